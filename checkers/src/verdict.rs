@@ -1,0 +1,80 @@
+//! What a check concludes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use zoobreak_history::{Micros, NodeId, OpId, Zxid};
+
+/// More would bury the first, which is usually the cause of the rest.
+const MAX_WITNESSES: usize = 10;
+
+/// Mildest first, so that a run's verdict is the maximum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Valid,
+    Unknown,
+    Invalid,
+}
+
+impl Verdict {
+    pub fn overall(verdicts: impl IntoIterator<Item = Self>) -> Self {
+        verdicts.into_iter().max().unwrap_or(Self::Unknown)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Valid => "valid",
+            Self::Unknown => "unknown",
+            Self::Invalid => "invalid",
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    pub verdict: Verdict,
+    pub summary: String,
+    pub witnesses: Vec<Witness>,
+}
+
+impl Check {
+    pub(crate) fn valid(name: &str, summary: impl Into<String>) -> Self {
+        Self::new(name, Verdict::Valid, summary.into(), Vec::new())
+    }
+
+    pub(crate) fn unknown(name: &str, summary: impl Into<String>) -> Self {
+        Self::new(name, Verdict::Unknown, summary.into(), Vec::new())
+    }
+
+    pub(crate) fn invalid(name: &str, summary: impl Into<String>, witnesses: Vec<Witness>) -> Self {
+        Self::new(name, Verdict::Invalid, summary.into(), witnesses)
+    }
+
+    fn new(name: &str, verdict: Verdict, summary: String, mut witnesses: Vec<Witness>) -> Self {
+        witnesses.truncate(MAX_WITNESSES);
+        Self {
+            name: name.to_owned(),
+            verdict,
+            summary,
+            witnesses,
+        }
+    }
+}
+
+/// One violation: in words that stand by themselves, and as data.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Witness {
+    /// The sort of violation, such as `truncated`: the same in every run that shows it.
+    pub kind: String,
+    pub text: String,
+    /// When it became visible.
+    pub at: Option<Micros>,
+    pub nodes: Vec<NodeId>,
+    /// The first and last of the transactions concerned.
+    pub zxids: Option<(Zxid, Zxid)>,
+    pub operations: Vec<OpId>,
+}

@@ -1,0 +1,199 @@
+//! One line of `history.jsonl`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ClientId, Epoch, FaultId, Invocation, Micros, NodeId, OpId, Outcome, QuorumEvent,
+    SessionChange, SessionId, Vote, WatchKind, Znode, Zxid,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Micros,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Phase(Phase),
+    /// A step of the scenario began, in plain words.
+    Step(String),
+    Doubt(Doubt),
+
+    /// `target` is a name and version, which a rolling upgrade changes.
+    NodeStarted {
+        node: NodeId,
+        target: String,
+    },
+    NodeExited(NodeExit),
+    Role(RoleSample),
+    Disk(Box<DiskState>),
+
+    Vote(Vote),
+    Quorum(QuorumEvent),
+
+    FaultStarted(Box<FaultStart>),
+    FaultEffect {
+        fault: FaultId,
+        took_effect: bool,
+        evidence: String,
+    },
+    FaultHealed {
+        fault: FaultId,
+    },
+    TriggerFired {
+        name: String,
+        caught: String,
+    },
+
+    /// The workload's clients. Between these, a gap in acknowledged writes is an outage.
+    ClientsStarted,
+    ClientsStopped,
+    Invoke(Invocation),
+    Complete {
+        op: OpId,
+        outcome: Outcome,
+    },
+    Session {
+        client: ClientId,
+        session: SessionId,
+        node: NodeId,
+        change: SessionChange,
+    },
+    /// In the order of the connection, relative to the same client's completions.
+    Watch {
+        client: ClientId,
+        session: SessionId,
+        kind: WatchKind,
+        path: Box<str>,
+    },
+
+    Recovery(Box<Recovery>),
+    Replica(Box<ReplicaPart>),
+}
+
+/// The parts of a run, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Starting,
+    Scenario,
+    /// Everything is healed and each node is read.
+    Healing,
+    /// Every node is killed, started and read again.
+    Restarting,
+    /// The nodes are killed for good.
+    Stopping,
+    Finished,
+}
+
+/// Why evidence is missing. A run with any of these is at best inconclusive.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    /// An observer lost its place in the traffic, or could not read a file.
+    Observer(String),
+    /// A step could not be done, a condition was never met, or a trigger never fired.
+    Scenario(String),
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeExit {
+    pub node: NodeId,
+    /// Such as `signal 9` or `exit code 1`.
+    pub status: String,
+    /// Whether the harness ended it.
+    pub expected: bool,
+    /// For an unexpected exit, the last error in its log.
+    pub last_error: Option<String>,
+}
+
+/// A node's answer to `srvr`. Recorded when the role or epoch changes, and a few times a second
+/// while the zxid moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RoleSample {
+    pub node: NodeId,
+    pub role: Role,
+    pub zxid: Option<Zxid>,
+    /// The node's `currentEpoch` file, if it was the same before and after the question.
+    pub epoch: Option<Epoch>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    /// No process.
+    Down,
+    Paused,
+    /// A process that does not answer, as while it boots.
+    Unresponsive,
+    /// It answers that it is not serving: it is electing or synchronising.
+    Looking,
+    Follower,
+    Observer,
+    Leader,
+}
+
+impl Role {
+    pub fn is_serving(self) -> bool {
+        matches!(self, Self::Follower | Self::Observer | Self::Leader)
+    }
+}
+
+/// What a stopped node would start from, before any fault edits its files.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DiskState {
+    pub node: NodeId,
+    pub accepted_epoch: Option<Epoch>,
+    pub current_epoch: Option<Epoch>,
+    /// The newest snapshot that is whole.
+    pub snapshot: Option<Zxid>,
+    /// Every logged transaction, as the first and last of each consecutive run, in log order.
+    pub log: Vec<(Zxid, Zxid)>,
+    /// Why the log could not be read to its end.
+    pub damage: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FaultStart {
+    pub fault: FaultId,
+    /// The step's verb, such as `kill` or `isolate`.
+    pub kind: String,
+    /// Such as `kill node 3 (leader)`.
+    pub description: String,
+    pub nodes: Vec<NodeId>,
+    /// ZooKeeper does not promise to survive it, so the damage is not a ZooKeeper bug.
+    pub outside_model: bool,
+}
+
+/// The two times at the end of a run that every node is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Round {
+    AfterHeal,
+    AfterRestart,
+}
+
+/// Whether a write through a node committed within the bound.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Recovery {
+    pub node: NodeId,
+    pub round: Round,
+    pub waited: Micros,
+    pub bound: Micros,
+    /// What the node did instead.
+    pub failure: Option<String>,
+}
+
+/// Some znodes of one node's tree. The tree is whole once the part marked `last` is there.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReplicaPart {
+    pub node: NodeId,
+    pub round: Round,
+    pub znodes: Vec<Znode>,
+    pub last: bool,
+    /// No transaction committed while the round's trees were read, so they must be equal.
+    pub settled: bool,
+}

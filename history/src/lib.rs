@@ -1,0 +1,26 @@
+//! What happened in a run, and the folder that keeps it.
+//!
+//! The serialized form of these types is the run folder's format: see `docs/run-folder.md`.
+
+mod client;
+mod event;
+mod folder;
+mod history;
+mod ids;
+mod recorder;
+mod run_info;
+mod wire;
+
+pub use client::{
+    CreateMode, Failure, Invocation, Outcome, Reply, Request, SessionChange, Stat, WatchKind, Znode,
+};
+pub use event::{
+    DiskState, Doubt, Entry, Event, FaultStart, NodeExit, Phase, Recovery, ReplicaPart, Role,
+    RoleSample, Round,
+};
+pub use folder::{FolderError, RunFolder};
+pub use history::{FaultSpan, History, Operation};
+pub use ids::{ClientId, Epoch, FaultId, Micros, NodeId, OpId, SessionId, Zxid};
+pub use recorder::Recorder;
+pub use run_info::{FORMAT, NodeInfo, RunInfo};
+pub use wire::{PeerState, QuorumEvent, QuorumMessage, SyncKind, Txn, Vote};

@@ -1,0 +1,50 @@
+//! `run.json`: what was run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::NodeId;
+
+/// The run folder format that this release writes.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub format: u32,
+    pub tool_version: String,
+    /// RFC 3339, UTC. Time 0 of the history is within a second of it.
+    pub started: String,
+    /// As given to `--target`.
+    pub target: String,
+    /// Such as `Apache ZooKeeper 3.8.0`; several, joined by commas, for a mixed ensemble.
+    pub version: String,
+    pub nodes: Vec<NodeInfo>,
+    pub network: String,
+    pub seed: u64,
+    /// The built-in node's seeded defect.
+    pub defect: Option<String>,
+    /// A shell command that runs the same schedule again.
+    pub command: String,
+    /// The scenario's name.
+    pub name: String,
+    pub description: String,
+    pub workload: String,
+    /// Whether reads must be linearizable too, which ZooKeeper does not promise.
+    pub strict_reads: bool,
+    /// The zoo.cfg settings, less addresses and folders.
+    pub settings: BTreeMap<String, String>,
+    /// The scenario with its parameters and the command line's options applied.
+    pub scenario: serde_json::Value,
+    /// Its steps with every random one drawn.
+    pub schedule: serde_json::Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeInfo {
+    pub id: NodeId,
+    /// `builtin`, `zookeeper` or a path.
+    pub target: String,
+    pub version: String,
+    pub observer: bool,
+}
