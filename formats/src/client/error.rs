@@ -1,0 +1,64 @@
+use std::fmt;
+
+/// A server's reason for refusing a request. Displays as ZooKeeper's name for it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ErrorCode(pub i32);
+
+macro_rules! codes {
+    ($($constant:ident = $code:literal $name:literal),+ $(,)?) => {
+        impl ErrorCode {
+            $(pub const $constant: Self = Self($code);)+
+
+            fn name(self) -> Option<&'static str> {
+                match self.0 {
+                    $($code => Some($name),)+
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    OK = 0 "Ok",
+    SYSTEM = -1 "SystemError",
+    RUNTIME_INCONSISTENCY = -2 "RuntimeInconsistency",
+    DATA_INCONSISTENCY = -3 "DataInconsistency",
+    CONNECTION_LOSS = -4 "ConnectionLoss",
+    MARSHALLING = -5 "MarshallingError",
+    UNIMPLEMENTED = -6 "Unimplemented",
+    OPERATION_TIMEOUT = -7 "OperationTimeout",
+    BAD_ARGUMENTS = -8 "BadArguments",
+    UNKNOWN_SESSION = -12 "UnknownSession",
+    NO_NODE = -101 "NoNode",
+    NO_AUTH = -102 "NoAuth",
+    BAD_VERSION = -103 "BadVersion",
+    NO_CHILDREN_FOR_EPHEMERALS = -108 "NoChildrenForEphemerals",
+    NODE_EXISTS = -110 "NodeExists",
+    NOT_EMPTY = -111 "NotEmpty",
+    SESSION_EXPIRED = -112 "SessionExpired",
+    INVALID_ACL = -114 "InvalidACL",
+    AUTH_FAILED = -115 "AuthFailed",
+    SESSION_MOVED = -118 "SessionMoved",
+    NOT_READ_ONLY = -119 "NotReadOnly",
+    REQUEST_TIMEOUT = -122 "RequestTimeout",
+    QUOTA_EXCEEDED = -125 "QuotaExceeded",
+    THROTTLED = -127 "Throttled",
+}
+
+impl fmt::Display for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.name() {
+            Some(name) => f.write_str(name),
+            None => write!(f, "Error{}", self.0),
+        }
+    }
+}
+
+impl fmt::Debug for ErrorCode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for ErrorCode {}

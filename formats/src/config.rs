@@ -1,0 +1,202 @@
+//! zoo.cfg: its settings and its list of servers.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+pub use crate::properties::ConfigError;
+use crate::properties::{Properties, Property};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ZooCfg {
+    pub properties: Properties,
+    /// By id, from the file itself or from its `dynamicConfigFile`.
+    pub servers: Vec<Server>,
+}
+
+impl ZooCfg {
+    /// Reads a zoo.cfg, and the `dynamicConfigFile` that it names.
+    ///
+    /// That file is looked for beside zoo.cfg first, since the two are often copies from another host.
+    pub fn read(file: &Path) -> Result<Self, ConfigError> {
+        let properties = Properties::read(file)?;
+        let Some(entry) = properties.get("dynamicConfigFile") else {
+            return Ok(Self {
+                servers: servers(&properties)?,
+                properties,
+            });
+        };
+        if let Some(server) = properties
+            .entries
+            .iter()
+            .find(|entry| entry.key.starts_with("server."))
+        {
+            return Err(properties.error(
+                Some(server),
+                "with a dynamicConfigFile, server lines belong in that file",
+            ));
+        }
+        let named = Path::new(&entry.value);
+        let beside = named.file_name().map(|name| file.with_file_name(name));
+        let Some(dynamic) = beside
+            .into_iter()
+            .chain([named.to_owned()])
+            .find(|path| path.is_file())
+        else {
+            let reason = format!(
+                "dynamicConfigFile {} is neither there nor beside this file",
+                entry.value
+            );
+            return Err(properties.error(Some(entry), reason));
+        };
+        Ok(Self {
+            servers: servers(&Properties::read(&dynamic)?)?,
+            properties,
+        })
+    }
+}
+
+/// The `server.N` entries, by id. Of two with one id the last counts.
+pub fn servers(properties: &Properties) -> Result<Vec<Server>, ConfigError> {
+    let mut by_id: BTreeMap<i64, &Property> = BTreeMap::new();
+    for entry in &properties.entries {
+        if let Some(id) = entry.key.strip_prefix("server.") {
+            let reason = || format!("{}: the id must be a number, 0 or more", entry.key);
+            let id = id.parse().ok().filter(|id| *id >= 0);
+            by_id.insert(
+                id.ok_or_else(|| properties.error(Some(entry), reason()))?,
+                entry,
+            );
+        }
+    }
+    let parse = |(id, entry): (i64, &Property)| {
+        Server::parse(id, &entry.value)
+            .map_err(|reason| properties.error(Some(entry), format!("{}: {reason}", entry.key)))
+    };
+    by_id.into_iter().map(parse).collect()
+}
+
+/// Displays as the value of its `server.N` line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Server {
+    pub id: i64,
+    /// At least one; more only with multi-address.
+    pub addresses: Vec<ServerAddress>,
+    pub observer: bool,
+    pub client: Option<ClientAddress>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ServerAddress {
+    /// Without the brackets of an IPv6 address.
+    pub host: String,
+    pub quorum_port: u16,
+    pub election_port: u16,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ClientAddress {
+    pub host: Option<String>,
+    pub port: u16,
+}
+
+const SHAPE: &str =
+    "expected host:quorumPort:electionPort[:participant|:observer][;[host:]clientPort]";
+
+impl Server {
+    fn parse(id: i64, value: &str) -> Result<Self, String> {
+        let (peer, client) = value.split_once(';').unwrap_or((value, ""));
+        let mut server = Self {
+            id,
+            addresses: Vec::new(),
+            observer: false,
+            client: None,
+        };
+        for address in peer.split('|') {
+            let (host, rest) = split_host(address).ok_or(SHAPE)?;
+            let (quorum_port, election_port, role) =
+                match rest.split(':').map(str::trim).collect::<Vec<_>>()[..] {
+                    [quorum, election] => (port(quorum)?, port(election)?, "participant"),
+                    [quorum, election, role] => (port(quorum)?, port(election)?, role),
+                    _ => return Err(SHAPE.into()),
+                };
+            if quorum_port == election_port {
+                return Err("the quorum and election ports must differ".into());
+            }
+            match role.to_ascii_lowercase().as_str() {
+                "observer" => server.observer = true,
+                "participant" => {}
+                _ => {
+                    return Err(format!(
+                        "the role must be participant or observer, not {role:?}"
+                    ));
+                }
+            }
+            server.addresses.push(ServerAddress {
+                host,
+                quorum_port,
+                election_port,
+            });
+        }
+        if !client.trim().is_empty() {
+            let (host, number) =
+                split_host(client).map_or((None, client), |(host, rest)| (Some(host), rest));
+            server.client = Some(ClientAddress {
+                host,
+                port: port(number)?,
+            });
+        }
+        Ok(server)
+    }
+}
+
+/// A host, and what follows the colon behind it.
+fn split_host(text: &str) -> Option<(String, &str)> {
+    let (host, rest) = match text.trim().strip_prefix('[') {
+        Some(bracketed) => bracketed.split_once("]:")?,
+        None => text.split_once(':')?,
+    };
+    (!host.trim().is_empty()).then(|| (host.trim().to_owned(), rest))
+}
+
+fn port(text: &str) -> Result<u16, String> {
+    text.trim()
+        .parse()
+        .map_err(|_| format!("{text:?} is not a port number"))
+}
+
+/// `host:port`, with an IPv6 host in brackets.
+pub fn host_and_port(host: &str, port: u16) -> String {
+    if host.contains(':') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    }
+}
+
+impl fmt::Display for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let address = |a: &ServerAddress| {
+            format!(
+                "{}:{}",
+                host_and_port(&a.host, a.quorum_port),
+                a.election_port
+            )
+        };
+        let addresses: Vec<_> = self.addresses.iter().map(address).collect();
+        let role = if self.observer {
+            "observer"
+        } else {
+            "participant"
+        };
+        write!(f, "{}:{role}", addresses.join("|"))?;
+        match &self.client {
+            Some(client) => write!(
+                f,
+                ";{}",
+                host_and_port(client.host.as_deref().unwrap_or("0.0.0.0"), client.port)
+            ),
+            None => Ok(()),
+        }
+    }
+}
