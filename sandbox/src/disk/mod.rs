@@ -1,0 +1,121 @@
+//! A folder whose file calls can be stalled, failed and, if never synced, undone.
+//!
+//! A seccomp filter hands the calls to us, and we make them on the process's behalf, since the
+//! filter alone sees neither paths nor results.
+
+mod calls;
+mod ledger;
+mod seccomp;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, mpsc};
+use std::{io, thread};
+
+use calls::Call;
+use ledger::Ledger;
+use seccomp::{Answer, Listener, Notice};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileCall {
+    Create,
+    Write,
+    Sync,
+    Truncate,
+    Rename,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Before,
+    After,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct FileEvent<'p> {
+    pub call: FileCall,
+    pub moment: Moment,
+    /// For a rename, the new name.
+    pub path: &'p Path,
+}
+
+type Policy = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
+
+pub struct Disk {
+    root: PathBuf,
+    policy: Box<Policy>,
+    /// Outlives each process, as the page cache does.
+    ledger: Mutex<Ledger>,
+}
+
+impl Disk {
+    /// `policy` is asked before and after each call on a file under `root`. The caller waits for
+    /// as long as the policy blocks, and gets its OS error in place of the result.
+    pub fn new(
+        root: &Path,
+        policy: impl Fn(FileEvent) -> io::Result<()> + Send + Sync + 'static,
+    ) -> io::Result<Arc<Self>> {
+        let (root, policy) = (root.canonicalize()?, Box::new(policy));
+        Ok(Arc::new(Self {
+            root,
+            policy,
+            ledger: Mutex::default(),
+        }))
+    }
+
+    /// Intercepts the calling thread and all that it spawns, for good.
+    pub fn attach(self: Arc<Self>) -> io::Result<()> {
+        // Started first, or it would inherit the filter and wait for itself.
+        let (hand_over, listener) = mpsc::channel();
+        thread::Builder::new().name("disk".into()).spawn(move || {
+            if let Ok(listener) = listener.recv() {
+                self.supervise(&Arc::new(listener));
+            }
+        })?;
+        hand_over
+            .send(Listener::install(&calls::TRAPPED)?)
+            .map_err(io::Error::other)
+    }
+
+    /// From now on, all that was written counts as synced.
+    pub fn write_back(&self) {
+        *self.ledger.lock().unwrap() = Ledger::default();
+    }
+
+    /// Undoes every write that was never synced, and returns how many bytes that was. With
+    /// `torn`, that share of each file's first such write survives. The process must be dead.
+    pub fn lose_power(&self, torn: Option<f64>) -> io::Result<u64> {
+        std::mem::take(&mut *self.ledger.lock().unwrap()).undo(torn)
+    }
+
+    fn supervise(self: Arc<Self>, listener: &Arc<Listener>) {
+        while let Some(notice) = listener.next() {
+            let Some(call) = Call::decode(&notice, &self.root) else {
+                listener.answer(&notice, Answer::Continue);
+                continue;
+            };
+            // A stalled call must not stall the process's other threads.
+            let (disk, listener) = (self.clone(), listener.clone());
+            thread::spawn(move || {
+                let answer = disk.serve(&call, &notice, &listener);
+                listener.answer(&notice, answer.unwrap_or_else(Answer::Fail));
+            });
+        }
+    }
+
+    fn serve(&self, call: &Call, notice: &Notice, listener: &Listener) -> io::Result<Answer> {
+        let event = |moment| FileEvent {
+            call: call.kind(),
+            moment,
+            path: &call.path,
+        };
+        (self.policy)(event(Moment::Before))?;
+        let ledger = self.ledger.lock().unwrap();
+        // Checked under the lock, so that nothing is written after a power loss.
+        if !listener.is_waiting(notice) {
+            return Err(io::ErrorKind::Interrupted.into());
+        }
+        let answer = call.perform(notice, ledger)?;
+        (self.policy)(event(Moment::After))?;
+        Ok(answer)
+    }
+}

@@ -1,0 +1,17 @@
+//! A place to run processes where their packets and file calls are ours to break, without root.
+//! It knows nothing of ZooKeeper, and holds all of the project's `unsafe`.
+
+mod disk;
+mod namespaces;
+mod network;
+mod process;
+mod switch;
+
+pub use disk::{Disk, FileCall, FileEvent, Moment};
+pub use namespaces::{become_init, namespaces_allowed};
+pub use network::{
+    CLIENTS, Effect, Flow, Gate, Host, Links, MONITOR, Mishaps, Network, Plan, Release, Rule,
+    RuleId, Shaping, Traffic,
+};
+pub use process::{Process, Signal, die_with_parent};
+pub use switch::Switch;

@@ -1,0 +1,104 @@
+//! Real processes under the file-call filter.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, mpsc};
+use std::{fs, io};
+
+use tempfile::TempDir;
+use zoobreak_sandbox::{Disk, FileCall, Moment, Process};
+
+fn shell(disk: &Arc<Disk>, dir: &Path, script: &str) -> bool {
+    let mut command = Command::new("sh");
+    command
+        .args(["-ec", script])
+        .current_dir(dir)
+        .stderr(Stdio::null());
+    let (disk, (exited, exit)) = (disk.clone(), mpsc::channel());
+    Process::spawn(
+        command,
+        || disk.attach(),
+        move |status| exited.send(status).unwrap(),
+    )
+    .unwrap();
+    exit.recv().unwrap().unwrap().success()
+}
+
+fn after_power_loss(script: &str, torn: Option<f64>) -> String {
+    let dir = TempDir::new().unwrap();
+    let disk = Disk::new(dir.path(), |_| Ok(())).unwrap();
+    assert!(shell(&disk, dir.path(), script));
+    disk.lose_power(torn).unwrap();
+    fs::read_to_string(dir.path().join("f")).unwrap()
+}
+
+#[test]
+fn power_loss_keeps_only_what_was_synced() {
+    assert_eq!(
+        after_power_loss("printf kept >f; sync f; printf lost >>f", None),
+        "kept"
+    );
+    assert_eq!(after_power_loss("printf lost >f", None), "");
+}
+
+#[test]
+fn power_loss_can_tear_a_write() {
+    assert_eq!(
+        after_power_loss(
+            "printf a >f; sync f; printf bcde >>f; printf g >>f",
+            Some(0.5)
+        ),
+        "abc"
+    );
+}
+
+#[test]
+fn power_loss_restores_preallocated_zeros_and_overwritten_files() {
+    assert_eq!(
+        after_power_loss("truncate -s 3 f; sync f; printf ab 1<>f", None),
+        "\0\0\0"
+    );
+    assert_eq!(
+        after_power_loss("printf old >f; sync f; printf newer >f", None),
+        "old"
+    );
+}
+
+#[test]
+fn the_policy_sees_the_file_before_and_after_a_write() {
+    let dir = TempDir::new().unwrap();
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let log = seen.clone();
+    let disk = Disk::new(dir.path(), move |event| {
+        log.lock().unwrap().push((
+            event.call,
+            event.moment,
+            fs::read_to_string(event.path).ok(),
+        ));
+        Ok(())
+    });
+    assert!(shell(
+        &disk.unwrap(),
+        dir.path(),
+        "printf x >f; printf y >/dev/null"
+    ));
+    let expected = [
+        (FileCall::Create, Moment::Before, None),
+        (FileCall::Create, Moment::After, Some(String::new())),
+        (FileCall::Write, Moment::Before, Some(String::new())),
+        (FileCall::Write, Moment::After, Some("x".into())),
+    ];
+    assert_eq!(*seen.lock().unwrap(), expected);
+}
+
+#[test]
+fn a_failed_sync_reaches_the_caller_and_makes_nothing_durable() {
+    let dir = TempDir::new().unwrap();
+    let disk = Disk::new(dir.path(), |event| match event.call {
+        FileCall::Sync => Err(io::Error::from_raw_os_error(libc::EIO)),
+        _ => Ok(()),
+    });
+    let disk = disk.unwrap();
+    assert!(!shell(&disk, dir.path(), "printf four >f; sync f"));
+    assert_eq!(disk.lose_power(None).unwrap(), 4);
+}
