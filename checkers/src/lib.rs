@@ -1,6 +1,7 @@
 //! Verdicts, witnesses and metrics: pure functions of what a run recorded.
 
-mod metrics;
+pub mod elections;
+pub mod metrics;
 mod verdict;
 
 use serde::{Deserialize, Serialize};

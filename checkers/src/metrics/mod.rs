@@ -1,17 +1,196 @@
 //! What is lawful but worth knowing.
 
+mod anatomy;
+mod gaps;
+mod leadership;
+mod operations;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use zoobreak_history::{History, Operation, RunInfo};
+use zoobreak_history::{
+    Event, FaultId, FaultSpan, History, Micros, NodeId, Operation, Phase, QuorumMessage, RunInfo,
+    SessionChange, SyncKind,
+};
+
+use crate::elections::{Election, Roles, elections_of};
+pub use anatomy::{Anatomy, Limits, Part};
+use gaps::Gaps;
+pub use leadership::{ElectionCounts, Rejoin};
+pub use operations::{Latency, OperationCounts};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Metrics {
+    pub operations: OperationCounts,
+    /// Of the writes that were acknowledged, if any were.
+    pub write_latency: Option<Latency>,
+    pub read_latency: Option<Latency>,
+    /// The share of the clients' time, from 0 to 1, outside gaps of over 200 ms in acknowledged
+    /// writes. `None` if clients never ran.
+    pub availability: Option<f64>,
+    pub faults: Vec<FaultMetrics>,
+    /// From the scenario's start to the harness's own restart, as are `syncs`.
+    pub elections: ElectionCounts,
+    pub syncs: SyncCounts,
+    /// For how long two nodes both answered that they lead.
+    pub two_leaders_ms: f64,
+    pub expired_sessions: usize,
+    pub unexpected_exits: Vec<UnexpectedExit>,
+}
+
+/// What followed one fault, up to the start of the next.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultMetrics {
+    pub fault: FaultId,
+    pub kind: String,
+    pub description: String,
+    pub started_ms: f64,
+    pub healed_ms: Option<f64>,
+    /// `None` if no clients ran.
+    pub outage: Option<Outage>,
+    /// `None` if it was never healed.
+    pub rejoin: Option<Rejoin>,
+    pub elections: ElectionCounts,
+}
+
+/// The longest gap in acknowledged writes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    pub started_ms: f64,
+    pub duration_ms: f64,
+    /// It had not ended when the clients stopped.
+    pub at_least: bool,
+    /// `None` if nobody looked for a new leader.
+    pub anatomy: Option<Anatomy>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SyncCounts {
+    pub diff: usize,
+    pub trunc: usize,
+    pub snap: usize,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Metrics {
-    pub operations: usize,
+pub struct UnexpectedExit {
+    pub node: NodeId,
+    pub at_ms: f64,
+    pub status: String,
+    pub last_error: Option<String>,
+}
+
+fn millis(micros: Micros) -> f64 {
+    micros as f64 / 1e3
 }
 
 impl Metrics {
-    pub(crate) fn measure(_info: &RunInfo, _history: &History, operations: &[Operation]) -> Self {
-        Self {
-            operations: operations.len(),
+    pub(crate) fn measure(info: &RunInfo, history: &History, operations: &[Operation]) -> Self {
+        let start = history.phase_start(Phase::Scenario).unwrap_or(Micros::MAX);
+        let end = [Phase::Restarting, Phase::Stopping]
+            .into_iter()
+            .find_map(|phase| history.phase_start(phase))
+            .unwrap_or(history.end() + 1);
+        let run = Run {
+            history,
+            limits: Limits::of(info),
+            elections: elections_of(info, history),
+            roles: Roles::of(history),
+            gaps: Gaps::new(history, operations),
+            end,
+        };
+        let mut metrics = Self {
+            operations: OperationCounts::of(operations),
+            write_latency: Latency::of(operations, true),
+            read_latency: Latency::of(operations, false),
+            availability: run.gaps.availability(),
+            faults: run.faults(),
+            elections: ElectionCounts::within(&run.elections, start..end),
+            two_leaders_ms: millis(leadership::two_leaders(&run.roles)),
+            ..Self::default()
+        };
+        let mut expired = BTreeSet::new();
+        for entry in &history.entries {
+            match &entry.event {
+                Event::Quorum(event) if (start..end).contains(&entry.at) => {
+                    if let QuorumMessage::Sync { kind, .. } = event.message {
+                        metrics.syncs.add(kind);
+                    }
+                }
+                Event::Session {
+                    session,
+                    change: SessionChange::Expired,
+                    ..
+                } => drop(expired.insert(session)),
+                Event::NodeExited(exit) if !exit.expected => {
+                    metrics.unexpected_exits.push(UnexpectedExit {
+                        node: exit.node,
+                        at_ms: millis(entry.at),
+                        status: exit.status.clone(),
+                        last_error: exit.last_error.clone(),
+                    });
+                }
+                _ => {}
+            }
         }
+        metrics.expired_sessions = expired.len();
+        metrics
+    }
+}
+
+impl SyncCounts {
+    fn add(&mut self, kind: SyncKind) {
+        match kind {
+            SyncKind::Diff => self.diff += 1,
+            SyncKind::Trunc => self.trunc += 1,
+            SyncKind::Snap => self.snap += 1,
+        }
+    }
+}
+
+/// The views of a history that each fault is measured against.
+struct Run<'h> {
+    history: &'h History,
+    limits: Limits,
+    elections: Vec<Election>,
+    roles: Roles,
+    gaps: Gaps,
+    /// When the harness took over the nodes.
+    end: Micros,
+}
+
+impl Run<'_> {
+    fn faults(&self) -> Vec<FaultMetrics> {
+        let faults = self.history.faults();
+        let measure = |(index, span): (usize, &FaultSpan)| {
+            let later = &faults[index + 1..];
+            let until = later.first().map_or(self.end, |next| next.started);
+            let outage = self.gaps.longest(span.started..until).map(|gap| Outage {
+                started_ms: millis(gap.span.start),
+                duration_ms: millis(gap.span.end - gap.span.start),
+                at_least: gap.unended,
+                anatomy: Anatomy::of_outage(gap.span, &self.elections, self.limits),
+            });
+            let rejoin = span.healed.map(|healed| {
+                let nodes = &span.fault.nodes;
+                let hit_again = later.iter().find(|next| {
+                    next.started >= healed && next.fault.nodes.iter().any(|id| nodes.contains(id))
+                });
+                let until = hit_again.map_or(self.end, |next| next.started);
+                Rejoin::measure(nodes, healed..until, &self.roles, &self.elections)
+            });
+            FaultMetrics {
+                fault: span.fault.fault,
+                kind: span.fault.kind.clone(),
+                description: span.fault.description.clone(),
+                started_ms: millis(span.started),
+                healed_ms: span.healed.map(millis),
+                outage,
+                rejoin,
+                elections: ElectionCounts::within(&self.elections, span.started..until),
+            }
+        };
+        faults.iter().enumerate().map(measure).collect()
     }
 }

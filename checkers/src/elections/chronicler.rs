@@ -1,0 +1,353 @@
+//! Where one election ends and the next begins.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem;
+
+use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Vote};
+
+use super::draft::{Draft, Progress};
+use super::{Ballot, Cause, Election, Loss, Outcome, Sighting, Sign, StepKind, Trigger};
+
+/// A node that is still looking this long after the others settled was left out.
+const GRACE_MICROS: Micros = 1_000_000;
+
+#[derive(Default)]
+struct Peer {
+    /// Why it would next look.
+    cause: Option<Cause>,
+    /// The round of the election that gave it its leader. It next looks in the one after.
+    settled_round: i64,
+    /// The highest round it voted in when it last looked, and who heard that.
+    round: i64,
+    heard_by: BTreeSet<NodeId>,
+}
+
+#[derive(Default)]
+pub struct Chronicler {
+    voters: BTreeSet<NodeId>,
+    /// The nodes whose logs are read. Empty for a run, where the wire shows every node.
+    logged: BTreeSet<NodeId>,
+    peers: BTreeMap<NodeId, Peer>,
+    leader: Option<NodeId>,
+    draft: Option<Draft>,
+    ended: Vec<Election>,
+}
+
+impl Chronicler {
+    pub fn for_wire(voters: BTreeSet<NodeId>) -> Self {
+        Self {
+            voters,
+            ..Self::default()
+        }
+    }
+
+    pub fn for_logs(logged: BTreeSet<NodeId>) -> Self {
+        Self {
+            logged,
+            ..Self::default()
+        }
+    }
+
+    /// Logs name the voters only in passing.
+    pub fn add_voter(&mut self, node: NodeId) {
+        self.voters.insert(node);
+    }
+
+    pub fn voters(&self) -> &BTreeSet<NodeId> {
+        &self.voters
+    }
+
+    /// The last leader known to be established.
+    pub fn leader(&self) -> Option<NodeId> {
+        self.leader
+    }
+
+    /// Returns the elections that have ended since the last call.
+    pub fn observe(&mut self, sighting: &Sighting) -> Vec<Election> {
+        let Sighting { at, node, ref sign } = *sighting;
+        self.close_if_settled(at);
+        match *sign {
+            Sign::Started => {
+                self.leave(at, node, None);
+                self.peers.remove(&node);
+                self.peer(node).cause = Some(Cause::Started);
+            }
+            Sign::Exited => self.leave(at, node, Some(StepKind::Exited)),
+            Sign::Silent => self.leave(at, node, None),
+            Sign::LostLeader(loss) => {
+                let cause = &mut self.peer(node).cause;
+                if matches!(cause, None | Some(Cause::LeftLeader)) {
+                    *cause = Some(match loss {
+                        Loss::Closed => Cause::LeaderClosed,
+                        Loss::TimedOut => Cause::LeaderTimedOut,
+                    });
+                }
+            }
+            Sign::Looking if self.progress(node) == Some(Progress::Looking) => {}
+            Sign::Looking => self.look(at, node),
+            Sign::Vote(ref vote) => self.vote(at, vote),
+            Sign::Decided(state) => {
+                self.decide(at, node, (state == PeerState::Leading).then_some(node));
+                if let Some(draft) = &mut self.draft {
+                    draft.note(at, node, None, StepKind::Decided(state));
+                }
+            }
+            Sign::Handshake { leader, message } => {
+                self.decide(at, node, leader);
+                if let Some(draft) = self.draft_of(node) {
+                    draft.handshake(at, node, leader, message);
+                }
+            }
+            Sign::Established(epoch) => self.establish(at, node, Some(epoch)),
+            Sign::Serving => self.serve(at, node),
+        }
+        mem::take(&mut self.ended)
+    }
+
+    pub fn finish(mut self, at: Micros) -> Vec<Election> {
+        self.close_if_settled(at);
+        if let Some(draft) = self.draft.take() {
+            self.ended.push(draft.finish(at, false));
+        }
+        self.ended
+    }
+
+    fn peer(&mut self, node: NodeId) -> &mut Peer {
+        self.peers.entry(node).or_default()
+    }
+
+    fn progress(&self, node: NodeId) -> Option<Progress> {
+        self.draft.as_ref()?.members.get(&node).copied()
+    }
+
+    fn draft_of(&mut self, node: NodeId) -> Option<&mut Draft> {
+        (self.draft.as_mut()).filter(|draft| draft.members.contains_key(&node))
+    }
+
+    /// Whether we would see it settle.
+    fn is_watched(&self, node: NodeId) -> bool {
+        self.logged.is_empty() || self.logged.contains(&node)
+    }
+
+    fn look(&mut self, at: Micros, node: NodeId) {
+        let peer = self.peer(node);
+        let cause = peer.cause.replace(Cause::Retry).unwrap_or(Cause::Unknown);
+        peer.round = 0;
+        peer.heard_by.clear();
+        let was_pending = matches!(
+            self.progress(node),
+            Some(Progress::Looking | Progress::Syncing)
+        );
+        if let Some(draft) = &mut self.draft {
+            if was_pending {
+                draft.note(at, node, None, StepKind::LookingAgain);
+            }
+            let others_go_on = match draft.established() {
+                Some(_) => draft
+                    .members_that_are(Progress::Syncing)
+                    .any(|id| id != node),
+                None => draft.pending().any(|id| id != node),
+            };
+            let undoes_it = draft.is_contest() && draft.chosen == Some(node);
+            if others_go_on && !undoes_it {
+                return draft.restart(node, Progress::Looking);
+            }
+        }
+        let leader = self.leader;
+        self.close(
+            at,
+            was_pending,
+            Some(Trigger {
+                node,
+                cause,
+                leader,
+            }),
+        );
+    }
+
+    /// Ends the open election. The nodes that it leaves pending go on in the next.
+    fn close(&mut self, at: Micros, failed: bool, next: Option<Trigger>) {
+        let mut carried = Vec::new();
+        let mut since = at;
+        if let Some(draft) = self.draft.take() {
+            for node in draft.pending().collect::<Vec<_>>() {
+                if self.is_watched(node) {
+                    carried.push((node, draft.members[&node]));
+                } else {
+                    self.settle(node, draft.chosen);
+                }
+            }
+            let quiet_since = draft.last_step();
+            let mut election = draft.finish(
+                if next.is_some() || failed {
+                    at
+                } else {
+                    quiet_since
+                },
+                failed,
+            );
+            let unwatched = !election.nodes.iter().any(|node| self.is_watched(*node));
+            if unwatched && election.established.is_none() {
+                election.outcome = Outcome::Unknown;
+            }
+            since = election.ended;
+            self.ended.push(election);
+        }
+        let left_out = carried.first().map(|(node, _)| Trigger {
+            node: *node,
+            cause: Cause::StillLooking,
+            leader: self.leader,
+        });
+        if let Some(trigger) = next.or(left_out) {
+            let mut draft = Draft::new(if next.is_some() { at } else { since }, trigger);
+            draft.members.extend(carried);
+            draft.members.insert(trigger.node, Progress::Looking);
+            self.draft = Some(draft);
+        }
+    }
+
+    fn close_if_settled(&mut self, at: Micros) {
+        let Some(draft) = &self.draft else { return };
+        let watched = |node| self.is_watched(node);
+        let settled = match draft.established() {
+            Some(since) => {
+                draft.pending().next().is_none()
+                    || at > since + GRACE_MICROS
+                        && !draft.members_that_are(Progress::Syncing).any(watched)
+            }
+            None => at > draft.last_step() + GRACE_MICROS && !draft.pending().any(watched),
+        };
+        if settled {
+            self.close(at, false, None);
+        }
+    }
+
+    fn leave(&mut self, at: Micros, node: NodeId, step: Option<StepKind>) {
+        let pending = matches!(
+            self.progress(node),
+            Some(Progress::Looking | Progress::Syncing)
+        );
+        let Some(draft) = self.draft_of(node).filter(|_| pending) else {
+            return;
+        };
+        draft.restart(node, Progress::Gone);
+        let exited = step.is_some();
+        if let Some(step) = step {
+            draft.note(at, node, None, step);
+        }
+        if draft.pending().next().is_none()
+            && let Some(draft) = self.draft.take()
+        {
+            self.ended.push(draft.finish(at, exited));
+        }
+    }
+
+    fn vote(&mut self, at: Micros, vote: &Vote) {
+        if !self.logged.is_empty() && !Ballot::from(vote).names_nobody() {
+            let votes = vote.state != PeerState::Observing;
+            self.voters.extend(votes.then_some(vote.from));
+        }
+        if vote.state == PeerState::Looking {
+            if self.opens_a_search(vote) {
+                self.look(at, vote.from);
+            }
+            if self.progress(vote.from) == Some(Progress::Looking) {
+                let peer = self.peer(vote.from);
+                peer.round = peer.round.max(vote.round);
+                peer.heard_by.insert(vote.to);
+            }
+        } else if vote.state == PeerState::Leading {
+            self.peer(vote.from).round = vote.round;
+        }
+        // A copy that was held up since an earlier election would only confuse this one.
+        let concerned = match vote.state {
+            PeerState::Looking => vote.from,
+            _ => vote.to,
+        };
+        if let Some(draft) = &mut self.draft
+            && draft.members.contains_key(&concerned)
+        {
+            draft.vote(at, vote, &self.voters);
+        }
+    }
+
+    /// Whether a LOOKING vote shows that its sender has just begun to look. It may instead have
+    /// been held up, by a partition or a pause, since the last time that it looked.
+    fn opens_a_search(&self, vote: &Vote) -> bool {
+        if self.logged.contains(&vote.from) {
+            return false;
+        }
+        if let Some(draft) = &self.draft
+            && self.progress(vote.from) == Some(Progress::Looking)
+        {
+            return draft.is_new_round(vote);
+        }
+        let Some(peer) = self.peers.get(&vote.from) else {
+            return true;
+        };
+        // Without its log, a restart shows only in the round starting over.
+        let restarted = !self.is_watched(vote.from) && vote.round == 1 && peer.settled_round > 1;
+        let held_up = vote.round <= peer.round && !peer.heard_by.contains(&vote.to);
+        restarted || vote.round > peer.settled_round && !held_up
+    }
+
+    fn decide(&mut self, at: Micros, node: NodeId, leader: Option<NodeId>) {
+        let Some(draft) = self.draft_of(node) else {
+            return;
+        };
+        draft.decide(at, node, leader);
+        let leader = leader.or(draft.chosen);
+        self.settle(node, leader);
+    }
+
+    /// A node takes on its leader's round, even a lower one than its own.
+    fn settle(&mut self, node: NodeId, leader: Option<NodeId>) {
+        let round = self.peer(leader.unwrap_or(node)).round;
+        self.peer(node).settled_round = round;
+    }
+
+    fn establish(&mut self, at: Micros, node: NodeId, epoch: Option<Epoch>) {
+        let taken = |draft: &Draft| draft.established().is_some();
+        if self.draft.as_ref().is_none_or(taken) {
+            let (cause, leader) = (Cause::Unknown, self.leader);
+            self.close(
+                at,
+                false,
+                Some(Trigger {
+                    node,
+                    cause,
+                    leader,
+                }),
+            );
+        }
+        if let Some(draft) = &mut self.draft {
+            draft.establish(at, node, epoch);
+        }
+        self.settle(node, Some(node));
+        self.peer(node).cause = Some(Cause::SteppedDown);
+        self.leader = Some(node);
+    }
+
+    fn serve(&mut self, at: Micros, node: NodeId) {
+        self.peer(node).cause = Some(Cause::LeftLeader);
+        self.decide(at, node, None);
+        let Some(draft) = self.draft_of(node) else {
+            return;
+        };
+        let (chosen, unproven) = (
+            draft.chosen,
+            draft.is_contest() && draft.established().is_none(),
+        );
+        match chosen {
+            // A follower is told that it is up to date only by an established leader.
+            Some(leader) if unproven && !self.is_watched(leader) => {
+                self.establish(at, leader, None);
+            }
+            Some(leader) if !unproven => self.leader = Some(leader),
+            _ => {}
+        }
+        if let Some(draft) = &mut self.draft {
+            draft.serve(at, node);
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! An election, from the first node that looks for a leader to the last that is in step.
+
+use std::fmt;
+
+use zoobreak_history::{Epoch, Micros, NodeId, PeerState, SyncKind, Zxid};
+
+use super::{Handshake, words};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Election {
+    pub started: Micros,
+    /// When a quorum first agreed on the leader that was then approached.
+    pub quorum: Option<Micros>,
+    /// When voting gave way to the epoch handshake.
+    pub decided: Option<Micros>,
+    /// When the new leader had a quorum in step, or the joining node was.
+    pub established: Option<Micros>,
+    pub ended: Micros,
+    pub trigger: Trigger,
+    pub outcome: Outcome,
+    /// The nodes that looked for a leader.
+    pub nodes: Vec<NodeId>,
+    pub syncs: Vec<Sync>,
+    pub steps: Vec<Step>,
+    /// Steps past the limit that one election keeps.
+    pub steps_omitted: usize,
+    /// How many like elections this entry stands for. Its steps are those of the first.
+    pub times: usize,
+}
+
+/// What set an election off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trigger {
+    /// The first to look.
+    pub node: NodeId,
+    pub cause: Cause,
+    /// The leader until then.
+    pub leader: Option<NodeId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Started,
+    LeaderClosed,
+    LeaderTimedOut,
+    /// It left its leader, and nothing shows why.
+    LeftLeader,
+    SteppedDown,
+    /// Its last election gave it no leader that lasted.
+    Retry,
+    /// It was left out of the election before.
+    StillLooking,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// A new epoch, whose number a follower's log may not show.
+    Elected {
+        leader: NodeId,
+        epoch: Option<Epoch>,
+    },
+    /// The leader stayed, and the nodes that looked now follow it.
+    Joined {
+        leader: NodeId,
+    },
+    /// It won the vote and was never established.
+    Collapsed {
+        leader: NodeId,
+    },
+    /// The leader stayed, and the nodes that looked failed to follow it.
+    NotJoined {
+        leader: NodeId,
+    },
+    NoQuorum,
+    /// The evidence ends first.
+    Unknown,
+}
+
+/// How one learner was brought in step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sync {
+    pub node: NodeId,
+    pub kind: SyncKind,
+    pub zxid: Option<Zxid>,
+}
+
+/// What a node tells the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ballot {
+    pub candidate: NodeId,
+    pub zxid: Zxid,
+    pub round: i64,
+    pub peer_epoch: Epoch,
+    pub state: PeerState,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Step {
+    pub at: Micros,
+    pub node: NodeId,
+    /// Who received it, if it is a message.
+    pub to: Vec<NodeId>,
+    pub kind: StepKind,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StepKind {
+    Vote {
+        ballot: Ballot,
+        /// The sender's ballot before this one.
+        previous: Option<Ballot>,
+        /// The receivers that were looking in a later round, and that round.
+        ignored_by: Vec<(NodeId, i64)>,
+        /// A copy of an earlier step, held up on its way.
+        late: bool,
+    },
+    Quorum {
+        ballot: Ballot,
+        voters: Vec<NodeId>,
+    },
+    Decided(PeerState),
+    Handshake(Handshake),
+    Established(Option<Epoch>),
+    Serving,
+    LookingAgain,
+    Exited,
+}
+
+impl Election {
+    /// Whether `next` only repeats this one: the same nodes fail in the same way.
+    fn is_repeated_by(&self, next: &Self) -> bool {
+        let failed = matches!(
+            self.outcome,
+            Outcome::Collapsed { .. } | Outcome::NotJoined { .. } | Outcome::Unknown
+        );
+        failed && self.outcome == next.outcome && self.nodes == next.nodes
+    }
+
+    /// The result in a few words.
+    pub fn headline(&self) -> String {
+        let nodes = words::nodes(self.nodes.iter().copied());
+        match self.outcome {
+            Outcome::Elected {
+                leader,
+                epoch: Some(epoch),
+            } => format!("node {leader} leads epoch {epoch}"),
+            Outcome::Elected { leader, .. } => format!("node {leader} leads a new epoch"),
+            Outcome::Joined { leader } => format!("{nodes} joined leader {leader}"),
+            Outcome::Collapsed { leader } => {
+                format!("node {leader} won the vote but was never established")
+            }
+            Outcome::NotJoined { leader } => format!("{nodes} failed to join leader {leader}"),
+            Outcome::NoQuorum => format!("{nodes} found no quorum"),
+            Outcome::Unknown => format!("{nodes} looked for a leader; the end is not on record"),
+        }
+    }
+}
+
+/// Appends `next`, or counts it in the last entry if it is one more of the same storm.
+pub fn fold_into(elections: &mut Vec<Election>, next: Election) {
+    match elections.last_mut() {
+        Some(last) if last.is_repeated_by(&next) => {
+            last.times += next.times;
+            last.ended = next.ended;
+        }
+        _ => elections.push(next),
+    }
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Elected { .. } => "elected",
+            Self::Joined { .. } => "joined",
+            Self::Collapsed { .. } => "collapsed",
+            Self::NotJoined { .. } => "not-joined",
+            Self::NoQuorum => "no-quorum",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub fn leader(self) -> Option<NodeId> {
+        match self {
+            Self::Elected { leader, .. }
+            | Self::Joined { leader }
+            | Self::Collapsed { leader }
+            | Self::NotJoined { leader } => Some(leader),
+            Self::NoQuorum | Self::Unknown => None,
+        }
+    }
+}
+
+impl fmt::Display for Trigger {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let node = self.node;
+        let leader = match self.leader {
+            Some(leader) => format!("leader {leader}"),
+            None => "its leader".to_owned(),
+        };
+        match self.cause {
+            Cause::Started => write!(f, "node {node} started"),
+            Cause::LeaderClosed => write!(f, "node {node}'s connection to {leader} closed"),
+            Cause::LeaderTimedOut => write!(f, "node {node} timed out waiting for {leader}"),
+            Cause::LeftLeader => write!(f, "node {node} gave up on {leader}"),
+            Cause::SteppedDown => write!(f, "leader {node} stepped down"),
+            Cause::Retry => write!(f, "node {node} tried again"),
+            Cause::StillLooking => write!(f, "node {node} was left out of the last election"),
+            Cause::Unknown => write!(f, "node {node} began to look"),
+        }
+    }
+}

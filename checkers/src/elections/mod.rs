@@ -1,0 +1,19 @@
+//! One model of an election, for runs and for production logs.
+//!
+//! Packets and log lines both become [`Sighting`]s. A [`Chronicler`] reads those in order of time
+//! and hands back each [`Election`] as it ends.
+
+mod ballot;
+mod chronicler;
+mod draft;
+mod election;
+mod from_history;
+mod roles;
+mod sighting;
+pub mod words;
+
+pub use chronicler::Chronicler;
+pub use election::{Ballot, Cause, Election, Outcome, Step, StepKind, Sync, Trigger, fold_into};
+pub use from_history::elections_of;
+pub use roles::{RoleSpan, Roles};
+pub use sighting::{Handshake, Loss, Sighting, Sign};

@@ -1,0 +1,69 @@
+//! Each node's role and epoch over time.
+
+use std::collections::BTreeMap;
+
+use zoobreak_history::{Entry, Epoch, Event, History, Micros, NodeId, Role};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RoleSpan {
+    pub from: Micros,
+    pub to: Micros,
+    pub role: Role,
+    /// Only of a node that serves.
+    pub epoch: Option<Epoch>,
+    /// Its log is silent here, so this is only the last role known.
+    pub presumed: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Roles {
+    /// In order of time, without gaps.
+    pub by_node: BTreeMap<NodeId, Vec<RoleSpan>>,
+}
+
+impl Roles {
+    /// As the nodes answered the harness's polls.
+    pub fn of(history: &History) -> Self {
+        let mut roles = Self::default();
+        for &Entry { at, ref event } in &history.entries {
+            match event {
+                Event::NodeStarted { node, .. } => roles.set(*node, at, Role::Unresponsive, None),
+                Event::NodeExited(exit) => roles.set(exit.node, at, Role::Down, None),
+                Event::Role(sample) => roles.set(sample.node, at, sample.role, sample.epoch),
+                _ => {}
+            }
+        }
+        roles.end(history.end());
+        roles
+    }
+
+    pub(crate) fn set(&mut self, node: NodeId, at: Micros, role: Role, epoch: Option<Epoch>) {
+        let epoch = epoch.filter(|_| role.is_serving());
+        let spans = self.by_node.entry(node).or_default();
+        if let Some(last) = spans.last_mut() {
+            last.to = at.max(last.from);
+            let same_epoch = epoch.is_none() || last.epoch.is_none() || last.epoch == epoch;
+            if last.role == role && same_epoch && !last.presumed {
+                last.epoch = last.epoch.or(epoch);
+                return;
+            }
+        }
+        spans.push(RoleSpan {
+            from: at,
+            to: at,
+            role,
+            epoch,
+            presumed: false,
+        });
+    }
+
+    pub(crate) fn end(&mut self, at: Micros) {
+        for last in self
+            .by_node
+            .values_mut()
+            .filter_map(|spans| spans.last_mut())
+        {
+            last.to = at.max(last.from);
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! An outage in its parts, each with the timeout that governed it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use zoobreak_history::{Micros, RunInfo};
+
+use super::millis;
+use crate::elections::{Cause, Election, Outcome};
+
+/// How long a voter with a quorum waits for a better vote. It is not a setting.
+const FINALIZE_WAIT_MICROS: Micros = 200_000;
+/// Votes that take longer than this were sent again, at doubling intervals.
+const PROMPT_ELECTION_MICROS: Micros = 1_000_000;
+
+/// The parts add up to the outage. One that was never reached lasts 0 ms.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Anatomy {
+    /// Until the first node looks for a leader.
+    pub detection: Part,
+    /// Until the winner is approached, failed attempts included.
+    pub election: Part,
+    /// Until it has a quorum in step.
+    pub sync: Part,
+    /// Until a client has a write acknowledged.
+    pub first_write: Part,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    pub duration_ms: f64,
+    /// Such as `syncLimit × tickTime`. `None` where no timeout of the servers is at work.
+    pub timeout: Option<String>,
+    pub timeout_ms: Option<f64>,
+}
+
+/// An ensemble's timeouts, as far as they are known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    pub tick_ms: Option<u32>,
+    pub init_ticks: Option<u32>,
+    pub sync_ticks: Option<u32>,
+}
+
+impl Limits {
+    pub fn of(info: &RunInfo) -> Self {
+        let setting = |key| info.settings.get(key)?.trim().parse().ok();
+        Self {
+            tick_ms: setting("tickTime"),
+            init_ticks: setting("initLimit"),
+            sync_ticks: setting("syncLimit"),
+        }
+    }
+
+    pub fn init(self) -> Option<Micros> {
+        self.ticks(self.init_ticks?)
+    }
+
+    pub fn sync(self) -> Option<Micros> {
+        self.ticks(self.sync_ticks?)
+    }
+
+    fn ticks(self, ticks: u32) -> Option<Micros> {
+        (Micros::from(self.tick_ms?) * 1000).checked_mul(ticks.into())
+    }
+}
+
+impl Anatomy {
+    /// `None` if the leader stayed throughout.
+    pub fn of_outage(
+        outage: Range<Micros>,
+        elections: &[Election],
+        limits: Limits,
+    ) -> Option<Self> {
+        let first = elections.partition_point(|election| election.ended <= outage.start);
+        let attempts: Vec<&Election> = (elections[first..].iter())
+            .take_while(|election| election.started < outage.end)
+            .filter(|election| match election.outcome {
+                Outcome::Elected { .. } => election.established > Some(outage.start),
+                Outcome::Joined { .. } | Outcome::NotJoined { .. } => false,
+                Outcome::Collapsed { .. } | Outcome::NoQuorum | Outcome::Unknown => true,
+            })
+            .collect();
+        let opener = attempts.first()?;
+        let winner = attempts.iter().rfind(|election| {
+            matches!(election.outcome, Outcome::Elected { .. })
+                && election.established <= Some(outage.end)
+        });
+        let within = |at: Option<Micros>, from| at.unwrap_or(outage.end).clamp(from, outage.end);
+        let looked = within(Some(opener.started), outage.start);
+        let decided = within(winner.and_then(|winner| winner.decided), looked);
+        let established = within(winner.and_then(|winner| winner.established), decided);
+
+        let detection = looked - outage.start;
+        let waited_out = |limit: Option<Micros>, took| limit.is_some_and(|limit| took >= limit / 2);
+        let timed_out = match opener.trigger.cause {
+            Cause::LeaderTimedOut => true,
+            Cause::Started | Cause::Retry | Cause::StillLooking => false,
+            _ => waited_out(limits.sync(), detection),
+        };
+        let ran_out = attempts.iter().any(|election| {
+            let took = election.ended - election.quorum.unwrap_or(election.started);
+            matches!(election.outcome, Outcome::Collapsed { .. }) && waited_out(limits.init(), took)
+        });
+        let init_limit = Some(("initLimit × tickTime", limits.init()));
+        let election_timeout = match decided - looked {
+            _ if ran_out => init_limit,
+            ..PROMPT_ELECTION_MICROS => Some(("finalizeWait", Some(FINALIZE_WAIT_MICROS))),
+            _ => Some(("notification back-off", None)),
+        };
+        let sync_limit = timed_out.then_some(("syncLimit × tickTime", limits.sync()));
+        Some(Self {
+            detection: Part::new(detection, sync_limit),
+            election: Part::new(decided - looked, election_timeout),
+            sync: Part::new(established - decided, init_limit),
+            first_write: Part::new(outage.end - established, None),
+        })
+    }
+}
+
+impl Part {
+    fn new(duration: Micros, timeout: Option<(&str, Option<Micros>)>) -> Self {
+        Self {
+            duration_ms: millis(duration),
+            timeout: timeout.map(|(name, _)| name.to_owned()),
+            timeout_ms: timeout.and_then(|(_, limit)| limit).map(millis),
+        }
+    }
+}

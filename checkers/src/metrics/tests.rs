@@ -1,0 +1,372 @@
+use zoobreak_history::{
+    Entry, FaultStart, Invocation, NodeExit, NodeInfo, Outcome, PeerState, QuorumEvent, Reply,
+    Request, Role, RoleSample, Vote, Zxid,
+};
+
+use super::*;
+use crate::elections::{self, Cause, Step};
+
+/// A history written by hand, with times in milliseconds.
+#[derive(Default)]
+struct Script(Vec<Entry>);
+
+fn info() -> RunInfo {
+    let node = |id| NodeInfo {
+        id,
+        ..NodeInfo::default()
+    };
+    let settings = [("tickTime", "200"), ("initLimit", "10"), ("syncLimit", "5")];
+    RunInfo {
+        nodes: (1..=3).map(node).collect(),
+        settings: settings
+            .map(|(key, value)| (key.into(), value.into()))
+            .into(),
+        ..RunInfo::default()
+    }
+}
+
+impl Script {
+    /// Node 3 leads epoch 1, and clients run from 1000 ms.
+    fn settled() -> Self {
+        let mut script = Self::default();
+        for node in 1..=3 {
+            let target = String::new();
+            script.at(0, Event::NodeStarted { node, target });
+        }
+        script.elect(100, &[1, 2, 3], 1);
+        script.at(1000, Event::Phase(Phase::Scenario));
+        script.at(1000, Event::ClientsStarted);
+        script
+    }
+
+    fn at(&mut self, millis: u64, event: Event) {
+        self.0.push(Entry {
+            at: millis * 1000,
+            event,
+        });
+    }
+
+    fn writes(&mut self, from: u64, to: u64) {
+        for millis in (from..=to).step_by(10) {
+            let op = self.0.len() as u64;
+            let request = Request::Delete {
+                path: "/a".into(),
+                version: None,
+            };
+            self.at(
+                millis - 2,
+                Event::Invoke(Invocation {
+                    op,
+                    client: 0,
+                    session: 1,
+                    node: 1,
+                    request,
+                }),
+            );
+            let outcome = Outcome::Ok {
+                zxid: Zxid(1),
+                reply: Reply::Done,
+            };
+            self.at(millis, Event::Complete { op, outcome });
+        }
+    }
+
+    fn fault(&mut self, millis: u64, fault: FaultId, node: NodeId) {
+        let start = FaultStart {
+            fault,
+            kind: "isolate".into(),
+            description: String::new(),
+            nodes: vec![node],
+            outside_model: false,
+        };
+        self.at(millis, Event::FaultStarted(Box::new(start)));
+    }
+
+    fn role(&mut self, millis: u64, node: NodeId, role: Role, epoch: i64) {
+        self.at(
+            millis,
+            Event::Role(RoleSample {
+                node,
+                role,
+                zxid: None,
+                epoch: Some(epoch),
+            }),
+        );
+    }
+
+    fn vote(
+        &mut self,
+        millis: u64,
+        (from, to): (NodeId, NodeId),
+        state: PeerState,
+        candidate: NodeId,
+        round: i64,
+    ) {
+        let (zxid, peer_epoch) = (Zxid(0), 0);
+        self.at(
+            millis,
+            Event::Vote(Vote {
+                from,
+                to,
+                state,
+                candidate,
+                zxid,
+                round,
+                peer_epoch,
+            }),
+        );
+    }
+
+    fn link(
+        &mut self,
+        millis: u64,
+        (learner, leader): (NodeId, NodeId),
+        messages: Vec<QuorumMessage>,
+    ) {
+        let link = self.0.len() as u64;
+        for (message, millis) in messages.into_iter().zip((millis..).step_by(10)) {
+            self.at(
+                millis,
+                Event::Quorum(QuorumEvent {
+                    link,
+                    leader,
+                    learner,
+                    message,
+                }),
+            );
+        }
+    }
+
+    /// Takes 30 ms.
+    fn join(&mut self, millis: u64, (learner, leader): (NodeId, NodeId), epoch: i64) {
+        let messages = vec![
+            QuorumMessage::LearnerInfo {
+                accepted_epoch: epoch - 1,
+                observer: false,
+            },
+            QuorumMessage::LeaderInfo { epoch },
+            QuorumMessage::Sync {
+                kind: SyncKind::Diff,
+                zxid: Zxid(0),
+            },
+            QuorumMessage::UpToDate,
+        ];
+        self.link(millis, (learner, leader), messages);
+        self.role(millis + 35, learner, Role::Follower, epoch);
+    }
+
+    /// The last of `nodes` wins, in the round of the same number as its epoch. Takes 240 ms.
+    fn elect(&mut self, millis: u64, nodes: &[NodeId], epoch: i64) {
+        let leader = nodes[nodes.len() - 1];
+        for &from in nodes {
+            for &to in nodes.iter().filter(|to| **to != from) {
+                self.vote(millis, (from, to), PeerState::Looking, from, epoch);
+                self.vote(millis + 5, (from, to), PeerState::Looking, leader, epoch);
+            }
+            self.role(millis + 6, from, Role::Looking, epoch - 1);
+            if from != leader {
+                self.join(millis + 210, (from, leader), epoch);
+            }
+        }
+        self.role(millis + 245, leader, Role::Leader, epoch);
+    }
+
+    /// Node 1 asks, and hears that node 3 leads since round 1.
+    fn ask(&mut self, millis: u64, round: i64) {
+        for (to, state) in [(2, PeerState::Following), (3, PeerState::Leading)] {
+            self.vote(millis, (1, to), PeerState::Looking, 1, round);
+            self.vote(millis + 1, (to, 1), state, 3, 1);
+        }
+    }
+
+    fn history(&self) -> History {
+        let mut entries = self.0.clone();
+        entries.sort_by_key(|entry| entry.at);
+        History { entries }
+    }
+
+    fn measure(&self) -> Metrics {
+        let history = self.history();
+        Metrics::measure(&info(), &history, &history.operations())
+    }
+}
+
+fn isolated_leader() -> Script {
+    let mut script = Script::settled();
+    script.writes(1010, 2000);
+    script.fault(2005, 0, 3);
+    script.elect(3005, &[1, 2], 2);
+    script.writes(3300, 6000);
+    script.role(3350, 3, Role::Looking, 1);
+    script.at(5000, Event::FaultHealed { fault: 0 });
+    // Held up by the partition since the election.
+    script.vote(5400, (1, 3), PeerState::Looking, 1, 2);
+    script.vote(5400, (3, 2), PeerState::Looking, 3, 2);
+    script.join(5465, (3, 2), 2);
+    script.at(6000, Event::ClientsStopped);
+    script
+}
+
+#[test]
+fn an_outage_splits_into_its_parts() {
+    let metrics = isolated_leader().measure();
+    let outage = metrics.faults[0].outage.clone().unwrap();
+    assert_eq!((outage.duration_ms, outage.at_least), (1295.0, false));
+    let Anatomy {
+        detection,
+        election,
+        sync,
+        first_write,
+    } = outage.anatomy.unwrap();
+    let parts = [&detection, &election, &sync, &first_write];
+    assert_eq!(
+        parts.map(|part| part.duration_ms),
+        [1000.0, 210.0, 30.0, 55.0]
+    );
+    assert_eq!(
+        parts.map(|part| part.timeout_ms),
+        [Some(1000.0), Some(200.0), Some(2000.0), None]
+    );
+    assert_eq!(detection.timeout.unwrap(), "syncLimit × tickTime");
+    assert_eq!(metrics.availability, Some(0.74));
+}
+
+#[test]
+fn held_up_votes_and_the_first_start_are_not_counted_as_elections() {
+    let metrics = isolated_leader().measure();
+    let expected = ElectionCounts {
+        count: 2,
+        new_epochs: 1,
+        leader_changes: 1,
+        rejoins: 1,
+        failed: 0,
+    };
+    assert_eq!(metrics.elections, expected);
+    assert_eq!(metrics.syncs.diff, 2);
+    assert_eq!(metrics.two_leaders_ms, 100.0);
+    assert_eq!(
+        metrics.faults[0].rejoin,
+        Some(Rejoin {
+            duration_ms: 500.0,
+            at_least: false
+        })
+    );
+}
+
+#[test]
+fn the_final_restart_is_not_counted() {
+    let mut script = Script::settled();
+    script.at(2000, Event::Phase(Phase::Restarting));
+    for node in 1..=3 {
+        let (status, target) = Default::default();
+        script.at(
+            2001,
+            Event::NodeExited(NodeExit {
+                node,
+                status,
+                expected: true,
+                last_error: None,
+            }),
+        );
+        script.at(2100, Event::NodeStarted { node, target });
+    }
+    script.elect(3000, &[1, 2, 3], 2);
+    assert_eq!(elections_of(&info(), &script.history()).len(), 2);
+    assert_eq!(script.measure().elections, ElectionCounts::default());
+    assert_eq!(script.measure().syncs, SyncCounts::default());
+}
+
+#[test]
+fn an_outage_belongs_to_the_fault_that_caused_it_and_may_never_end() {
+    let mut script = Script::settled();
+    script.writes(1010, 3000);
+    script.fault(1500, 0, 1);
+    script.fault(3001, 1, 3);
+    script.at(5001, Event::ClientsStopped);
+    script.fault(5500, 2, 2);
+    script.at(9000, Event::Phase(Phase::Healing));
+    let outages: Vec<_> = (script.measure().faults.into_iter())
+        .map(|fault| {
+            fault
+                .outage
+                .map(|outage| (outage.duration_ms, outage.at_least))
+        })
+        .collect();
+    assert_eq!(outages, [Some((10.0, false)), Some((2000.0, true)), None]);
+}
+
+#[test]
+fn a_storm_is_counted_in_full_and_folds_into_one_entry() {
+    let mut script = Script::settled();
+    for millis in (2000..3000).step_by(50) {
+        script.ask(millis, 2);
+        let messages = vec![
+            QuorumMessage::LearnerInfo {
+                accepted_epoch: 6,
+                observer: false,
+            },
+            QuorumMessage::LeaderInfo { epoch: 1 },
+            QuorumMessage::Closed { by: 1 },
+        ];
+        script.link(millis + 5, (1, 3), messages);
+    }
+    assert_eq!(script.measure().elections.failed, 20);
+    let mut folded = Vec::new();
+    for election in elections_of(&info(), &script.history()) {
+        elections::fold_into(&mut folded, election);
+    }
+    let storm = &folded[1];
+    assert_eq!(storm.headline(), "node 1 failed to join leader 3");
+    assert_eq!((storm.times, storm.trigger.cause), (19, Cause::LeftLeader));
+}
+
+#[test]
+fn steps_say_why_a_vote_changed_or_was_ignored() {
+    let mut script = Script::default();
+    script.vote(0, (2, 1), PeerState::Looking, 2, 4);
+    script.vote(1, (1, 2), PeerState::Looking, 1, 1);
+    script.vote(2, (1, 2), PeerState::Looking, 2, 4);
+    let elections = elections_of(&info(), &script.history());
+    let whys: Vec<String> = elections[0].steps.iter().map(Step::why).collect();
+    let expected = [
+        "votes for itself",
+        "votes for itself; 2 ignores it: round 1 is older than 4",
+        "moves up to round 4, and 2 beats 1: same peerEpoch and zxid, higher id",
+        "has a quorum: nodes 1 and 2 vote for it",
+    ];
+    assert_eq!(whys, expected);
+}
+
+#[test]
+fn a_history_may_be_cut_anywhere() {
+    let entries = isolated_leader().history().entries;
+    let mut outages = Vec::new();
+    for length in 0..=entries.len() {
+        let history = History {
+            entries: entries[..length].to_vec(),
+        };
+        let metrics = Metrics::measure(&info(), &history, &history.operations());
+        let counts = metrics.operations;
+        assert_eq!(counts.ok + counts.unknown, counts.total);
+        outages.extend(metrics.faults.into_iter().filter_map(|fault| fault.outage));
+    }
+    assert!(
+        outages
+            .iter()
+            .any(|outage| outage.at_least && outage.anatomy.is_some())
+    );
+    assert!(outages.iter().all(|outage| outage.duration_ms <= 1295.0));
+}
+
+#[test]
+fn quantiles_are_by_nearest_rank() {
+    let mut samples: Vec<Micros> = (1..=200).rev().map(|millis| millis * 1000).collect();
+    let expected = Latency {
+        p50_ms: 100.0,
+        p95_ms: 190.0,
+        p99_ms: 198.0,
+        max_ms: 200.0,
+    };
+    assert_eq!(Latency::of_samples(&mut samples), Some(expected));
+    assert_eq!(Latency::of_samples(&mut []), None);
+}

@@ -1,0 +1,169 @@
+// @ts-check
+// Zoom and hover for the timeline, and stepping through an election. Pages read well without it.
+
+/**
+ * @param {ParentNode} parent
+ * @param {string} selector
+ */
+const all = (parent, selector) => /** @type {HTMLElement[]} */ ([...parent.querySelectorAll(selector)]);
+
+/**
+ * @param {ParentNode} parent
+ * @param {string} selector
+ */
+const one = (parent, selector) => /** @type {HTMLElement} */ (parent.querySelector(selector));
+
+/** The time axis, and the part of it in view. Positions are shares of the whole, from 0 to 1. */
+class Axis {
+  from = 0;
+  share = 1;
+
+  /** @param {HTMLElement} timeline */
+  constructor(timeline) {
+    this.timeline = timeline;
+    this.start = Number(timeline.dataset.from);
+    this.length = Number(timeline.dataset.to) - this.start;
+    this.steps = String(timeline.dataset.steps).split(",").map(Number);
+  }
+
+  /**
+   * @param {number} millis
+   * @param {number} step How far apart the labels are.
+   */
+  label(millis, step) {
+    if (!("wall" in this.timeline.dataset)) return `${Math.round(millis) / 1000} s`;
+    const text = new Date(millis).toISOString().replace("T", " ");
+    if (step === 0) return text.slice(0, 23);
+    return step < 3600000 ? text.slice(11, step < 1000 ? 23 : 19) : text.slice(5, 16);
+  }
+
+  /**
+   * @param {number} from
+   * @param {number} share
+   */
+  show(from, share) {
+    this.share = Math.min(1, Math.max(share, 1 / 10000));
+    this.from = Math.min(1 - this.share, Math.max(0, from));
+    this.timeline.style.setProperty("--from", String(this.from));
+    this.timeline.style.setProperty("--share", String(this.share));
+    const [first, length] = [this.start + this.from * this.length, this.share * this.length];
+    const step = this.steps.find((step) => length / step < 10) ?? length;
+    const ticks = [];
+    for (let at = Math.ceil(first / step) * step; at <= first + length; at += step) {
+      const tick = document.createElement("span");
+      tick.style.left = `${((at - first) / length) * 100}%`;
+      tick.textContent = this.label(at, step);
+      ticks.push(tick);
+    }
+    one(this.timeline, ".axis").replaceChildren(...ticks);
+  }
+
+  /**
+   * What each row holds at a place in the view.
+   * @param {number} place
+   * @param {number} x The same place, in the window.
+   */
+  readout(place, x) {
+    const position = this.from + place * this.share;
+    const lines = all(this.timeline, ".row").map((row) => {
+      const values = row.dataset.readouts?.split("|");
+      const mark = all(row, "a").findLast((mark) => {
+        const { left, right } = mark.getBoundingClientRect();
+        return left <= x && x <= right;
+      });
+      const text = values ? values[Math.floor(position * values.length)] : mark?.dataset.detail;
+      return text && `${one(row, ".label b").textContent || "Faults"}: ${text}`;
+    });
+    return [this.label(this.start + position * this.length, 0), ...lines.filter(Boolean)].join("\n");
+  }
+}
+
+/** @param {HTMLElement} timeline */
+function enableTimeline(timeline) {
+  const axis = new Axis(timeline);
+  const [rows, overlay, cursor, tooltip] = [".rows", ".overlay", ".cursor", ".tooltip"].map((selector) => one(timeline, selector));
+  for (const mark of all(rows, "a")) {
+    mark.dataset.detail = mark.title;
+    mark.removeAttribute("title");
+    mark.draggable = false;
+  }
+  /** @type {number | undefined} */
+  let dragStart;
+  /** @param {MouseEvent} event */
+  const placeOf = (event) => {
+    const { left, width } = overlay.getBoundingClientRect();
+    return Math.min(1, Math.max(0, (event.clientX - left) / width));
+  };
+  rows.onmousedown = (event) => void (dragStart = placeOf(event));
+  rows.onmousemove = (event) => {
+    const place = placeOf(event);
+    cursor.hidden = tooltip.hidden = false;
+    cursor.style.left = `${Math.min(place, dragStart ?? place) * 100}%`;
+    cursor.style.width = `${Math.abs(place - (dragStart ?? place)) * 100}%`;
+    tooltip.textContent = axis.readout(place, event.clientX);
+    tooltip.style.top = `${event.clientY - overlay.getBoundingClientRect().top + 16}px`;
+    tooltip.style.left = `${place * 100}%`;
+    tooltip.style.translate = place < 0.5 ? "14px" : "calc(-100% - 14px)";
+  };
+  rows.onmouseup = rows.onmouseleave = (event) => {
+    const place = placeOf(event);
+    const dragged = Math.abs(place - (dragStart ?? place));
+    if (dragged > 0.004) axis.show(axis.from + Math.min(place, dragStart ?? place) * axis.share, dragged * axis.share);
+    dragStart = undefined;
+    cursor.hidden = tooltip.hidden = true;
+  };
+  /** @type {Record<string, [number, number]>} How far to shift, and to scale, in views. */
+  const moves = { left: [-0.5, 1], right: [0.5, 1], in: [0.25, 0.5], out: [-0.5, 2], all: [0, Infinity] };
+  for (const button of all(timeline, "[data-move]")) {
+    const [shift, scale] = moves[String(button.dataset.move)];
+    button.onclick = () => axis.show(axis.from + shift * axis.share, scale * axis.share);
+  }
+}
+
+/**
+ * Marks a step, and shows each node's vote as it stood then.
+ * @param {HTMLElement} election
+ * @param {number} index
+ */
+function showStep(election, index) {
+  const [steps, glyphs] = [all(election, ".steps tr + tr"), all(election, ".diagram g")];
+  const [step, glyph] = [steps[index], glyphs[index]];
+  for (const earlier of all(election, ".now")) earlier.classList.remove("now");
+  for (const row of all(election, ".board [data-node]")) {
+    /** @param {HTMLElement} step */
+    const isOwn = (step) => step.children[1].textContent === row.dataset.node;
+    const vote = steps.slice(0, index + 1).findLast((step) => isOwn(step) && one(step, ".ballot"));
+    const cells = vote ? String(one(vote, ".ballot").textContent).split(", ") : [];
+    all(row, "td").forEach((cell, nth) => void (cell.textContent = cells[nth] ?? ""));
+    row.classList.toggle("now", isOwn(step));
+  }
+  step.classList.add("now");
+  glyph.classList.add("now");
+  one(election, "output").textContent = `step ${index + 1} of ${steps.length}`;
+  const [list, diagram] = [one(election, ".steps"), one(election, ".scroll")];
+  list.scrollTop = step.offsetTop - list.clientHeight / 2;
+  diagram.scrollLeft = Number(one(glyph, "circle").getAttribute("cx")) - diagram.clientWidth / 2;
+}
+
+/** @param {MouseEvent} event */
+function stepOnClick(event) {
+  const target = /** @type {HTMLElement} */ (event.target);
+  const election = /** @type {HTMLElement | null} */ (target.closest(".election"));
+  if (!election) return;
+  const steps = all(election, ".steps tr + tr");
+  const current = steps.findIndex((step) => step.classList.contains("now"));
+  const index = target.dataset.step
+    ? Math.min(steps.length - 1, Math.max(0, current + Number(target.dataset.step)))
+    : Math.max(...[steps, all(election, ".diagram g")].map((list) => list.findIndex((item) => item.contains(target))));
+  if (index >= 0) showStep(election, index);
+}
+
+function openLinkedEntry() {
+  document.querySelector("details:target")?.setAttribute("open", "");
+}
+
+document.documentElement.classList.add("script");
+all(document, ".timeline").forEach(enableTimeline);
+document.addEventListener("click", stepOnClick);
+window.addEventListener("hashchange", openLinkedEntry);
+openLinkedEntry();

@@ -1,0 +1,15 @@
+//! Reports: each is one HTML file that opens offline.
+//!
+//! A page extends `templates/page.html`, which holds the style and the script. A view that several
+//! pages share is a template of its own, and escapes whatever text it is given.
+
+mod clock;
+mod elections;
+mod outages;
+mod palette;
+mod run;
+mod timeline;
+mod violations;
+
+pub use clock::Clock;
+pub use run::run_report;

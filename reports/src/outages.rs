@@ -1,0 +1,95 @@
+//! A table of outages, each drawn in its parts.
+
+use askama::Template;
+use zoobreak_checkers::elections::words;
+use zoobreak_checkers::metrics::{Anatomy, Part};
+use zoobreak_history::Micros;
+
+/// Each part's name and its class in the style sheet.
+const PARTS: [(&str, &str); 4] = [
+    ("detection", "detection"),
+    ("election", "voting"),
+    ("sync", "sync"),
+    ("first write", "first-write"),
+];
+
+#[derive(Template)]
+#[template(path = "outages.html")]
+pub(crate) struct Outages {
+    /// The headings of the columns for `what` and `rest`.
+    pub(crate) headings: (&'static str, &'static [&'static str]),
+    pub(crate) rows: Vec<OutageRow>,
+}
+
+pub(crate) struct OutageRow {
+    pub(crate) id: String,
+    pub(crate) at: String,
+    pub(crate) what: String,
+    pub(crate) notes: Vec<String>,
+    /// In milliseconds, and whether it is only a lower bound.
+    pub(crate) length: Option<(f64, bool)>,
+    pub(crate) anatomy: Option<Anatomy>,
+    pub(crate) rest: Vec<String>,
+}
+
+struct Slice {
+    class: &'static str,
+    percent: f64,
+    text: String,
+    timeout: Option<String>,
+}
+
+/// Such as `1.20 s` or `≥ 30.0 s`.
+pub(crate) fn length(millis: f64, at_least: bool) -> String {
+    let sign = if at_least { "≥ " } else { "" };
+    format!(
+        "{sign}{}",
+        words::duration((millis * 1e3).round() as Micros)
+    )
+}
+
+impl Outages {
+    /// All bars share one scale.
+    fn percent(&self, millis: f64) -> f64 {
+        let lengths = self.rows.iter().filter_map(|row| row.length);
+        millis * 100.0 / lengths.map(|(millis, _)| millis).fold(1.0, f64::max)
+    }
+
+    fn slices(&self, row: &OutageRow) -> Vec<Slice> {
+        let Some(anatomy) = &row.anatomy else {
+            let whole = row.length.map(|(millis, _)| Slice {
+                class: "stall",
+                percent: self.percent(millis),
+                text: "the leader stayed".to_owned(),
+                timeout: None,
+            });
+            return Vec::from_iter(whole);
+        };
+        let parts = [
+            &anatomy.detection,
+            &anatomy.election,
+            &anatomy.sync,
+            &anatomy.first_write,
+        ];
+        let reached = PARTS
+            .iter()
+            .zip(parts)
+            .filter(|(_, part)| part.duration_ms > 0.0);
+        reached
+            .map(|(&(name, class), part)| Slice {
+                class,
+                percent: self.percent(part.duration_ms),
+                text: format!("{name} {}", length(part.duration_ms, false)),
+                timeout: timeout(part),
+            })
+            .collect()
+    }
+}
+
+fn timeout(part: &Part) -> Option<String> {
+    let name = part.timeout.as_ref()?;
+    Some(match part.timeout_ms {
+        Some(millis) => format!("{name} = {}", length(millis, false)),
+        None => name.clone(),
+    })
+}

@@ -1,0 +1,93 @@
+use zoobreak_checkers::{Check, Verdict, Witness, check_run};
+use zoobreak_history::{DiskState, Entry, Event, FaultStart, History, RunInfo, Zxid};
+use zoobreak_reports::run_report;
+
+const MARKUP: &str = "</script><img src=x>\"'";
+
+fn history(events: impl IntoIterator<Item = Event>) -> History {
+    let entries = events.into_iter().zip(1..);
+    let entries = entries.map(|(event, seconds)| Entry {
+        at: seconds * 1_000_000,
+        event,
+    });
+    History {
+        entries: entries.collect(),
+    }
+}
+
+fn report_with(info: &RunInfo, history: &History, witness: Witness) -> String {
+    let mut results = check_run(info, history);
+    results.verdict = Verdict::Invalid;
+    results.checks = vec![Check {
+        name: "no-committed-truncation".into(),
+        verdict: Verdict::Invalid,
+        summary: witness.text.clone(),
+        witnesses: vec![witness],
+    }];
+    run_report(info, history, &results)
+}
+
+#[test]
+fn an_empty_history_has_a_report_that_names_the_target() {
+    let info = RunInfo {
+        version: "Apache ZooKeeper 3.8.0".into(),
+        ..RunInfo::default()
+    };
+    let history = History::default();
+    let page = run_report(&info, &history, &check_run(&info, &history));
+    assert!(page.contains("Apache ZooKeeper 3.8.0"));
+    assert!(page.contains("No election is on record"));
+}
+
+#[test]
+fn text_stays_text_and_faults_outside_the_model_are_named() {
+    let text = || MARKUP.to_owned();
+    let info = RunInfo {
+        name: text(),
+        description: text(),
+        command: text(),
+        ..RunInfo::default()
+    };
+    let fault = FaultStart {
+        fault: 0,
+        kind: text(),
+        description: text(),
+        nodes: vec![1],
+        outside_model: true,
+    };
+    let history = history([Event::Step(text()), Event::FaultStarted(Box::new(fault))]);
+    let page = report_with(
+        &info,
+        &history,
+        Witness {
+            text: text(),
+            ..Witness::default()
+        },
+    );
+    assert!(page.contains("it is not a ZooKeeper bug"));
+    assert!(!page.contains("<img"));
+    assert_eq!(page.matches("</script>").count(), 1);
+}
+
+#[test]
+fn a_lost_range_is_marked_in_the_logs() {
+    let disk = |last| {
+        let log = vec![(Zxid::new(1, 1), Zxid::new(1, last))];
+        Event::Disk(Box::new(DiskState {
+            node: 1,
+            log,
+            ..DiskState::default()
+        }))
+    };
+    let zxids = Some((Zxid::new(1, 4), Zxid::new(1, 6)));
+    let page = report_with(
+        &RunInfo::default(),
+        &history([disk(6), disk(3)]),
+        Witness {
+            zxids,
+            ..Witness::default()
+        },
+    );
+    let marked = r#"<tr class="marked"><th>1:4 – 1:6<td class="held">logged<td class="absent">"#;
+    assert!(page.contains(marked));
+}
