@@ -1,6 +1,7 @@
 //! Verdicts, witnesses and metrics: pure functions of what a run recorded.
 
 pub mod elections;
+pub mod linearizability;
 pub mod metrics;
 mod verdict;
 

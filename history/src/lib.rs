@@ -7,6 +7,7 @@ mod event;
 mod folder;
 mod history;
 mod ids;
+pub mod jepsen;
 mod recorder;
 mod run_info;
 mod wire;
