@@ -1,5 +1,6 @@
 //! Verdicts, witnesses and metrics: pure functions of what a run recorded.
 
+mod contract;
 pub mod elections;
 pub mod linearizability;
 pub mod metrics;
@@ -27,7 +28,7 @@ pub struct Results {
 
 pub fn check_run(info: &RunInfo, history: &History) -> Results {
     let operations = history.operations();
-    let checks: Vec<Check> = Vec::new();
+    let (checks, staleness) = contract::check(info, history, &operations);
     let outside_model = history
         .faults()
         .iter()
@@ -41,6 +42,9 @@ pub fn check_run(info: &RunInfo, history: &History) -> Results {
         network: info.network.clone(),
         outside_model,
         checks,
-        metrics: Metrics::measure(info, history, &operations),
+        metrics: Metrics {
+            staleness,
+            ..Metrics::measure(info, history, &operations)
+        },
     }
 }

@@ -8,6 +8,7 @@ mod folder;
 mod history;
 mod ids;
 pub mod jepsen;
+pub mod paths;
 mod recorder;
 mod run_info;
 mod wire;

@@ -15,6 +15,7 @@ use zoobreak_history::{
     SessionChange, SyncKind,
 };
 
+pub use crate::contract::Staleness;
 use crate::elections::{Election, Roles, elections_of};
 pub use anatomy::{Anatomy, Limits, Part};
 use gaps::Gaps;
@@ -27,6 +28,7 @@ pub struct Metrics {
     /// Of the writes that were acknowledged, if any were.
     pub write_latency: Option<Latency>,
     pub read_latency: Option<Latency>,
+    pub staleness: Staleness,
     /// The share of the clients' time, from 0 to 1, outside gaps of over 200 ms in acknowledged
     /// writes. `None` if clients never ran.
     pub availability: Option<f64>,

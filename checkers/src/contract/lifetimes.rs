@@ -1,0 +1,168 @@
+//! Until when a session must have lived, and by when it must have ended.
+//!
+//! Only the leader expires sessions, and a new leader starts every timer afresh. Faults delay and
+//! lose heartbeats. So time counts only while no fault is on and one leader commits writes.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use zoobreak_history::{
+    Entry, Event, FaultSpan, History, Micros, RunInfo, SessionChange, SessionId,
+};
+
+use super::ledger::{Answer, Ledger, Op};
+
+/// For the rounding of timers to ticks, and for a busy host.
+const GRACE: Micros = 1_000_000;
+
+#[derive(Default)]
+struct Session<'h> {
+    timeout: Option<Micros>,
+    /// From here on its client sent nothing, not even an attempt to reconnect.
+    given_up: Option<Micros>,
+    closed: bool,
+    acknowledged: Vec<Op<'h>>,
+}
+
+/// A session was alive up to a time.
+#[derive(Clone, Copy)]
+pub(super) struct Alive<'h> {
+    pub until: Micros,
+    /// Its last acknowledged write.
+    pub write: Op<'h>,
+}
+
+/// A session had ended before a write.
+#[derive(Clone, Copy)]
+pub(super) struct Ended<'h> {
+    pub given_up: Micros,
+    pub timeout: Micros,
+    pub write: Op<'h>,
+}
+
+pub(super) struct Lifetimes<'h> {
+    tick: Option<Micros>,
+    faults: Vec<FaultSpan<'h>>,
+    sessions: FxHashMap<SessionId, Session<'h>>,
+    /// Runs of acknowledged writes in one epoch, with no fault among them.
+    calm: Vec<Vec<Op<'h>>>,
+}
+
+impl<'h> Lifetimes<'h> {
+    pub(super) fn new(info: &RunInfo, history: &'h History, ledger: &Ledger<'h>) -> Self {
+        let tick_ms = info
+            .settings
+            .get("tickTime")
+            .and_then(|ms| ms.parse::<u32>().ok());
+        let mut lifetimes = Self {
+            tick: tick_ms.map(|ms| Micros::from(ms) * 1000),
+            faults: history.faults(),
+            sessions: sessions(history),
+            calm: Vec::new(),
+        };
+        for op in ledger.ops.iter().filter(|op| op.reply().is_some()) {
+            let session = lifetimes.sessions.entry(op.call.session).or_default();
+            session.acknowledged.push(op);
+        }
+        let stretch = |op: &Op| {
+            let begun = lifetimes
+                .faults
+                .partition_point(|fault| fault.started <= op.invoked);
+            (begun, op.own_zxid().map(|zxid| zxid.epoch()))
+        };
+        let calm =
+            |op: &Op| op.own_zxid().is_some() && lifetimes.is_calm(op.invoked, op.returned());
+        let stretches = ledger.ops.iter().filter(calm).chunk_by(stretch);
+        let calm = stretches
+            .into_iter()
+            .map(|(_, ops)| ops.collect())
+            .collect();
+        drop(stretches);
+        Self { calm, ..lifetimes }
+    }
+
+    /// The leader accepts writes only from a live session. Reads prove nothing: a follower
+    /// answers them by itself.
+    pub(super) fn alive(&self, id: SessionId) -> Option<Alive<'h>> {
+        let session = self.sessions.get(&id)?;
+        let last = session
+            .acknowledged
+            .iter()
+            .rposition(|op| op.call.request.is_write())?;
+        let write = session.acknowledged[last];
+        let lease = self.lease(session, &session.acknowledged[..last], write);
+        let closed = session.given_up.filter(|_| session.closed);
+        let until = lease.unwrap_or(0).min(closed.unwrap_or(Micros::MAX));
+        Some(Alive {
+            until: until.max(write.invoked),
+            write,
+        })
+    }
+
+    /// A follower tells the leader of a session's activity twice a tick. So the leader has heard
+    /// of a request if a write goes through the same follower two ticks later.
+    fn lease(&self, session: &Session<'h>, earlier: &[Op<'h>], write: Op<'h>) -> Option<Micros> {
+        let ticks = 2 * self.tick?;
+        let heard = earlier
+            .iter()
+            .rfind(|op| op.returned().saturating_add(ticks) <= write.invoked)?;
+        let end = heard.invoked.saturating_add(session.timeout?);
+        (heard.call.node == write.call.node && self.is_calm(heard.invoked, end)).then_some(end)
+    }
+
+    /// Allows a second timeout, for a request that was still on its way.
+    pub(super) fn ended(&self, id: SessionId) -> Option<Ended<'h>> {
+        let session = self.sessions.get(&id)?;
+        let (given_up, timeout) = (session.given_up?, session.timeout?);
+        let first_from = |writes: &[Op<'h>], time: Micros| {
+            writes
+                .get(writes.partition_point(|op| op.invoked < time))
+                .copied()
+        };
+        let write = self.calm.iter().find_map(|writes| {
+            let start = first_from(writes, given_up)?.returned();
+            first_from(writes, start.saturating_add(2 * timeout + GRACE))
+        })?;
+        Some(Ended {
+            given_up,
+            timeout,
+            write,
+        })
+    }
+
+    fn is_calm(&self, from: Micros, to: Micros) -> bool {
+        let apart =
+            |fault: &FaultSpan| fault.started > to || fault.healed.is_some_and(|at| at < from);
+        self.faults.iter().all(apart)
+    }
+}
+
+fn sessions<'h>(history: &History) -> FxHashMap<SessionId, Session<'h>> {
+    let mut sessions: FxHashMap<SessionId, Session> = FxHashMap::default();
+    let mut current = FxHashMap::default();
+    for Entry { at, event } in &history.entries {
+        let Event::Session {
+            client,
+            session,
+            change,
+            ..
+        } = *event
+        else {
+            continue;
+        };
+        let given_up = match change {
+            SessionChange::Opened { timeout_ms } => {
+                sessions.entry(session).or_default().timeout =
+                    Some(Micros::from(timeout_ms) * 1000);
+                current.insert(client, session)
+            }
+            SessionChange::Expired | SessionChange::Closed => Some(session),
+            SessionChange::Resumed | SessionChange::Disconnected => None,
+        };
+        if let Some(id) = given_up {
+            let session = sessions.entry(id).or_default();
+            session.given_up.get_or_insert(*at);
+            session.closed |= change == SessionChange::Closed;
+        }
+    }
+    sessions
+}

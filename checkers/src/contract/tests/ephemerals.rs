@@ -1,0 +1,109 @@
+use zoobreak_history::{CreateMode, Event, FaultStart, Reply, SessionChange, Zxid};
+
+use super::script::{Script, data, delete, get, stat};
+
+const CHECK: &str = "ephemerals";
+const FIRST: &str = "n-0000000001";
+const SECOND: &str = "n-0000000002";
+
+/// Client 1 holds the lock, with a session of one second.
+fn locked() -> Script {
+    let mut script = Script::with(&["/l"]);
+    script.session(1, SessionChange::Opened { timeout_ms: 1000 });
+    script.create(1, "/l/n-0000000001", 0, CreateMode::EphemeralSequential, 2);
+    script
+}
+
+fn fault(script: &mut Script) -> &mut Script {
+    script.event(Event::FaultStarted(Box::new(FaultStart {
+        fault: 0,
+        kind: "pause".into(),
+        description: String::new(),
+        nodes: vec![1],
+        outside_model: false,
+    })))
+}
+
+#[test]
+fn a_lock_passes_on_only_when_released_or_expired() {
+    let mut script = locked();
+    script.create(2, "/l/n-0000000002", 0, CreateMode::EphemeralSequential, 3);
+    script.list(2, "/l", &[FIRST, SECOND], 3);
+    let mut released = script.clone();
+    released.send(1, delete("/l/n-0000000001"));
+    released
+        .list(2, "/l", &[SECOND], 4)
+        .set(1, "/l", 1, 5, 1)
+        .passes(CHECK);
+
+    script.wait(2000).list(2, "/l", &[SECOND], 4);
+    // An expired holder can still read from a follower that has not heard.
+    script.list(1, "/l", &[FIRST, SECOND], 3).passes(CHECK);
+    script.set(1, "/l", 1, 5, 1).fails(CHECK, "two-holders");
+}
+
+#[test]
+fn only_a_server_that_is_behind_may_lack_a_live_ephemeral() {
+    locked()
+        .list(2, "/l", &[], 1)
+        .set(1, "/l", 1, 5, 1)
+        .passes(CHECK);
+    locked()
+        .list(2, "/l", &[], 3)
+        .set(1, "/l", 1, 5, 1)
+        .fails(CHECK, "vanished");
+}
+
+#[test]
+fn a_session_gets_its_whole_timeout_unless_a_fault_is_on_or_it_closes() {
+    let mut script = locked();
+    script.wait(300).set(1, "/l", 1, 3, 1);
+    script
+        .clone()
+        .list(2, "/l", &[], 4)
+        .fails(CHECK, "expired-early");
+    script.clone().wait(800).list(2, "/l", &[], 4).passes(CHECK);
+    fault(&mut script.clone())
+        .list(2, "/l", &[], 4)
+        .passes(CHECK);
+    script
+        .session(1, SessionChange::Closed)
+        .list(2, "/l", &[], 4)
+        .passes(CHECK);
+}
+
+#[test]
+fn a_dead_session_must_end_once_one_leader_has_had_the_time() {
+    let mut script = locked();
+    script
+        .session(1, SessionChange::Closed)
+        .set(2, "/l", 1, 3, 1);
+    let later = |script: &mut Script, millis, zxid| {
+        script
+            .wait(millis)
+            .set(2, "/l", 2, zxid, 2)
+            .list(2, "/l", &[FIRST], 2)
+            .clone()
+    };
+    later(&mut script.clone(), 4000, 4).fails(CHECK, "outlived");
+    later(&mut script.clone(), 2000, 4).passes(CHECK);
+    later(&mut script.clone(), 4000, Zxid::new(1, 1).0).passes(CHECK);
+    later(fault(&mut script.clone()), 4000, 4).passes(CHECK);
+    let stale_reader = 3;
+    script
+        .wait(4000)
+        .set(2, "/l", 2, 4, 2)
+        .list(stale_reader, "/l", &[FIRST], 2)
+        .passes(CHECK);
+}
+
+#[test]
+fn an_ephemeral_belongs_to_its_creator() {
+    let ownerless = data(0, stat(2, 2, 0));
+    locked()
+        .ok(2, get("/l/n-0000000001", false), 2, ownerless)
+        .fails(CHECK, "wrong-owner");
+    locked()
+        .ok(1, delete("/l/n-0000000001"), 3, Reply::Done)
+        .passes(CHECK);
+}

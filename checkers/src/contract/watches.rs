@@ -1,0 +1,205 @@
+//! `watches`: a watch fires once, in order, and before its session can see the change.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use zoobreak_history::{
+    Entry, Event, Failure, History, Micros, Request, SessionChange, SessionId, WatchKind, Zxid,
+};
+
+use super::findings::{Findings, seconds};
+use super::ledger::{Answer, Change, Ledger, Op, path, stat};
+use crate::Check;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    Data,
+    Children,
+}
+
+struct Armed<'h> {
+    read: Op<'h>,
+    /// The first known change after the read. The watch fires at this one or before.
+    due: Option<Change<'h>>,
+    /// The first reply that showed the change before the event came.
+    overtaken_by: Option<Op<'h>>,
+    /// It was set on the present connection. Those set again on a new one fire in any order.
+    unbroken: bool,
+}
+
+#[derive(Default)]
+struct Session<'h> {
+    armed: BTreeMap<(&'h str, Subject), Armed<'h>>,
+    /// The latest transaction known to have fired a watch, and the read that had set that.
+    fired: Option<(Zxid, Op<'h>)>,
+}
+
+pub(super) fn check<'h>(history: &'h History, ledger: &Ledger<'h>) -> Option<Check> {
+    ledger.ops.iter().find(|op| subject(op).is_some())?;
+    let mut judge = Judge {
+        ledger,
+        sessions: BTreeMap::new(),
+        watches: 0,
+        findings: Findings::default(),
+    };
+    // Events and replies can share a microsecond, so only the history has their order.
+    let mut invoked = ledger.ops.iter();
+    let mut pending = FxHashMap::default();
+    for Entry { at, event } in &history.entries {
+        match event {
+            Event::Invoke(call) => pending.extend(invoked.next().map(|op| (call.op, op))),
+            Event::Complete { op, .. } => pending
+                .remove(op)
+                .into_iter()
+                .for_each(|op| judge.reply(op)),
+            Event::Watch {
+                session,
+                kind,
+                path,
+                ..
+            } => judge.event(*at, *session, *kind, path),
+            Event::Session {
+                session,
+                change: SessionChange::Resumed,
+                ..
+            } => judge.resume(*session),
+            _ => {}
+        }
+    }
+    Some(judge.finish())
+}
+
+fn subject(op: Op<'_>) -> Option<Subject> {
+    match op.call.request {
+        Request::Get { watch: true, .. } | Request::Exists { watch: true, .. } => {
+            Some(Subject::Data)
+        }
+        Request::Children { watch: true, .. } => Some(Subject::Children),
+        _ => None,
+    }
+}
+
+struct Judge<'a, 'h> {
+    ledger: &'a Ledger<'h>,
+    sessions: BTreeMap<SessionId, Session<'h>>,
+    watches: usize,
+    findings: Findings,
+}
+
+impl<'h> Judge<'_, 'h> {
+    fn reply(&mut self, op: Op<'h>) {
+        let session = self.sessions.entry(op.call.session).or_default();
+        for armed in session.armed.values_mut() {
+            if armed
+                .due
+                .is_some_and(|due| Some(due.zxid) <= op.server_zxid())
+            {
+                armed.overtaken_by.get_or_insert(op);
+            }
+        }
+        let awaits_creation = matches!(op.call.request, Request::Exists { .. })
+            && op.failure() == Some(Failure::NoNode);
+        if let Some(subject) = subject(op).filter(|_| op.reply().is_some() || awaits_creation) {
+            self.watches += 1;
+            let key = (path(&op.call.request), subject);
+            session.armed.entry(key).or_insert_with(|| Armed {
+                read: op,
+                due: self.ledger.missed_by(op).copied(),
+                overtaken_by: None,
+                unbroken: true,
+            });
+        }
+    }
+
+    fn resume(&mut self, id: SessionId) {
+        let session = self.sessions.entry(id).or_default();
+        for armed in session.armed.values_mut() {
+            armed.unbroken = false;
+            // The znode may have come and gone in the meantime, which fires nothing.
+            if armed.read.failed() && armed.overtaken_by.is_none() {
+                armed.due = None;
+            }
+        }
+    }
+
+    fn event(&mut self, at: Micros, id: SessionId, kind: WatchKind, path: &'h str) {
+        let subjects: &[Subject] = match kind {
+            WatchKind::Created | WatchKind::DataChanged => &[Subject::Data],
+            WatchKind::ChildrenChanged => &[Subject::Children],
+            WatchKind::Deleted => &[Subject::Data, Subject::Children],
+        };
+        let session = self.sessions.entry(id).or_default();
+        let mut take = |&subject| session.armed.remove(&(path, subject));
+        let fired: Vec<Armed> = subjects.iter().filter_map(&mut take).collect();
+        let event = || format!("Session {id:#x} got {kind:?} for {path} at {}", seconds(at));
+        if fired.is_empty() {
+            self.findings.add("repeated", &[], || {
+                format!("{}, with no watch set there since the last event", event())
+            });
+        }
+        for armed in fired {
+            if let (Some(due), Some(reply)) = (armed.due, armed.overtaken_by) {
+                self.findings
+                    .add("late", &[armed.read, due.shown_by, reply], || {
+                        format!("{}, after a reply from beyond the change", event())
+                    });
+            }
+            if kind == WatchKind::DataChanged && !may_have_changed(self.ledger, &armed) {
+                self.findings.add("groundless", &[armed.read], || {
+                    format!("{}, but nothing had changed it", event())
+                });
+            }
+            let Some(due) = armed.due.filter(|_| armed.unbroken) else {
+                continue;
+            };
+            match session.fired {
+                Some((later, read)) if later > due.zxid => {
+                    self.findings
+                        .add("out-of-order", &[read, armed.read, due.shown_by], || {
+                            format!(
+                                "{}, caused by {}, after an event caused by {later}",
+                                event(),
+                                due.zxid
+                            )
+                        });
+                }
+                _ if is_next_version(armed.read, due) => {
+                    session.fired = Some((due.zxid, armed.read))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn finish(mut self) -> Check {
+        for (id, session) in &self.sessions {
+            for ((path, _), armed) in &session.armed {
+                if let (Some(due), Some(reply)) = (armed.due, armed.overtaken_by) {
+                    self.findings.add("lost", &[armed.read, due.shown_by, reply], || {
+                        format!("Session {id:#x} watched {path} and was served past its change, but got no event")
+                    });
+                }
+            }
+        }
+        let promise = "fired at most once, in order, and before their changes could be seen";
+        self.findings
+            .conclude("watches", (self.watches, "watches"), promise)
+    }
+}
+
+fn may_have_changed<'h>(ledger: &Ledger<'h>, armed: &Armed<'h>) -> bool {
+    let id = ledger.id(path(&armed.read.call.request));
+    let unknown_set = |id| ledger.sets.of(id).iter().any(|set| !set.acknowledged());
+    armed.due.is_some() || armed.read.failed() || id.is_some_and(unknown_set)
+}
+
+/// Whether no unknown change can lie between a data read and `change`.
+fn is_next_version(read: Op<'_>, change: Change<'_>) -> bool {
+    let same_znode = path(&change.shown_by.call.request) == path(&read.call.request);
+    match [read, change.shown_by].map(|op| op.reply().and_then(stat)) {
+        [Some(before), Some(after)] if same_znode && subject(read) == Some(Subject::Data) => {
+            before.czxid == after.czxid && before.version.checked_add(1) == Some(after.version)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,20 @@
+//! Where workloads keep the znodes that their own checks look for.
+
+/// Each child counts up from 0, by versioned sets.
+pub const COUNTERS: &str = "/zoobreak/counter";
+/// Each child is a sequential item with a value of its own. Deleting it dequeues it.
+pub const QUEUE: &str = "/zoobreak/queue";
+/// Each child is an account. One multi creates them all, and others move amounts between them.
+pub const ACCOUNTS: &str = "/zoobreak/multi";
+/// The lock's holder sets it to the sequence number of its lock znode.
+pub const FENCED: &str = "/zoobreak/fenced";
+
+/// A path's parent and its last name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// The number that the server appended to a sequential znode's name.
+pub fn sequence(name: &str) -> Option<i64> {
+    name.get(name.len().checked_sub(10)?..)?.parse().ok()
+}
