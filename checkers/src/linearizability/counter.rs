@@ -1,15 +1,18 @@
 //! A counter that starts at 0.
 
 use super::search::Action;
-use super::timed::{Contradiction, Timed};
+use super::shrink::search_and_explain;
+use super::timed::{Conclusion, Contradiction, Timed};
+use super::{Algorithm, Limits};
 
+/// A search ends sooner if it knows that no amount is negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Count {
+pub(super) enum Count<const ONLY_GROWS: bool = false> {
     Add(i64),
     Read(i64),
 }
 
-impl Action for Count {
+impl<const ONLY_GROWS: bool> Action for Count<ONLY_GROWS> {
     type State = i128;
 
     fn step(self, total: i128) -> Option<i128> {
@@ -22,6 +25,39 @@ impl Action for Count {
     fn is_read(self) -> bool {
         matches!(self, Self::Read(_))
     }
+
+    fn is_past(self, total: i128) -> bool {
+        ONLY_GROWS && matches!(self, Self::Read(seen) if i128::from(seen) < total)
+    }
+}
+
+pub(super) fn check(ops: &[Timed<Count>], limits: &Limits<'_>) -> (Conclusion, Algorithm) {
+    let only_grows = !ops.iter().any(|op| matches!(op.action, Count::Add(..0)));
+    let quick = check_bounds(ops).and_then(|()| {
+        if only_grows {
+            check_growth(ops)
+        } else {
+            Ok(())
+        }
+    });
+    if quick.is_err() {
+        return (quick.into(), Algorithm::NearLinear);
+    }
+    if !only_grows {
+        return (search_and_explain(ops, limits), Algorithm::Search);
+    }
+    let growing = ops.iter().map(|op| Timed {
+        action: match op.action {
+            Count::Add(amount) => Count::<true>::Add(amount),
+            Count::Read(seen) => Count::Read(seen),
+        },
+        id: op.id,
+        called: op.called,
+        returned: op.returned,
+        optional: op.optional,
+    });
+    let growing: Vec<_> = growing.collect();
+    (search_and_explain(&growing, limits), Algorithm::Search)
 }
 
 /// The sum of the amounts up to each time.
@@ -44,7 +80,7 @@ impl Sums {
 }
 
 /// Finds a read outside what the adds allow, which needs no search and explains itself.
-pub(super) fn check_bounds(ops: &[Timed<Count>]) -> Result<(), Contradiction> {
+fn check_bounds(ops: &[Timed<Count>]) -> Result<(), Contradiction> {
     let sums = |sign: i64, time: fn(&Timed<Count>) -> u32| {
         Sums::new(ops.iter().filter_map(|op| match op.action {
             Count::Add(amount) if amount.signum() == sign => Some((time(op), amount)),
@@ -63,9 +99,6 @@ pub(super) fn check_bounds(ops: &[Timed<Count>]) -> Result<(), Contradiction> {
             let why = format!("The adds before and during a read allow only {least} to {most}");
             return Err(Contradiction::new("out-of-bounds", why, [op.id]));
         }
-    }
-    if falls_begun.0.is_empty() {
-        check_growth(ops)?;
     }
     Ok(())
 }

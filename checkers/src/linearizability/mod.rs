@@ -7,6 +7,7 @@ mod register;
 mod search;
 mod set;
 mod shrink;
+mod supply;
 mod timed;
 mod unique;
 
@@ -115,6 +116,10 @@ pub fn check(ops: &[Op], options: &Options<'_>) -> Result<FileResults, BadLine> 
 fn split_keys(ops: &[Op], keyed: bool) -> Result<Vec<Vec<Keyed<'_>>>, BadLine> {
     let numbered = (0..).zip(ops);
     if !keyed {
+        if let Some(read) = ops.iter().find(|op| op.names_key) {
+            let cause = "this read names a key; give --keyed if the values are [key value] pairs";
+            return Err(BadLine::new(read.invoked.line, cause));
+        }
         return Ok(vec![numbered.map(|(id, op)| (id, op, &op.value)).collect()]);
     }
     let mut keys: BTreeMap<&Value, Vec<Keyed>> = BTreeMap::new();

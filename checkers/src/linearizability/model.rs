@@ -86,13 +86,7 @@ pub(super) fn check_key(
             let conclusion = set::check(&ops, values.count()).into();
             Ok((conclusion, Algorithm::NearLinear))
         }
-        Model::Counter => {
-            let ops = timed(ops, model, count)?;
-            Ok(match counter::check_bounds(&ops) {
-                Ok(()) => (search_and_explain(&ops, &options.limits), Algorithm::Search),
-                violation => (violation.into(), Algorithm::NearLinear),
-            })
-        }
+        Model::Counter => Ok(counter::check(&timed(ops, model, count)?, &options.limits)),
     }
 }
 

@@ -55,6 +55,10 @@ impl Action for Access {
     fn as_overwrite(self) -> Option<Self> {
         self.writes().map(Self::Write)
     }
+
+    fn needs(self) -> Option<Self> {
+        self.expects().map(Self::Write)
+    }
 }
 
 /// Drops the updates of unknown outcome that could explain nothing, as nobody saw their value.

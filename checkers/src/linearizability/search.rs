@@ -4,6 +4,7 @@
 //! without losing an order:
 //!
 //! - A read that fits is taken at once.
+//! - An operation that needs a state which nothing can bring about in time is a dead end.
 //! - Of equal operations, only the one that returns first is tried.
 //! - Equal operations of unknown outcome are a stock, and reaching a configuration again with
 //!   no more stock left is a dead end.
@@ -16,6 +17,7 @@ use itertools::Itertools;
 
 use super::Limits;
 use super::memo::Memo;
+use super::supply::Supply;
 use super::timed::{NEVER, Timed};
 
 const STEPS_BETWEEN_LIMIT_CHECKS: u64 = 1024;
@@ -37,6 +39,16 @@ pub(super) trait Action: Copy + Ord + Hash {
 
     /// An overwrite that leaves the state that this does.
     fn as_overwrite(self) -> Option<Self> {
+        None
+    }
+
+    /// Whether no further operations can lead from `state` to one in which this can happen.
+    fn is_past(self, _state: Self::State) -> bool {
+        false
+    }
+
+    /// An overwrite that leaves the one state in which this can happen.
+    fn needs(self) -> Option<Self> {
         None
     }
 }
@@ -85,6 +97,7 @@ pub(super) struct Search<A: Action> {
     taken: [u64; 2],
     /// Each distinct action of unknown outcome, and when it was called.
     stock: Vec<(A, Vec<u32>)>,
+    supply: Supply<A>,
     memo: Memo<Key<A::State>>,
     tasks: Vec<Task<A::State>>,
     /// The operations that may be next, and the first return among them.
@@ -103,6 +116,7 @@ impl<A: Action> Search<A> {
         stock.sort_unstable_by_key(|(action, calls)| (calls[0], *action));
         let ring = ops.len() as u32 + 1;
         Self {
+            supply: Supply::new(&ops, &stock),
             ops,
             next: (0..ring).map(|index| (index + 1) % ring).collect(),
             previous: (0..ring).map(|index| (index + ring - 1) % ring).collect(),
@@ -152,6 +166,10 @@ impl<A: Action> Search<A> {
             return true;
         }
         self.furthest = self.furthest.max(self.deadline);
+        if let Some(returned) = self.stranded(position.state) {
+            self.furthest = self.furthest.max(returned);
+            return false;
+        }
         let hidden = self.open().filter(|op| hides(op, &position)).count() as u32;
         let key = (self.taken, position.state, hidden, position.unseen);
         if self.memo.visit(key) {
@@ -182,6 +200,34 @@ impl<A: Action> Search<A> {
             index = self.next[index as usize];
         }
         any
+    }
+
+    /// The return of a candidate that can no longer happen.
+    fn stranded(&self, state: A::State) -> Option<u32> {
+        let stranded = |&index: &u32| {
+            let op = &self.ops[index as usize];
+            if !op.optional && op.action.is_past(state) {
+                return Some(op.returned);
+            }
+            let need = op.action.needs()?;
+            let in_stock = |&class: &usize| {
+                let next_call = self.stock[class].1.get(self.memo.spent(class));
+                next_call.is_some_and(|&called| called <= op.returned)
+            };
+            let possible = op.optional
+                || self.supply.last_call[index as usize] > self.deadline
+                || op.action.step(state).is_some()
+                || self
+                    .open()
+                    .any(|other| other.action.as_overwrite() == Some(need))
+                || self
+                    .supply
+                    .classes
+                    .get(&need)
+                    .is_some_and(|all| all.iter().any(in_stock));
+            (!possible).then_some(op.returned)
+        };
+        self.candidates.iter().filter_map(stranded).min()
     }
 
     fn open(&self) -> impl Iterator<Item = &Timed<A>> {

@@ -6,6 +6,7 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::Limits;
 use super::search::{Action, Search, Searched};
@@ -13,7 +14,10 @@ use super::timed::{Conclusion, Contradiction, Timed};
 
 /// The work allowed for shrinking, beyond what the verdict took.
 const SPARE_STEPS: u64 = 2_000_000;
-const MAX_SUSPECTS: usize = 256;
+/// How many operations can be sifted for the cost of one step of the search.
+const OPS_PER_STEP: u64 = 16;
+const MAX_SUSPECTS: usize = 1024;
+const MAX_WITNESS: usize = 20;
 
 pub(super) fn search_and_explain<A: Action>(ops: &[Timed<A>], limits: &Limits<'_>) -> Conclusion {
     let mut steps = u64::MAX;
@@ -46,19 +50,32 @@ impl<'a, A: Action> Shrinker<'a, A> {
             .k_smallest_by_key(MAX_SUSPECTS, |op| Reverse(op.returned))
             .collect();
         let mut sizes = (1..=MAX_SUSPECTS.ilog2()).map(|power| suspects.len().min(1 << power));
-        let Some(size) = sizes.find(|&size| self.contradict(&suspects[..size])) else {
-            let why = "No order of all the operations before it lets this one return as it did";
-            return Contradiction::new("no-order", why, suspects.first().map(|op| op.id));
-        };
-        let mut witness = suspects[..size].to_vec();
-        for index in (1..size).rev() {
-            let op = witness.remove(index);
-            if !self.contradict(&witness) {
-                witness.insert(index, op);
+        let size = sizes.find(|&size| self.contradict(&suspects[..size]));
+        let witness = size.map(|size| self.pare(suspects[..size].to_vec()));
+        match witness.filter(|witness| witness.len() <= MAX_WITNESS) {
+            Some(witness) => {
+                let why = "No order explains these operations, whichever of the others took effect";
+                Contradiction::new("no-order", why, witness.iter().map(|op| op.id))
+            }
+            None => {
+                let why = "No order of all the operations before it lets this one return as it did";
+                Contradiction::new("no-order", why, suspects.first().map(|op| op.id))
             }
         }
-        let why = "No order explains these operations, whichever of the others took effect";
-        Contradiction::new("no-order", why, witness.iter().map(|op| op.id))
+    }
+
+    /// Removes what it can, in ever smaller runs, from the oldest on.
+    fn pare(&mut self, mut witness: Vec<&'a Timed<A>>) -> Vec<&'a Timed<A>> {
+        for run in (0..witness.len().ilog2()).rev().map(|power| 1 << power) {
+            for start in (0..witness.len()).step_by(run).rev() {
+                let end = witness.len().min(start + run);
+                let rest = [&witness[..start], &witness[end..]].concat();
+                if !rest.is_empty() && self.contradict(&rest) {
+                    witness = rest;
+                }
+            }
+        }
+        witness
     }
 
     fn contradict(&mut self, witness: &[&'a Timed<A>]) -> bool {
@@ -66,10 +83,14 @@ impl<'a, A: Action> Shrinker<'a, A> {
             return false;
         }
         let start = witness.iter().map(|op| op.called).min().unwrap_or(0);
+        let kept: FxHashSet<u32> = witness.iter().map(|op| op.id).collect();
+        self.steps = self
+            .steps
+            .saturating_sub(self.ops.len() as u64 / OPS_PER_STEP);
         let mut past = Vec::new();
         let mut present = Vec::new();
         for op in self.ops {
-            let optional = op.returned < start || witness.iter().all(|kept| kept.id != op.id);
+            let optional = op.returned < start || !kept.contains(&op.id);
             match op.action.as_overwrite() {
                 // All that matters of the past is the states that it may have left.
                 Some(overwrite) if op.returned < start => past.push(overwrite),

@@ -71,6 +71,11 @@ fn keys_are_checked_apart() {
         ..Options::new(Model::CasRegister)
     };
     assert_eq!(check_lines(lines, &options).verdict, Verdict::Valid);
+    let unkeyed = check(
+        &jepsen::parse(lines).unwrap(),
+        &Options::new(Model::CasRegister),
+    );
+    assert!(unkeyed.unwrap_err().cause.contains("--keyed"));
     let one_key = lines.replace(":b", ":a");
     assert_eq!(check_lines(&one_key, &options).verdict, Verdict::Invalid);
 }

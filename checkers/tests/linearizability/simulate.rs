@@ -73,6 +73,7 @@ pub(crate) fn simulate(shape: Shape, seed: u64) -> Vec<Op> {
                     process: Value::Int(client as i64),
                     f,
                     value,
+                    names_key: false,
                     outcome: Outcome::Info,
                     invoked: places.next().unwrap(),
                     completed: None,

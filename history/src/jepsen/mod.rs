@@ -25,6 +25,9 @@ pub struct Op {
     pub f: Function,
     /// What was read, or else the argument.
     pub value: Value,
+    /// It is a read that was invoked as `[key nil]`, the mark of a history of many keys.
+    #[serde(skip)]
+    pub names_key: bool,
     pub outcome: Outcome,
     pub invoked: Place,
     pub completed: Option<Place>,

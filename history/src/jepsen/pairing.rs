@@ -37,9 +37,12 @@ impl Pairing {
         }
         let kind = event.kind.ok_or_else(|| lacks("type"))?;
         let f = event.f.ok_or_else(|| lacks("f"))?;
+        let f = Function::named(f.trim_start_matches(':'));
         let op = |outcome| Op {
+            names_key: f == Function::Read
+                && matches!(event.value.as_pair(), Some((_, Value::Nil))),
             process,
-            f: Function::named(f.trim_start_matches(':')),
+            f,
             value: event.value,
             outcome,
             invoked: place,
