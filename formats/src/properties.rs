@@ -118,9 +118,10 @@ impl Properties {
 
 /// Empties comment lines. The parser would expand escapes in them, and reject `# C:\users`.
 fn without_comments(bytes: &[u8]) -> Vec<u8> {
-    let mut out = Vec::new();
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let mut out = bytes[..bytes.len() - text.len()].to_vec();
     let mut continued = false;
-    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+    for line in text.split_inclusive(|byte| *byte == b'\n') {
         let text = line.trim_ascii();
         if !continued && matches!(text.first(), Some(b'#' | b'!')) && !text.contains(&b'\r') {
             out.push(b'\n');

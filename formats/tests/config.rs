@@ -1,0 +1,109 @@
+//! zoo.cfg as people write it.
+
+use std::fs;
+use std::path::Path;
+
+use zoobreak_formats::config::{self, ZooCfg};
+use zoobreak_formats::properties::{self, Properties};
+
+fn parse(text: &str) -> Properties {
+    Properties::parse(Path::new("zoo.cfg"), text.as_bytes()).unwrap()
+}
+
+fn servers(text: &str) -> Result<Vec<String>, String> {
+    let servers = config::servers(&parse(text)).map_err(|error| error.to_string())?;
+    Ok(servers
+        .iter()
+        .map(|server| format!("{} {server}", server.id))
+        .collect())
+}
+
+#[test]
+fn untidy_files_read_like_clean_ones() {
+    let text = "\u{feff}# from C:\\users\r\n\r\n tickTime = 100 \r\ninitLimit 5\r\ntickTime:2\\\r\n  00\r\n";
+    let properties = parse(text);
+    assert_eq!(properties.number("tickTime"), Ok(Some(200)));
+    let lines: Vec<_> = properties
+        .entries
+        .iter()
+        .map(|entry| (entry.key.as_str(), entry.line))
+        .collect();
+    assert_eq!(lines, [("tickTime", 3), ("initLimit", 4), ("tickTime", 5)]);
+    assert_eq!(parse("\u{feff}tickTime=7").number("tickTime"), Ok(Some(7)));
+}
+
+#[test]
+fn server_lines_come_in_many_shapes() {
+    let text = "server.3=unused\n\
+                server.0=zk0:2888:3888\n\
+                server.1=[::1]:2888:3888:OBSERVER;[::]:2181\n\
+                server.2=a:1:2|b:3:4;2181\n\
+                server.3=0.0.0.0:2888:3888:participant;localhost:2182\n";
+    let expected = [
+        "0 zk0:2888:3888:participant",
+        "1 [::1]:2888:3888:observer;[::]:2181",
+        "2 a:1:2|b:3:4:participant;0.0.0.0:2181",
+        "3 0.0.0.0:2888:3888:participant;localhost:2182",
+    ];
+    assert_eq!(servers(text).unwrap(), expected);
+}
+
+#[test]
+fn mistakes_name_their_line_and_cause() {
+    for (line, cause) in [
+        ("server.1=a:2888", "expected host:quorumPort:electionPort"),
+        ("server.1=a:2888:2888", "must differ"),
+        (
+            "server.1=a:{{port}}:3888",
+            "\"{{port}}\" is not a port number",
+        ),
+        ("server.1=a:1:2:voter", "participant or observer"),
+        ("server.x=a:1:2", "the id must be a number"),
+    ] {
+        let error = servers(&format!("tickTime=1\n{line}")).unwrap_err();
+        assert!(
+            error.starts_with("zoo.cfg:2: ") && error.contains(cause),
+            "{error}"
+        );
+    }
+    let error = Properties::parse(Path::new("zoo.cfg"), b"\ndataDir=C:\\users").unwrap_err();
+    assert_eq!(error.line, Some(2));
+}
+
+#[test]
+fn a_dynamic_file_is_found_beside_a_copied_zoo_cfg() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("zoo.cfg");
+    fs::write(
+        &file,
+        "dynamicConfigFile=/elsewhere/zoo.cfg.dynamic.100000000",
+    )
+    .unwrap();
+    assert!(
+        ZooCfg::read(&file)
+            .unwrap_err()
+            .reason
+            .contains("neither there nor beside")
+    );
+    fs::write(
+        folder.path().join("zoo.cfg.dynamic.100000000"),
+        "server.4=a:1:2;3",
+    )
+    .unwrap();
+    assert_eq!(ZooCfg::read(&file).unwrap().servers[0].id, 4);
+}
+
+#[test]
+fn written_text_stays_text() {
+    let entries = [("a b=#", "x\nserver.9=h:1:2"), ("path", "C:\\zk\\é\u{1}z")];
+    let read = parse(&properties::write(entries)).entries;
+    let read: Vec<_> = read
+        .iter()
+        .map(|entry| (entry.key.as_str(), entry.value.as_str()))
+        .collect();
+    assert_eq!(read, entries);
+    assert_eq!(
+        properties::write([("server.1", "h:1:2")]),
+        "server.1=h:1:2\n"
+    );
+}
