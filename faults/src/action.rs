@@ -1,0 +1,220 @@
+//! The steps that are not faults.
+
+use serde::{Deserialize, Serialize};
+
+use crate::step::{is_default, is_one, is_true, one, yes};
+use crate::{FaultKind, FileTrap, MessageTrap, Selector, Span, Step};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "kebab-case", deny_unknown_fields)]
+pub enum Action {
+    /// Takes `for` or `until`.
+    Wait {
+        #[serde(rename = "for", skip_serializing_if = "Option::is_none")]
+        lasts: Option<Span>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        until: Option<Condition>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        node: Option<Selector>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        trap: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        timeout: Option<Span>,
+        /// The scenario goes on, and is conclusive, even if the time runs out.
+        #[serde(default, skip_serializing_if = "is_default")]
+        optional: bool,
+    },
+    /// The condition must hold from now until `for` has passed.
+    Expect {
+        that: Condition,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        node: Option<Selector>,
+        #[serde(rename = "for", default, skip_serializing_if = "Span::is_zero")]
+        lasts: Span,
+    },
+    Name {
+        node: Selector,
+        #[serde(rename = "as")]
+        name: String,
+    },
+    Start {
+        node: Selector,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        target: Option<String>,
+    },
+    Resume {
+        node: Selector,
+    },
+    /// The fault with this name, or everything.
+    Heal {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+    },
+    RollingRestart {
+        #[serde(default, skip_serializing_if = "is_default")]
+        order: Order,
+        #[serde(default = "yes", skip_serializing_if = "is_true")]
+        graceful: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        target: Option<String>,
+    },
+
+    StartClients {},
+    StopClients {},
+    /// Opens the session that later `write` steps on the node use.
+    Connect {
+        node: Selector,
+    },
+    Write {
+        node: Selector,
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        count: u32,
+        /// If false, the writes are sent and the scenario goes on at once.
+        #[serde(default = "yes", skip_serializing_if = "is_true")]
+        acknowledged: bool,
+        /// The scenario goes on, and is conclusive, even if the node takes no writes.
+        #[serde(default, skip_serializing_if = "is_default")]
+        optional: bool,
+    },
+    Preload {
+        znodes: u32,
+        #[serde(default)]
+        bytes: u32,
+    },
+
+    TrapMessage(MessageTrap),
+    TrapFile(FileTrap),
+    Release {
+        trap: String,
+        /// A held file call fails with this instead.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        error: Option<DiskError>,
+    },
+    /// Resets the connection of a held message, which then never arrives.
+    Cut {
+        trap: String,
+    },
+
+    Repeat {
+        times: u32,
+        steps: Vec<Step>,
+    },
+    /// Replaced, before the run, by faults drawn from the seed.
+    Random {
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        count: u32,
+        /// By default, all that lie inside ZooKeeper's fault model and need no libfaketime.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        faults: Vec<FaultKind>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        overlap: bool,
+    },
+}
+
+impl Action {
+    pub(crate) const VERBS: [&str; 18] = [
+        "wait",
+        "expect",
+        "name",
+        "start",
+        "resume",
+        "heal",
+        "rolling-restart",
+        "start-clients",
+        "stop-clients",
+        "connect",
+        "write",
+        "preload",
+        "trap-message",
+        "trap-file",
+        "release",
+        "cut",
+        "repeat",
+        "random",
+    ];
+
+    pub fn wait_for(lasts: Span) -> Self {
+        Self::Wait {
+            lasts: Some(lasts),
+            until: None,
+            node: None,
+            trap: None,
+            timeout: None,
+            optional: false,
+        }
+    }
+
+    /// A wait that the scenario may give up.
+    pub fn wait_at_most(timeout: Span, until: Condition, trap: Option<String>) -> Self {
+        Self::Wait {
+            lasts: None,
+            until: Some(until),
+            node: None,
+            trap,
+            timeout: Some(timeout),
+            optional: true,
+        }
+    }
+
+    /// The steps inside this one, and the key that they stand under.
+    pub(crate) fn inner(&self) -> Option<(&'static str, &[Step])> {
+        match self {
+            Self::Repeat { steps, .. } => Some(("steps", steps)),
+            Self::TrapMessage(MessageTrap { then, .. }) | Self::TrapFile(FileTrap { then, .. }) => {
+                Some(("then", then.as_deref()?))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// "Since" means since the latest fault began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Condition {
+    /// There is one leader, and every node that runs serves.
+    Healthy,
+    Leader,
+    NoLeader,
+    /// A leader serves in an epoch that began since.
+    NewLeader,
+    /// A client was told, since, that its session had expired.
+    SessionExpired,
+    /// The `trap` has fired.
+    Trapped,
+
+    /// These are about `node`.
+    Leading,
+    Serving,
+    NotServing,
+    /// It answers, but does not serve.
+    Looking,
+    /// Its connection to its leader was closed since.
+    Dropped,
+    Exited,
+}
+
+impl Condition {
+    pub(crate) fn is_about_nodes(self) -> bool {
+        use Condition::*;
+        matches!(
+            self,
+            Leading | Serving | NotServing | Looking | Dropped | Exited
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    LeaderFirst,
+    #[default]
+    LeaderLast,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum DiskError {
+    Eio,
+    Enospc,
+}

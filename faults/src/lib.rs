@@ -1,0 +1,44 @@
+//! Scenarios, faults and triggers as plain data, the planner that draws them from a seed, and the
+//! edits that faults make to a stopped node's files. `docs/scenarios.md` is the user's view.
+
+mod action;
+pub mod edits;
+mod fault;
+mod planner;
+mod reading;
+mod scenario;
+mod selector;
+pub mod shapes;
+mod step;
+mod trap;
+mod units;
+
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
+pub use action::{Action, Condition, DiskError, Order};
+pub use fault::{Damage, Direction, Fault, FaultKind, Shape, Traffic};
+pub use planner::{Planner, schedule};
+pub use reading::{Parameters, ScenarioError};
+pub use scenario::{Scenario, Workload};
+pub use selector::{Pick, Selector};
+pub use step::{FaultStep, Step};
+pub use trap::{Call, FileKind, FileTrap, Message, MessageTrap, Moment};
+pub use units::{Bandwidth, Offset, Share, Span};
+
+/// What chance is needed for. Each has its own stream, so that a draw more for one leaves the
+/// others as they were.
+#[derive(Clone, Copy)]
+pub enum Concern {
+    Schedule,
+    Aim,
+    Clients,
+    Network,
+    Search,
+}
+
+pub fn rng(seed: u64, concern: Concern) -> ChaCha8Rng {
+    let mut rng = ChaCha8Rng::seed_from_u64(seed);
+    rng.set_stream(concern as u64);
+    rng
+}

@@ -1,0 +1,391 @@
+//! From a scenario and a seed to a schedule: the same steps with nothing left to chance but aim.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+
+use crate::{
+    Action, Bandwidth, Call, Concern, Condition, Damage, Direction, DiskError, Fault, FaultKind,
+    FaultStep, FileKind, FileTrap, Message, MessageTrap, Moment, Offset, Order, Pick, Scenario,
+    Selector, Shape, Share, Span, Step, Traffic,
+};
+
+pub(crate) const MAX_STEPS: usize = 100_000;
+/// The most steps that one drawn fault, with its lull, comes to.
+const STEPS_PER_DRAW: usize = 6;
+
+/// Unrolls `repeat` and draws `random`. With a `duration`, enough rounds are planned to fill it.
+pub fn schedule(scenario: &Scenario, seed: u64) -> Vec<Step> {
+    let mut planner = Planner::new(crate::rng(seed, Concern::Schedule));
+    let mut steps = Vec::new();
+    let mut planned = Duration::ZERO;
+    loop {
+        let round = planner.expand(&scenario.steps);
+        planned += round
+            .iter()
+            .map(least_time)
+            .sum::<Duration>()
+            .max(Duration::from_millis(100));
+        steps.extend(round);
+        if scenario
+            .duration
+            .is_none_or(|duration| planned >= duration.0)
+            || steps.len() >= MAX_STEPS
+        {
+            return steps;
+        }
+    }
+}
+
+fn least_time(step: &Step) -> Duration {
+    match step {
+        Step::Fault(FaultStep {
+            lasts: Some(lasts),
+            background: false,
+            ..
+        })
+        | Step::Action(
+            Action::Wait {
+                lasts: Some(lasts), ..
+            }
+            | Action::Expect { lasts, .. },
+        ) => lasts.0,
+        _ => Duration::ZERO,
+    }
+}
+
+/// At least as many steps as one round of the schedule has.
+pub(crate) fn drawn_length(steps: &[Step]) -> usize {
+    let length = |step: &Step| match step {
+        Step::Action(Action::Repeat { times, steps }) => {
+            drawn_length(steps).saturating_mul(*times as usize)
+        }
+        Step::Action(Action::Random { count, .. }) => *count as usize * STEPS_PER_DRAW,
+        Step::Action(action) => action
+            .inner()
+            .map_or(0, |(_, steps)| drawn_length(steps))
+            .saturating_add(1),
+        Step::Fault(_) => 1,
+    };
+    steps.iter().map(length).fold(0, usize::saturating_add)
+}
+
+/// Draws faults. All are `optional`: a drawn fault may well find nothing to act on.
+pub struct Planner {
+    rng: ChaCha8Rng,
+    traps: u32,
+}
+
+impl Planner {
+    pub fn new(rng: ChaCha8Rng) -> Self {
+        Self { rng, traps: 0 }
+    }
+
+    fn expand(&mut self, steps: &[Step]) -> Vec<Step> {
+        let mut expanded = Vec::new();
+        for step in steps {
+            match step {
+                Step::Action(Action::Repeat { times, steps }) => {
+                    expanded.extend((0..*times).flat_map(|_| self.expand(steps)));
+                }
+                Step::Action(Action::Random {
+                    count,
+                    faults,
+                    overlap,
+                }) => {
+                    expanded.extend((0..*count).flat_map(|_| self.episode(faults, *overlap)));
+                }
+                other => {
+                    let mut step = other.clone();
+                    if let Step::Action(
+                        Action::TrapMessage(MessageTrap {
+                            then: Some(then), ..
+                        })
+                        | Action::TrapFile(FileTrap {
+                            then: Some(then), ..
+                        }),
+                    ) = &mut step
+                    {
+                        *then = self.expand(then);
+                    }
+                    expanded.push(step);
+                }
+            }
+        }
+        expanded
+    }
+
+    /// One fault, then either a lull or, with `overlap`, sometimes the next while it lasts.
+    fn episode(&mut self, allowed: &[FaultKind], overlap: bool) -> Vec<Step> {
+        let usual = FaultKind::ALL
+            .iter()
+            .copied()
+            .filter(|kind| !kind.is_outside_model() && !kind.needs_fake_clock());
+        let allowed = if allowed.is_empty() {
+            usual.collect()
+        } else {
+            allowed.to_vec()
+        };
+        let kind = self.one_of(&allowed);
+        let mut steps = self.draw(kind);
+        if overlap && self.rng.random_bool(0.5) {
+            if let Some(Step::Fault(last)) = steps.last_mut() {
+                last.background = last.lasts.is_some();
+            }
+            steps.push(Action::wait_for(self.millis(0..=800)).into());
+        } else {
+            steps.push(Action::wait_at_most(Span::millis(10_000), Condition::Healthy, None).into());
+            steps.push(Action::wait_for(self.millis(200..=1000)).into());
+        }
+        steps
+    }
+
+    /// A fault of this kind, which heals by itself. A trap comes with a step that provokes it.
+    pub fn draw(&mut self, kind: FaultKind) -> Vec<Step> {
+        use Pick::*;
+        let node: Selector = self
+            .one_of(&[Leader, Leader, Follower, Follower, Any, Minority, Majority])
+            .into();
+        let single: Selector = self.one_of(&[Leader, Follower]).into();
+        let traffic = self.one_of(&[
+            Traffic::Peers,
+            Traffic::Peers,
+            Traffic::Quorum,
+            Traffic::Election,
+            Traffic::Clients,
+            Traffic::All,
+        ]);
+        let direction = self.one_of(&[
+            Direction::Both,
+            Direction::Both,
+            Direction::In,
+            Direction::Out,
+        ]);
+        let fault = match kind {
+            FaultKind::Kill => Fault::Kill { node },
+            FaultKind::Stop => Fault::Stop { node },
+            FaultKind::Pause => Fault::Pause { node },
+            FaultKind::Restart if self.rng.random_bool(0.2) => {
+                let order = self.one_of(&[Order::LeaderFirst, Order::LeaderLast]);
+                let rolling = Action::RollingRestart {
+                    order,
+                    graceful: self.rng.random(),
+                    target: None,
+                };
+                return vec![Action::Heal { name: None }.into(), rolling.into()];
+            }
+            FaultKind::Restart => Fault::Restart {
+                node,
+                graceful: self.rng.random(),
+            },
+            FaultKind::PowerLoss => Fault::PowerLoss {
+                node: self.one_of(&[node, All.into()]),
+                torn: self.rng.random(),
+            },
+            FaultKind::Isolate => Fault::Isolate {
+                node,
+                direction,
+                traffic,
+            },
+            FaultKind::Partition => {
+                let shape = self.one_of(&[Shape::Halves, Shape::Bridge, Shape::Ring]);
+                Fault::Partition {
+                    shape,
+                    node: None,
+                    traffic: Traffic::Peers,
+                }
+            }
+            FaultKind::Block => Fault::Block {
+                links: vec![(single, Any.into())],
+                traffic: Traffic::Peers,
+            },
+            FaultKind::Slow => Fault::Slow {
+                node,
+                peer: None,
+                direction,
+                traffic,
+                delay: self.millis(5..=400),
+                jitter: self.millis(0..=100),
+                loss: self.one_of(&[None, None, Some(Share(0.02)), Some(Share(0.2))]),
+                bandwidth: self.one_of(&[
+                    None,
+                    None,
+                    Some(Bandwidth {
+                        bits_per_second: 200_000,
+                    }),
+                ]),
+            },
+            FaultKind::HangConnects => return self.provoked(Fault::HangConnects { node, traffic }),
+            FaultKind::Silence => Fault::Silence { node, traffic },
+            FaultKind::Reset => Fault::Reset { node, traffic },
+            FaultKind::Flap => Fault::Flap {
+                node,
+                down: self.millis(50..=600),
+                up: self.millis(50..=600),
+                traffic,
+            },
+            FaultKind::SlowFsync => Fault::SlowFsync {
+                node,
+                delay: self.millis(20..=1500),
+            },
+            FaultKind::ClockJump => Fault::ClockJump {
+                node,
+                by: Offset {
+                    millis: self.rng.random_range(-3600..=3600) * 1000,
+                },
+            },
+            FaultKind::ClockRate => Fault::ClockRate {
+                node: single,
+                rate: self.one_of(&[0.5, 2.0]),
+            },
+            FaultKind::SkewEpoch => {
+                let accepted = self.rng.random_range(1..=5);
+                Fault::SkewEpoch {
+                    node: single,
+                    accepted,
+                    current: self.one_of(&[0, accepted]),
+                }
+            }
+            FaultKind::Wipe => Fault::Wipe { node: single },
+            FaultKind::Damage => {
+                let how = self.one_of(&[
+                    Damage::CutLogTail,
+                    Damage::FlipLogBit,
+                    Damage::FlipSnapshotBit,
+                    Damage::RemoveSnapshot,
+                ]);
+                Fault::Damage { node: single, how }
+            }
+            FaultKind::TrapMessage | FaultKind::TrapFile => return self.trap(kind),
+        };
+        vec![Step::Fault(self.lasting(fault))]
+    }
+
+    fn provoked(&mut self, fault: Fault) -> Vec<Step> {
+        let step = FaultStep {
+            background: true,
+            ..self.lasting(fault)
+        };
+        vec![Step::Fault(step), self.provocation()]
+    }
+
+    /// Makes some node elect, connect and synchronise again.
+    fn provocation(&mut self) -> Step {
+        let node = self.one_of(&[Pick::Leader, Pick::Follower]).into();
+        Step::Fault(self.lasting(Fault::Kill { node }))
+    }
+
+    fn trap(&mut self, kind: FaultKind) -> Vec<Step> {
+        self.traps += 1;
+        let name = format!("trap-{}", self.traps);
+        let trap = if kind == FaultKind::TrapMessage {
+            self.message_trap(name.clone())
+        } else {
+            self.file_trap(name.clone())
+        };
+        let caught = Action::wait_at_most(Span::millis(2000), Condition::Trapped, Some(name));
+        vec![trap.into(), self.provocation(), caught.into()]
+    }
+
+    fn message_trap(&mut self, name: String) -> Action {
+        use Message::*;
+        let message = self.one_of(&[
+            Vote,
+            FollowerInfo,
+            LeaderInfo,
+            AckEpoch,
+            Diff,
+            Trunc,
+            Snap,
+            NewLeader,
+            AckNewLeader,
+            UpToDate,
+            Proposal,
+            Ack,
+            Commit,
+        ]);
+        let victim = self.one_of(&[MessageTrap::SENDER, MessageTrap::RECEIVER]);
+        let cut = Action::Cut { trap: name.clone() };
+        let then = Some(self.reaction(victim, cut));
+        Action::TrapMessage(MessageTrap {
+            name,
+            message,
+            from: None,
+            to: None,
+            nth: self.rng.random_range(1..=2),
+            optional: true,
+            then,
+        })
+    }
+
+    fn file_trap(&mut self, name: String) -> Action {
+        let file = self.one_of(&[
+            FileKind::Log,
+            FileKind::Log,
+            FileKind::Snapshot,
+            FileKind::CurrentEpoch,
+            FileKind::AcceptedEpoch,
+        ]);
+        let call = match file {
+            FileKind::Log => self.one_of(&[
+                Call::Create,
+                Call::Write,
+                Call::Sync,
+                Call::Sync,
+                Call::Truncate,
+            ]),
+            _ => self.one_of(&[Call::Create, Call::Write, Call::Sync, Call::Rename]),
+        };
+        let fail = Action::Release {
+            trap: name.clone(),
+            error: Some(self.one_of(&[DiskError::Eio, DiskError::Enospc])),
+        };
+        let (when, then) = (
+            self.one_of(&[Moment::Before, Moment::After]),
+            Some(self.reaction(FileTrap::CALLER, fail)),
+        );
+        Action::TrapFile(FileTrap {
+            name,
+            file,
+            call,
+            when,
+            node: None,
+            nth: self.rng.random_range(1..=2),
+            optional: true,
+            then,
+        })
+    }
+
+    /// Kill the victim, hold what was caught for a while, or `spoil` it.
+    fn reaction(&mut self, victim: &str, spoil: Action) -> Vec<Step> {
+        let node = Pick::Name(victim.into()).into();
+        vec![match self.rng.random_range(0..3) {
+            0 => Step::Fault(self.lasting(Fault::Kill { node })),
+            1 => Action::wait_for(self.millis(100..=2000)).into(),
+            _ => spoil.into(),
+        }]
+    }
+
+    fn lasting(&mut self, fault: Fault) -> FaultStep {
+        let lasts = (!fault.kind().is_instant()).then(|| self.millis(200..=2500));
+        FaultStep {
+            lasts,
+            optional: true,
+            ..fault.into()
+        }
+    }
+
+    fn millis(&mut self, range: RangeInclusive<u64>) -> Span {
+        Span::millis(self.rng.random_range(range))
+    }
+
+    fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices
+            .choose(&mut self.rng)
+            .expect("there are choices")
+            .clone()
+    }
+}

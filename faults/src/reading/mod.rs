@@ -1,0 +1,141 @@
+//! From a scenario file's text to a [`Scenario`], or to an error with its line.
+
+mod location;
+mod parameters;
+mod validation;
+
+use std::fmt;
+
+use toml::{Table, Value};
+
+use crate::{Scenario, Step};
+use location::{Place, Problem};
+pub use parameters::Parameters;
+
+#[derive(Debug, thiserror::Error)]
+pub struct ScenarioError {
+    file: String,
+    line: Option<usize>,
+    message: String,
+}
+
+impl fmt::Display for ScenarioError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}:{line}: {}", self.file, self.message),
+            None => write!(f, "{}: {}", self.file, self.message),
+        }
+    }
+}
+
+impl Scenario {
+    pub const MAX_FILE_BYTES: usize = 1 << 20;
+
+    /// `adjust` applies the command line's options, before the whole is validated.
+    pub fn parse(
+        file: &str,
+        text: &str,
+        parameters: &Parameters,
+        adjust: impl FnOnce(&mut Self),
+    ) -> Result<Self, ScenarioError> {
+        let mut table = read_table(file, text)?;
+        let scenario = parameters
+            .fill_in(&mut table)
+            .and_then(|()| from_table(table));
+        let scenario = scenario.and_then(|mut scenario| {
+            adjust(&mut scenario);
+            validation::validate(&scenario).map(|()| scenario)
+        });
+        scenario.map_err(|problem| ScenarioError {
+            file: file.into(),
+            line: problem.line(text),
+            message: problem.message,
+        })
+    }
+
+    /// The `[parameters]` that a file declares, with their defaults.
+    pub fn parameters(file: &str, text: &str) -> Result<Parameters, ScenarioError> {
+        Ok(Parameters::declared(&read_table(file, text)?))
+    }
+
+    /// For a scenario that was built rather than read.
+    pub fn validate(&self) -> Result<(), String> {
+        validation::validate(self).map_err(|problem| problem.message)
+    }
+}
+
+fn read_table(file: &str, text: &str) -> Result<Table, ScenarioError> {
+    if text.len() > Scenario::MAX_FILE_BYTES {
+        return Err(ScenarioError {
+            file: file.into(),
+            line: None,
+            message: "the file is over 1 MiB".into(),
+        });
+    }
+    text.parse()
+        .map_err(|error: toml::de::Error| ScenarioError {
+            file: file.into(),
+            line: error.span().map(|span| location::line_at(text, span.start)),
+            message: error.message().into(),
+        })
+}
+
+/// Reads each part by itself first, since serde's errors do not say where they arose.
+fn from_table(table: Table) -> Result<Scenario, Problem> {
+    let read = |table: Table, place: Place| {
+        table
+            .try_into::<Scenario>()
+            .map_err(|error| place.problem(with_suggestion(error.message())))
+    };
+    check_steps(&table, &Place::default())?;
+    for (key, value) in &table {
+        read(
+            Table::from_iter([(key.clone(), value.clone())]),
+            Place::default().key(key),
+        )?;
+    }
+    read(table, Place::default())
+}
+
+/// Innermost first.
+fn check_steps(parent: &Table, place: &Place) -> Result<(), Problem> {
+    for key in ["steps", "step", "then"] {
+        for (index, step) in parent
+            .get(key)
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+            .enumerate()
+        {
+            let place = place.key(key).index(index);
+            place.check_depth()?;
+            let table = step.as_table().ok_or_else(|| {
+                place.problem("a step is a table, such as { do = \"kill\", node = \"leader\" }")
+            })?;
+            check_steps(table, &place)?;
+            Step::from_table(table.clone())
+                .map_err(|message| place.problem(with_suggestion(&message)))?;
+        }
+    }
+    Ok(())
+}
+
+/// Adds the likely meaning to serde's "unknown field `x`, expected one of `a`, `b`".
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let Some(word) = quoted.next().filter(|_| message.starts_with("unknown ")) else {
+        return message.to_owned();
+    };
+    let meant = nearest(word, quoted);
+    if strsim::jaro_winkler(&word.to_lowercase(), &meant.to_lowercase()) < 0.8 {
+        return message.to_owned();
+    }
+    format!("unknown `{word}`; did you mean `{meant}`?")
+}
+
+pub(crate) fn nearest<'k>(word: &str, known: impl Iterator<Item = &'k str>) -> &'k str {
+    let word = word.to_lowercase();
+    known
+        .min_by_key(|known| strsim::damerau_levenshtein(&word, &known.to_lowercase()))
+        .unwrap_or_default()
+}

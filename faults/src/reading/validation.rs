@@ -1,0 +1,315 @@
+//! What a scenario's types cannot say: limits, and that every name refers to something.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use super::location::{Place, Problem};
+use super::nearest;
+use crate::planner::{MAX_STEPS, drawn_length};
+use crate::{
+    Action, Condition, Fault, FaultKind, FaultStep, FileTrap, MessageTrap, Pick, Scenario,
+    Selector, Span, Step,
+};
+
+type Checked = Result<(), String>;
+
+pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
+    let top = Place::default();
+    let at = |key: &str, checked: Checked| checked.map_err(|message| top.key(key).problem(message));
+    let workload = &scenario.workload;
+    at("nodes", within("nodes", scenario.nodes, 2..=9))?;
+    at("observers", within("observers", scenario.observers, 0..=6))?;
+    at(
+        "workload",
+        within("clients", workload.clients.unwrap_or(1), 1..=500),
+    )?;
+    at("workload", within("keys", workload.keys, 1..=10_000))?;
+    at(
+        "workload",
+        within("value-size", workload.value_size, 0..=500_000),
+    )?;
+    at(
+        "workload",
+        within(
+            "session-timeout",
+            workload.session_timeout,
+            Span::millis(100)..=Span::millis(3_600_000),
+        ),
+    )?;
+    let mut scope = Scope {
+        scenario,
+        nodes: BTreeSet::new(),
+        faults: BTreeSet::new(),
+        traps: BTreeMap::new(),
+    };
+    at(
+        "start",
+        scenario
+            .start
+            .iter()
+            .flatten()
+            .try_for_each(|&id| scope.pick(&Pick::Id(id))),
+    )?;
+    if scenario.steps.is_empty() {
+        return Err(top.problem(
+            "there are no steps; add steps = [{ do = \"kill\", node = \"leader\", for = \"2s\" }]",
+        ));
+    }
+    if drawn_length(&scenario.steps) > MAX_STEPS {
+        return Err(top
+            .key("steps")
+            .problem(format!("the steps come to more than {MAX_STEPS}")));
+    }
+    scope.steps(&scenario.steps, &top.key("steps"))
+}
+
+fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>) -> Checked {
+    require(
+        range.contains(&value),
+        &format!(
+            "`{key}` is {value}, and must be from {} to {}",
+            range.start(),
+            range.end()
+        ),
+    )
+}
+
+fn require(holds: bool, otherwise: &str) -> Checked {
+    if holds {
+        Ok(())
+    } else {
+        Err(otherwise.to_owned())
+    }
+}
+
+/// The names that earlier steps gave.
+struct Scope<'s> {
+    scenario: &'s Scenario,
+    nodes: BTreeSet<&'s str>,
+    faults: BTreeSet<&'s str>,
+    traps: BTreeMap<&'s str, FaultKind>,
+}
+
+impl<'s> Scope<'s> {
+    fn steps(&mut self, steps: &'s [Step], place: &Place) -> Result<(), Problem> {
+        for (index, step) in steps.iter().enumerate() {
+            let place = place.index(index);
+            let action = match step {
+                Step::Fault(fault) => {
+                    self.fault(fault)
+                        .map_err(|message| place.problem(message))?;
+                    continue;
+                }
+                Step::Action(action) => action,
+            };
+            self.action(action)
+                .map_err(|message| place.problem(message))?;
+            let Some((key, inner)) = action.inner() else {
+                continue;
+            };
+            let lent: &[&str] = match action {
+                Action::TrapMessage(_) => &[MessageTrap::SENDER, MessageTrap::RECEIVER],
+                Action::TrapFile(_) => &[FileTrap::CALLER],
+                _ => &[],
+            };
+            let lent: Vec<&str> = lent
+                .iter()
+                .copied()
+                .filter(|name| self.nodes.insert(name))
+                .collect();
+            self.steps(inner, &place.key(key))?;
+            self.nodes.retain(|name| !lent.contains(name));
+        }
+        Ok(())
+    }
+
+    fn fault(&mut self, step: &'s FaultStep) -> Checked {
+        let kind = step.fault.kind();
+        self.selectors(step.fault.aim())?;
+        self.faults.extend(step.name.as_deref());
+        require(
+            step.lasts.is_none() || !kind.is_instant(),
+            &format!("`for` does not apply: {kind} is over at once"),
+        )?;
+        require(
+            step.lasts.is_some() || !step.background,
+            "`background` needs `for`",
+        )?;
+        match &step.fault {
+            Fault::Block { links, .. } => {
+                require(!links.is_empty(), "`links` is empty")?;
+                self.selectors(links.iter().flat_map(|(from, to)| [from, to]))
+            }
+            Fault::Slow {
+                peer,
+                delay,
+                jitter,
+                loss,
+                bandwidth,
+                ..
+            } => {
+                self.selectors(peer)?;
+                let slows =
+                    !delay.is_zero() || !jitter.is_zero() || loss.is_some() || bandwidth.is_some();
+                require(slows, "slow needs a delay, jitter, loss or bandwidth")
+            }
+            Fault::Flap { down, up, .. } => require(
+                *down.min(up) >= Span::millis(1),
+                "`down` and `up` must be at least 1ms",
+            ),
+            Fault::ClockRate { rate, .. } => within("rate", *rate, 0.1..=10.0),
+            Fault::SkewEpoch {
+                accepted, current, ..
+            } => require(
+                (*accepted, *current) != (0, 0),
+                "skew-epoch needs a shift, such as accepted = 5",
+            ),
+            _ => Ok(()),
+        }
+    }
+
+    fn action(&mut self, action: &'s Action) -> Checked {
+        match action {
+            Action::Wait {
+                lasts: Some(_),
+                until: None,
+                node: None,
+                trap: None,
+                timeout: None,
+                ..
+            } => Ok(()),
+            Action::Wait {
+                lasts: None,
+                until: Some(until),
+                node,
+                trap,
+                ..
+            } => self.condition(*until, node, trap),
+            Action::Wait { .. } => Err("wait takes either `for` alone, or `until`".into()),
+            Action::Expect {
+                that: Condition::Trapped,
+                ..
+            } => Err("use wait for `trapped`".into()),
+            Action::Expect { that, node, .. } => self.condition(*that, node, &None),
+            Action::Name { node, name } => {
+                self.selectors([node])?;
+                self.nodes.insert(name.trim());
+                require(
+                    matches!(Pick::parse(name), Pick::Name(_)),
+                    &format!("`{name}` is a role or an id; choose another name"),
+                )
+            }
+            Action::Start { node, .. } | Action::Resume { node } | Action::Connect { node } => {
+                self.selectors([node])
+            }
+            Action::Write { node, count, .. } => {
+                self.selectors([node])
+                    .and(within("count", *count, 1..=10_000))
+            }
+            Action::Heal { name: Some(name) } => require(
+                self.faults.contains(name.as_str()),
+                &format!("`{name}` is not the name of an earlier fault"),
+            ),
+            Action::Preload { znodes, bytes } => {
+                within("znodes", *znodes, 1..=1_000_000).and(within(
+                    "bytes",
+                    *bytes,
+                    0..=500_000,
+                ))?;
+                require(
+                    u64::from(*znodes) * u64::from(*bytes) <= 1 << 28,
+                    "a preload may hold at most 256 MiB",
+                )
+            }
+            Action::TrapMessage(trap) => {
+                self.traps.insert(&trap.name, FaultKind::TrapMessage);
+                self.selectors(trap.from.iter().chain(&trap.to)).and(within(
+                    "nth",
+                    trap.nth,
+                    1..=1_000_000,
+                ))
+            }
+            Action::TrapFile(trap) => {
+                self.traps.insert(&trap.name, FaultKind::TrapFile);
+                self.selectors(&trap.node)
+                    .and(within("nth", trap.nth, 1..=1_000_000))
+            }
+            Action::Release { trap, error } => require(
+                self.trap(trap)? == FaultKind::TrapFile || error.is_none(),
+                "`error` is for a trap-file",
+            ),
+            Action::Cut { trap } => require(
+                self.trap(trap)? == FaultKind::TrapMessage,
+                "cut is for a trap-message",
+            ),
+            Action::Repeat { times, steps } => within("times", *times, 1..=MAX_STEPS as u32)
+                .and(require(!steps.is_empty(), "`steps` is empty")),
+            Action::Random { count, .. } => within("count", *count, 1..=MAX_STEPS as u32),
+            Action::Heal { name: None }
+            | Action::RollingRestart { .. }
+            | Action::StartClients {}
+            | Action::StopClients {} => Ok(()),
+        }
+    }
+
+    fn condition(
+        &self,
+        condition: Condition,
+        node: &Option<Selector>,
+        trap: &Option<String>,
+    ) -> Checked {
+        let mismatch = |wanted: bool, key: &str| {
+            format!(
+                "`{condition}` {} `{key}`",
+                if wanted { "needs a" } else { "takes no" }
+            )
+        };
+        let (wants_node, wants_trap) =
+            (condition.is_about_nodes(), condition == Condition::Trapped);
+        require(wants_node == node.is_some(), &mismatch(wants_node, "node"))?;
+        require(wants_trap == trap.is_some(), &mismatch(wants_trap, "trap"))?;
+        trap.as_deref().map(|trap| self.trap(trap)).transpose()?;
+        self.selectors(node)
+    }
+
+    fn trap(&self, name: &str) -> Result<FaultKind, String> {
+        self.traps
+            .get(name)
+            .copied()
+            .ok_or_else(|| format!("`{name}` is not the name of an earlier trap"))
+    }
+
+    fn selectors<'a>(&self, selectors: impl IntoIterator<Item = &'a Selector>) -> Checked {
+        selectors
+            .into_iter()
+            .flat_map(|selector| &selector.0)
+            .try_for_each(|pick| self.pick(pick))
+    }
+
+    fn pick(&self, pick: &Pick) -> Checked {
+        match pick {
+            Pick::Id(id) if !self.scenario.node_ids().any(|known| known == *id) => Err(format!(
+                "there is no node `{id}`: the nodes are 1 to {}",
+                self.scenario.node_ids().count()
+            )),
+            Pick::Name(name) if !self.nodes.contains(name.as_str()) => {
+                let meant = nearest(
+                    name,
+                    self.nodes
+                        .iter()
+                        .copied()
+                        .chain(Pick::role_words().map(|word| word as &str)),
+                );
+                Err(format!(
+                    "`{name}` is neither a role nor a name from an earlier step; did you mean `{meant}`?"
+                ))
+            }
+            Pick::Observer => require(
+                self.scenario.observers > 0,
+                "there is no `observer`; set observers = 1",
+            ),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! One step of a scenario: a table whose `do` key says what it is.
+
+use serde::{Deserialize, Serialize};
+
+use crate::reading::nearest;
+use crate::{Action, Fault, FaultKind, Span};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Step {
+    Fault(FaultStep),
+    Action(Action),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FaultStep {
+    #[serde(flatten)]
+    pub fault: Fault,
+    /// Heals it after this long. Otherwise it stays until a step or the end of the run heals it.
+    #[serde(rename = "for", skip_serializing_if = "Option::is_none")]
+    pub lasts: Option<Span>,
+    /// With `for`: the next step begins at once.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub background: bool,
+    /// For `heal`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The run is conclusive even if the fault finds nothing to act on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub optional: bool,
+}
+
+impl From<Fault> for FaultStep {
+    fn from(fault: Fault) -> Self {
+        Self {
+            fault,
+            lasts: None,
+            background: false,
+            name: None,
+            optional: false,
+        }
+    }
+}
+
+impl From<Action> for Step {
+    fn from(action: Action) -> Self {
+        Self::Action(action)
+    }
+}
+
+impl Step {
+    /// The step and all that stand inside it.
+    pub fn flatten(&self) -> Vec<&Self> {
+        let inner = match self {
+            Self::Action(action) => action.inner().map(|(_, steps)| steps).unwrap_or_default(),
+            Self::Fault(_) => &[],
+        };
+        std::iter::once(self)
+            .chain(inner.iter().flat_map(Self::flatten))
+            .collect()
+    }
+
+    pub fn fault_kind(&self) -> Option<FaultKind> {
+        match self {
+            Self::Fault(step) => Some(step.fault.kind()),
+            Self::Action(Action::TrapMessage(_)) => Some(FaultKind::TrapMessage),
+            Self::Action(Action::TrapFile(_)) => Some(FaultKind::TrapFile),
+            Self::Action(_) => None,
+        }
+    }
+
+    /// As it would stand in a scenario file, on one line.
+    pub fn to_toml(&self) -> String {
+        toml::Value::try_from(self)
+            .expect("a step is a table")
+            .to_string()
+    }
+
+    pub(crate) fn from_table(table: toml::Table) -> Result<Self, String> {
+        let verb = table
+            .get("do")
+            .and_then(toml::Value::as_str)
+            .unwrap_or_default();
+        let faults = FaultKind::ALL.iter().map(|kind| kind.name());
+        let step = if Action::VERBS.contains(&verb) {
+            table.try_into().map(Self::Action)
+        } else if faults.clone().any(|name| name == verb) {
+            table.try_into().map(Self::Fault)
+        } else if verb.is_empty() {
+            return Err("a step needs a `do` key, such as do = \"kill\"".into());
+        } else {
+            let meant = nearest(verb, faults.chain(Action::VERBS));
+            return Err(format!(
+                "there is no step `{verb}`; did you mean `{meant}`?"
+            ));
+        };
+        step.map_err(|error| error.message().to_owned())
+    }
+}
+
+impl<'de> Deserialize<'de> for Step {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::from_table(toml::Table::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+pub(crate) fn one() -> u32 {
+    1
+}
+
+pub(crate) fn is_one(number: &u32) -> bool {
+    *number == 1
+}
+
+pub(crate) fn yes() -> bool {
+    true
+}
+
+pub(crate) fn is_true(flag: &bool) -> bool {
+    *flag
+}
