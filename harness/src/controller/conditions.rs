@@ -1,0 +1,157 @@
+//! Waiting for the ensemble to be in some state.
+
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+use zoobreak_faults::{Condition, Span};
+use zoobreak_history::{Epoch, Micros, NodeId, Role};
+
+use super::{Halt, Outcome, Run};
+
+const LOOK_EVERY: Duration = Duration::from_millis(4);
+
+/// What "since" in a condition is measured against.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Mark {
+    at: Micros,
+    epoch: Option<Epoch>,
+    expiries: u64,
+}
+
+pub(super) async fn poll(done: impl Fn() -> bool) {
+    while !done() {
+        sleep(LOOK_EVERY).await;
+    }
+}
+
+impl Run {
+    pub(super) fn set_mark(&self) {
+        let epoch = self
+            .ensemble
+            .leader()
+            .map_or(self.ensemble.latest_epoch(), |leader| leader.epoch());
+        self.mark.set(Mark {
+            at: self.recorder.now(),
+            epoch,
+            expiries: self.clients.journal.expiries(),
+        });
+    }
+
+    /// As long as a sound ensemble could need, after what was done to this one.
+    pub(super) fn patience(&self) -> Duration {
+        self.timing.recovery_bound(
+            self.ensemble
+                .unwell_for()
+                .max(self.faults.borrow().longest(self.recorder.now())),
+        )
+    }
+
+    pub(super) async fn wait(
+        &self,
+        purpose: &str,
+        limit: Option<Span>,
+        done: impl Fn() -> bool,
+    ) -> Outcome {
+        let limit = limit.unwrap_or_else(|| Span::millis(self.patience().as_secs() * 1000));
+        timeout(limit.0, poll(done)).await.map_err(|_| {
+            Halt::Stuck(format!(
+                "{purpose}, but after {limit} there were {}",
+                self.ensemble.describe(&self.ensemble.ids())
+            ))
+        })
+    }
+
+    pub(super) async fn wait_until(
+        &self,
+        condition: Condition,
+        nodes: &[NodeId],
+        limit: Option<Span>,
+    ) -> Outcome {
+        let began = self.recorder.now();
+        let purpose = format!("the scenario waited until {}", phrase(condition, nodes));
+        self.wait(&purpose, limit, || {
+            self.holds(condition, nodes, began) == Some(true)
+        })
+        .await
+    }
+
+    pub(super) async fn expect(
+        &self,
+        condition: Condition,
+        nodes: &[NodeId],
+        lasts: Span,
+    ) -> Outcome {
+        let began = self.recorder.now();
+        let holds = || self.holds(condition, nodes, began);
+        poll(|| holds().is_some()).await;
+        if timeout(lasts.0, poll(|| holds() == Some(false)))
+            .await
+            .is_err()
+        {
+            self.note(format!("as expected: {}", phrase(condition, nodes)));
+            return Ok(());
+        }
+        let state = self.ensemble.describe(&self.ensemble.ids());
+        Err(Halt::Stuck(format!(
+            "the scenario expected {}, but there were {state}",
+            phrase(condition, nodes)
+        )))
+    }
+
+    pub(super) async fn wait_until_formed(&self) -> Outcome {
+        let quitter = || self.ensemble.nodes().find(|node| !node.is_running());
+        let all_serve = || {
+            self.ensemble.is_healthy() && self.ensemble.nodes().all(|node| node.role().is_serving())
+        };
+        self.wait("the ensemble should have formed", None, || {
+            all_serve() || quitter().is_some()
+        })
+        .await?;
+        match quitter() {
+            Some(node) => Err(Halt::Stuck(format!(
+                "node {} did not start ({})",
+                node.id,
+                node.last_exit.borrow()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// `None` while the roles that it rests on are older than `began`.
+    fn holds(&self, condition: Condition, ids: &[NodeId], began: Micros) -> Option<bool> {
+        let (ensemble, mark) = (&self.ensemble, self.mark.get());
+        let concerned = ensemble
+            .nodes()
+            .filter(|node| ids.is_empty() || ids.contains(&node.id));
+        if !concerned.clone().all(|node| node.is_known_since(began)) {
+            return None;
+        }
+        let all = |test: fn(Role) -> bool| concerned.clone().all(|node| test(node.role()));
+        Some(match condition {
+            Condition::Healthy => ensemble.is_healthy(),
+            Condition::Leader => ensemble.leader().is_some(),
+            Condition::NoLeader => ensemble.leader().is_none(),
+            Condition::NewLeader => ensemble
+                .leader()
+                .is_some_and(|leader| leader.epoch() > mark.epoch),
+            Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
+            Condition::Trapped => unreachable!("waits for traps go by their name"),
+            Condition::Leading => all(|role| role == Role::Leader),
+            Condition::Serving => all(Role::is_serving),
+            Condition::NotServing => all(|role| !role.is_serving()),
+            Condition::Looking => all(|role| role == Role::Looking),
+            Condition::Exited => all(|role| role == Role::Down),
+            Condition::Dropped => ids
+                .iter()
+                .all(|&id| self.tap.dropped_at(id) > Some(mark.at)),
+        })
+    }
+}
+
+fn phrase(condition: Condition, nodes: &[NodeId]) -> String {
+    match nodes {
+        [] => format!("`{condition}`"),
+        [node] => format!("`{condition}` of node {node}"),
+        nodes => format!("`{condition}` of nodes {nodes:?}"),
+    }
+}

@@ -1,0 +1,28 @@
+//! One run, from a [`Spec`] to a run folder.
+//!
+//! [`Spec::prepare`] checks that the run can be done here. [`execute`] starts this program again
+//! as the controller, which must then call [`control`].
+
+mod clock;
+mod controller;
+mod launcher;
+mod observers;
+mod settings;
+mod spec;
+mod target;
+mod traps;
+
+pub use controller::control;
+pub use launcher::{CONTROLLER_COMMAND, Progress, Stop, execute};
+pub use spec::{NetworkKind, Spec};
+pub use zoobreak_workloads::Kind as WorkloadKind;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The user asked for something that makes no sense.
+    #[error("{0}")]
+    Input(String),
+    /// The host lacks something, or the harness failed.
+    #[error("{0}")]
+    Host(String),
+}

@@ -1,0 +1,13 @@
+//! Turning what can be seen of a node from outside into events: packets, `srvr` and files.
+
+mod capture;
+mod decoder;
+mod disk;
+mod quorum;
+mod roles;
+mod tap;
+
+pub(crate) use decoder::Decoder;
+pub(crate) use disk::{last_error, read_disk};
+pub(crate) use roles::ask_role;
+pub(crate) use tap::Tap;

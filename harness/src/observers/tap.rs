@@ -1,0 +1,156 @@
+//! The thread that reads what the network delivered, so that forwarding never waits for it.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+use std::{io, path::Path};
+
+use zoobreak_formats::election::{self, Notification};
+use zoobreak_history::{Doubt, Event, Micros, NodeId, PeerState, Recorder, Vote, Zxid};
+use zoobreak_sandbox::{Flow, Traffic};
+
+use super::capture::Capture;
+use super::decoder::{Body, Decoder};
+use super::quorum::QuorumObserver;
+
+/// Being woken for every frame would cost the servers more than the decoding does. This is also
+/// how late an event's time can be on an idle host.
+const NAP: Duration = Duration::from_millis(2);
+const BACKLOG: usize = 1 << 17;
+
+/// When each learner's connection to a leader was last closed.
+type Drops = Arc<Mutex<HashMap<NodeId, Micros>>>;
+
+pub(crate) struct Tap {
+    thread: Mutex<Option<JoinHandle<io::Result<()>>>>,
+    finishing: Arc<AtomicBool>,
+    drops: Drops,
+}
+
+struct Reader {
+    recorder: Recorder,
+    capture: Capture,
+    decoders: HashMap<Flow, Decoder>,
+    quorum: QuorumObserver,
+    drops: Drops,
+}
+
+impl Tap {
+    pub(crate) fn start(
+        recorder: Recorder,
+        capture_path: &Path,
+    ) -> io::Result<(Self, SyncSender<Traffic>)> {
+        let (sender, traffic) = mpsc::sync_channel(BACKLOG);
+        let (finishing, drops) = (Arc::new(AtomicBool::new(false)), Drops::default());
+        let capture = Capture::create(capture_path)?;
+        let reader = Reader {
+            recorder,
+            capture,
+            decoders: HashMap::new(),
+            quorum: QuorumObserver::default(),
+            drops: drops.clone(),
+        };
+        let flag = finishing.clone();
+        let thread = thread::Builder::new()
+            .name("tap".into())
+            .spawn(move || reader.run(&traffic, &flag))?;
+        Ok((
+            Self {
+                thread: Mutex::new(Some(thread)),
+                finishing,
+                drops,
+            },
+            sender,
+        ))
+    }
+
+    pub(crate) fn dropped_at(&self, learner: NodeId) -> Option<Micros> {
+        self.drops.lock().unwrap().get(&learner).copied()
+    }
+
+    /// Records what is still waiting.
+    pub(crate) fn finish(&self) -> io::Result<()> {
+        self.finishing.store(true, Ordering::Release);
+        let Some(thread) = self.thread.lock().unwrap().take() else {
+            return Ok(());
+        };
+        thread
+            .join()
+            .map_err(|_| io::Error::other("the traffic observer crashed"))?
+    }
+}
+
+impl Reader {
+    fn run(mut self, traffic: &Receiver<Traffic>, finishing: &AtomicBool) -> io::Result<()> {
+        loop {
+            let last_pass = finishing.load(Ordering::Acquire);
+            for item in traffic.try_iter() {
+                match item {
+                    Traffic::Frame { port, bytes } => self.capture.add(port, &bytes)?,
+                    Traffic::Data { flow, bytes } => self.data(flow, &bytes),
+                    Traffic::Closed { flow } => self.closed(flow),
+                }
+            }
+            if last_pass {
+                return self.capture.finish();
+            }
+            thread::sleep(NAP);
+        }
+    }
+
+    fn data(&mut self, flow: Flow, bytes: &[u8]) {
+        let decoder = self
+            .decoders
+            .entry(flow)
+            .or_insert_with(|| Decoder::new(flow));
+        decoder.push(bytes);
+        while let Some(decoded) = decoder.next_message().transpose() {
+            let event = match decoded.map(|decoded| (decoded.kind, decoded.body)) {
+                Ok((_, Body::Notification(notification))) => {
+                    Some(Event::Vote(vote(flow, &notification)))
+                }
+                Ok((kind, Body::Packet(packet))) => kind
+                    .and_then(|kind| self.quorum.packet(flow, kind, &packet, self.recorder.now()))
+                    .map(Event::Quorum),
+                Err(error) => Some(Event::Doubt(Doubt::Observer(format!(
+                    "the traffic from node {} to node {} on port {} could not be decoded: {error}",
+                    flow.from, flow.to, flow.port
+                )))),
+            };
+            event
+                .into_iter()
+                .for_each(|event| self.recorder.record(event));
+        }
+    }
+
+    fn closed(&mut self, flow: Flow) {
+        self.decoders.remove(&flow);
+        for event in self.quorum.closed(flow) {
+            self.drops
+                .lock()
+                .unwrap()
+                .insert(event.learner, self.recorder.now());
+            self.recorder.record(Event::Quorum(event));
+        }
+    }
+}
+
+fn vote(flow: Flow, notification: &Notification) -> Vote {
+    Vote {
+        from: flow.from.into(),
+        to: flow.to.into(),
+        state: match notification.state {
+            election::PeerState::Looking => PeerState::Looking,
+            election::PeerState::Following => PeerState::Following,
+            election::PeerState::Leading => PeerState::Leading,
+            election::PeerState::Observing => PeerState::Observing,
+        },
+        candidate: notification.leader,
+        zxid: Zxid(notification.zxid),
+        round: notification.round,
+        peer_epoch: notification.peer_epoch,
+    }
+}

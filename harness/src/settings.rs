@@ -1,0 +1,143 @@
+//! Each node's zoo.cfg, and the waits that follow from it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use zoobreak_formats::properties;
+use zoobreak_history::{NodeId, NodeInfo};
+use zoobreak_sandbox::{Host, Network};
+
+use crate::Error;
+
+pub(crate) const CLIENT_PORT: u16 = 2181;
+pub(crate) const QUORUM_PORT: u16 = 2888;
+pub(crate) const ELECTION_PORT: u16 = 3888;
+/// Inside the node's folder.
+pub(crate) const DATA_DIR: &str = "data";
+
+type Settings = BTreeMap<String, String>;
+
+/// A tenth of the sample file's tick, so that a run takes seconds.
+const DEFAULTS: [(&str, &str); 4] = [
+    ("tickTime", "200"),
+    ("initLimit", "10"),
+    ("syncLimit", "5"),
+    ("preAllocSize", "1024"),
+];
+
+/// The harness cannot work without these.
+const FIXED: [(&str, &str); 3] = [
+    ("maxClientCnxns", "0"),
+    ("admin.enableServer", "false"),
+    ("4lw.commands.whitelist", "*"),
+];
+
+/// Keys that begin so name a host, port or folder, or change who is a member.
+const RESERVED: [&str; 12] = [
+    "dataDir",
+    "dataLogDir",
+    "clientPort",
+    "secureClientPort",
+    "server.",
+    "group.",
+    "weight.",
+    "peerType",
+    "dynamicConfigFile",
+    "observerMasterPort",
+    "oraclePath",
+    "metricsProvider.",
+];
+
+pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
+    let is_ours = |key: &str, value: &str| {
+        RESERVED.iter().any(|prefix| key.starts_with(prefix))
+            || FIXED.iter().any(|fixed| fixed.0 == key && fixed.1 != value)
+    };
+    if let Some((key, _)) = given.iter().find(|(key, value)| is_ours(key, value)) {
+        return Err(Error::Input(format!(
+            "`{key}` cannot be set: zoobreak chooses hosts, ports, folders and members itself"
+        )));
+    }
+    let mut settings: Settings = DEFAULTS
+        .into_iter()
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect();
+    settings.extend(given.clone());
+    Timing::of(&settings)?;
+    Ok(settings)
+}
+
+pub(crate) fn host(node: NodeId) -> Host {
+    node as Host
+}
+
+pub(crate) fn zoo_cfg(
+    node: NodeId,
+    nodes: &[NodeInfo],
+    settings: &Settings,
+    network: &dyn Network,
+) -> String {
+    let client = network.listen_address(host(node), CLIENT_PORT);
+    let mut entries = settings.clone();
+    entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
+    entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
+    entries.insert("clientPort".into(), client.port().to_string());
+    entries.insert("clientPortAddress".into(), client.ip().to_string());
+    for peer in nodes {
+        let [quorum, election] = [QUORUM_PORT, ELECTION_PORT]
+            .map(|port| network.dial_address(host(node), host(peer.id), port));
+        let role = if peer.observer {
+            "observer"
+        } else {
+            "participant"
+        };
+        entries.insert(
+            format!("server.{}", peer.id),
+            format!("{quorum}:{}:{role}", election.port()),
+        );
+    }
+    properties::write(entries)
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Timing {
+    init: Duration,
+    sync: Duration,
+    connect: Duration,
+}
+
+impl Timing {
+    pub(crate) fn of(settings: &Settings) -> Result<Self, Error> {
+        let number = |key: &str| {
+            // The others have our defaults, and this is ZooKeeper's for cnxTimeout.
+            let text = settings.get(key).map_or("5000", String::as_str);
+            let number = text
+                .parse::<i32>()
+                .ok()
+                .filter(|&number| number > 0)
+                .map(i32::unsigned_abs);
+            number.ok_or_else(|| {
+                Error::Input(format!(
+                    "{key} is `{text}`, and must be a whole number above 0, without a unit"
+                ))
+            })
+        };
+        let tick = Duration::from_millis(number("tickTime")?.into());
+        let connect = Duration::from_millis(number("cnxTimeout")?.into());
+        Ok(Self {
+            init: tick * number("initLimit")?,
+            sync: tick * number("syncLimit")?,
+            connect,
+        })
+    }
+
+    /// How long a sound ensemble may take to serve again, after being disturbed for `strain`.
+    ///
+    /// That is time to boot; two elections that each run into every timeout; and the back-offs of
+    /// TCP and of the election, which double, and so grow with the disturbance up to their caps.
+    pub(crate) fn recovery_bound(self, strain: Duration) -> Duration {
+        let seconds = Duration::from_secs;
+        let timeouts = (2 * (self.init + self.sync + self.connect)).min(seconds(600));
+        seconds(15) + timeouts + strain.min(seconds(120)) + (2 * strain).min(seconds(60))
+    }
+}

@@ -1,0 +1,264 @@
+//! Armed traps, and the two places that spring them: the network's gate and each node's disk.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, Mutex, mpsc};
+
+use tokio::sync::oneshot;
+use zoobreak_faults::{Call, DiskError, FileKind, FileTrap, Message, MessageTrap, Moment};
+use zoobreak_history::NodeId;
+use zoobreak_sandbox::{self as sandbox, FileCall, FileEvent, Flow, Gate};
+
+use crate::observers::Decoder;
+
+/// An empty list of nodes matches any.
+pub(crate) enum Pattern {
+    Message {
+        message: Message,
+        from: Vec<NodeId>,
+        to: Vec<NodeId>,
+    },
+    File {
+        file: FileKind,
+        call: Call,
+        when: Moment,
+        nodes: Vec<NodeId>,
+    },
+}
+
+pub(crate) struct Catch {
+    pub what: String,
+    /// The names that the steps under `then` may use.
+    pub parties: Vec<(&'static str, NodeId)>,
+    pub hold: Hold,
+}
+
+pub(crate) enum Hold {
+    Message(Flow),
+    /// The call goes on when this is dropped, and fails with an error that is sent.
+    File(mpsc::Sender<DiskError>),
+}
+
+struct Armed {
+    pattern: Pattern,
+    remaining: u32,
+    catcher: oneshot::Sender<Catch>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Traps(Arc<Mutex<Vec<Armed>>>);
+
+impl Traps {
+    pub(crate) fn arm(&self, pattern: Pattern, nth: u32) -> oneshot::Receiver<Catch> {
+        let (catcher, caught) = oneshot::channel();
+        self.0.lock().unwrap().push(Armed {
+            pattern,
+            remaining: nth,
+            catcher,
+        });
+        caught
+    }
+
+    pub(crate) fn disarm_all(&self) {
+        self.0.lock().unwrap().clear();
+    }
+
+    pub(crate) fn gate(&self) -> Box<dyn Gate> {
+        Box::new(MessageGate {
+            traps: self.clone(),
+            flows: HashMap::new(),
+        })
+    }
+
+    /// Blocks the caller for as long as a trap holds its call.
+    pub(crate) fn on_file_call(&self, node: NodeId, event: FileEvent) -> io::Result<()> {
+        let name = event.path.file_name().unwrap_or_default().to_string_lossy();
+        let Some(kind) = FileKind::of(&name) else {
+            return Ok(());
+        };
+        let made = match event.call {
+            FileCall::Create => Call::Create,
+            FileCall::Write => Call::Write,
+            FileCall::Sync => Call::Sync,
+            FileCall::Truncate => Call::Truncate,
+            FileCall::Rename => Call::Rename,
+        };
+        let (moment, verb) = match event.moment {
+            sandbox::Moment::Before => (Moment::Before, "before"),
+            sandbox::Moment::After => (Moment::After, "after"),
+        };
+        let (hold, released) = mpsc::channel();
+        self.spring(
+            |pattern| {
+                matches!(pattern, Pattern::File { file, call, when, nodes }
+                    if (*file, *call, *when) == (kind, made, moment) && admits(nodes, node))
+            },
+            || Catch {
+                what: format!("node {node} {verb} its {made} of {name}"),
+                parties: vec![(FileTrap::CALLER, node)],
+                hold: Hold::File(hold),
+            },
+        );
+        match released.recv() {
+            Ok(DiskError::Eio) => Err(io::Error::from_raw_os_error(libc::EIO)),
+            Ok(DiskError::Enospc) => Err(io::Error::from_raw_os_error(libc::ENOSPC)),
+            Err(mpsc::RecvError) => Ok(()),
+        }
+    }
+
+    /// Counts one occurrence, and returns whether a trap took the catch.
+    fn spring(&self, matches: impl Fn(&Pattern) -> bool, catch: impl FnOnce() -> Catch) -> bool {
+        let mut armed = self.0.lock().unwrap();
+        let mut due = None;
+        for (index, trap) in armed
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, trap)| matches(&trap.pattern))
+        {
+            trap.remaining = trap.remaining.saturating_sub(1);
+            due = due.or((trap.remaining == 0).then_some(index));
+        }
+        due.is_some_and(|index| armed.remove(index).catcher.send(catch()).is_ok())
+    }
+}
+
+fn admits(nodes: &[NodeId], node: NodeId) -> bool {
+    nodes.is_empty() || nodes.contains(&node)
+}
+
+/// Follows every flow from its start, since a trap may be armed in the middle of one.
+struct MessageGate {
+    traps: Traps,
+    flows: HashMap<Flow, GatedFlow>,
+}
+
+struct GatedFlow {
+    decoder: Decoder,
+    /// Behind what the decoder was given, after a hold.
+    admitted: u64,
+}
+
+impl Gate for MessageGate {
+    fn is_armed(&self) -> bool {
+        self.traps
+            .0
+            .lock()
+            .unwrap()
+            .iter()
+            .any(|trap| matches!(trap.pattern, Pattern::Message { .. }))
+    }
+
+    fn admit(&mut self, flow: Flow, bytes: &[u8], may_hold: bool) -> usize {
+        let gated = self.flows.entry(flow).or_insert_with(|| GatedFlow {
+            decoder: Decoder::new(flow),
+            admitted: 0,
+        });
+        let (start, end) = (gated.admitted, gated.admitted + bytes.len() as u64);
+        gated.decoder.push(
+            bytes
+                .get((gated.decoder.pushed() - start) as usize..)
+                .unwrap_or_default(),
+        );
+        gated.admitted = end;
+        let (sender, receiver) = (NodeId::from(flow.from), NodeId::from(flow.to));
+        // The wire observer meets the same errors, and reports them.
+        while gated.decoder.position() < end
+            && let Ok(Some(decoded)) = gated.decoder.next_message()
+        {
+            let Some(kind) = decoded.kind.filter(|_| may_hold) else {
+                continue;
+            };
+            let caught = self.traps.spring(
+                |pattern| {
+                    matches!(pattern, Pattern::Message { message, from, to }
+                        if *message == kind && admits(from, sender) && admits(to, receiver))
+                },
+                || Catch {
+                    what: format!("{kind} from node {sender} to node {receiver}"),
+                    parties: vec![
+                        (MessageTrap::SENDER, sender),
+                        (MessageTrap::RECEIVER, receiver),
+                    ],
+                    hold: Hold::Message(flow),
+                },
+            );
+            if caught {
+                gated.admitted = decoded.offset.clamp(start, end - 1);
+                break;
+            }
+        }
+        (gated.admitted - start) as usize
+    }
+
+    fn closed(&mut self, flow: Flow) {
+        self.flows.remove(&flow);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use zoobreak_formats::Jute;
+    use zoobreak_formats::quorum::{Packet, PacketKind};
+
+    use super::*;
+    use crate::settings::QUORUM_PORT;
+
+    const FLOW: Flow = Flow {
+        connection: 0,
+        from: 3,
+        to: 1,
+        port: QUORUM_PORT,
+        from_dialler: false,
+    };
+    const PACKET: usize = 20;
+
+    fn segment(kinds: &[PacketKind]) -> Vec<u8> {
+        kinds
+            .iter()
+            .flat_map(|&kind| Packet::new(kind, 1).to_bytes())
+            .collect()
+    }
+
+    fn commits(to: NodeId) -> Pattern {
+        Pattern::Message {
+            message: Message::Commit,
+            from: Vec::new(),
+            to: vec![to],
+        }
+    }
+
+    #[test]
+    fn the_nth_message_is_held_inside_its_segment_and_passes_once_released() {
+        let traps = Traps::default();
+        let (mut gate, mut caught, mut other) = (
+            traps.gate(),
+            traps.arm(commits(1), 2),
+            traps.arm(commits(2), 1),
+        );
+        let bytes = segment(&[
+            PacketKind::Commit,
+            PacketKind::Ping,
+            PacketKind::Commit,
+            PacketKind::Commit,
+        ]);
+        assert_eq!(gate.admit(FLOW, &bytes, true), 2 * PACKET);
+        assert_eq!(
+            caught.try_recv().unwrap().what,
+            "COMMIT from node 3 to node 1"
+        );
+
+        let _next = traps.arm(commits(1), 1);
+        assert_eq!(gate.admit(FLOW, &bytes[2 * PACKET..], true), PACKET);
+        assert_eq!(gate.admit(FLOW, &bytes[3 * PACKET..], true), PACKET);
+        assert!(other.try_recv().is_err());
+    }
+
+    #[test]
+    fn a_message_that_spans_segments_is_never_completed() {
+        let traps = Traps::default();
+        let (mut gate, _caught) = (traps.gate(), traps.arm(commits(1), 1));
+        let bytes = segment(&[PacketKind::Commit]);
+        assert_eq!(gate.admit(FLOW, &bytes[..7], true), 7);
+        assert_eq!(gate.admit(FLOW, &bytes[7..], true), 0);
+    }
+}

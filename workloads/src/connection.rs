@@ -1,0 +1,133 @@
+//! One TCP connection that carries a session.
+
+use std::io;
+use std::net::SocketAddrV4;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use zoobreak_formats::client::{ConnectRequest, ConnectResponse, ReplyHeader, Request};
+use zoobreak_formats::jute::{MAX_LENGTH, split_frame};
+use zoobreak_formats::{DecodeError, Jute};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Session {
+    pub id: i64,
+    password: Vec<u8>,
+    /// As the server granted it.
+    pub timeout: Duration,
+    pub last_zxid_seen: i64,
+}
+
+pub(crate) enum Welcome {
+    Accepted(Connection, Session),
+    Expired,
+}
+
+pub(crate) struct Connection {
+    stream: TcpStream,
+    received: Vec<u8>,
+    next_xid: i32,
+    /// How long the server may be silent: two thirds of the session timeout, as in Java's client.
+    patience: Duration,
+}
+
+impl Connection {
+    pub(crate) async fn open(
+        address: SocketAddrV4,
+        resume: Option<&Session>,
+        wanted: Duration,
+    ) -> io::Result<Welcome> {
+        let patience = wanted * 2 / 3;
+        let stream = timeout(patience, TcpStream::connect(address)).await??;
+        stream.set_nodelay(true)?;
+        let mut connection = Self {
+            stream,
+            received: Vec::new(),
+            next_xid: 1,
+            patience,
+        };
+        let last_zxid_seen = resume.map_or(0, |session| session.last_zxid_seen);
+        let request = ConnectRequest {
+            last_zxid_seen,
+            timeout_ms: wanted.as_millis() as i32,
+            session: resume.map_or(0, |session| session.id),
+            password: resume.map_or(vec![0; 16], |session| session.password.clone()),
+            read_only: Some(false),
+        };
+        connection.write(&request.to_frame()).await?;
+        let response = ConnectResponse::from_bytes(&connection.read_frame().await?)
+            .map_err(io::Error::other)?;
+        if response.timeout_ms <= 0 {
+            return Ok(Welcome::Expired);
+        }
+        let timeout = Duration::from_millis(response.timeout_ms as u64);
+        connection.patience = timeout * 2 / 3;
+        let session = Session {
+            id: response.session,
+            password: response.password,
+            timeout,
+            last_zxid_seen,
+        };
+        Ok(Welcome::Accepted(connection, session))
+    }
+
+    /// A new session, for work that the history leaves out.
+    pub(crate) async fn open_new(address: SocketAddrV4) -> io::Result<Self> {
+        match Self::open(address, None, Duration::from_secs(15)).await? {
+            Welcome::Accepted(connection, _) => Ok(connection),
+            Welcome::Expired => Err(io::Error::other("a new session was refused")),
+        }
+    }
+
+    /// Returns the request's xid.
+    pub(crate) async fn send(&mut self, request: &Request) -> io::Result<i32> {
+        let xid = match request {
+            Request::Ping => zoobreak_formats::client::xid::PING,
+            _ => self.next_xid,
+        };
+        self.next_xid = self.next_xid % i32::MAX + 1;
+        self.write(&request.to_frame(xid)).await?;
+        Ok(xid)
+    }
+
+    /// The next reply, which must be to `xid`, and its body.
+    pub(crate) async fn receive(&mut self, xid: i32) -> io::Result<(ReplyHeader, Vec<u8>)> {
+        let mut frame = self.read_frame().await?;
+        let header = ReplyHeader::from_bytes(&frame).map_err(io::Error::other)?;
+        if header.xid != xid {
+            return Err(io::Error::other(format!(
+                "got the reply to request {} instead of {xid}",
+                header.xid
+            )));
+        }
+        Ok((header, frame.split_off(ReplyHeader::SIZE)))
+    }
+
+    pub(crate) async fn call(&mut self, request: &Request) -> io::Result<(ReplyHeader, Vec<u8>)> {
+        let xid = self.send(request).await?;
+        self.receive(xid).await
+    }
+
+    async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        timeout(self.patience, self.stream.write_all(bytes)).await?
+    }
+
+    async fn read_frame(&mut self) -> io::Result<Vec<u8>> {
+        loop {
+            match split_frame(&self.received, MAX_LENGTH) {
+                Ok((payload, size)) => {
+                    let payload = payload.to_vec();
+                    self.received.drain(..size);
+                    return Ok(payload);
+                }
+                Err(DecodeError::Incomplete) => self.received.reserve(4096),
+                Err(error) => return Err(io::Error::other(error)),
+            }
+            if timeout(self.patience, self.stream.read_buf(&mut self.received)).await?? == 0 {
+                return Err(io::Error::other("the server closed the connection"));
+            }
+        }
+    }
+}

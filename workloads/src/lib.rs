@@ -1,0 +1,19 @@
+//! The client, and what clients do.
+//!
+//! The client is our own because a history needs what others hide: whether a request was sent,
+//! the zxid of each reply, and every change of server. Everything here runs on one thread.
+
+mod client;
+mod connection;
+mod crowd;
+mod kinds;
+mod translate;
+mod tree;
+
+pub use client::{Client, Journal, Route, Stopped};
+pub use crowd::{Crowd, Load};
+pub use kinds::Kind;
+pub use tree::{Tree, TreeReader, preload};
+
+/// Every znode that a run makes is under this one.
+pub const ROOT: &str = "/zoobreak";
