@@ -1,6 +1,7 @@
 //! Verdicts, witnesses and metrics: pure functions of what a run recorded.
 
 mod contract;
+pub mod diagnoses;
 pub mod elections;
 pub mod linearizability;
 pub mod metrics;

@@ -8,6 +8,7 @@ pub mod config;
 pub mod data_dir;
 pub mod election;
 pub mod jute;
+pub mod log_lines;
 pub mod properties;
 pub mod quorum;
 pub mod snapshot;

@@ -5,11 +5,14 @@
 
 mod clock;
 mod elections;
+mod explanation;
 mod outages;
 mod palette;
+mod quotes;
 mod run;
 mod timeline;
 mod violations;
 
 pub use clock::Clock;
+pub use explanation::{LogSummary, explanation_report};
 pub use run::run_report;

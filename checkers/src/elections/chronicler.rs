@@ -28,6 +28,7 @@ pub struct Chronicler {
     /// The nodes whose logs are read. Empty for a run, where the wire shows every node.
     logged: BTreeSet<NodeId>,
     peers: BTreeMap<NodeId, Peer>,
+    /// The last that is known to have been established.
     leader: Option<NodeId>,
     draft: Option<Draft>,
     ended: Vec<Election>,
@@ -55,11 +56,6 @@ impl Chronicler {
 
     pub fn voters(&self) -> &BTreeSet<NodeId> {
         &self.voters
-    }
-
-    /// The last leader known to be established.
-    pub fn leader(&self) -> Option<NodeId> {
-        self.leader
     }
 
     /// Returns the elections that have ended since the last call.
@@ -104,12 +100,12 @@ impl Chronicler {
         mem::take(&mut self.ended)
     }
 
-    pub fn finish(mut self, at: Micros) -> Vec<Election> {
+    pub fn finish(&mut self, at: Micros) -> Vec<Election> {
         self.close_if_settled(at);
         if let Some(draft) = self.draft.take() {
             self.ended.push(draft.finish(at, false));
         }
-        self.ended
+        mem::take(&mut self.ended)
     }
 
     fn peer(&mut self, node: NodeId) -> &mut Peer {

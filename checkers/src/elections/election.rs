@@ -137,6 +137,27 @@ impl Election {
         failed && self.outcome == next.outcome && self.nodes == next.nodes
     }
 
+    /// Whether it began with the loss of the sitting leader, not with one node's start or lapse.
+    pub fn follows_a_lost_leader(&self) -> bool {
+        let Trigger {
+            node,
+            cause,
+            leader,
+        } = self.trigger;
+        let lost = match cause {
+            Cause::LeaderClosed | Cause::LeaderTimedOut | Cause::LeftLeader | Cause::Unknown => {
+                true
+            }
+            // One that was replaced already loses nothing by stepping down.
+            Cause::SteppedDown => leader == Some(node),
+            Cause::Started | Cause::Retry | Cause::StillLooking => false,
+        };
+        lost && matches!(
+            self.outcome,
+            Outcome::Elected { .. } | Outcome::Collapsed { .. } | Outcome::NoQuorum
+        )
+    }
+
     /// The result in a few words.
     pub fn headline(&self) -> String {
         let nodes = words::nodes(self.nodes.iter().copied());

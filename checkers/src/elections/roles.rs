@@ -57,6 +57,21 @@ impl Roles {
         });
     }
 
+    /// From here on, the node's role is only the last one known.
+    pub(crate) fn presume(&mut self, node: NodeId, at: Micros) {
+        if let Some(spans) = self.by_node.get_mut(&node)
+            && let Some(last) = spans.last_mut().filter(|last| !last.presumed)
+        {
+            last.to = at.max(last.from);
+            let presumed = RoleSpan {
+                from: last.to,
+                presumed: true,
+                ..*last
+            };
+            spans.push(presumed);
+        }
+    }
+
     pub(crate) fn end(&mut self, at: Micros) {
         for last in self
             .by_node

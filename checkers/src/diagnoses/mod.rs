@@ -1,0 +1,18 @@
+//! What an ensemble's logs say about its elections and their causes.
+//!
+//! An [`Explainer`] takes the sightings and the [`Note`]s of all nodes in order of time. It keeps
+//! a summary of each election and judges them in batches, so logs of any length fit in memory.
+
+mod advice;
+mod clocks;
+mod diagnosis;
+mod explainer;
+mod explanation;
+mod note;
+mod rules;
+
+pub use clocks::ClockGap;
+pub use diagnosis::{Diagnosis, Kind};
+pub use explainer::Explainer;
+pub use explanation::{Explanation, LeaderlessSpan};
+pub use note::{Clue, Note, Quote};

@@ -1,0 +1,60 @@
+//! A log line that may explain an election.
+
+use std::sync::Arc;
+
+use zoobreak_history::{Epoch, Micros, NodeId};
+
+use crate::elections::Loss;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Quote {
+    pub at: Micros,
+    pub node: NodeId,
+    pub file: Arc<str>,
+    /// Counted from 1.
+    pub line: u64,
+    /// With the first line of its exception, if that matters.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    pub clue: Clue,
+    pub quote: Quote,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Clue {
+    Started,
+    /// It heard no vote, and waits this long next.
+    Backoff(Micros),
+    NoElectionChannel(NodeId),
+    OlderRound,
+    LostLeader(Loss),
+    CannotReachLeader(Loss),
+    EpochBelowAccepted {
+        offered: Epoch,
+        accepted: Epoch,
+    },
+    Truncated,
+    LearnerTimedOut,
+    LearnerGone,
+    AckOverdue,
+    QuorumLost,
+    InitLimitExpired,
+    EpochFilesRefused,
+    SlowFsync(Micros),
+    Paused(Micros),
+    SessionExpired,
+    ClientRefused,
+}
+
+impl Clue {
+    /// Only a leader logs these.
+    pub(super) fn is_a_leaders(self) -> bool {
+        matches!(
+            self,
+            Self::LearnerTimedOut | Self::LearnerGone | Self::AckOverdue | Self::QuorumLost
+        )
+    }
+}

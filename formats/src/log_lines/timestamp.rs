@@ -1,0 +1,72 @@
+//! The time at the start of a line.
+
+use jiff::civil::{Date, date};
+
+const UNIX_EPOCH: Date = date(1970, 1, 1);
+
+/// Reads `2026-03-01 09:30:12,345` as microseconds since 1970, and returns the rest. The form
+/// with `T`, a point, any number of decimals or a zone is read too.
+pub(super) fn read(text: &[u8]) -> Option<(i64, &[u8])> {
+    let (stamp, mut rest) = text.split_first_chunk::<19>()?;
+    let [
+        _,
+        _,
+        _,
+        _,
+        b'-',
+        _,
+        _,
+        b'-',
+        _,
+        _,
+        b' ' | b'T',
+        _,
+        _,
+        b':',
+        _,
+        _,
+        b':',
+        _,
+        _,
+    ] = stamp
+    else {
+        return None;
+    };
+    let pair = |at: usize| number(&stamp[at..at + 2]);
+    let day = Date::new(number(&stamp[..4])? as i16, pair(5)? as i8, pair(8)? as i8).ok()?;
+    let clock = pair(11)? * 3600 + pair(14)? * 60 + pair(17)?;
+    let mut micros = (day.duration_since(UNIX_EPOCH).as_secs() + clock) * 1_000_000;
+    if let [b',' | b'.', decimals @ ..] = rest {
+        let length = decimals
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
+        let kept = length.min(6);
+        micros += number(&decimals[..kept])? * 10_i64.pow(6 - kept as u32);
+        rest = &decimals[length..];
+    }
+    match rest {
+        [b'Z', rest @ ..] => Some((micros, rest)),
+        [sign @ (b'+' | b'-'), h1, h2, b':', m1, m2, rest @ ..]
+        | [sign @ (b'+' | b'-'), h1, h2, m1, m2, rest @ ..] => {
+            let ahead = (number(&[*h1, *h2])? * 60 + number(&[*m1, *m2])?) * 60_000_000;
+            Some((
+                if *sign == b'+' {
+                    micros - ahead
+                } else {
+                    micros + ahead
+                },
+                rest,
+            ))
+        }
+        _ => Some((micros, rest)),
+    }
+}
+
+fn number(digits: &[u8]) -> Option<i64> {
+    digits.iter().try_fold(0, |value, digit| {
+        digit
+            .is_ascii_digit()
+            .then(|| value * 10 + i64::from(digit - b'0'))
+    })
+}

@@ -1,0 +1,111 @@
+//! Reads ZooKeeper's own logs, of any length, and explains the elections in them.
+//!
+//! A survey finds whose lines each file holds. One cursor for each file and node then yields its
+//! messages, which are merged by time and handed to the checkers' `Explainer`.
+
+mod cursor;
+mod excerpt;
+mod lines;
+mod meaning;
+mod merge;
+mod survey;
+
+use std::io;
+use std::path::PathBuf;
+
+use zoobreak_checkers::diagnoses::Explanation;
+use zoobreak_checkers::elections::words;
+use zoobreak_history::NodeId;
+
+pub use excerpt::excerpts;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LogError {
+    #[error("cannot read {path}: {cause}")]
+    Read { path: PathBuf, cause: io::Error },
+    #[error(
+        "{0} holds no ZooKeeper log lines; they start with a date and time, such as \
+         `2026-03-01 09:30:12,345 [myid:1] - INFO`"
+    )]
+    NotALog(PathBuf),
+    #[error("{0} is a pipe or a device, and a log is read more than once; save it to a file")]
+    NotAFile(PathBuf),
+    #[error("{0} is not one of the logs, or a folder that holds one")]
+    NoSuchLog(PathBuf),
+    #[error("{0} holds the lines of over {max} nodes", max = survey::MAX_NODES)]
+    TooManyNodes(PathBuf),
+}
+
+/// The logs to read. An offset or id applies to a file, or to every file in a folder.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub paths: Vec<PathBuf>,
+    /// Microseconds to add to the times.
+    pub offsets: Vec<(PathBuf, i64)>,
+    pub myids: Vec<(PathBuf, NodeId)>,
+}
+
+pub struct Reading {
+    pub explanation: Explanation,
+    pub files: Vec<FileSummary>,
+    /// Files in a folder that are no ZooKeeper logs.
+    pub skipped: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileSummary {
+    pub path: PathBuf,
+    pub nodes: Vec<NodeId>,
+    /// No line says which node wrote it, so it was given a free number.
+    pub is_unnamed: bool,
+    pub lines: u64,
+    /// Lines that are neither an entry in a known layout nor part of a stack trace.
+    pub not_understood: u64,
+    pub first_not_understood: Option<u64>,
+}
+
+impl Reading {
+    pub fn lines(&self) -> u64 {
+        self.files.iter().map(|file| file.lines).sum()
+    }
+
+    pub fn not_understood(&self) -> u64 {
+        self.files.iter().map(|file| file.not_understood).sum()
+    }
+
+    /// What may make the explanation wrong, each with its remedy.
+    pub fn warnings(&self) -> Vec<String> {
+        let unnamed = self.files.iter().filter(|file| file.is_unnamed).map(|file| {
+            let path = file.path.display();
+            let node = words::nodes(file.nodes.iter().copied());
+            format!("No line of {path} says who wrote it, so it is called {node}. Set its id with --myid {path}=ID.")
+        });
+        let gaps = self.explanation.clock_gaps.iter().map(|gap| {
+            format!(
+                "The log of node {} is about {} ahead of node {}'s: its votes arrive before they are sent. Correct it with --offset PATH=-{}s.",
+                gap.node,
+                words::duration(gap.by),
+                gap.ahead_of,
+                (gap.by as f64 / 1e3).round() / 1e3,
+            )
+        });
+        unnamed.chain(gaps).collect()
+    }
+}
+
+pub fn explain(request: &Request) -> Result<Reading, LogError> {
+    let (mut logs, skipped) = survey::find(request)?;
+    loop {
+        match merge::read(&logs)? {
+            merge::Pass::Done(explanation, files) => {
+                return Ok(Reading {
+                    explanation: *explanation,
+                    files,
+                    skipped,
+                });
+            }
+            // Rare, so not worth reading every file twice for.
+            merge::Pass::OtherNodeIn(index) => logs[index].survey_whole()?,
+        }
+    }
+}

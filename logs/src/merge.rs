@@ -1,0 +1,81 @@
+//! All nodes' messages in order of time.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use zoobreak_checkers::diagnoses::Explanation;
+use zoobreak_history::{Micros, NodeId};
+
+use crate::cursor::{Cursor, Item, shifted};
+use crate::meaning::Interpreter;
+use crate::survey::Log;
+use crate::{FileSummary, LogError};
+
+pub(crate) enum Pass {
+    Done(Box<Explanation>, Vec<FileSummary>),
+    /// The log with this index holds more nodes than its survey found.
+    OtherNodeIn(usize),
+}
+
+struct Stream<'l> {
+    log: usize,
+    node: NodeId,
+    /// Opened only when its time comes, since rotated files may be many.
+    open: Option<(Box<Cursor<'l>>, Item)>,
+}
+
+pub(crate) fn read(logs: &[Log]) -> Result<Pass, LogError> {
+    let mut streams = Vec::new();
+    let mut queue = BinaryHeap::new();
+    let mut files_left: BTreeMap<NodeId, usize> = BTreeMap::new();
+    for (index, log) in logs.iter().enumerate() {
+        for &node in &log.nodes {
+            let first = shifted(log.first, log.offset);
+            queue.push(Reverse((first, first, streams.len())));
+            streams.push(Stream {
+                log: index,
+                node,
+                open: None,
+            });
+            *files_left.entry(node).or_default() += 1;
+        }
+    }
+    let mut interpreter = Interpreter::new(files_left.keys().copied().collect());
+    let mut summaries = vec![FileSummary::default(); logs.len()];
+    let start = queue.peek().map_or(0, |Reverse((at, ..))| *at);
+    let mut end: Micros = start;
+    // Of two lines in one millisecond, that of the older file comes first.
+    while let Some(Reverse((at, age, index))) = queue.pop() {
+        let stream = &mut streams[index];
+        let log = &logs[stream.log];
+        end = end.max(at);
+        let mut cursor = match stream.open.take() {
+            None => Box::new(Cursor::open(log, stream.node)?),
+            Some((cursor, item)) => {
+                match item {
+                    Item::Message(message) => interpreter.read(message, &cursor),
+                    Item::Silence if cursor.has_ended && files_left[&stream.node] > 1 => {}
+                    Item::Silence => interpreter.silence(&cursor),
+                    Item::OtherNode => return Ok(Pass::OtherNodeIn(stream.log)),
+                }
+                cursor
+            }
+        };
+        if let Some(item) = cursor.next()? {
+            queue.push(Reverse((cursor.at, age, index)));
+            stream.open = Some((cursor, item));
+        } else {
+            files_left.entry(stream.node).and_modify(|left| *left -= 1);
+            summaries[stream.log] = FileSummary {
+                path: log.path.clone(),
+                nodes: log.nodes.iter().copied().collect(),
+                is_unnamed: log.is_unnamed,
+                ..cursor.summary
+            };
+        }
+    }
+    Ok(Pass::Done(
+        Box::new(interpreter.finish(start..end)),
+        summaries,
+    ))
+}

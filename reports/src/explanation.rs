@@ -1,0 +1,79 @@
+//! The report of `zoobreak explain`.
+
+use askama::Template;
+use itertools::Itertools;
+use zoobreak_checkers::diagnoses::{Explanation, LeaderlessSpan};
+use zoobreak_checkers::elections::words;
+use zoobreak_history::NodeId;
+
+use crate::Clock;
+use crate::elections::Elections;
+use crate::outages::{OutageRow, Outages};
+use crate::quotes::Quotes;
+use crate::timeline::Timeline;
+
+/// The longest so many are listed.
+const MAX_OUTAGES: usize = 200;
+
+/// One file that was read.
+pub struct LogSummary {
+    pub path: String,
+    pub nodes: Vec<NodeId>,
+    pub lines: u64,
+    pub not_understood: u64,
+}
+
+#[derive(Template)]
+#[template(path = "explanation.html")]
+struct ExplanationPage<'a> {
+    explanation: &'a Explanation,
+    files: &'a [LogSummary],
+    warnings: &'a [String],
+    timeline: Timeline,
+    outages: Outages,
+    outages_omitted: usize,
+    elections: Elections<'a>,
+}
+
+pub fn explanation_report(
+    explanation: &Explanation,
+    files: &[LogSummary],
+    warnings: &[String],
+) -> String {
+    let elections = Elections::new(Clock::Wall, &explanation.elections, |_| None);
+    let mut timeline = Timeline::new(Clock::Wall, explanation.span.clone());
+    timeline.add_elections(&explanation.elections, &elections.listed());
+    timeline.add_roles(&explanation.roles);
+    let spans = explanation.leaderless_spans();
+    let longest =
+        (spans.iter()).k_largest_by_key(MAX_OUTAGES, |outage| outage.span.end - outage.span.start);
+    let rows = longest
+        .sorted_by_key(|outage| outage.span.start)
+        .map(outage_row);
+    let page = ExplanationPage {
+        explanation,
+        files,
+        warnings,
+        timeline,
+        outages: Outages {
+            headings: ("What set it off", &[]),
+            rows: rows.collect(),
+        },
+        outages_omitted: spans.len().saturating_sub(MAX_OUTAGES),
+        elections,
+    };
+    page.to_string()
+}
+
+fn outage_row(outage: &LeaderlessSpan) -> OutageRow {
+    let span = &outage.span;
+    OutageRow {
+        id: format!("outage-{}", span.start),
+        at: Clock::Wall.instant(span.start),
+        what: outage.opener.trigger.to_string(),
+        notes: Vec::new(),
+        length: Some(((span.end - span.start) as f64 / 1e3, outage.at_least)),
+        anatomy: outage.anatomy.clone(),
+        rest: Vec::new(),
+    }
+}
