@@ -158,6 +158,10 @@ impl Election {
         )
     }
 
+    pub fn duration(&self) -> Micros {
+        self.ended.saturating_sub(self.started)
+    }
+
     /// The result in a few words.
     pub fn headline(&self) -> String {
         let nodes = words::nodes(self.nodes.iter().copied());

@@ -185,7 +185,7 @@ impl Judge {
         ];
         let findings = findings.into_iter().flatten().join(", and ");
         if !findings.is_empty() {
-            let took = words::duration(ended - started);
+            let took = words::duration(election.duration());
             let finding = format!("In an election of {took}, {findings}.");
             let doubt = (!expired.is_empty())
                 .then_some("A session also expires when its client has stopped or hung.");
