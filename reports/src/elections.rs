@@ -15,8 +15,8 @@ const MAX_LISTED: usize = 1500;
 const MAX_DETAIL_BYTES: usize = 2_800_000;
 
 /// The diagram's measures, in pixels.
-const STEP_WIDTH: usize = 46;
-const LANE_HEIGHT: usize = 40;
+const STEP_WIDTH: usize = 52;
+const LANE_HEIGHT: usize = 48;
 const MARGIN: usize = 72;
 
 #[derive(Template)]

@@ -1,3 +1,5 @@
+mod busy_run;
+
 use zoobreak_checkers::{Check, Verdict, Witness, check_run};
 use zoobreak_history::{DiskState, Entry, Event, FaultStart, History, RunInfo, Zxid};
 use zoobreak_reports::run_report;
@@ -90,4 +92,14 @@ fn a_lost_range_is_marked_in_the_logs() {
     );
     let marked = r#"<tr class="marked"><th>1:4 – 1:6<td class="held">logged<td class="absent">"#;
     assert!(page.contains(marked));
+}
+
+/// The charts have a fixed number of buckets, so more operations would add nothing.
+#[test]
+fn five_hundred_elections_fit_in_five_megabytes() {
+    let (info, history) = busy_run::busy_run(10_000, 500);
+    let page = run_report(&info, &history, &check_run(&info, &history));
+    assert!(page.contains("node 5 leads epoch 500"));
+    eprintln!("{} {}", page.len(), page.matches("class=\"diagram").count());
+    assert!(page.len() < 5_000_000, "{} bytes", page.len());
 }

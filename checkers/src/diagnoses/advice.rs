@@ -84,7 +84,7 @@ impl Kind {
             }
             Self::SyncLimit => {
                 "Raise syncLimit until syncLimit × tickTime outlasts the stall. A real failure \
-                 then takes that much longer to detect; `zoobreak compare --vary syncLimit=...` \
+                 then takes that much longer to detect; zoobreak compare --vary syncLimit=A,B \
                  measures both sides."
             }
             Self::NoMajority => {

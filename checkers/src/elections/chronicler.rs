@@ -116,6 +116,13 @@ impl Chronicler {
         self.draft.as_ref()?.members.get(&node).copied()
     }
 
+    fn is_pending(&self, node: NodeId) -> bool {
+        matches!(
+            self.progress(node),
+            Some(Progress::Looking | Progress::Syncing)
+        )
+    }
+
     fn draft_of(&mut self, node: NodeId) -> Option<&mut Draft> {
         (self.draft.as_mut()).filter(|draft| draft.members.contains_key(&node))
     }
@@ -126,39 +133,43 @@ impl Chronicler {
     }
 
     fn look(&mut self, at: Micros, node: NodeId) {
+        let next_cause = self.is_watched(node).then_some(Cause::Retry);
         let peer = self.peer(node);
-        let cause = peer.cause.replace(Cause::Retry).unwrap_or(Cause::Unknown);
+        let cause = mem::replace(&mut peer.cause, next_cause).unwrap_or(Cause::Unknown);
         peer.round = 0;
         peer.heard_by.clear();
-        let was_pending = matches!(
-            self.progress(node),
-            Some(Progress::Looking | Progress::Syncing)
-        );
+        let leader = self.leader;
+        let trigger = Trigger {
+            node,
+            cause,
+            leader,
+        };
+        let (retries, joins) = (self.is_pending(node), self.belongs_to_draft(at, trigger));
         if let Some(draft) = &mut self.draft {
-            if was_pending {
+            if retries {
                 draft.note(at, node, None, StepKind::LookingAgain);
             }
-            let others_go_on = match draft.established() {
-                Some(_) => draft
-                    .members_that_are(Progress::Syncing)
-                    .any(|id| id != node),
-                None => draft.pending().any(|id| id != node),
-            };
-            let undoes_it = draft.is_contest() && draft.chosen == Some(node);
-            if others_go_on && !undoes_it {
-                return draft.restart(node, Progress::Looking);
+            if joins {
+                return draft.admit(trigger);
             }
         }
-        let leader = self.leader;
-        self.close(
-            at,
-            was_pending,
-            Some(Trigger {
-                node,
-                cause,
-                leader,
-            }),
-        );
+        self.close(at, retries, Some(trigger));
+    }
+
+    /// Whether a node that begins to look takes part in the open election, or ends it.
+    fn belongs_to_draft(&self, at: Micros, trigger: Trigger) -> bool {
+        let Some(draft) = &self.draft else {
+            return false;
+        };
+        let node = trigger.node;
+        let goes_on = |other| other != node && (self.is_watched(other) || !self.is_pending(node));
+        let others_go_on = match draft.established() {
+            Some(_) => draft.members_that_are(Progress::Syncing).any(goes_on),
+            None => draft.pending().any(goes_on),
+        };
+        let undoes_it = draft.is_contest() && draft.chosen == Some(node);
+        let is_news = draft.is_overtaken_by(trigger) && at > draft.started() + GRACE_MICROS;
+        others_go_on && !undoes_it && !is_news
     }
 
     /// Ends the open election. The nodes that it leaves pending go on in the next.
@@ -219,10 +230,7 @@ impl Chronicler {
     }
 
     fn leave(&mut self, at: Micros, node: NodeId, step: Option<StepKind>) {
-        let pending = matches!(
-            self.progress(node),
-            Some(Progress::Looking | Progress::Syncing)
-        );
+        let pending = self.is_pending(node);
         let Some(draft) = self.draft_of(node).filter(|_| pending) else {
             return;
         };
@@ -245,6 +253,9 @@ impl Chronicler {
         }
         if vote.state == PeerState::Looking {
             if self.opens_a_search(vote) {
+                if vote.round == 1 {
+                    self.peer(vote.from).cause = Some(Cause::Started);
+                }
                 self.look(at, vote.from);
             }
             if self.progress(vote.from) == Some(Progress::Looking) {
@@ -252,8 +263,8 @@ impl Chronicler {
                 peer.round = peer.round.max(vote.round);
                 peer.heard_by.insert(vote.to);
             }
-        } else if vote.state == PeerState::Leading {
-            self.peer(vote.from).round = vote.round;
+        } else if !self.is_watched(vote.from) {
+            self.hear_of_settled(at, vote);
         }
         // A copy that was held up since an earlier election would only confuse this one.
         let concerned = match vote.state {
@@ -264,6 +275,26 @@ impl Chronicler {
             && draft.members.contains_key(&concerned)
         {
             draft.vote(at, vote, &self.voters);
+        }
+    }
+
+    /// Without a node's log, only its answers to others show that it has settled.
+    fn hear_of_settled(&mut self, at: Micros, vote: &Vote) {
+        let node = vote.from;
+        let peer = self.peer(node);
+        (peer.round, peer.settled_round) = (vote.round, vote.round);
+        let Some(draft) = self.draft_of(node) else {
+            return;
+        };
+        // The vote that it answers with takes on the new epoch once it is in step.
+        let looked_with = draft
+            .ballot(node)
+            .filter(|ballot| ballot.state == PeerState::Looking);
+        if looked_with.is_some_and(|ballot| ballot.peer_epoch < vote.peer_epoch) {
+            match vote.state {
+                PeerState::Leading => self.establish(at, node, Some(vote.peer_epoch)),
+                _ => draft.restart(node, Progress::Serving),
+            }
         }
     }
 
@@ -320,7 +351,7 @@ impl Chronicler {
             draft.establish(at, node, epoch);
         }
         self.settle(node, Some(node));
-        self.peer(node).cause = Some(Cause::SteppedDown);
+        self.peer(node).cause = self.is_watched(node).then_some(Cause::SteppedDown);
         self.leader = Some(node);
     }
 

@@ -55,6 +55,26 @@ impl Draft {
         }
     }
 
+    pub(super) fn started(&self) -> Micros {
+        self.election.started
+    }
+
+    pub(super) fn ballot(&self, node: NodeId) -> Option<Ballot> {
+        self.tally.get(&node).copied()
+    }
+
+    /// The loss of the leader matters more than why some node was looking already.
+    pub(super) fn is_overtaken_by(&self, trigger: Trigger) -> bool {
+        trigger.is_a_loss() && !self.election.trigger.is_a_loss() && !self.is_contest()
+    }
+
+    pub(super) fn admit(&mut self, trigger: Trigger) {
+        if self.is_overtaken_by(trigger) {
+            self.election.trigger = trigger;
+        }
+        self.restart(trigger.node, Progress::Looking);
+    }
+
     pub(super) fn established(&self) -> Option<Micros> {
         self.election.established
     }

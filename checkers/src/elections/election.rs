@@ -139,19 +139,7 @@ impl Election {
 
     /// Whether it began with the loss of the sitting leader, not with one node's start or lapse.
     pub fn follows_a_lost_leader(&self) -> bool {
-        let Trigger {
-            node,
-            cause,
-            leader,
-        } = self.trigger;
-        let lost = match cause {
-            Cause::LeaderClosed | Cause::LeaderTimedOut | Cause::LeftLeader | Cause::Unknown => {
-                true
-            }
-            // One that was replaced already loses nothing by stepping down.
-            Cause::SteppedDown => leader == Some(node),
-            Cause::Started | Cause::Retry | Cause::StillLooking => false,
-        };
+        let lost = self.trigger.is_a_loss() || self.trigger.cause == Cause::Unknown;
         lost && matches!(
             self.outcome,
             Outcome::Elected { .. } | Outcome::Collapsed { .. } | Outcome::NoQuorum
@@ -212,6 +200,18 @@ impl Outcome {
             | Self::Collapsed { leader }
             | Self::NotJoined { leader } => Some(leader),
             Self::NoQuorum | Self::Unknown => None,
+        }
+    }
+}
+
+impl Trigger {
+    /// Whether the node lost the sitting leader, or the lead.
+    pub(super) fn is_a_loss(self) -> bool {
+        match self.cause {
+            Cause::LeaderClosed | Cause::LeaderTimedOut | Cause::LeftLeader => true,
+            // One that was replaced already loses nothing by stepping down.
+            Cause::SteppedDown => self.leader == Some(self.node),
+            Cause::Started | Cause::Retry | Cause::StillLooking | Cause::Unknown => false,
         }
     }
 }

@@ -218,7 +218,7 @@ fn role_mark(span: &RoleSpan) -> Mark {
         None => name.to_owned(),
     };
     if span.presumed {
-        text = format!("no lines; last {text}");
+        text = format!("no more lines (last: {text})");
     }
     let is_dark = matches!(span.role, Role::Leader | Role::Down) && !span.presumed;
     Mark {
