@@ -1,0 +1,250 @@
+//! Gives the state machine sockets, a disk and a clock.
+//!
+//! One thread runs it and every socket. Another writes files, so a stalled sync stalls nothing else.
+
+mod clients;
+mod disk;
+mod links;
+mod logger;
+mod votes;
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::io;
+use std::time::{Duration, SystemTime};
+
+use links::Links;
+use logger::Logger;
+use tokio::io::AsyncReadExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::{Instant, sleep, sleep_until};
+use votes::Votes;
+
+use crate::NodeError;
+use crate::server::{Conn, Effect, Input, LogLine, Millis, Server, Time};
+use crate::settings::Deployment;
+use crate::storage::{Storage, StorageError};
+
+/// How many events are handled before the sockets and the disk get their turn.
+const BATCH: usize = 1024;
+
+enum Event {
+    Input(Input),
+    LearnerArrived(TcpStream),
+    ClientArrived(Conn, mpsc::UnboundedSender<Vec<u8>>),
+    Word(String, oneshot::Sender<String>),
+    DiskFailed(StorageError),
+}
+
+/// The way from every task to the main loop.
+#[derive(Clone)]
+struct Inbox(mpsc::UnboundedSender<Event>);
+
+impl Inbox {
+    fn send(&self, event: Event) {
+        // It fails only once the main loop has ended, and the process with it.
+        let _ = self.0.send(event);
+    }
+
+    fn input(&self, input: Input) {
+        self.send(Event::Input(input));
+    }
+}
+
+pub(crate) fn run(deployment: Deployment) -> Result<Infallible, NodeError> {
+    let logger = Logger::new(deployment.settings.id);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build();
+    let Err(error) = runtime
+        .map_err(NodeError::Start)?
+        .block_on(serve(deployment, logger));
+    logger.write(&LogLine::new("ERROR", error.to_string()));
+    Err(error)
+}
+
+async fn serve(deployment: Deployment, logger: Logger) -> Result<Infallible, NodeError> {
+    let (sender, mut events) = mpsc::unbounded_channel();
+    let inbox = Inbox(sender);
+    let defect = deployment
+        .settings
+        .defect
+        .map(|defect| format!(" with the defect {defect}"));
+    logger.info(format!(
+        "Starting quorum peer, myid={}: zoobreak's built-in node{}",
+        deployment.settings.id,
+        defect.unwrap_or_default()
+    ));
+    // The port comes first: it keeps a second process with the same zoo.cfg away from the files.
+    let client_port = listen(&deployment.client_address).await?;
+    let (storage, epochs, image) =
+        Storage::open(deployment.storage.clone()).map_err(NodeError::Load)?;
+    logger.info(format!(
+        "Loaded snapshot {:#x} and the log up to {:#x}",
+        image.zxid,
+        image.last_zxid()
+    ));
+    tokio::spawn(clients::accept(client_port, inbox.clone()));
+    let started = Instant::now();
+    let mut driver = Driver {
+        votes: Votes::start(&deployment, &inbox, logger).await?,
+        links: Links::new(&deployment, inbox.clone(), logger),
+        disk: disk::Disk::start(storage, inbox, logger).map_err(NodeError::Start)?,
+        clients: BTreeMap::new(),
+        server: Server::new(deployment.settings, epochs, image, time_since(started)),
+        whitelist: deployment.whitelist,
+        logger,
+    };
+    let mut batch = Vec::new();
+    loop {
+        let deadline = driver
+            .server
+            .deadline()
+            .map(|deadline| started + millis(deadline));
+        tokio::select! {
+            biased;
+            _ = events.recv_many(&mut batch, BATCH) => {}
+            () = sleep_until(deadline.unwrap_or(started)), if deadline.is_some() => {
+                // After a pause, what waits in the sockets counts before any timeout does.
+                tokio::task::yield_now().await;
+                batch.extend(std::iter::from_fn(|| events.try_recv().ok()));
+            }
+        }
+        let now = time_since(started);
+        for event in batch.drain(..) {
+            driver.handle(now, event)?;
+        }
+        driver.server.handle_time(now);
+        driver.carry_out_effects();
+        driver.disk.submit();
+    }
+}
+
+struct Driver {
+    server: Server,
+    votes: Votes,
+    links: Links,
+    disk: disk::Disk,
+    clients: BTreeMap<Conn, mpsc::UnboundedSender<Vec<u8>>>,
+    whitelist: Vec<String>,
+    logger: Logger,
+}
+
+impl Driver {
+    fn handle(&mut self, now: Time, event: Event) -> Result<(), NodeError> {
+        match event {
+            Event::Input(Input::Frame(conn, _)) if !self.clients.contains_key(&conn) => {}
+            Event::Input(input) => self.server.handle(now, input),
+            Event::LearnerArrived(stream) => self.links.adopt(stream),
+            Event::ClientArrived(conn, replies) => drop(self.clients.insert(conn, replies)),
+            Event::Word(word, answer) => drop(answer.send(self.answer_word(&word))),
+            Event::DiskFailed(error) => return Err(NodeError::Disk(error)),
+        }
+        self.carry_out_effects();
+        Ok(())
+    }
+
+    fn answer_word(&self, word: &str) -> String {
+        if self
+            .whitelist
+            .iter()
+            .any(|allowed| allowed == word || allowed == "*")
+        {
+            self.server.answer_word(word)
+        } else {
+            format!("{word} is not executed because it is not in the whitelist.\n")
+        }
+    }
+
+    fn carry_out_effects(&mut self) {
+        for effect in self.server.take_effects() {
+            match effect {
+                Effect::Vote(to, notification) => self.votes.send(to, notification),
+                Effect::Listen(open) => self.links.listen(open),
+                Effect::Dial(link, leader) => self.links.dial(link, leader),
+                Effect::Send(link, packet) => self.links.send(link, &packet),
+                Effect::SendSnap(link, zxid, snapshot) => {
+                    self.links.send_snap(link, zxid, &snapshot)
+                }
+                Effect::Close(link) => self.links.close(link),
+                Effect::Reply(conn, frame) => {
+                    drop(self.clients.get(&conn).map(|client| client.send(frame)))
+                }
+                Effect::Disconnect(conn) => drop(self.clients.remove(&conn)),
+                Effect::Store(ticket, op) => self.disk.queue(ticket, op),
+                Effect::Log(line) => self.logger.write(&line),
+            }
+        }
+    }
+}
+
+fn time_since(started: Instant) -> Time {
+    let wall = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    Time {
+        monotonic: started.elapsed().as_millis() as Millis,
+        wall_ms: wall.as_millis() as i64,
+    }
+}
+
+fn millis(duration: Millis) -> Duration {
+    Duration::from_millis(duration)
+}
+
+async fn listen(address: &str) -> Result<TcpListener, NodeError> {
+    TcpListener::bind(address)
+        .await
+        .map_err(|cause| NodeError::Listen {
+            address: address.to_owned(),
+            cause,
+        })
+}
+
+async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener
+            .accept()
+            .await
+            .and_then(|(stream, _)| undelayed(stream))
+        {
+            Ok(stream) => return stream,
+            // Out of descriptors, most likely: give others time to close.
+            Err(_) => sleep(millis(20)).await,
+        }
+    }
+}
+
+async fn connect(address: &str) -> io::Result<TcpStream> {
+    undelayed(TcpStream::connect(address).await?)
+}
+
+fn undelayed(stream: TcpStream) -> io::Result<TcpStream> {
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
+/// The end of the stream is an error.
+async fn read_more(
+    stream: &mut (impl AsyncReadExt + Unpin),
+    received: &mut Vec<u8>,
+) -> io::Result<()> {
+    match stream.read_buf(received).await? {
+        0 => Err(io::ErrorKind::UnexpectedEof.into()),
+        _ => Ok(()),
+    }
+}
+
+/// Ends its task when dropped.
+struct Task(tokio::task::AbortHandle);
+
+impl Task {
+    fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self(tokio::spawn(work).abort_handle())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

@@ -1,0 +1,44 @@
+//! Changes to whole files that survive a loss of power.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use super::{At, Result};
+
+/// Syncs a file, or a folder's list of names.
+pub(super) fn sync(path: &Path) -> Result<()> {
+    File::open(path).and_then(|file| file.sync_all()).at(path)
+}
+
+pub(super) fn sync_parent(path: &Path) -> Result<()> {
+    sync(path.parent().expect("data files are in a version-2 folder"))
+}
+
+pub(super) fn staged(path: &Path) -> PathBuf {
+    path.with_added_extension("tmp")
+}
+
+/// Writes what [`publish`] will put at `path`.
+pub(super) fn stage(path: &Path, content: &[u8]) -> Result<()> {
+    let staged = staged(path);
+    let mut file = File::create(&staged).at(&staged)?;
+    file.write_all(content)
+        .and_then(|()| file.sync_all())
+        .at(&staged)
+}
+
+pub(super) fn publish(path: &Path) -> Result<()> {
+    fs::rename(staged(path), path).at(path)?;
+    sync_parent(path)
+}
+
+pub(super) fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    stage(path, content)?;
+    publish(path)
+}
+
+pub(super) fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).at(path)?;
+    sync_parent(path)
+}
