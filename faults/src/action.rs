@@ -61,7 +61,7 @@ pub enum Action {
 
     StartClients {},
     StopClients {},
-    /// Opens the session that later `write` steps on the node use.
+    /// Opens the session that later `write` and `read` steps on the node use.
     Connect {
         node: Selector,
     },
@@ -75,6 +75,13 @@ pub enum Action {
         /// The scenario goes on, and is conclusive, even if the node takes no writes.
         #[serde(default, skip_serializing_if = "is_default")]
         optional: bool,
+    },
+    /// Looks for the znode of the latest acknowledged `write` step.
+    Read {
+        node: Selector,
+        /// Sends a sync first.
+        #[serde(default, skip_serializing_if = "is_default")]
+        sync: bool,
     },
     Preload {
         znodes: u32,
@@ -112,7 +119,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) const VERBS: [&str; 18] = [
+    pub(crate) const VERBS: [&str; 19] = [
         "wait",
         "expect",
         "name",
@@ -124,6 +131,7 @@ impl Action {
         "stop-clients",
         "connect",
         "write",
+        "read",
         "preload",
         "trap-message",
         "trap-file",

@@ -61,6 +61,20 @@ impl Request {
         )
     }
 
+    /// Empty for a multi.
+    pub fn path(&self) -> &str {
+        match self {
+            Self::Create { path, .. }
+            | Self::Delete { path, .. }
+            | Self::Set { path, .. }
+            | Self::Get { path, .. }
+            | Self::Exists { path, .. }
+            | Self::Children { path, .. }
+            | Self::Sync { path } => path,
+            Self::Multi(_) => "",
+        }
+    }
+
     /// The operations of a multi, or else the request itself.
     pub fn parts(&self) -> &[Self] {
         match self {

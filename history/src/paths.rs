@@ -1,5 +1,9 @@
-//! Where workloads keep the znodes that their own checks look for.
+//! Where workloads keep the znodes that their checks and the export look for.
 
+/// Each child is a register.
+pub const REGISTERS: &str = "/zoobreak/register";
+/// Each grandchild is an element, named after its value.
+pub const SET: &str = "/zoobreak/set";
 /// Each child counts up from 0, by versioned sets.
 pub const COUNTERS: &str = "/zoobreak/counter";
 /// Each child is a sequential item with a value of its own. Deleting it dequeues it.

@@ -7,7 +7,9 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use zoobreak_formats::client::{ConnectRequest, ConnectResponse, ReplyHeader, Request};
+use zoobreak_formats::client::{
+    ConnectRequest, ConnectResponse, ReplyHeader, Request, WatchEvent, xid,
+};
 use zoobreak_formats::jute::{MAX_LENGTH, split_frame};
 use zoobreak_formats::{DecodeError, Jute};
 
@@ -29,6 +31,8 @@ pub(crate) struct Connection {
     stream: TcpStream,
     received: Vec<u8>,
     next_xid: i32,
+    /// Those that came since the owner last took them.
+    pub events: Vec<WatchEvent>,
     /// How long the server may be silent: two thirds of the session timeout, as in Java's client.
     patience: Duration,
 }
@@ -46,6 +50,7 @@ impl Connection {
             stream,
             received: Vec::new(),
             next_xid: 1,
+            events: Vec::new(),
             patience,
         };
         let last_zxid_seen = resume.map_or(0, |session| session.last_zxid_seen);
@@ -84,7 +89,8 @@ impl Connection {
     /// Returns the request's xid.
     pub(crate) async fn send(&mut self, request: &Request) -> io::Result<i32> {
         let xid = match request {
-            Request::Ping => zoobreak_formats::client::xid::PING,
+            Request::Ping => xid::PING,
+            Request::SetWatches(_) => xid::SET_WATCHES,
             _ => self.next_xid,
         };
         self.next_xid = self.next_xid % i32::MAX + 1;
@@ -94,15 +100,31 @@ impl Connection {
 
     /// The next reply, which must be to `xid`, and its body.
     pub(crate) async fn receive(&mut self, xid: i32) -> io::Result<(ReplyHeader, Vec<u8>)> {
-        let mut frame = self.read_frame().await?;
-        let header = ReplyHeader::from_bytes(&frame).map_err(io::Error::other)?;
+        let (header, body) = loop {
+            if let Some(reply) = self.receive_any().await? {
+                break reply;
+            }
+        };
         if header.xid != xid {
             return Err(io::Error::other(format!(
                 "got the reply to request {} instead of {xid}",
                 header.xid
             )));
         }
-        Ok((header, frame.split_off(ReplyHeader::SIZE)))
+        Ok((header, body))
+    }
+
+    /// The next reply, or `None` if a watch event came instead. Safe to cancel.
+    pub(crate) async fn receive_any(&mut self) -> io::Result<Option<(ReplyHeader, Vec<u8>)>> {
+        let mut frame = self.read_frame().await?;
+        let header = ReplyHeader::from_bytes(&frame).map_err(io::Error::other)?;
+        let body = frame.split_off(ReplyHeader::SIZE);
+        if header.xid != xid::WATCH_EVENT {
+            return Ok(Some((header, body)));
+        }
+        self.events
+            .push(WatchEvent::from_bytes(&body).map_err(io::Error::other)?);
+        Ok(None)
     }
 
     pub(crate) async fn call(&mut self, request: &Request) -> io::Result<(ReplyHeader, Vec<u8>)> {

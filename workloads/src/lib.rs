@@ -6,12 +6,16 @@
 mod client;
 mod connection;
 mod crowd;
+mod journal;
 mod kinds;
 mod translate;
 mod tree;
+mod watches;
+mod worker;
 
-pub use client::{Client, Journal, Route, Stopped};
+pub use client::{Client, Route, Stopped};
 pub use crowd::{Crowd, Load};
+pub use journal::Journal;
 pub use kinds::Kind;
 pub use tree::{Tree, TreeReader, preload};
 

@@ -6,7 +6,7 @@ use zoobreak_history::{
 };
 
 use super::findings::{Findings, seconds};
-use super::ledger::{Answer, Ledger, Op, path};
+use super::ledger::{Answer, Ledger, Op};
 use super::lifetimes::{Alive, Ended, Lifetimes};
 use crate::Check;
 
@@ -111,7 +111,7 @@ struct Observer<'e, 'h> {
 impl<'h> Observer<'_, 'h> {
     /// The server had applied at least `floor`.
     fn judge(&mut self, op: Op<'h>, floor: Zxid) {
-        let target = path(&op.call.request);
+        let target = op.call.request.path();
         if let Some(Reply::Children { names, stat }) = op.reply() {
             return self.judge_listing(op, names, floor.max(stat.pzxid));
         }
@@ -129,7 +129,7 @@ impl<'h> Observer<'_, 'h> {
     }
 
     fn judge_listing(&mut self, op: Op<'h>, names: &'h [Box<str>], state: Zxid) {
-        let parent = path(&op.call.request);
+        let parent = op.call.request.path();
         let is_child = |znode: &&Ephemeral| paths::split(znode.path).0 == parent;
         let mut child = String::new();
         let mut listed = Vec::new();
@@ -145,7 +145,8 @@ impl<'h> Observer<'_, 'h> {
         // By the lock recipe, whoever lists its own znode first holds the lock.
         let holder = listed.first().copied().filter(|first| {
             first.create.call.session == op.call.session
-                && names.iter().min().map(|name| &**name) == Some(paths::split(first.path).1)
+                && names.iter().map(|name| paths::sequence(name)).min()
+                    == Some(paths::sequence(first.path))
         });
         let expected = self.living.iter().copied().filter(is_child);
         let missing: Vec<_> = expected

@@ -94,7 +94,7 @@ fn describe(op: Op<'_>) -> String {
 
 fn describe_reply(request: &Request, reply: &Reply) -> String {
     match reply {
-        Reply::Created { path, .. } if **path != *super::ledger::path(request) => {
+        Reply::Created { path, .. } if **path != *request.path() => {
             format!(" as {path}")
         }
         Reply::Stat(stat) => format!(" with version {} from {}", stat.version, stat.mzxid),

@@ -121,7 +121,7 @@ impl<'h> Draft<'h> {
     fn add(&mut self, op: Op<'h>, request: &'h Request, reply: Option<&'h Reply>) {
         let name = match reply {
             Some(Reply::Created { path, .. }) => path,
-            _ => path(request),
+            _ => request.path(),
         };
         let id = self.id(name);
         let attempt = (id, Attempt { op, request });
@@ -221,11 +221,11 @@ impl<'h> Ledger<'h> {
             }
             (Request::Children { .. }, Some(stat)) => (&self.child_changes, stat.pzxid),
             (request, _) if !request.is_write() && read.failure() == Some(Failure::NoNode) => {
-                return self.creation(path(request), read.returned());
+                return self.creation(request.path(), read.returned());
             }
             _ => return None,
         };
-        let changes = changes.of(self.id(path(&read.call.request))?);
+        let changes = changes.of(self.id(read.call.request.path())?);
         changes.get(changes.partition_point(|change| change.zxid <= shown))
     }
 
@@ -308,20 +308,6 @@ fn floors<'h>(ops: &'h [Operation<'h>]) -> Vec<Option<Op<'h>>> {
         floor
     };
     ops.iter().map(floor).collect()
-}
-
-/// Empty for a multi.
-pub(super) fn path(request: &Request) -> &str {
-    match request {
-        Request::Create { path, .. }
-        | Request::Delete { path, .. }
-        | Request::Set { path, .. }
-        | Request::Get { path, .. }
-        | Request::Exists { path, .. }
-        | Request::Children { path, .. }
-        | Request::Sync { path } => path,
-        Request::Multi(_) => "",
-    }
 }
 
 pub(super) fn stat(reply: &Reply) -> Option<&Stat> {

@@ -6,7 +6,7 @@ use zoobreak_history::{Failure, Micros, Request};
 
 use super::findings::Findings;
 use super::grouped::PathId;
-use super::ledger::{Answer, Ledger, Op, path};
+use super::ledger::{Answer, Ledger, Op};
 use super::versions::Versions;
 
 pub(super) fn check<'h>(ledger: &Ledger<'h>, versions: &Versions<'h>, findings: &mut Findings) {
@@ -59,7 +59,7 @@ impl<'a, 'h> Judge<'a, 'h> {
             (
                 Failure::BadVersion,
                 Request::Set { version, .. } | Request::Delete { version, .. },
-            ) => self.stayed_at(self.ledger.id(path(part))?, (*version)?, op.returned())?,
+            ) => self.stayed_at(self.ledger.id(part.path())?, (*version)?, op.returned())?,
             (Failure::NoNode, Request::Set { path, .. } | Request::Delete { path, .. }) => {
                 self.ledger.creation(path, op.returned())?.outdated_by
             }

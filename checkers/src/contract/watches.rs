@@ -8,7 +8,7 @@ use zoobreak_history::{
 };
 
 use super::findings::{Findings, seconds};
-use super::ledger::{Answer, Change, Ledger, Op, path, stat};
+use super::ledger::{Answer, Change, Ledger, Op, stat};
 use crate::Check;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -101,7 +101,7 @@ impl<'h> Judge<'_, 'h> {
             && op.failure() == Some(Failure::NoNode);
         if let Some(subject) = subject(op).filter(|_| op.reply().is_some() || awaits_creation) {
             self.watches += 1;
-            let key = (path(&op.call.request), subject);
+            let key = (op.call.request.path(), subject);
             session.armed.entry(key).or_insert_with(|| Armed {
                 read: op,
                 due: self.ledger.missed_by(op).copied(),
@@ -188,14 +188,14 @@ impl<'h> Judge<'_, 'h> {
 }
 
 fn may_have_changed<'h>(ledger: &Ledger<'h>, armed: &Armed<'h>) -> bool {
-    let id = ledger.id(path(&armed.read.call.request));
+    let id = ledger.id(armed.read.call.request.path());
     let unknown_set = |id| ledger.sets.of(id).iter().any(|set| !set.acknowledged());
     armed.due.is_some() || armed.read.failed() || id.is_some_and(unknown_set)
 }
 
 /// Whether no unknown change can lie between a data read and `change`.
 fn is_next_version(read: Op<'_>, change: Change<'_>) -> bool {
-    let same_znode = path(&change.shown_by.call.request) == path(&read.call.request);
+    let same_znode = change.shown_by.call.request.path() == read.call.request.path();
     match [read, change.shown_by].map(|op| op.reply().and_then(stat)) {
         [Some(before), Some(after)] if same_znode && subject(read) == Some(Subject::Data) => {
             before.czxid == after.czxid && before.version.checked_add(1) == Some(after.version)

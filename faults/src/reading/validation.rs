@@ -200,9 +200,10 @@ impl<'s> Scope<'s> {
                     &format!("`{name}` is a role or an id; choose another name"),
                 )
             }
-            Action::Start { node, .. } | Action::Resume { node } | Action::Connect { node } => {
-                self.selectors([node])
-            }
+            Action::Start { node, .. }
+            | Action::Resume { node }
+            | Action::Connect { node }
+            | Action::Read { node, .. } => self.selectors([node]),
             Action::Write { node, count, .. } => {
                 self.selectors([node])
                     .and(within("count", *count, 1..=10_000))

@@ -10,7 +10,7 @@ use rand::Rng;
 use tokio::task::spawn_local;
 use tokio::time::timeout;
 use zoobreak_faults::{Concern, Condition, Span, Workload};
-use zoobreak_history::{CreateMode, Event, NodeId, Recorder, Request, RunInfo};
+use zoobreak_history::{CreateMode, Event, NodeId, Recorder, Reply, Request, RunInfo};
 use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::{Client, Crowd, Journal, Load, ROOT, Route, Stopped};
 
@@ -27,6 +27,8 @@ pub(super) struct Clients {
     crowd: RefCell<Option<Crowd>>,
     /// One for each node that a step has used.
     scripted: RefCell<HashMap<NodeId, Client>>,
+    /// The znode of the latest acknowledged `write` step.
+    last_written: RefCell<Box<str>>,
 }
 
 impl Clients {
@@ -58,6 +60,7 @@ impl Clients {
             recorder: recorder.clone(),
             crowd: RefCell::default(),
             scripted: RefCell::default(),
+            last_written: RefCell::new(ROOT.into()),
         })
     }
 
@@ -116,7 +119,8 @@ impl Run {
             self.note(format!("make {count} {noun} on node {node}"));
             let writes = async |client: &mut Client| {
                 for _ in 0..count {
-                    acknowledged_write(client, journal, "write").await?;
+                    let path = acknowledged_write(client, journal, "write").await?;
+                    self.clients.last_written.replace(path);
                 }
                 Ok(())
             };
@@ -130,6 +134,33 @@ impl Run {
         .await?;
         let mut client = self.clients.take_scripted(node);
         spawn_local(async move { client.collect().await });
+        Ok(())
+    }
+
+    /// Asks again until the node answers, whether or not it has the znode.
+    pub(super) async fn read(&self, nodes: &[NodeId], sync: bool) -> Outcome {
+        let path = self.clients.last_written.borrow().clone();
+        let get = Request::Get {
+            path: path.clone(),
+            watch: false,
+        };
+        let requests = Vec::from_iter(
+            sync.then_some(Request::Sync { path })
+                .into_iter()
+                .chain([get]),
+        );
+        let read = async |client: &mut Client| {
+            for request in &requests {
+                while let zoobreak_history::Outcome::Unknown { .. } =
+                    client.call(request.clone()).await?
+                {}
+            }
+            Ok(())
+        };
+        for &node in nodes {
+            self.note(format!("read on node {node}"));
+            self.scripted(node, None, "a read", read).await?;
+        }
         Ok(())
     }
 
@@ -167,17 +198,20 @@ impl Run {
     }
 }
 
-/// Returns once a write through the client's node has committed.
+/// Returns its path once a write through the client's node has committed.
 pub(super) async fn acknowledged_write(
     client: &mut Client,
     journal: &Journal,
     label: &str,
-) -> Result<(), Stopped> {
+) -> Result<Box<str>, Stopped> {
     loop {
         match client.call(create(journal, label)).await? {
-            zoobreak_history::Outcome::Ok { .. } => return Ok(()),
+            zoobreak_history::Outcome::Ok {
+                reply: Reply::Created { path, .. },
+                ..
+            } => return Ok(path),
             zoobreak_history::Outcome::Failed { .. } => client.ensure(ROOT).await?,
-            zoobreak_history::Outcome::Unknown { .. } => {}
+            _ => {}
         }
     }
 }

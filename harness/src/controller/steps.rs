@@ -103,6 +103,7 @@ impl Run {
                     self.write(id, *count, *acknowledged, limit).await?;
                 }
             }
+            Action::Read { node, sync } => self.read(&self.aim(node, aim).await?, *sync).await?,
             Action::Preload { znodes, bytes } => self.preload(*znodes, *bytes).await?,
             Action::TrapMessage(trap) => self.arm_message_trap(trap, aim.lent).await?,
             Action::TrapFile(trap) => self.arm_file_trap(trap, aim.lent).await?,

@@ -1,10 +1,12 @@
 //! Jepsen's history files: see `docs/jepsen-files.md`.
 
 mod edn;
+mod export;
 mod json;
 mod log;
 mod pairing;
 mod value;
+mod vocabulary;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -12,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+pub use export::{Format, export};
 use pairing::{Event, Pairing};
 pub use value::Value;
 

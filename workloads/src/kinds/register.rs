@@ -1,44 +1,34 @@
 //! Reads, writes and versioned writes of unique values, on a few znodes.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 
-use zoobreak_history::{Failure, Outcome, Reply, Request};
+use zoobreak_history::{Request, paths};
 
-use crate::crowd::Worker;
-use crate::{ROOT, Stopped};
+use crate::Stopped;
+use crate::worker::{Answer, Worker};
 
-pub(super) async fn run(worker: &mut Worker) -> Result<Infallible, Stopped> {
-    let mut versions = HashMap::new();
-    loop {
-        let key = worker.client.below(worker.load.keys);
-        let name = format!("{ROOT}/register/{key}");
-        let (path, value) = (name.as_str().into(), worker.unique_value());
-        let request = match worker.client.below(5) {
-            0 | 1 => Request::Get { path, watch: false },
-            2 | 3 => Request::Set {
-                path,
-                value,
-                version: None,
-            },
-            _ => Request::Set {
-                path,
-                value,
-                version: Some(versions.get(&key).copied().unwrap_or(0)),
-            },
-        };
-        match worker.call(request).await? {
-            Outcome::Ok {
-                reply: Reply::Stat(stat) | Reply::Data { stat, .. },
-                ..
-            } => {
-                versions.insert(key, stat.version);
+/// The last version that the client saw of each key.
+pub(super) type Versions = HashMap<u32, i32>;
+
+pub(super) async fn round(worker: &mut Worker, versions: &mut Versions) -> Result<(), Stopped> {
+    let key = worker.any_key();
+    let path = format!("{}/{key}", paths::REGISTERS);
+    let (value, version) = (worker.unique_value(), versions.entry(key).or_default());
+    let answer = match worker.client.below(20) {
+        0..8 => worker.set(&path, value, None).await?,
+        8..12 => worker.set(&path, value, Some(*version)).await?,
+        read => {
+            if read == 12 {
+                let path = path.as_str().into();
+                worker.call(Request::Sync { path }).await?;
             }
-            Outcome::Failed {
-                error: Failure::NoNode,
-                ..
-            } => worker.client.ensure(&name).await?,
-            _ => {}
+            worker.get(&path, false).await?.map(|(_, stat)| stat)
         }
+    };
+    match answer {
+        Answer::Got(stat) => *version = stat.version,
+        Answer::Missing => worker.client.ensure(&path).await?,
+        Answer::Other => {}
     }
+    Ok(())
 }

@@ -1,0 +1,185 @@
+//! Writes a run's client history as Jepsen would have.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use serde::Serializer;
+
+use super::Value;
+use super::vocabulary::{Call, Vocabulary};
+use crate::{ClientId, Entry, Event, History, Micros, NodeId, OpId, Outcome, RunInfo};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// One map a line, as in `history.edn`.
+    Edn,
+    /// One array.
+    Json,
+}
+
+pub fn export(
+    info: &RunInfo,
+    history: &History,
+    format: Format,
+    out: impl Write,
+) -> io::Result<()> {
+    let mut exporter = Exporter {
+        lines: Lines {
+            out,
+            format,
+            index: 0,
+        },
+        vocabulary: Vocabulary::of(info, history),
+        processes: HashMap::new(),
+        next_process: 0,
+        pending: HashMap::new(),
+    };
+    for Entry { at, event } in &history.entries {
+        exporter.event(*at, event)?;
+    }
+    exporter.finish(history)
+}
+
+struct Exporter<'h, W> {
+    lines: Lines<W>,
+    vocabulary: Vocabulary<'h>,
+    /// Those that are idle. In Jepsen a process ends with its first unknown outcome.
+    processes: HashMap<ClientId, i64>,
+    next_process: i64,
+    pending: HashMap<OpId, (&'h crate::Invocation, i64, Call)>,
+}
+
+impl<'h, W: Write> Exporter<'h, W> {
+    fn event(&mut self, at: Micros, event: &'h Event) -> io::Result<()> {
+        match event {
+            Event::Invoke(invocation) => {
+                let Some(call) = self.vocabulary.call(&invocation.request) else {
+                    return Ok(());
+                };
+                let idle = self.processes.remove(&invocation.client);
+                let process = idle.unwrap_or_else(|| self.new_process());
+                self.lines
+                    .client(at, process, "invoke", &call, invocation.node)?;
+                self.pending
+                    .insert(invocation.op, (invocation, process, call));
+                Ok(())
+            }
+            Event::Complete { op, outcome } => {
+                let Some((invocation, process, call)) = self.pending.remove(op) else {
+                    return Ok(());
+                };
+                let result = self.vocabulary.result(&invocation.request, outcome);
+                let kind = match outcome {
+                    Outcome::Unknown { .. } => "info",
+                    Outcome::Failed { .. } if result.is_none() => "fail",
+                    _ => "ok",
+                };
+                if kind != "info" {
+                    self.processes.insert(invocation.client, process);
+                }
+                let call = Call {
+                    value: result.unwrap_or(call.value),
+                    ..call
+                };
+                self.lines.client(at, process, kind, &call, invocation.node)
+            }
+            Event::FaultStarted(fault) => {
+                self.lines
+                    .nemesis(at, "start", Value::Text(fault.description.as_str().into()))
+            }
+            Event::FaultHealed { .. } => self.lines.nemesis(at, "stop", Value::Nil),
+            _ => Ok(()),
+        }
+    }
+
+    fn new_process(&mut self) -> i64 {
+        self.next_process += 1;
+        self.next_process - 1
+    }
+
+    fn finish(mut self, history: &History) -> io::Result<()> {
+        if let Some((node, value)) = self.vocabulary.final_read(history) {
+            let process = self.new_process();
+            for (kind, value) in [("invoke", Value::Nil), ("ok", value)] {
+                let call = Call { f: "read", value };
+                self.lines
+                    .client(history.end(), process, kind, &call, node)?;
+            }
+        }
+        self.lines.finish()
+    }
+}
+
+struct Lines<W> {
+    out: W,
+    format: Format,
+    index: i64,
+}
+
+impl<W: Write> Lines<W> {
+    fn client(
+        &mut self,
+        at: Micros,
+        process: i64,
+        kind: &str,
+        call: &Call,
+        node: NodeId,
+    ) -> io::Result<()> {
+        let fields = [
+            ("type", keyword(kind)),
+            ("process", Value::Int(process)),
+            ("f", keyword(call.f)),
+            ("value", call.value.clone()),
+            ("node", Value::Int(node)),
+        ];
+        self.write(at, &fields)
+    }
+
+    fn nemesis(&mut self, at: Micros, f: &str, value: Value) -> io::Result<()> {
+        let fields = [
+            ("type", keyword("info")),
+            ("process", keyword("nemesis")),
+            ("f", keyword(f)),
+            ("value", value),
+        ];
+        self.write(at, &fields)
+    }
+
+    fn write(&mut self, at: Micros, fields: &[(&str, Value)]) -> io::Result<()> {
+        let nanos = (at as i64).saturating_mul(1000);
+        let place = [
+            ("index", Value::Int(self.index)),
+            ("time", Value::Int(nanos)),
+        ];
+        let fields = place
+            .iter()
+            .chain(fields)
+            .map(|(name, value)| (name, value));
+        match self.format {
+            Format::Edn => {
+                for (position, (name, value)) in fields.enumerate() {
+                    let before = if position == 0 { "{" } else { ", " };
+                    write!(self.out, "{before}:{name} {value}")?;
+                }
+                writeln!(self.out, "}}")?;
+            }
+            Format::Json => {
+                writeln!(self.out, "{}", if self.index == 0 { "[" } else { "," })?;
+                serde_json::Serializer::new(&mut self.out).collect_map(fields)?;
+            }
+        }
+        self.index += 1;
+        Ok(())
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        if self.format == Format::Json {
+            writeln!(self.out, "{}\n]", if self.index == 0 { "[" } else { "" })?;
+        }
+        self.out.flush()
+    }
+}
+
+pub(super) fn keyword(name: &str) -> Value {
+    Value::Atom(format!(":{name}").into())
+}

@@ -1,0 +1,64 @@
+//! The recorder, the servers and the counters behind a run's clients.
+
+use std::cell::Cell;
+use std::net::SocketAddrV4;
+use std::rc::Rc;
+
+use zoobreak_history::{ClientId, NodeId, OpId, Recorder};
+
+/// What all clients of a run share.
+pub struct Journal {
+    pub(crate) recorder: Recorder,
+    pub(crate) servers: Vec<(NodeId, SocketAddrV4)>,
+    pub(crate) seed: u64,
+    clients: Cell<ClientId>,
+    operations: Cell<OpId>,
+    values: Cell<i64>,
+    expiries: Cell<u64>,
+}
+
+impl Journal {
+    pub fn new(recorder: Recorder, servers: Vec<(NodeId, SocketAddrV4)>, seed: u64) -> Rc<Self> {
+        let (clients, operations, values, expiries) = Default::default();
+        Rc::new(Self {
+            recorder,
+            servers,
+            seed,
+            clients,
+            operations,
+            values,
+            expiries,
+        })
+    }
+
+    pub fn operations(&self) -> u64 {
+        self.operations.get()
+    }
+
+    /// How many times a client was told that its session had expired.
+    pub fn expiries(&self) -> u64 {
+        self.expiries.get()
+    }
+
+    /// Above 0, and never the same twice in a run.
+    pub fn unique_value(&self) -> i64 {
+        self.values.update(|value| value + 1);
+        self.values.get()
+    }
+
+    pub(crate) fn next_client(&self) -> ClientId {
+        self.clients.replace(self.clients.get() + 1)
+    }
+
+    pub(crate) fn next_operation(&self) -> OpId {
+        self.operations.replace(self.operations.get() + 1)
+    }
+
+    pub(crate) fn count_expiry(&self) {
+        self.expiries.update(|count| count + 1);
+    }
+
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.servers.iter().map(|(node, _)| *node)
+    }
+}

@@ -1,0 +1,17 @@
+//! Draws ids from sequential znodes. Most are deleted, which must not free their numbers.
+
+use zoobreak_history::CreateMode;
+
+use crate::worker::Worker;
+use crate::{ROOT, Stopped};
+
+pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
+    let path = format!("{ROOT}/ids/{}/id-", worker.any_key());
+    let value = worker.unique_value();
+    if let Some(id) = worker.create(&path, value, CreateMode::Sequential).await?
+        && worker.client.below(10) > 0
+    {
+        worker.delete(&id).await?;
+    }
+    Ok(())
+}
