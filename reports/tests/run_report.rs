@@ -100,6 +100,5 @@ fn five_hundred_elections_fit_in_five_megabytes() {
     let (info, history) = busy_run::busy_run(10_000, 500);
     let page = run_report(&info, &history, &check_run(&info, &history));
     assert!(page.contains("node 5 leads epoch 500"));
-    eprintln!("{} {}", page.len(), page.matches("class=\"diagram").count());
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
 }
