@@ -92,7 +92,13 @@ impl<R: Read> LogReader<R> {
 
     fn read_file_header(&mut self) -> Result<(), LogError> {
         let header = self.read_up_to(FILE_HEADER.len())?;
-        if header.len() < FILE_HEADER.len() || header.iter().all(|byte| *byte == 0) {
+        let written = header
+            .iter()
+            .rposition(|byte| *byte != 0)
+            .map_or(0, |last| last + 1);
+        if header.len() < FILE_HEADER.len()
+            || written < 4 && FILE_HEADER.starts_with(&header[..written])
+        {
             return Err(LogError::Torn { offset: 0 });
         }
         if header[..4] != FILE_HEADER[..4] {

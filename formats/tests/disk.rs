@@ -65,6 +65,19 @@ fn a_write_cut_anywhere_is_a_torn_tail() {
 }
 
 #[test]
+fn half_a_magic_number_is_torn_and_a_wrong_one_is_damage() {
+    let first = |start: &[u8]| LogReader::new(&[start, &[0; 99]].concat()[..]).next();
+    assert!(matches!(
+        first(b"ZK"),
+        Some(Err(LogError::Torn { offset: 0 }))
+    ));
+    assert!(matches!(
+        first(b"ZKSN"),
+        Some(Err(LogError::Damaged { offset: 0, .. }))
+    ));
+}
+
+#[test]
 fn a_flipped_bit_is_damage() {
     let mut bytes = LOG.to_vec();
     bytes[records()[1].txn_offset() as usize + 3] ^= 1;

@@ -104,14 +104,20 @@ impl Learner {
             (LinkEvent::Packet(packet), None) => self.handle_packet(peer, packet)?,
             (LinkEvent::Snap(zxid, snapshot), None) => self.install(peer, zxid, snapshot)?,
         }
-        let settings = &peer.settings;
-        let limit = if self.phase < Phase::AwaitingUpToDate {
-            settings.init_limit
+        self.restart_timeout(peer);
+        Ok(())
+    }
+
+    fn restart_timeout(&mut self, peer: &Peer) {
+        // The leader is not late while it waits for this node's disk.
+        let synchronized = self.phase == Phase::Serving
+            || self.phase == Phase::AwaitingUpToDate && self.promises.is_empty();
+        let limit = if synchronized {
+            peer.settings.sync_limit
         } else {
-            settings.sync_limit
+            peer.settings.init_limit
         };
         self.deadline = peer.now.monotonic + limit;
-        Ok(())
     }
 
     pub(super) fn handle_rewound(&mut self, peer: &mut Peer) -> Outcome {
@@ -128,6 +134,9 @@ impl Learner {
             .pop_front_if(|(ticket, _)| *ticket <= peer.out.stored)
         {
             peer.out.send(self.link, packet);
+            if self.phase < Phase::Serving {
+                self.restart_timeout(peer);
+            }
         }
     }
 

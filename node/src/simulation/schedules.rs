@@ -14,7 +14,7 @@ use crate::Defect;
 use crate::server::{Millis, Sid};
 
 const TROUBLE: Millis = 5000;
-const RECOVERY_BOUND: Millis = 6000;
+const RECOVERY_BOUND: Millis = 9000;
 const CLIENTS: usize = 3;
 
 /// Each seed also picks its own ensemble and its own mix of trouble.

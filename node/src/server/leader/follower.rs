@@ -1,6 +1,6 @@
 //! What the leader knows about one connected learner.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use zoobreak_formats::quorum::{LearnerInfo, Packet, PacketKind};
 use zoobreak_formats::zxid;
@@ -109,5 +109,34 @@ impl Follower {
         } else {
             "Unexpected exception in LearnerHandler: Read timed out"
         }
+    }
+}
+
+/// Learners that promised a higher epoch to a leader that then failed, and when each first came.
+///
+/// They can never join this epoch, and ZooKeeper leaves them out for as long as it lasts.
+#[derive(Debug, Default)]
+pub(super) struct LockedOut(BTreeMap<Sid, Millis>);
+
+impl LockedOut {
+    /// Makes way for a higher epoch, but only for a learner that persists, since that is an outage.
+    pub(super) fn review(&mut self, peer: &mut Peer, follower: &Follower, epoch: i64) -> Outcome {
+        let &Follower {
+            sid,
+            accepted_epoch,
+            ..
+        } = follower;
+        if accepted_epoch <= epoch {
+            self.0.remove(&sid);
+            return Ok(());
+        }
+        let patience = 2 * (peer.settings.init_limit + peer.settings.sync_limit);
+        if peer.now.monotonic < *self.0.entry(sid).or_insert(peer.now.monotonic) + patience {
+            return Ok(());
+        }
+        peer.accept_epoch(accepted_epoch);
+        Err(format!(
+            "learner {sid} has accepted epoch {accepted_epoch}, and cannot join epoch {epoch}"
+        ))
     }
 }

@@ -9,7 +9,7 @@ mod sync;
 use std::collections::{BTreeMap, BTreeSet};
 
 use broadcast::{Broadcast, Origin};
-use follower::{Follower, Stage};
+use follower::{Follower, LockedOut, Stage};
 use zoobreak_formats::election::PeerState;
 use zoobreak_formats::quorum::{PROTOCOL_VERSION, Packet, PacketKind};
 use zoobreak_formats::{Jute, zxid};
@@ -39,6 +39,7 @@ pub(super) struct Leader {
     /// The end of `initLimit` for this phase, or once established the next half tick.
     deadline: Millis,
     half_ticks: u64,
+    locked_out: LockedOut,
 }
 
 impl Leader {
@@ -51,6 +52,7 @@ impl Leader {
             followers: Followers::new(),
             deadline,
             half_ticks: 0,
+            locked_out: LockedOut::default(),
         };
         leader.advance_phase(peer);
         leader
@@ -145,6 +147,10 @@ impl Leader {
     }
 
     pub(super) fn handle_stored(&mut self, peer: &mut Peer) -> Outcome {
+        // As in ZooKeeper, a phase's initLimit starts once this node has stored its own part.
+        if !matches!(self.phase, Phase::Established(_)) {
+            self.deadline = peer.now.monotonic + peer.settings.init_limit;
+        }
         self.advance(peer)
     }
 
@@ -258,15 +264,8 @@ impl Leader {
         for (&link, follower) in &mut self.followers {
             follower.stage = match (follower.stage, &self.phase) {
                 (_, Phase::Gathering) => continue,
-                (Stage::Introduced, _) if follower.accepted_epoch > self.epoch => {
-                    // It promised that epoch to a leader that failed, and can never join a lower one.
-                    peer.accept_epoch(follower.accepted_epoch);
-                    return Err(format!(
-                        "learner {} has accepted epoch {}",
-                        follower.sid, follower.accepted_epoch
-                    ));
-                }
                 (Stage::Introduced, _) => {
+                    self.locked_out.review(peer, follower, self.epoch)?;
                     peer.out.send(
                         link,
                         Packet::with_data(
