@@ -1,1 +1,28 @@
-fn main() {}
+//! The command line. Results go to stdout, and progress to stderr.
+
+mod commands;
+mod conclusion;
+mod exit;
+mod options;
+mod out_folder;
+mod progress;
+mod scenarios;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Breaks a ZooKeeper ensemble under load, checks what happened, and writes a report.
+#[derive(Parser)]
+#[command(version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    Cli::parse()
+        .command
+        .run()
+        .unwrap_or_else(|error| exit::for_error(&error))
+}

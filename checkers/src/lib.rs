@@ -5,6 +5,7 @@ pub mod diagnoses;
 pub mod elections;
 pub mod linearizability;
 pub mod metrics;
+mod replication;
 mod verdict;
 
 use serde::{Deserialize, Serialize};
@@ -29,7 +30,10 @@ pub struct Results {
 
 pub fn check_run(info: &RunInfo, history: &History) -> Results {
     let operations = history.operations();
-    let (checks, staleness) = contract::check(info, history, &operations);
+    let (contract, staleness) = contract::check(info, history, &operations);
+    let mut checks = replication::check(info, history, &operations);
+    let evidence = checks.pop();
+    checks.extend(contract.into_iter().chain(evidence));
     let outside_model = history
         .faults()
         .iter()

@@ -1,0 +1,42 @@
+//! `evidence`: whether the run did what its scenario says. It is never invalid.
+
+use itertools::Itertools;
+use zoobreak_history::{Doubt, Event, History, Phase};
+
+use super::{count, examples};
+use crate::Check;
+
+const NAME: &str = "evidence";
+
+pub(super) fn check(history: &History) -> Check {
+    let doubts = history
+        .entries
+        .iter()
+        .filter_map(|entry| match &entry.event {
+            Event::Doubt(Doubt::Observer(why) | Doubt::Scenario(why)) => Some(why.as_str()),
+            Event::Doubt(Doubt::Interrupted) => Some("the run was interrupted"),
+            _ => None,
+        });
+    let cut_short = history
+        .phase_start(Phase::Finished)
+        .is_none()
+        .then_some("the history ends before the run did");
+    let faults = history.faults();
+    let effective = faults
+        .iter()
+        .filter(|span| span.effect.is_some_and(|(took_effect, _)| took_effect))
+        .count();
+    let doubts: Vec<&str> = doubts.chain(cut_short).unique().collect();
+    match (doubts.len(), faults.len()) {
+        (0, 0) => Check::valid(NAME, "every step was done; the scenario has no faults"),
+        (0, _) if effective == 0 => Check::unknown(NAME, "no fault had any effect"),
+        (0, all) => Check::valid(
+            NAME,
+            format!(
+                "every step was done, and {effective} of {} took effect",
+                count(all, "fault")
+            ),
+        ),
+        (total, _) => Check::unknown(NAME, examples(doubts.into_iter().map(String::from), total)),
+    }
+}

@@ -1,0 +1,142 @@
+//! `one-leader-per-epoch`. Two leaders at one time are lawful; two in one epoch are not.
+
+use itertools::Itertools;
+use zoobreak_history::{History, NodeId, Operation};
+
+use super::terms::{Commit, Terms, describe, own_zxid};
+use super::{EXAMPLES, blind_spot, count, nodes, time};
+use crate::{Check, Witness};
+
+const NAME: &str = "one-leader-per-epoch";
+
+pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) -> Check {
+    let mut witnesses = shared_epochs(terms);
+    let on_the_wire = committed_twice(history, operations, terms);
+    let told = acknowledged_twice(operations)
+        .into_iter()
+        .filter(|told| on_the_wire.iter().all(|seen| seen.zxids != told.zxids));
+    let reused: Vec<Witness> = told.collect();
+    let reused = [on_the_wire, reused].concat();
+    let summary = match (witnesses.len(), reused.is_empty()) {
+        (0, true) if terms.established.is_empty() => {
+            return Check::unknown(NAME, "no leader was ever seen");
+        }
+        (0, true) => {
+            let sound = format!(
+                "{} had one leader each, and no zxid was committed twice",
+                count(terms.established.len(), "epoch")
+            );
+            return blind_spot(history)
+                .map_or(Check::valid(NAME, sound), |why| Check::unknown(NAME, why));
+        }
+        (0, false) => "a zxid was committed twice".into(),
+        (epochs, true) => format!("{} had more than one leader", count(epochs, "epoch")),
+        (epochs, false) => format!(
+            "{} had more than one leader, and a zxid was committed twice",
+            count(epochs, "epoch")
+        ),
+    };
+    witnesses.truncate(EXAMPLES);
+    witnesses.extend(reused);
+    Check::invalid(NAME, summary, witnesses)
+}
+
+fn shared_epochs(terms: &Terms) -> Vec<Witness> {
+    let by_epoch = terms.established.iter().chunk_by(|((epoch, _), _)| *epoch);
+    let witnesses = by_epoch.into_iter().filter_map(|(epoch, leaders)| {
+        let leaders: Vec<_> = leaders
+            .map(|((_, node), at)| (*at, *node))
+            .sorted()
+            .collect();
+        let ids: Vec<NodeId> = leaders.iter().map(|(_, node)| *node).collect();
+        let since = leaders
+            .iter()
+            .map(|(at, node)| format!("node {node} at {}", time(*at)))
+            .join(", ");
+        Some(Witness {
+            kind: "two-leaders".into(),
+            at: Some(leaders.get(1)?.0),
+            text: format!(
+                "Epoch {epoch} was established by {}, each as its leader: {since}.",
+                nodes(&ids)
+            ),
+            nodes: ids,
+            ..Witness::default()
+        })
+    });
+    witnesses.collect()
+}
+
+fn committed_twice(history: &History, operations: &[Operation], terms: &Terms) -> Vec<Witness> {
+    let identified = terms
+        .commits
+        .iter()
+        .filter(|commit| commit.fingerprint.is_some());
+    let pairs = identified
+        .sorted_by_key(|commit| commit.zxid)
+        .tuple_windows();
+    let clashes = pairs.filter(|(first, second)| {
+        first.zxid == second.zxid && first.fingerprint != second.fingerprint
+    });
+    let story = |commit: &Commit| {
+        let what = describe(history, operations, commit.zxid, commit.fingerprint);
+        format!(
+            "by node {} at {} for \"{what}\"",
+            commit.leader,
+            time(commit.at)
+        )
+    };
+    let witness = |(first, second): (&Commit, &Commit)| Witness {
+        kind: "zxid-reused".into(),
+        text: format!(
+            "Zxid {} was committed twice: {}, and {}.",
+            first.zxid,
+            story(first),
+            story(second)
+        ),
+        at: Some(second.at),
+        nodes: [first.leader, second.leader].into_iter().dedup().collect(),
+        zxids: Some((first.zxid, first.zxid)),
+        ..Witness::default()
+    };
+    clashes
+        .dedup_by(|a, b| a.0.zxid == b.0.zxid)
+        .take(EXAMPLES)
+        .map(witness)
+        .collect()
+}
+
+/// Catches leaders that commit without telling any follower.
+fn acknowledged_twice(operations: &[Operation]) -> Vec<Witness> {
+    let writes = operations
+        .iter()
+        .filter_map(|operation| Some((own_zxid(operation)?, operation)));
+    let clashes = writes
+        .sorted_by_key(|(zxid, _)| *zxid)
+        .tuple_windows()
+        .filter(|(first, second)| first.0 == second.0);
+    let story = |operation: &Operation| {
+        format!(
+            "by node {} for \"{}\"",
+            operation.call.node, operation.call.request
+        )
+    };
+    let witnesses = clashes
+        .take(EXAMPLES)
+        .map(|((zxid, first), (_, second))| Witness {
+            kind: "zxid-reused".into(),
+            text: format!(
+                "Zxid {zxid} was acknowledged twice: {}, and {}.",
+                story(first),
+                story(second)
+            ),
+            at: second.completion.map(|(at, _)| at),
+            nodes: [first.call.node, second.call.node]
+                .into_iter()
+                .dedup()
+                .collect(),
+            zxids: Some((zxid, zxid)),
+            operations: vec![first.call.op, second.call.op],
+        });
+    witnesses.collect()
+}

@@ -1,0 +1,54 @@
+//! `recovers`: once everything is healed, a write through each node commits in time.
+
+use zoobreak_history::{Event, History, Micros, Recovery, RunInfo};
+
+use super::{time, when};
+use crate::{Check, Witness};
+
+const NAME: &str = "recovers";
+
+pub(super) fn check(info: &RunInfo, history: &History) -> Check {
+    let attempts = history
+        .entries
+        .iter()
+        .filter_map(|entry| match &entry.event {
+            Event::Recovery(recovery) => Some((entry.at, &**recovery)),
+            _ => None,
+        });
+    let attempts: Vec<(Micros, &Recovery)> = attempts.collect();
+    let witnesses = attempts.iter().filter_map(|&(at, recovery)| {
+        let Recovery { node, round, waited, bound, .. } = *recovery;
+        let failure = recovery.failure.as_ref()?;
+        let (kind, text) = if waited < bound {
+            ("does-not-start", format!("Node {node} did not come back {}: {failure}.", when(round)))
+        } else {
+            ("does-not-rejoin", format!("Node {node} had not recovered {} {}, the most that the settings explain: {failure}.", time(bound), when(round)))
+        };
+        Some(Witness { kind: kind.into(), text, at: Some(at), nodes: vec![node], ..Witness::default() })
+    });
+    let witnesses: Vec<Witness> = witnesses.collect();
+    match attempts.iter().map(|(_, recovery)| recovery.waited).max() {
+        _ if !witnesses.is_empty() => {
+            let stuck: Vec<_> = witnesses
+                .iter()
+                .flat_map(|witness| witness.nodes.clone())
+                .collect();
+            Check::invalid(
+                NAME,
+                format!("{} did not recover", super::nodes(&stuck)),
+                witnesses,
+            )
+        }
+        Some(slowest) if attempts.len() >= 2 * info.nodes.len() => Check::valid(
+            NAME,
+            format!(
+                "each node committed a write within {} of the last heal, and of a restart",
+                time(slowest)
+            ),
+        ),
+        _ => Check::unknown(
+            NAME,
+            "the run ended before every node's recovery was tested",
+        ),
+    }
+}

@@ -1,0 +1,243 @@
+//! Who led in which epoch, what each leader started from, and what was committed.
+
+use std::collections::{BTreeMap, HashMap};
+
+use zoobreak_history::{
+    Entry, Epoch, Event, History, Micros, NodeId, Operation, QuorumEvent, QuorumMessage, Reply,
+    Request, Role, RoleSample, SyncKind, Zxid,
+};
+
+#[derive(Default)]
+pub(super) struct Terms {
+    /// When each leader was first seen to be established.
+    pub established: BTreeMap<(Epoch, NodeId), Micros>,
+    /// The last transaction that each would-be leader had from earlier epochs.
+    bases: HashMap<(Epoch, NodeId), Zxid>,
+    /// By established leaders, in the order seen.
+    pub commits: Vec<Commit>,
+    /// The first epoch in which each zxid is known to have been committed.
+    pub committed: BTreeMap<Zxid, Epoch>,
+    /// Those that the learner acknowledged.
+    pub syncs: Vec<Sync>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Commit {
+    pub zxid: Zxid,
+    pub fingerprint: Option<u64>,
+    pub leader: NodeId,
+    pub epoch: Epoch,
+    pub at: Micros,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Sync {
+    pub leader: NodeId,
+    pub learner: NodeId,
+    pub epoch: Epoch,
+    pub kind: SyncKind,
+    pub zxid: Zxid,
+    /// The learner's last zxid before it.
+    pub learner_had: Zxid,
+    pub at: Micros,
+}
+
+#[derive(Default)]
+struct Link {
+    epoch: Epoch,
+    learner_had: Zxid,
+    sync: Option<Sync>,
+    /// The last zxid that the sync has brought the learner to.
+    reached: Zxid,
+}
+
+/// The ranges of zxids that a history skips, ends excluded.
+pub(super) struct Gaps(pub Vec<(Zxid, Zxid)>);
+
+impl Gaps {
+    pub(super) fn contain(&self, zxid: Zxid) -> bool {
+        self.0
+            .iter()
+            .any(|&(after, before)| after < zxid && zxid < before)
+    }
+}
+
+impl Terms {
+    pub(super) fn read(history: &History, operations: &[Operation]) -> Self {
+        let mut terms = Self::default();
+        let mut links = HashMap::new();
+        for Entry { at, event } in &history.entries {
+            match *event {
+                Event::Quorum(ref event) => {
+                    terms.follow(links.entry(event.link).or_default(), event, *at)
+                }
+                // For an instant a new leader shows its predecessor's zxid, but not its epoch file.
+                Event::Role(RoleSample {
+                    node,
+                    role: Role::Leader,
+                    zxid: Some(zxid),
+                    epoch: Some(epoch),
+                }) if zxid.epoch() == epoch => {
+                    terms.established.entry((epoch, node)).or_insert(*at);
+                }
+                _ => {}
+            }
+        }
+        let established = &terms.established;
+        terms
+            .commits
+            .retain(|commit| established.contains_key(&(commit.epoch, commit.leader)));
+        let on_the_wire = terms
+            .commits
+            .iter()
+            .map(|commit| (commit.zxid, commit.epoch));
+        let told_to_clients = operations
+            .iter()
+            .filter_map(own_zxid)
+            .map(|zxid| (zxid, zxid.epoch()));
+        let mut committed: Vec<(Zxid, Epoch)> = on_the_wire.chain(told_to_clients).collect();
+        committed.sort();
+        committed.dedup_by_key(|(zxid, _)| *zxid);
+        terms.committed = committed.into_iter().collect();
+        terms
+    }
+
+    fn follow(&mut self, link: &mut Link, event: &QuorumEvent, at: Micros) {
+        let (leader, learner, epoch) = (event.leader, event.learner, link.epoch);
+        match event.message {
+            QuorumMessage::LeaderInfo { epoch } => link.epoch = epoch,
+            QuorumMessage::AckEpoch { last_zxid, .. } => link.learner_had = last_zxid,
+            QuorumMessage::Sync { kind, zxid } => {
+                link.sync = Some(Sync {
+                    leader,
+                    learner,
+                    epoch,
+                    kind,
+                    zxid,
+                    learner_had: link.learner_had,
+                    at,
+                });
+                link.reached = zxid;
+            }
+            QuorumMessage::Commit { zxid, fingerprint } => {
+                link.reached = link.reached.max(zxid);
+                self.commits.push(Commit {
+                    zxid,
+                    fingerprint,
+                    leader,
+                    epoch,
+                    at,
+                });
+            }
+            QuorumMessage::NewLeader { .. }
+                if link.sync.is_some() && link.reached.epoch() < epoch =>
+            {
+                let base = self.bases.entry((epoch, leader)).or_default();
+                *base = link.reached.max(*base);
+            }
+            QuorumMessage::AckNewLeader { .. } => self.syncs.extend(link.sync.take()),
+            QuorumMessage::UpToDate => {
+                self.established.entry((epoch, leader)).or_insert(at);
+            }
+            _ => {}
+        }
+    }
+
+    /// What `leader` lacked in `epoch`. Its history is its predecessor's up to its base, and so on
+    /// back; where a base is unknown, nothing earlier is taken to be missing.
+    pub(super) fn gaps_of_leader(&self, mut epoch: Epoch, leader: NodeId) -> Gaps {
+        let (mut gaps, mut leader) = (Vec::new(), Some(leader));
+        while let Some(&base) = leader.and_then(|leader| self.bases.get(&(epoch, leader))) {
+            gaps.push((base, Zxid::new(epoch, 0)));
+            epoch = base.epoch();
+            leader = self.leader_of(epoch);
+        }
+        Gaps(gaps)
+    }
+
+    /// What a sound history that ends in `last` lacks.
+    pub(super) fn gaps_before(&self, last: Zxid) -> Gaps {
+        self.leader_of(last.epoch())
+            .map_or(Gaps(Vec::new()), |leader| {
+                self.gaps_of_leader(last.epoch(), leader)
+            })
+    }
+
+    fn leader_of(&self, epoch: Epoch) -> Option<NodeId> {
+        let mut leaders = self
+            .established
+            .range((epoch, NodeId::MIN)..=(epoch, NodeId::MAX));
+        leaders.next().map(|((_, leader), _)| *leader)
+    }
+
+    /// Ends excluded.
+    pub(super) fn committed_between(
+        &self,
+        after: Zxid,
+        before: Zxid,
+    ) -> impl Iterator<Item = (Zxid, Epoch)> {
+        let later = self
+            .committed
+            .range(after..)
+            .map(|(zxid, epoch)| (*zxid, *epoch));
+        later
+            .skip_while(move |(zxid, _)| *zxid == after)
+            .take_while(move |(zxid, _)| *zxid < before)
+    }
+}
+
+/// The zxid of an acknowledged write, where its reply tells it.
+pub(super) fn own_zxid(operation: &Operation) -> Option<Zxid> {
+    let (_, reply) = operation.acknowledged()?;
+    operation
+        .call
+        .request
+        .parts()
+        .iter()
+        .zip(reply.parts())
+        .find_map(|part| match part {
+            (
+                Request::Create { .. },
+                Reply::Created {
+                    stat: Some(stat), ..
+                },
+            )
+            | (Request::Set { .. }, Reply::Stat(stat)) => Some(stat.mzxid),
+            _ => None,
+        })
+}
+
+/// What a transaction did, as far as the history tells. Slow: it is for witnesses.
+pub(super) fn describe(
+    history: &History,
+    operations: &[Operation],
+    zxid: Zxid,
+    fingerprint: Option<u64>,
+) -> String {
+    let proposed = history.entries.iter().find_map(|entry| match &entry.event {
+        Event::Quorum(QuorumEvent {
+            message:
+                QuorumMessage::Proposal {
+                    zxid: proposed,
+                    txn,
+                },
+            ..
+        }) if *proposed == zxid && fingerprint.is_none_or(|wanted| wanted == txn.fingerprint) => {
+            Some(txn.summary.to_string())
+        }
+        _ => None,
+    });
+    let requested = || {
+        Some(
+            operations
+                .iter()
+                .find(|operation| own_zxid(operation) == Some(zxid))?
+                .call
+                .request
+                .to_string(),
+        )
+    };
+    proposed
+        .or_else(requested)
+        .unwrap_or_else(|| "a transaction".into())
+}

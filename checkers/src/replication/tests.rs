@@ -1,0 +1,527 @@
+use zoobreak_history::*;
+
+use crate::{Check, Verdict};
+
+/// A handwritten run of three nodes.
+#[derive(Default)]
+struct Script {
+    history: History,
+    links: u64,
+}
+
+fn zxid(epoch: Epoch, counter: u32) -> Zxid {
+    Zxid::new(epoch, counter)
+}
+
+/// A znode that 0x100000001 created.
+fn stat(version: i32, mzxid: Zxid) -> Stat {
+    Stat {
+        czxid: zxid(1, 1),
+        mzxid,
+        version,
+        ..Stat::default()
+    }
+}
+
+fn znode(path: &str, value: i64, stat: Stat) -> Znode {
+    Znode {
+        path: path.into(),
+        value: Some(value),
+        stat,
+    }
+}
+
+impl Script {
+    /// Node 3 leads epoch 1, with node 1 on link 1, and has committed up to 0x100000003.
+    fn started() -> Self {
+        let mut script = Self::default();
+        script.sync(3, 1, 1, zxid(0, 0), (SyncKind::Diff, zxid(0, 0)));
+        script.say(3, 1, QuorumMessage::UpToDate);
+        (1..=3).for_each(|counter| script.commit(3, 1, zxid(1, counter), 7));
+        script
+    }
+
+    fn add(&mut self, event: Event) {
+        let at = self.history.end() + 10_000;
+        self.history.entries.push(Entry { at, event });
+    }
+
+    /// On the latest link.
+    fn say(&mut self, leader: NodeId, learner: NodeId, message: QuorumMessage) {
+        self.add(Event::Quorum(QuorumEvent {
+            link: self.links,
+            leader,
+            learner,
+            message,
+        }));
+    }
+
+    fn offer(
+        &mut self,
+        leader: NodeId,
+        learner: NodeId,
+        epoch: Epoch,
+        had: Zxid,
+        (kind, zxid): (SyncKind, Zxid),
+    ) {
+        self.links += 1;
+        self.say(
+            leader,
+            learner,
+            QuorumMessage::LearnerInfo {
+                accepted_epoch: epoch - 1,
+                observer: false,
+            },
+        );
+        self.say(leader, learner, QuorumMessage::LeaderInfo { epoch });
+        self.say(
+            leader,
+            learner,
+            QuorumMessage::AckEpoch {
+                current_epoch: had.epoch(),
+                last_zxid: had,
+            },
+        );
+        self.say(leader, learner, QuorumMessage::Sync { kind, zxid });
+        self.say(leader, learner, QuorumMessage::NewLeader { epoch });
+    }
+
+    fn sync(
+        &mut self,
+        leader: NodeId,
+        learner: NodeId,
+        epoch: Epoch,
+        had: Zxid,
+        how: (SyncKind, Zxid),
+    ) {
+        self.offer(leader, learner, epoch, had, how);
+        self.say(leader, learner, QuorumMessage::AckNewLeader { epoch });
+    }
+
+    fn commit(&mut self, leader: NodeId, learner: NodeId, zxid: Zxid, fingerprint: u64) {
+        self.say(
+            leader,
+            learner,
+            QuorumMessage::Commit {
+                zxid,
+                fingerprint: Some(fingerprint),
+            },
+        );
+    }
+
+    fn role(&mut self, node: NodeId, zxid: Zxid, epoch: Epoch) {
+        self.add(Event::Role(RoleSample {
+            node,
+            role: Role::Leader,
+            zxid: Some(zxid),
+            epoch: Some(epoch),
+        }));
+    }
+
+    fn disk(&mut self, snapshot: Zxid, log: &[(Zxid, Zxid)]) {
+        let state = DiskState {
+            node: 1,
+            snapshot: Some(snapshot),
+            log: log.to_vec(),
+            ..DiskState::default()
+        };
+        self.add(Event::Disk(state.into()));
+    }
+
+    fn call(&mut self, request: Request, outcome: Outcome) {
+        let op = self.history.entries.len() as OpId;
+        self.add(Event::Invoke(Invocation {
+            op,
+            client: 0,
+            session: 1,
+            node: 1,
+            request,
+        }));
+        self.add(Event::Complete { op, outcome });
+    }
+
+    fn ok(&mut self, request: Request, reply: Reply) {
+        self.call(
+            request,
+            Outcome::Ok {
+                zxid: zxid(0, 0),
+                reply,
+            },
+        );
+    }
+
+    fn set(&mut self, value: i64, stat: Stat) {
+        self.ok(
+            Request::Set {
+                path: "/a".into(),
+                value,
+                version: None,
+            },
+            Reply::Stat(stat),
+        );
+    }
+
+    fn end_with(&mut self, trees: [&[Znode]; 3]) {
+        self.add(Event::Phase(Phase::Healing));
+        for round in [Round::AfterHeal, Round::AfterRestart] {
+            for node in 1..=3 {
+                self.add(Event::Recovery(
+                    Recovery {
+                        node,
+                        round,
+                        waited: 5,
+                        bound: 100,
+                        failure: None,
+                    }
+                    .into(),
+                ));
+            }
+            for (node, tree) in (1..).zip(trees) {
+                self.add(Event::Replica(
+                    ReplicaPart {
+                        node,
+                        round,
+                        znodes: tree.to_vec(),
+                        last: true,
+                        settled: true,
+                    }
+                    .into(),
+                ));
+            }
+        }
+        self.add(Event::Phase(Phase::Finished));
+    }
+
+    fn checks(&self) -> Vec<Check> {
+        let info = RunInfo {
+            nodes: vec![NodeInfo::default(); 3],
+            ..RunInfo::default()
+        };
+        super::check(&info, &self.history, &self.history.operations())
+    }
+
+    fn check(&self, name: &str) -> Check {
+        self.checks()
+            .into_iter()
+            .find(|check| check.name == name)
+            .unwrap()
+    }
+
+    #[track_caller]
+    fn assert(&self, name: &str, verdict: Verdict) {
+        let check = self.check(name);
+        assert_eq!(check.verdict, verdict, "{check:?}");
+    }
+
+    #[track_caller]
+    fn assert_witness(&self, name: &str, kind: &str, words: &str) {
+        let check = self.check(name);
+        assert_eq!(check.verdict, Verdict::Invalid);
+        assert!(
+            check
+                .witnesses
+                .iter()
+                .any(|witness| witness.kind == kind && witness.text.contains(words)),
+            "{check:?}"
+        );
+    }
+}
+
+#[test]
+fn nothing_passes_for_lack_of_evidence() {
+    assert!(
+        Script::default()
+            .checks()
+            .iter()
+            .all(|check| check.verdict == Verdict::Unknown)
+    );
+}
+
+#[test]
+fn a_sound_run_passes_until_an_observer_loses_its_place() {
+    let mut run = Script::started();
+    run.set(5, stat(1, zxid(1, 2)));
+    let tree = [znode("/a", 5, stat(1, zxid(1, 2)))];
+    run.end_with([&tree; 3]);
+    assert!(
+        run.checks()
+            .iter()
+            .all(|check| check.verdict == Verdict::Valid),
+        "{:?}",
+        run.checks()
+    );
+    run.add(Event::Doubt(Doubt::Observer("lost".into())));
+    for name in [LEADERS, TRUNCATION, "evidence"] {
+        run.assert(name, Verdict::Unknown);
+    }
+}
+
+const LEADERS: &str = "one-leader-per-epoch";
+
+#[test]
+fn leaders_may_overlap_or_fail_to_establish_an_epoch() {
+    let mut run = Script::started();
+    run.offer(2, 1, 1, zxid(0, 0), (SyncKind::Diff, zxid(0, 0)));
+    run.role(2, zxid(1, 3), 2);
+    run.role(2, zxid(2, 0), 2);
+    run.role(3, zxid(1, 3), 1);
+    run.assert(LEADERS, Verdict::Valid);
+}
+
+#[test]
+fn two_leaders_of_one_epoch_are_caught_on_the_wire_or_by_their_own_word() {
+    let mut run = Script::started();
+    run.sync(2, 1, 1, zxid(0, 0), (SyncKind::Diff, zxid(0, 0)));
+    run.say(2, 1, QuorumMessage::UpToDate);
+    run.commit(2, 1, zxid(1, 2), 8);
+    run.assert_witness(
+        LEADERS,
+        "two-leaders",
+        "Epoch 1 was established by nodes 3 and 2",
+    );
+    run.assert_witness(LEADERS, "zxid-reused", "0x100000002 was committed twice");
+
+    let mut run = Script::started();
+    run.role(1, zxid(1, 0), 1);
+    run.assert_witness(LEADERS, "two-leaders", "nodes 3 and 1");
+}
+
+#[test]
+fn two_acknowledgements_of_one_zxid_are_caught() {
+    let mut run = Script::started();
+    run.set(5, stat(1, zxid(1, 9)));
+    run.set(6, stat(2, zxid(1, 9)));
+    run.assert_witness(LEADERS, "zxid-reused", "0x100000009 was acknowledged twice");
+}
+
+const TRUNCATION: &str = "no-committed-truncation";
+
+#[test]
+fn an_uncommitted_tail_may_be_truncated() {
+    let mut run = Script::started();
+    run.sync(2, 3, 2, zxid(1, 6), (SyncKind::Trunc, zxid(1, 3)));
+    run.assert(TRUNCATION, Verdict::Valid);
+}
+
+#[test]
+fn commits_by_a_leader_that_was_never_established_are_void() {
+    let mut run = Script::started();
+    run.offer(3, 1, 2, zxid(1, 3), (SyncKind::Diff, zxid(1, 4)));
+    run.commit(3, 1, zxid(1, 4), 7);
+    run.sync(2, 3, 3, zxid(1, 4), (SyncKind::Trunc, zxid(1, 3)));
+    run.assert(TRUNCATION, Verdict::Valid);
+}
+
+#[test]
+fn a_leader_may_truncate_and_resend_its_own_proposals() {
+    let mut run = Script::started();
+    run.sync(3, 2, 1, zxid(1, 3), (SyncKind::Trunc, zxid(1, 2)));
+    run.assert(TRUNCATION, Verdict::Valid);
+}
+
+#[test]
+fn truncating_a_commit_is_caught_once_the_learner_has_done_it() {
+    let mut run = Script::started();
+    run.offer(2, 1, 2, zxid(1, 3), (SyncKind::Trunc, zxid(1, 1)));
+    run.assert(TRUNCATION, Verdict::Valid);
+    run.say(2, 1, QuorumMessage::AckNewLeader { epoch: 2 });
+    run.assert_witness(
+        TRUNCATION,
+        "removed-by-sync",
+        "sent node 1 TRUNC 0x100000001, which removed 2 committed",
+    );
+    assert_eq!(
+        run.check(TRUNCATION).witnesses[0].zxids,
+        Some((zxid(1, 2), zxid(1, 3)))
+    );
+}
+
+#[test]
+fn a_snapshot_from_a_later_epoch_of_a_short_history_is_caught() {
+    let mut run = Script::started();
+    run.sync(2, 1, 2, zxid(1, 1), (SyncKind::Diff, zxid(1, 2)));
+    run.say(2, 1, QuorumMessage::UpToDate);
+    run.sync(1, 2, 3, zxid(2, 5), (SyncKind::Snap, zxid(2, 5)));
+    run.assert(TRUNCATION, Verdict::Valid);
+    run.sync(1, 3, 3, zxid(1, 3), (SyncKind::Snap, zxid(3, 9)));
+    run.assert_witness(
+        TRUNCATION,
+        "removed-by-sync",
+        "node 3 SNAP 0x300000009, which removed 1 committed",
+    );
+}
+
+#[test]
+fn a_hole_in_a_log_is_lawful_only_under_a_snapshot() {
+    let holed = [(zxid(1, 1), zxid(1, 1)), (zxid(1, 3), zxid(1, 3))];
+    let mut run = Script::started();
+    run.disk(zxid(1, 2), &holed);
+    run.assert(TRUNCATION, Verdict::Valid);
+    run.disk(zxid(0, 0), &holed);
+    run.assert_witness(
+        TRUNCATION,
+        "hole-in-log",
+        "1 committed transaction: 0x100000002",
+    );
+}
+
+#[test]
+fn a_stopped_node_must_keep_just_what_it_acknowledged() {
+    let mut run = Script::started();
+    run.say(3, 1, QuorumMessage::Ack { zxid: zxid(1, 2) });
+    run.disk(zxid(0, 0), &[(zxid(1, 1), zxid(1, 2))]);
+    run.assert(TRUNCATION, Verdict::Valid);
+    run.disk(zxid(0, 0), &[(zxid(1, 1), zxid(1, 1))]);
+    run.assert_witness(
+        TRUNCATION,
+        "lost-tail",
+        "1 committed transaction: 0x100000002",
+    );
+}
+
+const LOST: &str = "no-lost-writes";
+
+#[test]
+fn a_write_of_unknown_outcome_may_appear_or_not() {
+    for last in [
+        znode("/a", 5, stat(1, zxid(1, 2))),
+        znode("/a", 6, stat(2, zxid(1, 3))),
+    ] {
+        let mut run = Script::started();
+        run.set(5, stat(1, zxid(1, 2)));
+        run.call(
+            Request::Set {
+                path: "/a".into(),
+                value: 6,
+                version: None,
+            },
+            Outcome::Unknown { reason: "".into() },
+        );
+        run.end_with([&[last]; 3].map(|tree| tree.as_slice()));
+        run.assert(LOST, Verdict::Valid);
+        run.assert(AGREE, Verdict::Valid);
+    }
+}
+
+#[test]
+fn a_lost_write_is_caught_on_one_node_or_under_later_writes() {
+    let mut run = Script::started();
+    run.set(5, stat(1, zxid(1, 2)));
+    let (kept, behind) = (
+        [znode("/a", 5, stat(1, zxid(1, 2)))],
+        [znode("/a", 0, stat(0, zxid(1, 1)))],
+    );
+    run.end_with([&kept, &behind, &kept]);
+    run.assert_witness(
+        LOST,
+        "gone-from-some",
+        "node 2 lacked 1 write: \"set /a = 5\"",
+    );
+
+    let mut run = Script::started();
+    run.set(5, stat(1, zxid(1, 2)));
+    run.set(6, stat(1, zxid(2, 1)));
+    run.set(7, stat(2, zxid(2, 2)));
+    run.assert_witness(LOST, "rolled-back", "first \"set /a = 5\"");
+}
+
+#[test]
+fn what_was_read_must_stay_unless_a_delete_may_have_happened() {
+    for (deleted, verdict) in [(false, Verdict::Invalid), (true, Verdict::Valid)] {
+        let mut run = Script::started();
+        run.ok(
+            Request::Create {
+                path: "/e".into(),
+                value: 1,
+                mode: CreateMode::Ephemeral,
+            },
+            Reply::Created {
+                path: "/e".into(),
+                stat: None,
+            },
+        );
+        run.ok(
+            Request::Get {
+                path: "/a".into(),
+                watch: false,
+            },
+            Reply::Data {
+                value: Some(1),
+                stat: stat(0, zxid(1, 1)),
+            },
+        );
+        if deleted {
+            run.call(
+                Request::Delete {
+                    path: "/a".into(),
+                    version: None,
+                },
+                Outcome::Unknown { reason: "".into() },
+            );
+        }
+        run.end_with([&[]; 3]);
+        run.assert(LOST, verdict);
+    }
+}
+
+#[test]
+fn a_lost_delete_is_caught() {
+    let mut run = Script::started();
+    run.set(5, stat(1, zxid(1, 2)));
+    run.ok(
+        Request::Delete {
+            path: "/a".into(),
+            version: None,
+        },
+        Reply::Done,
+    );
+    let tree = [znode("/a", 5, stat(1, zxid(1, 2)))];
+    run.end_with([&tree; 3]);
+    run.assert_witness(LOST, "gone-everywhere", "\"delete /a\"");
+}
+
+const AGREE: &str = "replicas-agree";
+
+#[test]
+fn a_replica_with_an_uncommitted_write_is_named() {
+    let mut run = Script::started();
+    run.end_with([&[], &[], &[znode("/ghost", 1, stat(0, zxid(1, 4)))]]);
+    run.assert_witness(AGREE, "phantom-write", "node 3 differed in 1 znode: /ghost is at version 0 (from 0x100000004, which was never committed)");
+}
+
+#[test]
+fn replicas_that_agree_on_a_refused_write_are_caught() {
+    let mut run = Script::started();
+    let refusal = Outcome::Failed {
+        zxid: zxid(1, 2),
+        error: Failure::BadVersion,
+    };
+    run.call(
+        Request::Set {
+            path: "/a".into(),
+            value: 5,
+            version: Some(9),
+        },
+        refusal,
+    );
+    let tree = [znode("/a", 5, stat(1, zxid(1, 2)))];
+    run.end_with([&tree; 3]);
+    run.assert_witness(AGREE, "refused-write", "set /a = 5");
+}
+
+#[test]
+fn a_node_that_stays_out_does_not_recover() {
+    let mut run = Script::started();
+    let failure = Some("it is still looking".into());
+    run.add(Event::Recovery(
+        Recovery {
+            node: 2,
+            round: Round::AfterHeal,
+            waited: 100,
+            bound: 100,
+            failure,
+        }
+        .into(),
+    ));
+    run.assert_witness("recovers", "does-not-rejoin", "Node 2 had not recovered");
+}

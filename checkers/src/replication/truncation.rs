@@ -1,0 +1,228 @@
+//! `no-committed-truncation`. Dropping an uncommitted tail is lawful.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use zoobreak_history::{
+    DiskState, Entry, Event, History, Micros, NodeId, Operation, QuorumMessage, SyncKind, Zxid,
+};
+
+use super::terms::{Sync, Terms, describe};
+use super::{blind_spot, count, examples, time};
+use crate::{Check, Witness};
+
+const NAME: &str = "no-committed-truncation";
+const WITNESSES: usize = 6;
+
+struct Removal {
+    kind: &'static str,
+    node: NodeId,
+    leader: Option<NodeId>,
+    at: Micros,
+    /// Goes before "N committed transactions".
+    story: String,
+    /// Ascending, and never empty.
+    zxids: Vec<Zxid>,
+}
+
+pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) -> Check {
+    let rewinding = || {
+        terms
+            .syncs
+            .iter()
+            .filter(|sync| sync.kind != SyncKind::Diff)
+    };
+    let mut removals: Vec<Removal> = rewinding()
+        .filter_map(|sync| by_sync(terms, sync))
+        .collect();
+    let stops = on_disk(history, terms, &mut removals);
+    removals.sort_by_key(|removal| removal.at);
+    if removals.is_empty() {
+        let truncs = rewinding()
+            .filter(|sync| sync.kind == SyncKind::Trunc)
+            .count();
+        let (commits, snaps) = (
+            count(terms.committed.len(), "committed transaction"),
+            rewinding().count() - truncs,
+        );
+        return match blind_spot(history) {
+            Some(why) => Check::unknown(NAME, why),
+            None if terms.commits.is_empty() => {
+                Check::unknown(NAME, "no commit was seen on the wire")
+            }
+            None => Check::valid(
+                NAME,
+                format!(
+                    "{commits} survived {truncs} TRUNC, {snaps} SNAP and {}",
+                    count(stops, "stop")
+                ),
+            ),
+        };
+    }
+    let lost = removals
+        .iter()
+        .flat_map(|removal| &removal.zxids)
+        .unique()
+        .count();
+    let victims: Vec<NodeId> = removals
+        .iter()
+        .map(|removal| removal.node)
+        .sorted()
+        .dedup()
+        .collect();
+    let distinct = removals
+        .iter()
+        .unique_by(|removal| (removal.node, removal.zxids[0]));
+    let witnesses = distinct.take(WITNESSES).map(|removal| {
+        let named = removal
+            .zxids
+            .iter()
+            .map(|&zxid| format!("{zxid} ({})", describe(history, operations, zxid, None)));
+        let total = removal.zxids.len();
+        Witness {
+            kind: removal.kind.into(),
+            text: format!(
+                "At {}, {} {}: {}.",
+                time(removal.at),
+                removal.story,
+                count(total, "committed transaction"),
+                examples(named, total)
+            ),
+            at: Some(removal.at),
+            nodes: [removal.node].into_iter().chain(removal.leader).collect(),
+            zxids: Some((removal.zxids[0], removal.zxids[total - 1])),
+            ..Witness::default()
+        }
+    });
+    Check::invalid(
+        NAME,
+        format!(
+            "{} lost {}",
+            super::nodes(&victims),
+            count(lost, "committed transaction")
+        ),
+        witnesses.collect(),
+    )
+}
+
+/// What the learner had, the leader lacked, and an earlier epoch had committed.
+fn by_sync(terms: &Terms, sync: &Sync) -> Option<Removal> {
+    let never_had = terms.gaps_before(sync.learner_had);
+    let gaps = terms
+        .gaps_of_leader(sync.epoch, sync.leader)
+        .0
+        .into_iter()
+        .rev();
+    let lacking = gaps.flat_map(|(after, before)| terms.committed_between(after, before));
+    let removed = lacking.filter(|&(zxid, epoch)| {
+        epoch < sync.epoch && zxid <= sync.learner_had && !never_had.contain(zxid)
+    });
+    let zxids: Vec<Zxid> = removed.map(|(zxid, _)| zxid).collect();
+    let Sync {
+        leader,
+        learner,
+        epoch,
+        kind,
+        zxid,
+        ..
+    } = *sync;
+    (!zxids.is_empty()).then(|| Removal {
+        kind: "removed-by-sync",
+        node: learner,
+        leader: Some(leader),
+        at: sync.at,
+        story: format!(
+            "node {leader}, leading epoch {epoch}, sent node {learner} {kind} {zxid}, which removed"
+        ),
+        zxids,
+    })
+}
+
+/// Returns how many times a stopped node's files were read.
+fn on_disk(history: &History, terms: &Terms, removals: &mut Vec<Removal>) -> usize {
+    // For each node, its latest link and the last proposal that it acknowledged there.
+    let mut acknowledged: HashMap<NodeId, (u64, Zxid)> = HashMap::new();
+    let mut stops = 0;
+    for Entry { at, event } in &history.entries {
+        match event {
+            Event::NodeStarted { node, .. } => {
+                acknowledged.remove(node);
+            }
+            Event::Quorum(event) => match (&event.message, acknowledged.get_mut(&event.learner)) {
+                (QuorumMessage::LearnerInfo { .. }, _) => {
+                    acknowledged.insert(event.learner, (event.link, Zxid(0)));
+                }
+                (QuorumMessage::Ack { zxid }, Some((link, last))) if *link == event.link => {
+                    *last = *zxid
+                }
+                _ => {}
+            },
+            // A node with a damaged log does not start at all, which `recovers` reports.
+            Event::Disk(disk) if disk.damage.is_none() => {
+                stops += 1;
+                let promised = acknowledged.get(&disk.node).map(|(_, zxid)| *zxid);
+                removals.extend(holes(terms, disk, *at));
+                removals
+                    .extend(promised.and_then(|promised| lost_tail(terms, disk, promised, *at)));
+            }
+            _ => {}
+        }
+    }
+    stops
+}
+
+/// A node restarts from its snapshot and the log after it, and never learns what lies between.
+fn holes(terms: &Terms, disk: &DiskState, at: Micros) -> Option<Removal> {
+    let mut covered = disk.snapshot?;
+    let lawful = terms.gaps_before(disk.log.last()?.1);
+    let mut zxids = Vec::new();
+    for &(first, last) in disk.log.iter().sorted() {
+        zxids.extend(
+            terms
+                .committed_between(covered, first)
+                .map(|(zxid, _)| zxid)
+                .filter(|&zxid| !lawful.contain(zxid)),
+        );
+        covered = covered.max(last);
+    }
+    let story = format!(
+        "node {} stopped with a log that reaches {covered}, but neither that nor its snapshot holds",
+        disk.node
+    );
+    (!zxids.is_empty()).then_some(Removal {
+        kind: "hole-in-log",
+        node: disk.node,
+        leader: None,
+        at,
+        story,
+        zxids,
+    })
+}
+
+/// A node may lose what it had only applied, but not what it acknowledged as logged.
+fn lost_tail(terms: &Terms, disk: &DiskState, promised: Zxid, at: Micros) -> Option<Removal> {
+    let kept = disk
+        .log
+        .iter()
+        .map(|(_, last)| *last)
+        .chain(disk.snapshot)
+        .max()
+        .unwrap_or_default();
+    let lawful = terms.gaps_before(promised);
+    let tail = terms
+        .committed_between(kept, Zxid(promised.0.saturating_add(1)))
+        .map(|(zxid, _)| zxid);
+    let zxids: Vec<Zxid> = tail.filter(|&zxid| !lawful.contain(zxid)).collect();
+    let story = format!(
+        "node {} stopped with files that end at {kept}, though it had acknowledged {promised}, and so lost",
+        disk.node
+    );
+    (!zxids.is_empty()).then_some(Removal {
+        kind: "lost-tail",
+        node: disk.node,
+        leader: None,
+        at,
+        story,
+        zxids,
+    })
+}

@@ -1,0 +1,33 @@
+//! One file for each command.
+
+mod check;
+mod controller;
+mod list;
+mod report;
+mod run;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    Run(run::Run),
+    Check(check::Check),
+    Report(report::Report),
+    List(list::List),
+    #[command(name = zoobreak_harness::CONTROLLER_COMMAND, hide = true)]
+    Controller(controller::Controller),
+}
+
+impl Command {
+    pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        match self {
+            Self::Run(command) => command.run(),
+            Self::Check(command) => command.run(),
+            Self::Report(command) => command.run(),
+            Self::List(command) => command.run(),
+            Self::Controller(command) => Ok(command.run()),
+        }
+    }
+}

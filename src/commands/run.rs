@@ -1,0 +1,65 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use zoobreak_history::RunFolder;
+
+use crate::conclusion::{conclude, print_summary};
+use crate::options::RunOptions;
+use crate::scenarios::Source;
+use crate::{exit, out_folder, progress};
+
+/// Start an ensemble, break it under load, check what happened and write a report
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  zoobreak run leader-pause --target zookeeper --set syncLimit=10"
+)]
+pub(crate) struct Run {
+    /// A built-in scenario's name, or a TOML file
+    #[arg(default_value = "smoke")]
+    scenario: String,
+    /// A new or empty folder [default: runs/<time>-<scenario>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Run {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let source = Source::find(&self.scenario)?;
+        let info = self
+            .options
+            .spec(&self.scenario, &source, self.options.seed())?
+            .prepare()?;
+        let stop = progress::stop_on_signal()?;
+        let folder = RunFolder::create(
+            &self
+                .out
+                .map_or_else(|| out_folder::make_default(&info.name), Ok)?,
+        )?;
+        folder.write_info(&info)?;
+
+        eprintln!(
+            "Running {} on {}, {} nodes, seed {}",
+            info.name,
+            info.version,
+            info.nodes.len(),
+            info.seed
+        );
+        let display = progress::Display::new();
+        let executed = zoobreak_harness::execute(&folder, &stop, |progress| display.show(progress));
+        drop(display);
+        eprintln!();
+
+        // What was recorded before a failure is still worth a report.
+        let concluded = conclude(&folder);
+        executed.with_context(|| format!("the run in {} failed", folder.root().display()))?;
+        let results = concluded?;
+        print_summary(&results)?;
+        writeln!(io::stdout(), "Report: {}", folder.report_path().display())?;
+        Ok(exit::for_verdict(results.verdict))
+    }
+}

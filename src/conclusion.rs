@@ -1,0 +1,84 @@
+//! From a run folder to its results, its report, and the summary on the terminal.
+
+use std::fs;
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use zoobreak_checkers::{Results, Verdict, check_run};
+use zoobreak_history::RunFolder;
+
+/// More faults than this are left to the report.
+const LISTED_FAULTS: usize = 12;
+
+/// Writes `results.json` and `report.html`.
+pub(crate) fn conclude(folder: &RunFolder) -> Result<Results> {
+    let (info, history) = (folder.read_info()?, folder.read_history()?);
+    let results = check_run(&info, &history);
+    folder.write_results(&results)?;
+    let path = folder.report_path();
+    let report = zoobreak_reports::run_report(&info, &history, &results);
+    fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(results)
+}
+
+pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
+    let out = &mut io::stdout().lock();
+    let width = results
+        .checks
+        .iter()
+        .map(|check| check.name.len())
+        .max()
+        .unwrap_or(0);
+    for check in &results.checks {
+        writeln!(
+            out,
+            "{:7}  {:width$}  {}",
+            check.verdict, check.name, check.summary
+        )?;
+        check
+            .witnesses
+            .iter()
+            .take(3)
+            .try_for_each(|witness| writeln!(out, "         - {}", witness.text))?;
+    }
+    let metrics = &results.metrics;
+    let counts = &metrics.operations;
+    writeln!(
+        out,
+        "\nOperations: {} ok, {} failed, {} unknown. Elections: {}.",
+        counts.ok, counts.failed, counts.unknown, metrics.elections.count
+    )?;
+    let outages = metrics
+        .faults
+        .iter()
+        .filter_map(|fault| Some((fault.outage.as_ref()?, &fault.description)));
+    for (outage, fault) in outages.take(LISTED_FAULTS) {
+        let at_least = if outage.at_least { " or more" } else { "" };
+        writeln!(
+            out,
+            "Write outage {:5.2} s{at_least}: {fault}",
+            outage.duration_ms / 1e3
+        )?;
+    }
+    for exit in &metrics.unexpected_exits {
+        let why = exit.last_error.as_deref().unwrap_or("no error in its log");
+        writeln!(
+            out,
+            "Node {} ended by itself with {}: {why}",
+            exit.node, exit.status
+        )?;
+    }
+    let verdict = match results.verdict {
+        Verdict::Valid => "valid",
+        Verdict::Unknown => "inconclusive",
+        Verdict::Invalid => "VIOLATION",
+    };
+    writeln!(out, "\nVerdict on {}: {verdict}", results.version)?;
+    if let (Verdict::Invalid, Some(fault)) = (results.verdict, results.outside_model.first()) {
+        writeln!(
+            out,
+            "This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model."
+        )?;
+    }
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! Showing a run as it goes: lines, and on a terminal a status line below them.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::ProgressBar;
+use itertools::Itertools;
+use zoobreak_harness::{Progress, Stop};
+use zoobreak_history::Micros;
+
+pub(crate) struct Display(ProgressBar);
+
+impl Display {
+    pub(crate) fn new() -> Self {
+        let status = ProgressBar::new_spinner();
+        status.enable_steady_tick(Duration::from_millis(120));
+        Self(status)
+    }
+
+    pub(crate) fn show(&self, progress: Progress) {
+        let seconds = |at: Micros| at as f64 / 1e6;
+        match progress {
+            Progress::Note { at, text } => {
+                self.0.suspend(|| eprintln!("{:7.1}s  {text}", seconds(at)))
+            }
+            Progress::Status {
+                at,
+                roles,
+                operations,
+            } => {
+                let roles = roles
+                    .iter()
+                    .map(|(node, role)| format!("{node}:{role:?}").to_lowercase())
+                    .join(" ");
+                self.0.set_message(format!(
+                    "{:5.1}s  {roles}  {operations} operations",
+                    seconds(at)
+                ));
+            }
+        }
+    }
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
+
+/// Ctrl-C and SIGTERM ask runs to stop, so that their results can still be written.
+pub(crate) fn stop_on_signal() -> Result<Stop> {
+    let stop = Stop::default();
+    let asked = stop.clone();
+    ctrlc::set_handler(move || asked.request())?;
+    Ok(stop)
+}

@@ -1,0 +1,92 @@
+//! What a user is told when something is missing or mistyped.
+
+use std::fs;
+
+use crate::support::{Finished, Home};
+
+#[test]
+fn mistakes_are_refused_with_the_remedy_before_anything_is_written() {
+    let home = Home::new();
+    home.write(
+        "typo.toml",
+        "steps = [\n  { do = \"kil\", node = \"leader\" },\n]\n",
+    );
+    for (arguments, words) in [
+        (
+            "run typo.toml",
+            "typo.toml:2: there is no step `kil`; did you mean `kill`?",
+        ),
+        ("run smok", "did you mean `smoke`?"),
+        ("run missing.toml", "cannot read the scenario missing.toml"),
+        ("run --workload sets", "there is no workload `sets`"),
+        ("run --nodes 40", "must be from 2 to 9"),
+        ("run --duration 30", "needs a unit"),
+        ("run --set tickTime=2s", "must be a whole number"),
+        ("run --set dataDir=/elsewhere", "`dataDir` cannot be set"),
+        ("run --target .", "it holds no ZooKeeper jar"),
+        ("run --target builtin,builtin", "2 targets for 3 nodes"),
+        ("check .", "is not a run folder"),
+    ] {
+        home.zoobreak(arguments).assert_error(2, words);
+    }
+    assert!(!home.path("runs").exists());
+}
+
+#[test]
+fn a_folder_with_files_is_not_overwritten() {
+    let home = Home::new();
+    fs::create_dir(home.path("mine")).unwrap();
+    home.write("mine/run.json", "precious");
+    home.zoobreak("run --out mine")
+        .assert_error(2, "give --out a new or empty folder");
+    assert_eq!(
+        fs::read_to_string(home.path("mine/run.json")).unwrap(),
+        "precious"
+    );
+}
+
+#[test]
+fn missing_java_gets_the_remedy() {
+    let home = Home::new();
+    home.write("zookeeper-3.8.0.jar", "");
+    let output = home
+        .command("run --target .")
+        .env("PATH", "/nonexistent")
+        .env_remove("JAVA_HOME")
+        .output();
+    Finished::from(output.unwrap()).assert_error(4, "apt-get install zookeeper");
+}
+
+#[test]
+fn refused_namespaces_get_the_remedy() {
+    let home = Home::new();
+    let refuse =
+        "echo 0 >/proc/sys/user/max_user_namespaces; echo 0 >/proc/sys/user/max_net_namespaces";
+    let output = home
+        .program("unshare")
+        .args([
+            "-Ur",
+            "sh",
+            "-ec",
+            &format!("{refuse}; ./zoobreak run --network switch"),
+        ])
+        .output();
+    Finished::from(output.unwrap()).assert_error(4, "refuses the namespaces");
+}
+
+#[test]
+fn a_listed_scenario_can_be_saved_and_run_into_the_default_folder() {
+    let home = Home::new();
+    assert!(
+        home.zoobreak("list")
+            .assert_exit(0)
+            .stdout
+            .contains("lawful-truncation")
+    );
+    home.write(
+        "mine.toml",
+        &home.zoobreak("list leader-kill").assert_exit(0).stdout,
+    );
+    home.zoobreak("run mine.toml").assert_exit(0);
+    assert!(home.path("runs/latest/report.html").exists());
+}

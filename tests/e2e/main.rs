@@ -1,0 +1,11 @@
+//! Tests through the binary, as a user without root would run it.
+//!
+//! Those that need ZooKeeper or another package are ignored; `scripts/test` installs and runs them.
+
+mod command_line;
+mod disks_and_traps;
+mod incidents;
+mod interruption;
+mod known_bugs;
+mod scenarios;
+mod support;

@@ -1,0 +1,245 @@
+//! Running the binary, and reading what it leaves.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use tempfile::TempDir;
+use zoobreak_checkers::{Check, Results, Verdict};
+use zoobreak_history::{Event, History, QuorumMessage, RunFolder, SyncKind};
+
+const NOBODY: u32 = 65534;
+
+/// Declares each test twice: `name::builtin` and `name::zookeeper`.
+macro_rules! on_both_targets {
+    ($(fn $name:ident($target:ident) $body:block)*) => {$(
+        mod $name {
+            use super::*;
+
+            fn test($target: &str) $body
+
+            #[test]
+            fn builtin() {
+                test("builtin");
+            }
+
+            #[test]
+            #[ignore = "needs ZooKeeper"]
+            fn zookeeper() {
+                test("zookeeper");
+            }
+        }
+    )*};
+}
+pub(crate) use on_both_targets;
+
+/// A user's working directory. It is kept if the test fails.
+pub(crate) struct Home {
+    dir: TempDir,
+    /// Root's tests run as this user instead.
+    user: Option<u32>,
+}
+
+impl Home {
+    pub(crate) fn new() -> Self {
+        let dir = TempDir::with_prefix("zoobreak-test-").unwrap();
+        let is_root = fs::metadata(dir.path()).unwrap().uid() == 0;
+        let user =
+            (is_root && chown(dir.path(), Some(NOBODY), Some(NOBODY)).is_ok()).then_some(NOBODY);
+        // The build folder may be closed to that user. Copied by another process, since a file
+        // that this one has open for writing while it forks cannot be executed.
+        let copied = Command::new("install")
+            .arg(env!("CARGO_BIN_EXE_zoobreak"))
+            .arg(dir.path())
+            .status();
+        assert!(copied.unwrap().success());
+        Self { dir, user }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Any program, run here as the user.
+    pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.current_dir(self.dir.path()).stdin(Stdio::null());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    /// `arguments` are split as a shell would.
+    pub(crate) fn command(&self, arguments: &str) -> Command {
+        let mut command = self.program(self.path("zoobreak"));
+        command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    pub(crate) fn zoobreak(&self, arguments: &str) -> Finished {
+        self.command(arguments).output().unwrap().into()
+    }
+
+    /// `zoobreak run`, into the folder `out`.
+    pub(crate) fn run(self, arguments: &str) -> Run {
+        let seed = if arguments.contains("--seed") {
+            ""
+        } else {
+            "--seed 1"
+        };
+        let finished = self.zoobreak(&format!("run {arguments} {seed} --out out"));
+        Run::read(self, finished)
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the test's files are kept in {}", self.dir.path().display());
+            self.dir.disable_cleanup(true);
+        }
+    }
+}
+
+pub(crate) fn run(arguments: &str) -> Run {
+    Home::new().run(arguments)
+}
+
+/// Runs a scenario that is given as text.
+pub(crate) fn run_toml(scenario: &str, arguments: &str) -> Run {
+    let home = Home::new();
+    home.write("scenario.toml", scenario);
+    home.run(&format!("scenario.toml {arguments}"))
+}
+
+pub(crate) struct Finished {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl From<Output> for Finished {
+    fn from(output: Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
+
+impl Finished {
+    #[track_caller]
+    pub(crate) fn assert_exit(&self, code: i32) -> &Self {
+        assert_eq!(self.code, Some(code), "\n{}\n{}", self.stderr, self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub(crate) fn assert_error(&self, code: i32, words: &str) {
+        assert!(
+            self.assert_exit(code).stderr.contains(words),
+            "{}",
+            self.stderr
+        );
+    }
+}
+
+pub(crate) struct Run {
+    pub home: Home,
+    pub finished: Finished,
+    pub folder: RunFolder,
+    pub history: History,
+    pub results: Results,
+}
+
+impl Run {
+    pub(crate) fn read(home: Home, finished: Finished) -> Self {
+        assert!(
+            matches!(finished.code, Some(0 | 1 | 3)),
+            "{}",
+            finished.stderr
+        );
+        let folder = RunFolder::open(&home.path("out")).unwrap();
+        let results = serde_json::from_slice(&fs::read(folder.results_path()).unwrap()).unwrap();
+        Self {
+            history: folder.read_history().unwrap(),
+            home,
+            finished,
+            folder,
+            results,
+        }
+    }
+
+    pub(crate) fn check(&self, name: &str) -> &Check {
+        self.results
+            .checks
+            .iter()
+            .find(|check| check.name == name)
+            .unwrap()
+    }
+
+    /// Every step was done, every fault took effect, and no check failed.
+    #[track_caller]
+    pub(crate) fn assert_valid(&self) -> &Self {
+        self.finished.assert_exit(0);
+        self
+    }
+
+    /// Returns the check's witnesses, as one text.
+    #[track_caller]
+    pub(crate) fn assert_violates(&self, check: &str) -> String {
+        self.finished.assert_exit(1);
+        let check = self.check(check);
+        assert_eq!(
+            check.verdict,
+            Verdict::Invalid,
+            "\n{}\n{}",
+            self.finished.stderr,
+            self.finished.stdout
+        );
+        check
+            .witnesses
+            .iter()
+            .map(|witness| format!("{}\n", witness.text))
+            .collect()
+    }
+
+    /// Returns the evidence of the first fault of this kind.
+    #[track_caller]
+    pub(crate) fn assert_took_effect(&self, kind: &str) -> &str {
+        let fault = self
+            .history
+            .faults()
+            .into_iter()
+            .find(|span| span.fault.kind == kind);
+        let effect = fault
+            .and_then(|span| span.effect)
+            .filter(|(took_effect, _)| *took_effect);
+        effect
+            .unwrap_or_else(|| panic!("{kind} had no effect:\n{}", self.finished.stderr))
+            .1
+    }
+
+    pub(crate) fn events(&self) -> impl Iterator<Item = &Event> {
+        self.history.entries.iter().map(|entry| &entry.event)
+    }
+
+    pub(crate) fn saw_sync(&self, wanted: SyncKind) -> bool {
+        self.events().any(|event| {
+            matches!(event, Event::Quorum(event) if matches!(event.message, QuorumMessage::Sync { kind, .. } if kind == wanted))
+        })
+    }
+
+    pub(crate) fn node_log(&self, node: i64) -> String {
+        fs::read_to_string(self.folder.node_log_path(node)).unwrap()
+    }
+}
