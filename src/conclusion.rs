@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use zoobreak_checkers::{Results, Verdict, check_run};
+use zoobreak_checkers::{Check, Results, Verdict, check_run};
 use zoobreak_history::RunFolder;
 
 /// More faults than this are left to the report.
@@ -23,24 +23,7 @@ pub(crate) fn conclude(folder: &RunFolder) -> Result<Results> {
 
 pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
     let out = &mut io::stdout().lock();
-    let width = results
-        .checks
-        .iter()
-        .map(|check| check.name.len())
-        .max()
-        .unwrap_or(0);
-    for check in &results.checks {
-        writeln!(
-            out,
-            "{:7}  {:width$}  {}",
-            check.verdict, check.name, check.summary
-        )?;
-        check
-            .witnesses
-            .iter()
-            .take(3)
-            .try_for_each(|witness| writeln!(out, "         - {}", witness.text))?;
-    }
+    print_checks(&results.checks)?;
     let metrics = &results.metrics;
     let counts = &metrics.operations;
     writeln!(
@@ -48,6 +31,13 @@ pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
         "\nOperations: {} ok, {} failed, {} unknown. Elections: {}.",
         counts.ok, counts.failed, counts.unknown, metrics.elections.count
     )?;
+    if let Some(age_ms) = metrics.staleness.max_age_ms {
+        let (stale, reads) = (metrics.staleness.stale_reads, metrics.staleness.reads);
+        writeln!(
+            out,
+            "Stale reads: {stale} of {reads}, by up to {age_ms:.1} ms."
+        )?;
+    }
     let outages = metrics
         .faults
         .iter()
@@ -79,6 +69,30 @@ pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
             out,
             "This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model."
         )?;
+    }
+    Ok(())
+}
+
+pub(crate) fn print_checks(checks: &[Check]) -> io::Result<()> {
+    let out = &mut io::stdout().lock();
+    let width = checks
+        .iter()
+        .map(|check| check.name.len())
+        .max()
+        .unwrap_or(0);
+    for check in checks {
+        writeln!(
+            out,
+            "{:7}  {:width$}  {}",
+            check.verdict, check.name, check.summary
+        )?;
+        for witness in check.witnesses.iter().take(3) {
+            writeln!(
+                out,
+                "         - {}",
+                witness.text.replace('\n', "\n           ")
+            )?;
+        }
     }
     Ok(())
 }

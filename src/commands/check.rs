@@ -1,34 +1,101 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use zoobreak_checkers::check_run;
-use zoobreak_history::RunFolder;
+use zoobreak_checkers::linearizability::{self, Limits, Model, Options};
+use zoobreak_faults::Span;
+use zoobreak_history::{RunFolder, jepsen};
 
-use crate::conclusion::print_summary;
-use crate::exit;
+use crate::conclusion::{print_checks, print_summary};
+use crate::exit::{self, bad_input};
 
-/// Check a run folder again. Writes nothing
+const EXAMPLES: &str = "Examples:
+  zoobreak check runs/latest --json
+  zoobreak check history.edn --model cas-register";
+const FILES: &str = "Jepsen's history files";
+
+/// Check a run folder again, or a Jepsen history file. Writes nothing
 #[derive(Args)]
-#[command(after_help = "Example:\n  zoobreak check runs/latest --json")]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Check {
-    /// A run folder
+    /// A run folder, or with --model a history in EDN, JSON, JSON Lines or Jepsen's log lines
     path: PathBuf,
-    /// Print the results as in results.json
+    /// Print the results as JSON
     #[arg(long)]
     json: bool,
+    /// Demand linearizable reads of a run, which ZooKeeper does not promise
+    #[arg(long, conflicts_with = "model")]
+    strict_reads: bool,
+
+    /// What the history's operations act on
+    #[arg(long, value_name = "M", value_parser = models(), help_heading = FILES)]
+    model: Option<Model>,
+    /// Each value is a [key value] pair, and keys are checked apart
+    #[arg(long, requires = "model", help_heading = FILES)]
+    keyed: bool,
+    /// When a search gives up as inconclusive
+    #[arg(long, value_name = "D", default_value = "1m", requires = "model", help_heading = FILES)]
+    time_limit: Span,
+    /// The memory that a search may take, in MiB
+    #[arg(long, value_name = "MIB", default_value_t = 1024, requires = "model", help_heading = FILES)]
+    memory_limit: usize,
+}
+
+fn models() -> impl TypedValueParser<Value = Model> {
+    PossibleValuesParser::new(Model::ALL.map(Model::name)).try_map(|name| name.parse())
 }
 
 impl Check {
     pub(crate) fn run(self) -> Result<ExitCode> {
+        let path = self.path.display();
+        match self.model {
+            Some(_) if self.path.is_dir() => Err(bad_input(format!(
+                "{path} is a folder: give --model a history file, or leave it out to check a run"
+            ))),
+            Some(model) => self.check_file(model),
+            None if self.path.is_file() => Err(bad_input(format!(
+                "{path} is not a run folder; for a Jepsen history give --model, one of: {}",
+                Model::ALL.map(Model::name).join(", ")
+            ))),
+            None => self.check_folder(),
+        }
+    }
+
+    fn check_folder(&self) -> Result<ExitCode> {
         let folder = RunFolder::open(&self.path)?;
-        let results = check_run(&folder.read_info()?, &folder.read_history()?);
+        let mut info = folder.read_info()?;
+        info.strict_reads |= self.strict_reads;
+        let results = check_run(&info, &folder.read_history()?);
         if self.json {
             writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&results)?)?;
         } else {
             print_summary(&results)?;
+        }
+        Ok(exit::for_verdict(results.verdict))
+    }
+
+    fn check_file(&self, model: Model) -> Result<ExitCode> {
+        let ops = jepsen::read_file(&self.path).map_err(bad_input)?;
+        let began = Instant::now();
+        let options = Options {
+            keyed: self.keyed,
+            limits: Limits {
+                memory_bytes: self.memory_limit.saturating_mul(1 << 20),
+                out_of_time: &|| began.elapsed() >= self.time_limit.0,
+            },
+            ..Options::new(model)
+        };
+        let results = linearizability::check(&ops, &options)
+            .map_err(|bad| bad_input(bad.in_file(&self.path)))?;
+        if self.json {
+            writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&results)?)?;
+        } else {
+            print_checks(&results.checks)?;
         }
         Ok(exit::for_verdict(results.verdict))
     }

@@ -26,6 +26,34 @@ const CHECKS: &[(&str, &str)] = &[
         "settled replicas hold the same tree, of committed writes only",
     ),
     (
+        "linearizable-writes",
+        "one order of the writes agrees with their results and with real time",
+    ),
+    (
+        "linearizable-reads",
+        "with --strict-reads: no read is stale",
+    ),
+    (
+        "session-order",
+        "no session sees time go back, or misses its own write",
+    ),
+    (
+        "ephemerals",
+        "an ephemeral znode lives as long as its session and no longer, so a lock has one holder",
+    ),
+    (
+        "watches",
+        "a watch fires once, in order, and before its change can be seen",
+    ),
+    ("counter", "every increment counts once"),
+    ("queue", "items leave in order, once each"),
+    ("unique-ids", "sequence numbers are unique and rise"),
+    ("constant-total", "transfers keep the accounts' sum"),
+    (
+        "fencing",
+        "writes under the lock come in the order of their tokens",
+    ),
+    (
         "recovers",
         "after the last heal every node starts, rejoins and commits in time",
     ),

@@ -2,6 +2,7 @@
 
 mod check;
 mod controller;
+mod export;
 mod list;
 mod report;
 mod run;
@@ -15,6 +16,7 @@ pub(crate) enum Command {
     Run(run::Run),
     Check(check::Check),
     Report(report::Report),
+    Export(export::Export),
     List(list::List),
     #[command(name = zoobreak_harness::CONTROLLER_COMMAND, hide = true)]
     Controller(controller::Controller),
@@ -26,6 +28,7 @@ impl Command {
             Self::Run(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Report(command) => command.run(),
+            Self::Export(command) => command.run(),
             Self::List(command) => command.run(),
             Self::Controller(command) => Ok(command.run()),
         }
