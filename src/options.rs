@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use zoobreak_faults::{Parameters, Scenario, Span};
 use zoobreak_harness::{NetworkKind, Spec};
+use zoobreak_node::Defect;
 
 use crate::scenarios::Source;
 
@@ -32,7 +33,7 @@ pub(crate) struct RunOptions {
     pub param: Vec<(String, String)>,
     /// A bug to seed in the built-in node
     #[arg(long, value_name = "NAME")]
-    pub defect: Option<String>,
+    pub defect: Option<Defect>,
     /// What joins the nodes
     #[arg(long, value_enum)]
     pub network: Option<Network>,
@@ -82,7 +83,7 @@ impl RunOptions {
             })?,
             seed,
             target: self.target.clone(),
-            defect: self.defect.clone(),
+            defect: self.defect.map(|defect| defect.to_string()),
             network: match self.network {
                 None | Some(Network::Switch) => NetworkKind::Switch,
                 Some(Network::Bridge) => NetworkKind::Bridge,
@@ -118,7 +119,7 @@ impl RunOptions {
             given("--seed", Some(seed)),
             given("--nodes", self.nodes),
             given("--duration", self.duration),
-            given("--defect", self.defect.as_ref()),
+            given("--defect", self.defect),
             given(
                 "--network",
                 network.as_ref().map(|network| network.get_name()),

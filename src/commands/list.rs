@@ -5,6 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use zoobreak_faults::{FaultKind, Parameters, Scenario};
 use zoobreak_harness::WorkloadKind;
+use zoobreak_node::Defect;
 
 use crate::scenarios::Source;
 
@@ -63,7 +64,7 @@ const CHECKS: &[(&str, &str)] = &[
     ),
 ];
 
-/// Show the scenarios, faults, workloads and checks, or one built-in scenario's TOML
+/// Show the scenarios, faults, workloads, checks and defects, or one built-in scenario's TOML
 #[derive(Args)]
 #[command(after_help = "Example:\n  zoobreak list leader-kill > my-scenario.toml")]
 pub(crate) struct List {
@@ -100,6 +101,11 @@ impl List {
                 .map(|kind| (kind.name(), kind.summary())),
         )?;
         section("Checks", CHECKS.iter().copied())?;
+        let defects = Defect::ALL.iter();
+        section(
+            "Defects",
+            defects.map(|defect| (defect.name(), defect.description())),
+        )?;
         Ok(ExitCode::SUCCESS)
     }
 }

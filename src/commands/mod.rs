@@ -4,6 +4,7 @@ mod check;
 mod controller;
 mod export;
 mod list;
+mod node;
 mod report;
 mod run;
 
@@ -18,6 +19,7 @@ pub(crate) enum Command {
     Report(report::Report),
     Export(export::Export),
     List(list::List),
+    Node(node::Node),
     #[command(name = zoobreak_harness::CONTROLLER_COMMAND, hide = true)]
     Controller(controller::Controller),
 }
@@ -30,6 +32,7 @@ impl Command {
             Self::Report(command) => command.run(),
             Self::Export(command) => command.run(),
             Self::List(command) => command.run(),
+            Self::Node(command) => command.run(),
             Self::Controller(command) => Ok(command.run()),
         }
     }
