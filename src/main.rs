@@ -1,12 +1,12 @@
 //! The command line. Results go to stdout, and progress to stderr.
 
 mod commands;
-mod conclusion;
 mod exit;
 mod options;
 mod out_folder;
 mod progress;
 mod scenarios;
+mod summary;
 
 use std::process::ExitCode;
 

@@ -11,8 +11,8 @@ use zoobreak_checkers::linearizability::{self, Limits, Model, Options};
 use zoobreak_faults::Span;
 use zoobreak_history::{RunFolder, jepsen};
 
-use crate::conclusion::{print_checks, print_summary};
 use crate::exit::{self, bad_input};
+use crate::summary::{print_checks, print_summary};
 
 const EXAMPLES: &str = "Examples:
   zoobreak check runs/latest --json

@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use zoobreak_campaigns::conclude;
 use zoobreak_history::RunFolder;
-
-use crate::conclusion::conclude;
 
 /// Write a run folder's results.json and report.html anew, from its history
 #[derive(Args)]

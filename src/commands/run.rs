@@ -4,11 +4,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use zoobreak_campaigns::conclude;
 use zoobreak_history::RunFolder;
 
-use crate::conclusion::{conclude, print_summary};
 use crate::options::RunOptions;
 use crate::scenarios::Source;
+use crate::summary::print_summary;
 use crate::{exit, out_folder, progress};
 
 /// Start an ensemble, break it under load, check what happened and write a report

@@ -6,6 +6,7 @@ use tokio::time::{sleep, timeout};
 use zoobreak_faults::{Condition, Span};
 use zoobreak_history::{Epoch, Micros, NodeId, Role};
 
+use super::load::fair_timeout;
 use super::{Halt, Outcome, Run};
 
 const LOOK_EVERY: Duration = Duration::from_millis(4);
@@ -52,13 +53,21 @@ impl Run {
         limit: Option<Span>,
         done: impl Fn() -> bool,
     ) -> Outcome {
-        let limit = limit.unwrap_or_else(|| Span::millis(self.patience().as_secs() * 1000));
-        timeout(limit.0, poll(done)).await.map_err(|_| {
-            Halt::Stuck(format!(
-                "{purpose}, but after {limit} there were {}",
-                self.ensemble.describe(&self.ensemble.ids())
-            ))
-        })
+        let patience = Span::millis(self.patience().as_secs() * 1000);
+        let met = match limit {
+            Some(limit) => timeout(limit.0, poll(done)).await.is_ok(),
+            None => fair_timeout(patience.0, poll(done)).await.is_ok(),
+        };
+        if met {
+            return Ok(());
+        }
+        let (limit, state) = (
+            limit.unwrap_or(patience),
+            self.ensemble.describe(&self.ensemble.ids()),
+        );
+        Err(Halt::Stuck(format!(
+            "{purpose}, but after {limit} there were {state}"
+        )))
     }
 
     pub(super) async fn wait_until(

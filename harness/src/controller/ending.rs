@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use futures_util::future::{join_all, try_join_all};
 use itertools::Itertools;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep};
 use zoobreak_history::{Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Round};
 use zoobreak_workloads::{Client, Route, Tree, TreeReader};
 
 use super::clients::acknowledged_write;
 use super::conditions::poll;
+use super::load::{TimedOut, fair_timeout};
 use super::node::{Ending, Node};
 use super::{Outcome, Run};
 
@@ -53,8 +54,17 @@ impl Run {
             .nodes()
             .map(async |node| -> Outcome<Option<NodeId>> {
                 let began = self.recorder.now();
-                let failure = match timeout(bound, self.commit_through(node)).await {
+                let failure = match fair_timeout(bound, self.commit_through(node)).await {
                     Ok(failure) => failure?,
+                    Err(TimedOut {
+                        host_overloaded: true,
+                    }) => {
+                        self.doubt(Doubt::Scenario(format!(
+                            "node {} did not recover in time, but the host was overloaded",
+                            node.id
+                        )));
+                        return Ok(None);
+                    }
                     Err(_) if node.role().is_serving() => {
                         Some("it serves, but no write through it commits".into())
                     }

@@ -8,6 +8,7 @@ mod ending;
 mod ensemble;
 mod faults;
 mod healing;
+mod load;
 mod network_faults;
 mod node;
 mod node_faults;

@@ -18,7 +18,7 @@ use crate::connection::{Connection, Session};
 use crate::watches::Watches;
 use crate::{Journal, translate};
 
-/// Without back-off, so that an outage measures the servers and not the client.
+/// With next to no back-off, so that an outage measures the servers and not the client.
 const RECONNECT_EVERY: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,9 +29,15 @@ impl Client {
         }
         let stop = self.stop.clone();
         unless_stopped(stop, async {
+            let began = Instant::now();
             while self.link.is_none() {
                 if self.try_connect(None).await.is_err() {
-                    sleep(RECONNECT_EVERY).await;
+                    // Each refusal costs a Java server a stack trace. Pinned clients time the outage.
+                    let pause = match self.route {
+                        Route::Roaming => 10 * RECONNECT_EVERY,
+                        _ => (began.elapsed() / 50).clamp(RECONNECT_EVERY, 10 * RECONNECT_EVERY),
+                    };
+                    sleep(pause).await;
                 }
             }
         })

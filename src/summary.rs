@@ -1,25 +1,11 @@
-//! From a run folder to its results, its report, and the summary on the terminal.
+//! A run's closing summary on the terminal.
 
-use std::fs;
 use std::io::{self, Write};
 
-use anyhow::{Context, Result};
-use zoobreak_checkers::{Check, Results, Verdict, check_run};
-use zoobreak_history::RunFolder;
+use zoobreak_checkers::{Check, Results, Verdict};
 
 /// More faults than this are left to the report.
 const LISTED_FAULTS: usize = 12;
-
-/// Writes `results.json` and `report.html`.
-pub(crate) fn conclude(folder: &RunFolder) -> Result<Results> {
-    let (info, history) = (folder.read_info()?, folder.read_history()?);
-    let results = check_run(&info, &history);
-    folder.write_results(&results)?;
-    let path = folder.report_path();
-    let report = zoobreak_reports::run_report(&info, &history, &results);
-    fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(results)
-}
 
 pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
     let out = &mut io::stdout().lock();

@@ -1,0 +1,5 @@
+//! Many runs and a summary.
+
+mod conclusion;
+
+pub use conclusion::conclude;
