@@ -6,6 +6,8 @@ mod command_line;
 mod disks_and_traps;
 mod incidents;
 mod interruption;
+mod jepsen_files;
 mod known_bugs;
 mod scenarios;
 mod support;
+mod workloads;
