@@ -2,6 +2,7 @@
 //!
 //! Those that need ZooKeeper or another package are ignored; `scripts/test` installs and runs them.
 
+mod builtin_node;
 mod command_line;
 mod disks_and_traps;
 mod incidents;

@@ -1,0 +1,89 @@
+//! Each server starts from the other's files.
+
+use std::collections::BTreeMap;
+
+use zoobreak_formats::client::{Request, Response};
+use zoobreak_formats::data_dir;
+
+use super::loopback::{Ensemble, Server};
+use super::session::{Session, create};
+
+/// Every znode's data and stat, but for the config znode's, which each server makes up itself.
+fn read_tree(ensemble: &Ensemble, id: usize) -> BTreeMap<String, Response> {
+    let mut session = Session::open(ensemble.address(id)).unwrap();
+    let mut tree = BTreeMap::new();
+    let mut unread = vec!["/".to_owned()];
+    while let Some(path) = unread.pop() {
+        let Ok(Response::Children(children)) = session.call(&Request::GetChildren {
+            path: path.clone(),
+            watch: false,
+        }) else {
+            panic!("{path} has gone");
+        };
+        unread.extend(
+            children
+                .iter()
+                .map(|child| format!("{}/{child}", path.trim_end_matches('/'))),
+        );
+        tree.insert(
+            path.clone(),
+            session
+                .call(&Request::GetData { path, watch: false })
+                .unwrap(),
+        );
+    }
+    tree.remove("/zookeeper/config").unwrap();
+    tree
+}
+
+fn write_under(ensemble: &Ensemble, parent: &str) {
+    let mut session = Session::open(ensemble.address(1)).unwrap();
+    session.call(&create(parent, 0)).unwrap();
+    for round in 0..25 {
+        let (child, gone) = (format!("{parent}/child-"), format!("{parent}/gone"));
+        session
+            .call(&create(&child, round % 4))
+            .unwrap_or(Response::Empty);
+        session
+            .call(&Request::Multi(vec![
+                create(&gone, 0),
+                Request::Delete {
+                    path: gone,
+                    version: round % 2,
+                },
+            ]))
+            .unwrap();
+        session
+            .call(&Request::SetData {
+                path: parent.into(),
+                data: None,
+                version: round,
+            })
+            .unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs ZooKeeper"]
+fn java_starts_from_the_nodes_folder_and_the_node_from_javas() {
+    let mut ensemble = Ensemble::serving(3, Server::Builtin, "snapCount=40\npreAllocSize=16");
+    for (parent, successor) in [("/builtin", Server::JAVA), ("/java", Server::Builtin)] {
+        let snapshots = |ensemble: &Ensemble| {
+            data_dir::snapshots(&ensemble.folder(1).join("data/version-2"))
+                .unwrap()
+                .len()
+        };
+        let snapshots_before = snapshots(&ensemble);
+        write_under(&ensemble, parent);
+        let written = read_tree(&ensemble, 1);
+        assert!(snapshots(&ensemble) > snapshots_before && written.len() > 15);
+        ensemble.serve_with(successor);
+        for id in 1..=3 {
+            assert_eq!(
+                read_tree(&ensemble, id),
+                written,
+                "{successor:?} as node {id}"
+            );
+        }
+    }
+}
