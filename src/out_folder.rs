@@ -11,6 +11,18 @@ const PARENT: &str = "runs";
 
 /// Makes `runs/<time>-<name>`, and points `runs/latest` at it.
 pub(crate) fn make_default(name: &str) -> Result<PathBuf> {
+    let folder = make_unlinked(name)?;
+    // The link is a convenience: a run beside this one may win it, and a user's file keeps its place.
+    let latest = folder.with_file_name("latest");
+    if latest.is_symlink() {
+        let _ = fs::remove_file(&latest);
+    }
+    let _ = os::unix::fs::symlink(folder.file_name().unwrap_or_default(), latest);
+    Ok(folder)
+}
+
+/// For what is no run, so that `runs/latest` stays one.
+pub(crate) fn make_unlinked(name: &str) -> Result<PathBuf> {
     let parent = Path::new(PARENT);
     let remedy = || format!("cannot write in ./{PARENT}; give --out another folder");
     fs::create_dir_all(parent).with_context(remedy)?;
@@ -29,11 +41,5 @@ pub(crate) fn make_default(name: &str) -> Result<PathBuf> {
             }
         }
     }
-    // The link is a convenience: a run beside this one may win it, and a user's file keeps its place.
-    let latest = parent.join("latest");
-    if latest.is_symlink() {
-        let _ = fs::remove_file(&latest);
-    }
-    let _ = os::unix::fs::symlink(&folder, latest);
     Ok(parent.join(folder))
 }

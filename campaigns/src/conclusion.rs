@@ -12,7 +12,8 @@ pub fn conclude(folder: &RunFolder) -> Result<Results> {
     let results = check_run(&info, &history);
     folder.write_results(&results)?;
     let path = folder.report_path();
-    let report = zoobreak_reports::run_report(&info, &history, &results);
+    let excerpts = |witness: &_| zoobreak_logs::excerpts(folder, &info, witness);
+    let report = zoobreak_reports::run_report(&info, &history, &results, excerpts);
     fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(results)
 }

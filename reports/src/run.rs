@@ -2,9 +2,10 @@
 
 use askama::Template;
 use itertools::Itertools;
+use zoobreak_checkers::diagnoses::Quote;
 use zoobreak_checkers::elections::{self, Cause, Election, Roles, words};
 use zoobreak_checkers::metrics::{FaultMetrics, Metrics};
-use zoobreak_checkers::{Results, Verdict};
+use zoobreak_checkers::{Results, Verdict, Witness};
 use zoobreak_history::{Event, FaultSpan, History, Micros, Phase, RunInfo};
 
 use crate::Clock;
@@ -27,7 +28,13 @@ struct RunPage<'a> {
     steps: Vec<(Micros, &'a str)>,
 }
 
-pub fn run_report(info: &RunInfo, history: &History, results: &Results) -> String {
+/// `excerpts` gives the lines of the nodes' logs that lead up to a witness.
+pub fn run_report(
+    info: &RunInfo,
+    history: &History,
+    results: &Results,
+    excerpts: impl Fn(&Witness) -> Vec<Quote>,
+) -> String {
     let operations = history.operations();
     let faults = history.faults();
     let mut folded = Vec::new();
@@ -38,7 +45,7 @@ pub fn run_report(info: &RunInfo, history: &History, results: &Results) -> Strin
     let elections = Elections::new(Clock::Run, &folded, |election| {
         occasion(election, &faults, restart)
     });
-    let violations = Violations::new(&results.checks, history, &operations);
+    let violations = Violations::new(&results.checks, history, &operations, &excerpts);
 
     let mut timeline = Timeline::new(Clock::Run, 0..history.end());
     timeline.add_row("Run", phase_marks(history));

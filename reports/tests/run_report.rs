@@ -26,7 +26,7 @@ fn report_with(info: &RunInfo, history: &History, witness: Witness) -> String {
         summary: witness.text.clone(),
         witnesses: vec![witness],
     }];
-    run_report(info, history, &results)
+    run_report(info, history, &results, |_| Vec::new())
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn an_empty_history_has_a_report_that_names_the_target() {
         ..RunInfo::default()
     };
     let history = History::default();
-    let page = run_report(&info, &history, &check_run(&info, &history));
+    let page = run_report(&info, &history, &check_run(&info, &history), |_| Vec::new());
     assert!(page.contains("Apache ZooKeeper 3.8.0"));
     assert!(page.contains("No election is on record"));
 }
@@ -98,7 +98,7 @@ fn a_lost_range_is_marked_in_the_logs() {
 #[test]
 fn five_hundred_elections_fit_in_five_megabytes() {
     let (info, history) = busy_run::busy_run(10_000, 500);
-    let page = run_report(&info, &history, &check_run(&info, &history));
+    let page = run_report(&info, &history, &check_run(&info, &history), |_| Vec::new());
     assert!(page.contains("node 5 leads epoch 500"));
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
 }

@@ -3,6 +3,7 @@
 mod check;
 mod controller;
 mod export;
+mod explain;
 mod list;
 mod node;
 mod report;
@@ -18,6 +19,7 @@ pub(crate) enum Command {
     Check(check::Check),
     Report(report::Report),
     Export(export::Export),
+    Explain(explain::Explain),
     List(list::List),
     Node(node::Node),
     #[command(name = zoobreak_harness::CONTROLLER_COMMAND, hide = true)]
@@ -31,6 +33,7 @@ impl Command {
             Self::Check(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Export(command) => command.run(),
+            Self::Explain(command) => command.run(),
             Self::List(command) => command.run(),
             Self::Node(command) => command.run(),
             Self::Controller(command) => Ok(command.run()),

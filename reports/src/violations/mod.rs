@@ -8,9 +8,11 @@ use zoobreak_checkers::{Check, Verdict, Witness};
 use zoobreak_history::{History, Operation};
 
 use crate::Clock;
+use crate::quotes::Quotes;
 use crate::timeline::Mark;
 use operations::Operations;
 use transaction_logs::TransactionLogs;
+use zoobreak_checkers::diagnoses::Quote;
 
 #[derive(Template)]
 #[template(path = "violations.html")]
@@ -23,10 +25,16 @@ struct Picture<'a> {
     witness: &'a Witness,
     logs: Option<TransactionLogs<'a>>,
     operations: Option<Operations>,
+    quotes: Vec<Quote>,
 }
 
 impl<'a> Violations<'a> {
-    pub(crate) fn new(checks: &'a [Check], history: &'a History, operations: &[Operation]) -> Self {
+    pub(crate) fn new(
+        checks: &'a [Check],
+        history: &'a History,
+        operations: &[Operation],
+        excerpts: &dyn Fn(&Witness) -> Vec<Quote>,
+    ) -> Self {
         let failed = checks
             .iter()
             .filter(|check| check.verdict == Verdict::Invalid);
@@ -36,6 +44,7 @@ impl<'a> Violations<'a> {
                 witness,
                 logs: (witness.zxids).and_then(|marked| TransactionLogs::new(history, marked)),
                 operations: Operations::new(&witness.operations, operations),
+                quotes: excerpts(witness),
             });
             (check, pictures.collect())
         });

@@ -24,15 +24,23 @@ impl Judge {
         let unanswered = first(Clue::CannotReachLeader(Loss::TimedOut));
         let too_slow = first(Clue::LostLeader(Loss::TimedOut));
         let limit = limit("initLimit", context.limits.init());
-        let refused = first(Clue::CannotReachLeader(Loss::Closed));
-        // A winner that has just died refuses connections too, but only once.
-        if let Some(refused) = refused.filter(|_| expired.is_some() || election.times > 1) {
+        // Votes take as long as any packet, so quick ones show that the network is not just slow.
+        let voting = election
+            .decided
+            .map(|at| at.saturating_sub(election.started));
+        let is_near = voting
+            .zip(context.limits.init())
+            .is_some_and(|(took, limit)| took < limit / 2);
+        let blocked =
+            first(Clue::CannotReachLeader(Loss::Closed)).or(unanswered.filter(|_| is_near));
+        // A winner that has just died cannot be reached either, but only once.
+        if let Some(blocked) = blocked.filter(|_| expired.is_some() || election.times > 1) {
             let finding = format!(
-                "Votes get through, but node {}'s connections to the quorum port of leader \
-                 {leader} are refused.",
-                refused.quote.node
+                "Votes get through, but node {} cannot connect to the quorum port of node {leader}, \
+                 which won them, so the election begins again after {limit}.",
+                blocked.quote.node
             );
-            let notes = [refused].into_iter().chain(expired);
+            let notes = [blocked].into_iter().chain(expired);
             return self
                 .found
                 .add(Kind::QuorumPort, Some(leader), finding, None, notes);

@@ -1,0 +1,115 @@
+//! The explanation as JSON, in the form that docs/explain.md describes.
+
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use zoobreak_checkers::diagnoses::Diagnosis;
+use zoobreak_checkers::elections::{Election, Outcome, Step, StepKind, words};
+use zoobreak_history::Micros;
+use zoobreak_logs::Reading;
+use zoobreak_reports::Clock;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    lines: u64,
+    lines_not_understood: u64,
+    files: Vec<Value>,
+    warnings: Vec<String>,
+    #[serde(serialize_with = "one_by_one")]
+    elections: &'a [Election],
+    diagnoses: Vec<Value>,
+}
+
+pub(super) fn write(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
+    let files = reading.files.iter().map(|file| {
+        json!({
+            "path": file.path.to_string_lossy(),
+            "nodes": file.nodes,
+            "lines": file.lines,
+            "lines_not_understood": file.not_understood,
+        })
+    });
+    let document = Document {
+        lines: reading.lines(),
+        lines_not_understood: reading.not_understood(),
+        files: files.collect(),
+        warnings: reading.warnings(),
+        elections: &reading.explanation.elections,
+        diagnoses: reading
+            .explanation
+            .diagnoses
+            .iter()
+            .map(diagnosis)
+            .collect(),
+    };
+    serde_json::to_writer_pretty(&mut *out, &document)?;
+    writeln!(out)
+}
+
+/// There may be too many to hold as values all at once.
+fn one_by_one<S: Serializer>(elections: &[Election], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(elections.iter().map(election))
+}
+
+fn time(at: Micros) -> String {
+    Clock::Wall.instant(at).replace(' ', "T")
+}
+
+fn election(election: &Election) -> Value {
+    let epoch = match election.outcome {
+        Outcome::Elected { epoch, .. } => epoch,
+        _ => None,
+    };
+    let syncs = election
+        .syncs
+        .iter()
+        .map(|sync| json!({"node": sync.node, "kind": sync.kind}));
+    json!({
+        "started": time(election.started),
+        "quorum": election.quorum.map(time),
+        "established": election.established.map(time),
+        "ended": time(election.ended),
+        "trigger": election.trigger.to_string(),
+        "outcome": election.outcome.name(),
+        "leader": election.outcome.leader(),
+        "epoch": epoch,
+        "nodes": election.nodes,
+        "times": election.times,
+        "syncs": syncs.collect::<Value>(),
+        "steps": election.steps.iter().map(step).collect::<Value>(),
+        "steps_omitted": election.steps_omitted,
+    })
+}
+
+fn step(step: &Step) -> Value {
+    let mut value =
+        json!({"at": time(step.at), "node": step.node, "to": step.to, "why": step.why()});
+    if let StepKind::Vote { ballot, .. } = step.kind {
+        value["vote"] = json!({
+            "candidate": ballot.candidate,
+            "zxid": ballot.zxid.to_string(),
+            "round": ballot.round,
+            "peer_epoch": ballot.peer_epoch,
+            "state": words::state(ballot.state),
+        });
+    }
+    value
+}
+
+fn diagnosis(diagnosis: &Diagnosis) -> Value {
+    let lines = diagnosis.quotes.iter().map(|quote| {
+        json!({"node": quote.node, "file": *quote.file, "line": quote.line, "text": quote.text})
+    });
+    json!({
+        "kind": diagnosis.kind.name(),
+        "title": diagnosis.kind.title(),
+        "node": diagnosis.node,
+        "times": diagnosis.times,
+        "finding": diagnosis.finding,
+        "doubt": diagnosis.doubt,
+        "advice": diagnosis.kind.advice(),
+        "scenario": diagnosis.kind.scenario(),
+        "lines": lines.collect::<Value>(),
+    })
+}
