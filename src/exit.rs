@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
+use zoobreak_campaigns::CampaignError;
 use zoobreak_checkers::Verdict;
 use zoobreak_faults::ScenarioError;
 use zoobreak_history::FolderError;
@@ -45,6 +46,7 @@ pub(crate) fn for_error(error: &anyhow::Error) -> ExitCode {
     }
     let is_input = error.is::<BadInput>()
         || error.is::<ScenarioError>()
+        || error.is::<CampaignError>()
         || matches!(
             error.downcast_ref(),
             Some(zoobreak_harness::Error::Input(_))

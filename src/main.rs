@@ -1,10 +1,14 @@
 //! The command line. Results go to stdout, and progress to stderr.
 
+mod campaign;
 mod commands;
 mod exit;
+mod findings;
+mod grid;
 mod options;
 mod out_folder;
 mod progress;
+mod rerun;
 mod scenarios;
 mod summary;
 

@@ -1,14 +1,16 @@
 //! The options that say what one run does, which every command that runs shares.
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zoobreak_faults::{Parameters, Scenario, Span};
-use zoobreak_harness::{NetworkKind, Spec};
+use zoobreak_faults::{Overrides, Parameters, Profile, Scenario, Span};
+use zoobreak_harness::{Deployment, NetworkKind, Spec};
 use zoobreak_node::Defect;
 
-use crate::scenarios::Source;
+use crate::exit::bad_input;
+use crate::scenarios::{Source, read_small_file};
 
 #[derive(Args, Clone)]
 pub(crate) struct RunOptions {
@@ -25,16 +27,26 @@ pub(crate) struct RunOptions {
     /// Repeat the scenario's steps, or cut them short, to take this long
     #[arg(long, value_name = "D")]
     pub duration: Option<Span>,
+    /// Take over this file's settings and its ensemble's shape, but no host, port or folder
+    #[arg(long, value_name = "FILE")]
+    pub zoo_cfg: Option<PathBuf>,
     /// A zoo.cfg setting
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
+    /// Pass on settings that ZooKeeper is not known to have
+    #[arg(long, alias = "force")]
+    pub force_keys: bool,
     /// One of the scenario's own parameters
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub param: Vec<(String, String)>,
+    /// How far apart the nodes are: one-rack, three-zones, across-regions, a round-trip time, or a
+    /// TOML file with a matrix of them
+    #[arg(long, value_name = "P")]
+    pub profile: Option<String>,
     /// A bug to seed in the built-in node
     #[arg(long, value_name = "NAME")]
     pub defect: Option<Defect>,
-    /// What joins the nodes
+    /// What joins the nodes [default: switch, or proxy where namespaces are refused]
     #[arg(long, value_enum)]
     pub network: Option<Network>,
 
@@ -62,67 +74,119 @@ pub(crate) struct RunOptions {
 pub(crate) enum Network {
     /// Namespaces and a packet switch
     Switch,
+    /// Proxies on loopback, which cannot lose packets or leave a SYN unanswered
+    Proxy,
     #[value(hide = true)]
     Bridge,
+}
+
+impl From<Network> for NetworkKind {
+    fn from(network: Network) -> Self {
+        match network {
+            Network::Switch => Self::Switch,
+            Network::Proxy => Self::Proxy,
+            Network::Bridge => Self::Bridge,
+        }
+    }
+}
+
+pub(crate) fn random() -> u64 {
+    RandomState::new().hash_one(())
 }
 
 impl RunOptions {
     pub(crate) fn seed(&self) -> u64 {
         // Short enough to read out and type.
-        self.seed
-            .unwrap_or_else(|| RandomState::new().hash_one(()) % 1_000_000)
+        self.seed.unwrap_or_else(|| random() % 1_000_000)
     }
 
-    /// `scenario` is how the user named `source`.
-    pub(crate) fn spec(&self, scenario: &str, source: &Source, seed: u64) -> Result<Spec> {
-        let parameters = Parameters(self.param.iter().cloned().collect());
+    pub(crate) fn network(&self) -> NetworkKind {
+        self.network.map_or_else(NetworkKind::best, Into::into)
+    }
+
+    /// Says on stderr where a run will differ from what was asked, and returns those lines.
+    pub(crate) fn warn(&self) -> Result<Vec<String>> {
+        let mut warnings = self.deployment()?.map_or(Vec::new(), |file| file.warnings);
+        if self.network.is_none() && self.network() == NetworkKind::Proxy {
+            warnings.push("This host refuses namespaces, so the proxy network is used; `zoobreak doctor` says more.".into());
+        }
+        warnings
+            .iter()
+            .for_each(|warning| eprintln!("note: {warning}"));
+        Ok(warnings)
+    }
+
+    /// Without a seed. `scenario` is how the user named `source`.
+    pub(crate) fn spec(&self, scenario: &str, source: &Source) -> Result<Spec> {
+        let (parameters, overrides) = (
+            Parameters(self.param.iter().cloned().collect()),
+            self.overrides()?,
+        );
         Ok(Spec {
             name: source.name.clone(),
             scenario: Scenario::parse(&source.file, &source.text, &parameters, |scenario| {
-                self.adjust(scenario)
+                overrides.apply(scenario)
             })?,
-            seed,
+            seed: 0,
             target: self.target.clone(),
             defect: self.defect.map(|defect| defect.to_string()),
-            network: match self.network {
-                None | Some(Network::Switch) => NetworkKind::Switch,
-                Some(Network::Bridge) => NetworkKind::Bridge,
-            },
+            network: self.network(),
             strict_reads: self.strict_reads,
-            command: self.command(scenario, seed)?,
+            command: self.command(scenario)?,
         })
     }
 
-    fn adjust(&self, scenario: &mut Scenario) {
-        scenario.nodes = self.nodes.unwrap_or(scenario.nodes);
-        scenario.duration = self.duration.or(scenario.duration);
-        scenario.settings.extend(self.set.iter().cloned());
-        let workload = &mut scenario.workload;
-        workload.kind = self.workload.clone().unwrap_or(workload.kind.clone());
-        workload.clients = self.clients.or(workload.clients);
-        workload.rate = self.rate.unwrap_or(workload.rate);
-        workload.keys = self.keys.unwrap_or(workload.keys);
-        workload.value_size = self.value_size.unwrap_or(workload.value_size);
+    /// The options win over the user's zoo.cfg, and that over the scenario.
+    pub(crate) fn overrides(&self) -> Result<Overrides> {
+        if !self.force_keys {
+            self.set
+                .iter()
+                .try_for_each(|(key, _)| zoobreak_harness::check_key(key))?;
+        }
+        let (mut settings, shape) = self
+            .deployment()?
+            .map(|file| (file.settings, file.shape))
+            .unwrap_or_default();
+        settings.extend(self.set.iter().cloned());
+        let (nodes, observers) = shape.unzip();
+        Ok(Overrides {
+            nodes: self.nodes.or(nodes),
+            observers,
+            duration: self.duration,
+            profile: self.profile.as_deref().map(read_profile).transpose()?,
+            settings,
+            workload: self.workload.clone(),
+            clients: self.clients,
+            rate: self.rate,
+            keys: self.keys,
+            value_size: self.value_size,
+        })
     }
 
-    /// The `zoobreak run` line that does the same.
-    fn command(&self, scenario: &str, seed: u64) -> Result<String> {
+    fn deployment(&self) -> Result<Option<Deployment>> {
+        let read = |file| Deployment::read(file, self.network(), self.force_keys);
+        Ok(self.zoo_cfg.as_deref().map(read).transpose()?)
+    }
+
+    /// The `zoobreak run` line that does the same, less the seed.
+    fn command(&self, scenario: &str) -> Result<String> {
         fn given(
             flag: &'static str,
             value: Option<impl ToString>,
         ) -> Option<(&'static str, String)> {
             Some((flag, value?.to_string()))
         }
-        let network = self.network.and_then(|network| network.to_possible_value());
+        let is_default_network = self.network() == NetworkKind::Switch;
         let single = [
             given("--target", Some(&self.target)),
-            given("--seed", Some(seed)),
             given("--nodes", self.nodes),
             given("--duration", self.duration),
+            given("--zoo-cfg", self.zoo_cfg.as_deref().map(Path::display)),
+            given("--profile", self.profile.as_ref()),
             given("--defect", self.defect),
             given(
                 "--network",
-                network.as_ref().map(|network| network.get_name()),
+                (!is_default_network).then(|| self.network().name()),
             ),
             given("--workload", self.workload.as_ref()),
             given("--clients", self.clients),
@@ -143,16 +207,30 @@ impl RunOptions {
                 );
             }
         }
-        Ok(line
-            + if self.strict_reads {
-                " --strict-reads"
-            } else {
-                ""
-            })
+        let switches = [
+            (self.force_keys, " --force-keys"),
+            (self.strict_reads, " --strict-reads"),
+        ];
+        line.extend(
+            switches
+                .into_iter()
+                .filter_map(|(is_on, flag)| is_on.then_some(flag)),
+        );
+        Ok(line)
     }
 }
 
-fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+fn read_profile(text: &str) -> Result<Profile> {
+    match text.parse() {
+        Err(_) if Path::new(text).is_file() => Ok(Profile::parse_file(
+            text,
+            &read_small_file(text, "profile")?,
+        )?),
+        parsed => parsed.map_err(bad_input),
+    }
+}
+
+pub(crate) fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text
         .split_once('=')
         .filter(|(key, _)| !key.trim().is_empty())

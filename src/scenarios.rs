@@ -1,5 +1,6 @@
 //! Finding a scenario: among the built-in ones, or in a file.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -41,14 +42,12 @@ impl Source {
                 "there is no scenario `{name}`; did you mean `{meant}`? `zoobreak list` shows them all"
             )));
         }
-        let mut text = String::new();
-        File::open(path)
-            .and_then(|file| {
-                file.take(Scenario::MAX_FILE_BYTES as u64 + 1)
-                    .read_to_string(&mut text)
-            })
-            .map_err(|error| bad_input(format!("cannot read the scenario {name}: {error}")))?;
-        Ok(Self::new(path, text))
+        Ok(Self::new(path, read_small_file(name, "scenario")?))
+    }
+
+    /// One that does nothing.
+    pub(crate) fn idle(name: &str) -> Self {
+        Self::new(Path::new(name), r#"steps = [{ do = "heal" }]"#.into())
     }
 
     fn new(path: &Path, text: String) -> Self {
@@ -59,4 +58,16 @@ impl Source {
             text,
         }
     }
+}
+
+pub(crate) fn read_small_file(name: &str, what: &str) -> Result<String> {
+    let unreadable = |why: &dyn Display| bad_input(format!("cannot read the {what} {name}: {why}"));
+    let mut bytes = Vec::new();
+    let limit = Scenario::MAX_FILE_BYTES;
+    let read =
+        File::open(name).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| unreadable(&error))? > limit {
+        return Err(unreadable(&"the file is over 1 MiB"));
+    }
+    String::from_utf8(bytes).map_err(|_| unreadable(&"it is not UTF-8 text"))
 }

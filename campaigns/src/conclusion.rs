@@ -3,17 +3,55 @@
 use std::fs;
 
 use anyhow::{Context, Result};
-use zoobreak_checkers::{Results, check_run};
-use zoobreak_history::RunFolder;
+use zoobreak_checkers::{Results, Verdict, check_run};
+use zoobreak_history::{History, RunFolder, RunInfo};
+
+pub(crate) struct Checked {
+    pub folder: RunFolder,
+    pub info: RunInfo,
+    pub history: History,
+    pub results: Results,
+}
 
 /// Writes `results.json` and `report.html`.
 pub fn conclude(folder: &RunFolder) -> Result<Results> {
-    let (info, history) = (folder.read_info()?, folder.read_history()?);
-    let results = check_run(&info, &history);
-    folder.write_results(&results)?;
-    let path = folder.report_path();
-    let excerpts = |witness: &_| zoobreak_logs::excerpts(folder, &info, witness);
-    let report = zoobreak_reports::run_report(&info, &history, &results, excerpts);
-    fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(results)
+    let checked = Checked::read(folder)?;
+    folder.write_results(&checked.results)?;
+    checked.write_report()?;
+    Ok(checked.results)
+}
+
+impl Checked {
+    /// Writes nothing.
+    pub(crate) fn read(folder: &RunFolder) -> Result<Self> {
+        let (info, history) = (folder.read_info()?, folder.read_history()?);
+        let results = check_run(&info, &history);
+        Ok(Self {
+            folder: folder.clone(),
+            info,
+            history,
+            results,
+        })
+    }
+
+    pub(crate) fn write_report(&self) -> Result<()> {
+        let path = self.folder.report_path();
+        let excerpts = |witness: &_| zoobreak_logs::excerpts(&self.folder, &self.info, witness);
+        let report =
+            zoobreak_reports::run_report(&self.info, &self.history, &self.results, excerpts);
+        fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Why it is not valid, in a line.
+    pub(crate) fn complaint(&self) -> Option<String> {
+        // `evidence` comes last, and its doubt is the cause of the others'.
+        let checks = self.results.checks.iter().rev();
+        let mut worst = checks.filter(|check| check.verdict == self.results.verdict);
+        let check = match self.results.verdict {
+            Verdict::Valid => None,
+            Verdict::Unknown => worst.next(),
+            Verdict::Invalid => worst.next_back(),
+        }?;
+        Some(format!("{}: {}", check.name, check.summary))
+    }
 }

@@ -1,5 +1,15 @@
-//! Many runs and a summary.
+//! Many runs and a summary: a comparison of settings, a search for bugs, a replay, or a shrinking.
 
+pub mod compare;
 mod conclusion;
+mod folder;
+pub mod nightly;
+mod pool;
+pub mod replay;
+pub mod shrink;
+mod signature;
+mod statistics;
 
 pub use conclusion::conclude;
+pub use folder::{CampaignError, CampaignFolder};
+pub use pool::Pool;

@@ -36,6 +36,9 @@ pub enum Action {
         node: Selector,
         #[serde(rename = "as")]
         name: String,
+        /// Takes any node if none has the role, instead of waiting for one that has.
+        #[serde(default, skip_serializing_if = "is_default")]
+        optional: bool,
     },
     Start {
         node: Selector,
@@ -45,7 +48,7 @@ pub enum Action {
     Resume {
         node: Selector,
     },
-    /// The fault with this name, or everything.
+    /// The fault with this name, or everything, which also disarms the optional traps.
     Heal {
         #[serde(skip_serializing_if = "Option::is_none")]
         name: Option<String>,
@@ -89,6 +92,9 @@ pub enum Action {
         bytes: u32,
     },
 
+    /// What the kernel does every half minute: all that was written survives a power loss.
+    WriteBack {},
+
     TrapMessage(MessageTrap),
     TrapFile(FileTrap),
     Release {
@@ -119,7 +125,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) const VERBS: [&str; 19] = [
+    pub(crate) const VERBS: [&str; 20] = [
         "wait",
         "expect",
         "name",
@@ -133,6 +139,7 @@ impl Action {
         "write",
         "read",
         "preload",
+        "write-back",
         "trap-message",
         "trap-file",
         "release",

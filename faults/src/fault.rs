@@ -219,6 +219,11 @@ impl FaultKind {
         )
     }
 
+    pub fn ends_process(self) -> bool {
+        use FaultKind::*;
+        matches!(self, Kill | Stop | Restart | PowerLoss | ClockRate) || self.is_outside_model()
+    }
+
     pub fn needs_file_calls(self) -> bool {
         matches!(self, Self::PowerLoss | Self::SlowFsync | Self::TrapFile)
     }
@@ -256,6 +261,17 @@ impl Fault {
             Self::SkewEpoch { .. } => FaultKind::SkewEpoch,
             Self::Wipe { .. } => FaultKind::Wipe,
             Self::Damage { .. } => FaultKind::Damage,
+        }
+    }
+
+    /// What it does to single frames, which a network of whole streams cannot.
+    pub fn needs_frames(&self) -> Option<&'static str> {
+        match self {
+            Self::HangConnects { .. } => Some("`hang-connects` (unanswered SYNs)"),
+            Self::Slow {
+                loss: Some(loss), ..
+            } if loss.0 > 0.0 => Some("`loss` on a slow link"),
+            _ => None,
         }
     }
 

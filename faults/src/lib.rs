@@ -4,7 +4,9 @@
 mod action;
 pub mod edits;
 mod fault;
+mod overrides;
 mod planner;
+mod profile;
 mod reading;
 mod scenario;
 mod selector;
@@ -18,7 +20,9 @@ use rand_chacha::ChaCha8Rng;
 
 pub use action::{Action, Condition, DiskError, Order};
 pub use fault::{Damage, Direction, Fault, FaultKind, Shape, Traffic};
-pub use planner::{Planner, schedule};
+pub use overrides::Overrides;
+pub use planner::{Planner, Reach, schedule};
+pub use profile::{Profile, Sites};
 pub use reading::{Parameters, ScenarioError};
 pub use scenario::{Scenario, Workload};
 pub use selector::{Pick, Selector};

@@ -17,16 +17,30 @@ pub(crate) const MAX_STEPS: usize = 100_000;
 /// The most steps that one drawn fault, with its lull, comes to.
 const STEPS_PER_DRAW: usize = 6;
 
+/// What a network can act on, and so what may be drawn for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    Frames,
+    /// No unanswered SYNs, and no loss.
+    Streams,
+}
+
+impl Reach {
+    pub fn allows(self, kind: FaultKind) -> bool {
+        self == Self::Frames || kind != FaultKind::HangConnects
+    }
+}
+
 /// Unrolls `repeat` and draws `random`. With a `duration`, enough rounds are planned to fill it.
-pub fn schedule(scenario: &Scenario, seed: u64) -> Vec<Step> {
-    let mut planner = Planner::new(crate::rng(seed, Concern::Schedule));
+pub fn schedule(scenario: &Scenario, seed: u64, reach: Reach) -> Vec<Step> {
+    let mut planner = Planner::new(crate::rng(seed, Concern::Schedule), reach);
     let mut steps = Vec::new();
     let mut planned = Duration::ZERO;
     loop {
         let round = planner.expand(&scenario.steps);
         planned += round
             .iter()
-            .map(least_time)
+            .map(Step::least_time)
             .sum::<Duration>()
             .max(Duration::from_millis(100));
         steps.extend(round);
@@ -37,23 +51,6 @@ pub fn schedule(scenario: &Scenario, seed: u64) -> Vec<Step> {
         {
             return steps;
         }
-    }
-}
-
-fn least_time(step: &Step) -> Duration {
-    match step {
-        Step::Fault(FaultStep {
-            lasts: Some(lasts),
-            background: false,
-            ..
-        })
-        | Step::Action(
-            Action::Wait {
-                lasts: Some(lasts), ..
-            }
-            | Action::Expect { lasts, .. },
-        ) => lasts.0,
-        _ => Duration::ZERO,
     }
 }
 
@@ -76,12 +73,17 @@ pub(crate) fn drawn_length(steps: &[Step]) -> usize {
 /// Draws faults. All are `optional`: a drawn fault may well find nothing to act on.
 pub struct Planner {
     rng: ChaCha8Rng,
+    reach: Reach,
     traps: u32,
 }
 
 impl Planner {
-    pub fn new(rng: ChaCha8Rng) -> Self {
-        Self { rng, traps: 0 }
+    pub fn new(rng: ChaCha8Rng, reach: Reach) -> Self {
+        Self {
+            rng,
+            reach,
+            traps: 0,
+        }
     }
 
     fn expand(&mut self, steps: &[Step]) -> Vec<Step> {
@@ -123,7 +125,8 @@ impl Planner {
         let usual = FaultKind::ALL
             .iter()
             .copied()
-            .filter(|kind| !kind.is_outside_model() && !kind.needs_fake_clock());
+            .filter(|kind| !kind.is_outside_model() && !kind.needs_fake_clock())
+            .filter(|kind| self.reach.allows(*kind));
         let allowed = if allowed.is_empty() {
             usual.collect()
         } else {
@@ -145,11 +148,35 @@ impl Planner {
 
     /// A fault of this kind, which heals by itself. A trap comes with a step that provokes it.
     pub fn draw(&mut self, kind: FaultKind) -> Vec<Step> {
+        match kind {
+            FaultKind::TrapMessage | FaultKind::TrapFile => self.trap(kind),
+            FaultKind::Restart if self.rng.random_bool(0.2) => {
+                let rolling = Action::RollingRestart {
+                    order: self.one_of(&[Order::LeaderFirst, Order::LeaderLast]),
+                    graceful: self.rng.random(),
+                    target: None,
+                };
+                vec![Action::Heal { name: None }.into(), rolling.into()]
+            }
+            FaultKind::HangConnects => {
+                let fault = self.fault(kind, None);
+                self.provoked(fault)
+            }
+            _ => {
+                let fault = self.fault(kind, None);
+                vec![Step::Fault(self.lasting(fault))]
+            }
+        }
+    }
+
+    /// A fault of any kind but a trap. Its size is drawn, and so is its aim unless one is given.
+    pub fn fault(&mut self, kind: FaultKind, aim: Option<Selector>) -> Fault {
         use Pick::*;
-        let node: Selector = self
-            .one_of(&[Leader, Leader, Follower, Follower, Any, Minority, Majority])
-            .into();
-        let single: Selector = self.one_of(&[Leader, Follower]).into();
+        let roles = [Leader, Leader, Follower, Follower, Any, Minority, Majority];
+        let node = aim.clone().unwrap_or(self.one_of(&roles).into());
+        let single = aim
+            .clone()
+            .unwrap_or(self.one_of(&[Leader, Follower]).into());
         let traffic = self.one_of(&[
             Traffic::Peers,
             Traffic::Peers,
@@ -164,25 +191,16 @@ impl Planner {
             Direction::In,
             Direction::Out,
         ]);
-        let fault = match kind {
+        match kind {
             FaultKind::Kill => Fault::Kill { node },
             FaultKind::Stop => Fault::Stop { node },
             FaultKind::Pause => Fault::Pause { node },
-            FaultKind::Restart if self.rng.random_bool(0.2) => {
-                let order = self.one_of(&[Order::LeaderFirst, Order::LeaderLast]);
-                let rolling = Action::RollingRestart {
-                    order,
-                    graceful: self.rng.random(),
-                    target: None,
-                };
-                return vec![Action::Heal { name: None }.into(), rolling.into()];
-            }
             FaultKind::Restart => Fault::Restart {
                 node,
                 graceful: self.rng.random(),
             },
             FaultKind::PowerLoss => Fault::PowerLoss {
-                node: self.one_of(&[node, All.into()]),
+                node: aim.unwrap_or(self.one_of(&[node, All.into()])),
                 torn: self.rng.random(),
             },
             FaultKind::Isolate => Fault::Isolate {
@@ -194,7 +212,7 @@ impl Planner {
                 let shape = self.one_of(&[Shape::Halves, Shape::Bridge, Shape::Ring]);
                 Fault::Partition {
                     shape,
-                    node: None,
+                    node: aim,
                     traffic: Traffic::Peers,
                 }
             }
@@ -209,7 +227,9 @@ impl Planner {
                 traffic,
                 delay: self.millis(5..=400),
                 jitter: self.millis(0..=100),
-                loss: self.one_of(&[None, None, Some(Share(0.02)), Some(Share(0.2))]),
+                loss: self
+                    .one_of(&[None, None, Some(Share(0.02)), Some(Share(0.2))])
+                    .filter(|_| self.reach == Reach::Frames),
                 bandwidth: self.one_of(&[
                     None,
                     None,
@@ -218,7 +238,7 @@ impl Planner {
                     }),
                 ]),
             },
-            FaultKind::HangConnects => return self.provoked(Fault::HangConnects { node, traffic }),
+            FaultKind::HangConnects => Fault::HangConnects { node, traffic },
             FaultKind::Silence => Fault::Silence { node, traffic },
             FaultKind::Reset => Fault::Reset { node, traffic },
             FaultKind::Flap => Fault::Flap {
@@ -259,9 +279,8 @@ impl Planner {
                 ]);
                 Fault::Damage { node: single, how }
             }
-            FaultKind::TrapMessage | FaultKind::TrapFile => return self.trap(kind),
-        };
-        vec![Step::Fault(self.lasting(fault))]
+            FaultKind::TrapMessage | FaultKind::TrapFile => unreachable!("a trap is no `Fault`"),
+        }
     }
 
     fn provoked(&mut self, fault: Fault) -> Vec<Step> {

@@ -8,7 +8,7 @@ use zoobreak_history::NodeId;
 
 use crate::step::is_default;
 use crate::units::plain_text;
-use crate::{Span, Step};
+use crate::{Profile, Span, Step};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +25,9 @@ pub struct Scenario {
     /// Repeats the steps, or cuts them short, to take this long.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration: Option<Span>,
+    /// The distances between the nodes, for the whole run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
     #[serde(alias = "step")]
     pub steps: Vec<Step>,
     /// For zoo.cfg.
@@ -60,6 +63,7 @@ impl Default for Scenario {
             observers: 0,
             start: None,
             duration: None,
+            profile: None,
             steps: Vec::new(),
             settings: BTreeMap::new(),
             workload: Workload::default(),

@@ -1,5 +1,7 @@
 //! One step of a scenario: a table whose `do` key says what it is.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::reading::nearest;
@@ -66,6 +68,24 @@ impl Step {
             Self::Action(Action::TrapMessage(_)) => Some(FaultKind::TrapMessage),
             Self::Action(Action::TrapFile(_)) => Some(FaultKind::TrapFile),
             Self::Action(_) => None,
+        }
+    }
+
+    /// How long it holds up the next step for certain.
+    pub fn least_time(&self) -> Duration {
+        match self {
+            Self::Fault(FaultStep {
+                lasts: Some(lasts),
+                background: false,
+                ..
+            })
+            | Self::Action(
+                Action::Wait {
+                    lasts: Some(lasts), ..
+                }
+                | Action::Expect { lasts, .. },
+            ) => lasts.0,
+            _ => Duration::ZERO,
         }
     }
 

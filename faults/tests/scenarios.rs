@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use zoobreak_faults::{FaultKind, Parameters, Scenario, Span, Step, schedule};
+use zoobreak_faults::{FaultKind, Parameters, Reach, Scenario, Span, Step, schedule};
 
 const SAMPLE: &str = r#"description = "A sample"
 
@@ -124,6 +124,7 @@ fn parameters_keep_their_type() {
     let steps = schedule(
         &Scenario::parse("s.toml", SAMPLE, &given, |_| {}).unwrap(),
         1,
+        Reach::Frames,
     );
     assert_eq!(
         steps
@@ -141,8 +142,8 @@ fn a_duration_is_filled_with_rounds() {
         ..parse(SAMPLE).unwrap()
     };
     assert_eq!(
-        schedule(&scenario, 1).len(),
-        10 * schedule(&parse(SAMPLE).unwrap(), 1).len()
+        schedule(&scenario, 1, Reach::Frames).len(),
+        10 * schedule(&parse(SAMPLE).unwrap(), 1, Reach::Frames).len()
     );
 }
 
@@ -153,9 +154,9 @@ fn the_planner_draws_every_fault_and_what_it_draws_reads_back() {
         "steps = [{{ do = \"random\", count = 200, overlap = true, faults = {kinds:?} }}]"
     ))
     .unwrap();
-    let steps = schedule(&scenario, 7);
-    assert_eq!(steps, schedule(&scenario, 7));
-    assert_ne!(steps, schedule(&scenario, 8));
+    let steps = schedule(&scenario, 7, Reach::Frames);
+    assert_eq!(steps, schedule(&scenario, 7, Reach::Frames));
+    assert_ne!(steps, schedule(&scenario, 8, Reach::Frames));
     assert_eq!(
         steps
             .iter()
@@ -183,6 +184,7 @@ fn by_default_the_planner_stays_inside_the_fault_model() {
     let steps = schedule(
         &parse("steps = [{ do = \"random\", count = 300 }]").unwrap(),
         1,
+        Reach::Frames,
     );
     assert!(
         !steps

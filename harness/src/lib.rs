@@ -5,7 +5,9 @@
 
 mod clock;
 mod controller;
+mod doctor;
 mod launcher;
+mod network;
 mod observers;
 mod settings;
 mod spec;
@@ -13,8 +15,11 @@ mod target;
 mod traps;
 
 pub use controller::control;
+pub use doctor::{Ability, examine_host};
 pub use launcher::{CONTROLLER_COMMAND, Progress, Stop, execute};
-pub use spec::{NetworkKind, Spec};
+pub use network::NetworkKind;
+pub use settings::{Deployment, check_key};
+pub use spec::Spec;
 pub use zoobreak_workloads::Kind as WorkloadKind;
 
 #[derive(Debug, thiserror::Error)]
@@ -25,4 +30,6 @@ pub enum Error {
     /// The host lacks something, or the harness failed.
     #[error("{0}")]
     Host(String),
+    #[error("the disk is full ({0}); free some space, or give --out a folder on another disk")]
+    DiskFull(String),
 }

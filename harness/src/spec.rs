@@ -1,33 +1,18 @@
 //! What to run, and whether it can be run here.
 
 use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use itertools::Itertools;
-use zoobreak_faults::{Action, FaultKind, Scenario, Step};
+use serde::{Deserialize, Serialize};
+use zoobreak_faults::{Action, Condition, FaultKind, Scenario, Step};
 use zoobreak_history::{FORMAT, NodeInfo, RunInfo};
 
+use crate::settings::Timing;
 use crate::target::Target;
-use crate::{Error, WorkloadKind, clock, launcher, settings};
+use crate::{Error, NetworkKind, WorkloadKind, clock, doctor, settings};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum NetworkKind {
-    #[default]
-    Switch,
-    /// A kernel bridge with no observers and no faults: the benchmark's baseline.
-    Bridge,
-}
-
-impl NetworkKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Switch => "switch",
-            Self::Bridge => "bridge",
-        }
-    }
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub name: String,
     pub scenario: Scenario,
@@ -42,12 +27,112 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// What a stored run did, with the steps as they were drawn for it.
+    pub fn of_run(info: &RunInfo) -> Result<Self, Error> {
+        let unreadable = |why: String| {
+            Error::Input(format!("run.json holds no scenario that can be run: {why}"))
+        };
+        let read = || -> serde_json::Result<_> {
+            let steps = serde_json::from_value(info.schedule.clone())?;
+            let scenario = Scenario {
+                steps,
+                ..serde_json::from_value(info.scenario.clone())?
+            };
+            Ok((
+                scenario,
+                serde_json::from_value(info.network.clone().into())?,
+            ))
+        };
+        let (scenario, network) = read().map_err(|error| unreadable(error.to_string()))?;
+        scenario.validate().map_err(unreadable)?;
+        let targets = info.nodes.iter().map(|node| node.target.as_str());
+        Ok(Self {
+            name: info.name.clone(),
+            scenario,
+            seed: info.seed,
+            target: targets
+                .clone()
+                .all_equal_value()
+                .map_or(targets.clone().join(","), String::from),
+            defect: info.defect.clone(),
+            network,
+            strict_reads: info.strict_reads,
+            command: info.command.clone(),
+        })
+    }
+
+    /// Also puts the seed into the command.
+    pub fn seeded(self, seed: u64) -> Self {
+        let command = format!("{} --seed {seed}", self.command);
+        Self {
+            seed,
+            command,
+            ..self
+        }
+    }
+
+    pub fn uses_builtin_node(&self) -> bool {
+        self.target
+            .split(',')
+            .any(|name| name.trim() == Target::BUILTIN)
+    }
+
+    pub fn uses_java(&self) -> bool {
+        self.target
+            .split(',')
+            .any(|name| name.trim() != Target::BUILTIN)
+    }
+
+    /// Why faults of this kind cannot be had on this host and network.
+    pub fn obstacle_to(&self, kind: FaultKind) -> Option<&'static str> {
+        if !self.network.reach().allows(kind) {
+            Some("the proxy network cannot do it")
+        } else if kind.needs_fake_clock() && clock::library().is_err() {
+            Some("libfaketime is not installed")
+        } else if kind.needs_file_calls() && doctor::file_calls().is_err() {
+            Some("file calls cannot be intercepted here")
+        } else {
+            None
+        }
+    }
+
+    /// A rough guess, on an idle host.
+    pub fn expected_time(&self) -> Result<Duration, Error> {
+        let timing = Timing::of(&settings::with_defaults(&self.scenario.settings)?)?;
+        let schedule = zoobreak_faults::schedule(&self.scenario, self.seed, self.network.reach());
+        let step_time = |step: &Step| match step {
+            Step::Action(Action::Wait {
+                until: Some(Condition::NewLeader),
+                timeout,
+                ..
+            }) => timeout.map_or(timing.sync / 2, |timeout| timeout.0 / 2),
+            Step::Action(Action::Wait { until: Some(_), .. }) => Duration::from_secs(1),
+            step => step.least_time(),
+        };
+        let steps = self
+            .scenario
+            .duration
+            .map_or(schedule.iter().map(step_time).sum(), |all| all.0);
+        let per_node = Duration::from_millis(if self.uses_java() { 1500 } else { 300 });
+        Ok(steps + per_node * self.scenario.node_ids().count() as u32)
+    }
+
+    /// Makes the target mean the same from any working directory, for a spec that is stored.
+    pub fn anchor_target(&mut self) {
+        self.target = self
+            .target
+            .split(',')
+            .map(str::trim)
+            .map(Target::absolute_name)
+            .join(",");
+    }
+
     /// Everything that the controller needs, or why this cannot run here. Writes nothing.
     pub fn prepare(&self) -> Result<RunInfo, Error> {
         let scenario = &self.scenario;
         let workload: WorkloadKind = scenario.workload.kind.parse().map_err(Error::Input)?;
         let settings = settings::with_defaults(&scenario.settings)?;
-        let schedule = zoobreak_faults::schedule(scenario, self.seed);
+        let schedule = zoobreak_faults::schedule(scenario, self.seed, self.network.reach());
         let nodes = self.nodes()?;
         let mut later_targets =
             schedule
@@ -71,7 +156,7 @@ impl Spec {
         {
             clock::library()?;
         }
-        launcher::check_namespaces()?;
+        self.network.check(&schedule, &settings)?;
         Ok(RunInfo {
             format: FORMAT,
             tool_version: env!("CARGO_PKG_VERSION").into(),

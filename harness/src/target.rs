@@ -42,7 +42,7 @@ pub(crate) enum Target {
 
 impl Target {
     pub(crate) const BUILTIN: &str = "builtin";
-    const INSTALLED: &str = "zookeeper";
+    pub(crate) const INSTALLED: &str = "zookeeper";
 
     /// A name that means the same from any working directory.
     pub(crate) fn absolute_name(name: &str) -> String {
@@ -159,10 +159,29 @@ fn file_name(path: &Path) -> &str {
         .unwrap_or_default()
 }
 
-fn java(jars: &[PathBuf], main_class: &str) -> io::Result<Command> {
+fn bare_java() -> Command {
     let home = env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
-    let mut command =
-        Command::new(home.map_or("java".into(), |home| Path::new(&home).join("bin/java")));
+    Command::new(home.map_or("java".into(), |home| Path::new(&home).join("bin/java")))
+}
+
+fn no_java(error: io::Error) -> Error {
+    Error::Host(format!(
+        "cannot run Java ({error}). {INSTALL}. Or put `java` on PATH, or set JAVA_HOME"
+    ))
+}
+
+pub(crate) fn java_version() -> Result<String, Error> {
+    let output = bare_java().arg("-version").output().map_err(no_java)?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let first_line = said.lines().next().unwrap_or_default().to_owned();
+    match output.status.success() {
+        true => Ok(first_line),
+        false => Err(no_java(io::Error::other(first_line))),
+    }
+}
+
+fn java(jars: &[PathBuf], main_class: &str) -> io::Result<Command> {
+    let mut command = bare_java();
     command
         .args(JVM_OPTIONS)
         .arg("-cp")
@@ -174,11 +193,7 @@ fn java(jars: &[PathBuf], main_class: &str) -> io::Result<Command> {
 fn ask_version(jars: &[PathBuf]) -> Result<String, Error> {
     let output = java(jars, "org.apache.zookeeper.Version")
         .and_then(|mut java| java.stdin(Stdio::null()).output());
-    let output = output.map_err(|error| {
-        Error::Host(format!(
-            "cannot run Java ({error}). {INSTALL}. Or put `java` on PATH, or set JAVA_HOME"
-        ))
-    })?;
+    let output = output.map_err(no_java)?;
     let text = String::from_utf8_lossy(&output.stdout);
     let number = text
         .split([' ', '-', ',', '\n'])

@@ -42,6 +42,7 @@ pub(crate) enum Hold {
 struct Armed {
     pattern: Pattern,
     remaining: u32,
+    optional: bool,
     catcher: oneshot::Sender<Catch>,
 }
 
@@ -49,11 +50,17 @@ struct Armed {
 pub(crate) struct Traps(Arc<Mutex<Vec<Armed>>>);
 
 impl Traps {
-    pub(crate) fn arm(&self, pattern: Pattern, nth: u32) -> oneshot::Receiver<Catch> {
+    pub(crate) fn arm(
+        &self,
+        pattern: Pattern,
+        nth: u32,
+        optional: bool,
+    ) -> oneshot::Receiver<Catch> {
         let (catcher, caught) = oneshot::channel();
         self.0.lock().unwrap().push(Armed {
             pattern,
             remaining: nth,
+            optional,
             catcher,
         });
         caught
@@ -61,6 +68,10 @@ impl Traps {
 
     pub(crate) fn disarm_all(&self) {
         self.0.lock().unwrap().clear();
+    }
+
+    pub(crate) fn disarm_optional(&self) {
+        self.0.lock().unwrap().retain(|trap| !trap.optional);
     }
 
     pub(crate) fn gate(&self) -> Box<dyn Gate> {
@@ -232,8 +243,8 @@ mod tests {
         let traps = Traps::default();
         let (mut gate, mut caught, mut other) = (
             traps.gate(),
-            traps.arm(commits(1), 2),
-            traps.arm(commits(2), 1),
+            traps.arm(commits(1), 2, false),
+            traps.arm(commits(2), 1, false),
         );
         let bytes = segment(&[
             PacketKind::Commit,
@@ -247,7 +258,7 @@ mod tests {
             "COMMIT from node 3 to node 1"
         );
 
-        let _next = traps.arm(commits(1), 1);
+        let _next = traps.arm(commits(1), 1, false);
         assert_eq!(gate.admit(FLOW, &bytes[2 * PACKET..], true), PACKET);
         assert_eq!(gate.admit(FLOW, &bytes[3 * PACKET..], true), PACKET);
         assert!(other.try_recv().is_err());
@@ -256,7 +267,7 @@ mod tests {
     #[test]
     fn a_message_that_spans_segments_is_never_completed() {
         let traps = Traps::default();
-        let (mut gate, _caught) = (traps.gate(), traps.arm(commits(1), 1));
+        let (mut gate, _caught) = (traps.gate(), traps.arm(commits(1), 1, false));
         let bytes = segment(&[PacketKind::Commit]);
         assert_eq!(gate.admit(FLOW, &bytes[..7], true), 7);
         assert_eq!(gate.admit(FLOW, &bytes[7..], true), 0);

@@ -20,6 +20,8 @@ pub enum Event {
     /// A step of the scenario began, in plain words.
     Step(String),
     Doubt(Doubt),
+    /// Threads that wanted to run, for each of the host's cores, on average over the scenario.
+    HostLoad(f64),
 
     /// `target` is a name and version, which a rolling upgrade changes.
     NodeStarted {
@@ -156,7 +158,7 @@ pub struct DiskState {
     pub damage: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FaultStart {
     pub fault: FaultId,
     /// The step's verb, such as `kill` or `isolate`.
@@ -166,6 +168,9 @@ pub struct FaultStart {
     pub nodes: Vec<NodeId>,
     /// ZooKeeper does not promise to survive it, so the damage is not a ZooKeeper bug.
     pub outside_model: bool,
+    /// It ends no process and heals after a set time, so the ensemble could sit it out.
+    #[serde(default)]
+    pub passing: bool,
 }
 
 /// The two times at the end of a run that every node is read.

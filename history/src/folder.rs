@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{Entry, FORMAT, History, NodeId, Recorder, RunInfo};
@@ -116,14 +117,15 @@ impl RunFolder {
             format: u32,
         }
         let path = self.info_path();
-        let text = fs::read_to_string(&path).map_err(cannot_read(&path))?;
-        let text = text.trim_start_matches('\u{feff}');
-        let malformed = |error: serde_json::Error| malformed(&path, error.line(), &error);
-        let Versioned { format } = serde_json::from_str(text).map_err(malformed)?;
+        let Versioned { format } = read_json(&path)?;
         if format > FORMAT {
             return Err(FolderError::TooNew { path, format });
         }
-        serde_json::from_str(text).map_err(malformed)
+        read_json(&path)
+    }
+
+    pub fn read_results<T: DeserializeOwned>(&self) -> Result<T, FolderError> {
+        read_json(&self.results_path())
     }
 
     /// A last line that a killed controller left torn is dropped.
@@ -166,6 +168,12 @@ impl RunFolder {
         }
         Ok(History { entries })
     }
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FolderError> {
+    let text = fs::read_to_string(path).map_err(cannot_read(path))?;
+    serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        .map_err(|error| malformed(path, error.line(), &error))
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FolderError> {

@@ -20,7 +20,7 @@ pub use event::{
     DiskState, Doubt, Entry, Event, FaultStart, NodeExit, Phase, Recovery, ReplicaPart, Role,
     RoleSample, Round,
 };
-pub use folder::{FolderError, RunFolder};
+pub use folder::{FolderError, RunFolder, read_json};
 pub use history::{FaultSpan, History, Operation};
 pub use ids::{ClientId, Epoch, FaultId, Micros, NodeId, OpId, SessionId, Zxid};
 pub use recorder::Recorder;

@@ -4,11 +4,14 @@
 //! pages share is a template of its own, and escapes whatever text it is given.
 
 mod clock;
+pub mod comparison;
 mod elections;
 mod explanation;
+pub mod nightly;
 mod outages;
 mod palette;
 mod quotes;
+pub mod replay;
 mod run;
 mod timeline;
 mod violations;

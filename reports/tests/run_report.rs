@@ -51,6 +51,7 @@ fn text_stays_text_and_faults_outside_the_model_are_named() {
         ..RunInfo::default()
     };
     let fault = FaultStart {
+        passing: false,
         fault: 0,
         kind: text(),
         description: text(),

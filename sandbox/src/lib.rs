@@ -5,6 +5,8 @@ mod disk;
 mod namespaces;
 mod network;
 mod process;
+mod proxy;
+mod rules;
 mod switch;
 
 pub use disk::{Disk, FileCall, FileEvent, Moment};
@@ -14,4 +16,5 @@ pub use network::{
     RuleId, Shaping, Traffic,
 };
 pub use process::{Process, Signal, die_with_parent};
+pub use proxy::{Protocol, Proxy};
 pub use switch::Switch;

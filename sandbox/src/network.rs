@@ -114,6 +114,17 @@ pub struct Flow {
     pub from_dialler: bool,
 }
 
+impl Flow {
+    pub(crate) fn reversed(self) -> Self {
+        Self {
+            from: self.to,
+            to: self.from,
+            from_dialler: !self.from_dialler,
+            ..self
+        }
+    }
+}
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Traffic {
     /// An Ethernet frame, for a capture file.

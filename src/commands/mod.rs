@@ -1,13 +1,20 @@
 //! One file for each command.
 
 mod check;
+mod compare;
+mod completions;
 mod controller;
-mod export;
+mod doctor;
 mod explain;
+mod export;
 mod list;
+mod merge;
+mod nightly;
 mod node;
+mod replay;
 mod report;
 mod run;
+mod shrink;
 
 use std::process::ExitCode;
 
@@ -16,11 +23,18 @@ use clap::Subcommand;
 #[derive(Subcommand)]
 pub(crate) enum Command {
     Run(run::Run),
+    Compare(compare::Compare),
+    Nightly(nightly::Nightly),
+    Replay(replay::Replay),
+    Shrink(shrink::Shrink),
+    Merge(merge::Merge),
     Check(check::Check),
     Report(report::Report),
     Export(export::Export),
     Explain(explain::Explain),
     List(list::List),
+    Doctor(doctor::Doctor),
+    Completions(completions::Completions),
     Node(node::Node),
     #[command(name = zoobreak_harness::CONTROLLER_COMMAND, hide = true)]
     Controller(controller::Controller),
@@ -30,6 +44,13 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Run(command) => command.run(),
+            Self::Compare(command) => command.run(),
+            Self::Nightly(command) => command.run(),
+            Self::Replay(command) => command.run(),
+            Self::Shrink(command) => command.run(),
+            Self::Merge(command) => command.run(),
+            Self::Doctor(command) => command.run(),
+            Self::Completions(command) => command.run(),
             Self::Check(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Export(command) => command.run(),

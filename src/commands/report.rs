@@ -4,21 +4,26 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use zoobreak_campaigns::conclude;
+use zoobreak_campaigns::nightly::Shards;
+use zoobreak_campaigns::{CampaignFolder, compare, conclude};
 use zoobreak_history::RunFolder;
 
-/// Write a run folder's results.json and report.html anew, from its history
+/// Write a folder's results.json and report.html anew, from what its runs recorded
 #[derive(Args)]
 #[command(after_help = "Example:\n  zoobreak report runs/latest")]
 pub(crate) struct Report {
-    /// A run folder
+    /// The folder of a run, a comparison or a search
     dir: PathBuf,
 }
 
 impl Report {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let folder = RunFolder::open(&self.dir)?;
-        conclude(&folder)?;
+        let folder = CampaignFolder::at(&self.dir);
+        match folder.kind().as_deref() {
+            None => drop(conclude(&RunFolder::open(&self.dir)?)?),
+            Some(compare::KIND) => drop(compare::Plan::read(&folder)?.conclude(&folder)?),
+            Some(_) => drop(Shards::read(std::slice::from_ref(&self.dir))?.conclude(&folder)?),
+        }
         writeln!(io::stdout(), "{}", folder.report_path().display())?;
         Ok(ExitCode::SUCCESS)
     }

@@ -1,6 +1,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -31,10 +32,9 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let source = Source::find(&self.scenario)?;
-        let info = self
-            .options
-            .spec(&self.scenario, &source, self.options.seed())?
-            .prepare()?;
+        self.options.warn()?;
+        let spec = self.options.spec(&self.scenario, &source)?;
+        let info = spec.seeded(self.options.seed()).prepare()?;
         let stop = progress::stop_on_signal()?;
         let folder = RunFolder::create(
             &self
@@ -51,7 +51,9 @@ impl Run {
             info.seed
         );
         let display = progress::Display::new();
-        let executed = zoobreak_harness::execute(&folder, &stop, |progress| display.show(progress));
+        let executed = zoobreak_harness::execute(&folder, &stop, Duration::MAX, |progress| {
+            display.show(progress)
+        });
         drop(display);
         eprintln!();
 

@@ -143,8 +143,8 @@ fn a_wall_clock_jump_shows_in_the_log_and_disturbs_nothing() {
         { do = "clock-jump", node = [1, 2], by = "-300days" },
         { do = "wait", for = "1500ms" },
         { do = "expect", that = "serving", node = "all" },
-        { do = "reset", node = "all", traffic = "quorum" },
-        { do = "wait", until = "new-leader" },
+        { do = "kill", node = 3 },
+        { do = "write", node = [1, 2] },
         { do = "wait", until = "healthy" },
     ]"#;
     let run = run_toml(scenario, "--target builtin,zookeeper,zookeeper");

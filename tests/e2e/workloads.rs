@@ -32,10 +32,15 @@ on_both_targets! {
         for name in ["linearizable-writes", "session-order", "ephemerals", "watches", "counter", "queue", "unique-ids", "constant-total", "fencing"] {
             assert_eq!(run.check(name).verdict, Verdict::Valid);
         }
+        assert!(resumed_sessions(&run) > 0);
+    }
+
+    fn every_kind_of_watch_fires(target) {
+        let run = run(&format!("leader-kill --target {target} --workload watch --rate 600"));
+        run.assert_valid();
         for wanted in [WatchKind::Created, WatchKind::Deleted, WatchKind::DataChanged, WatchKind::ChildrenChanged] {
             assert!(run.events().any(|event| matches!(event, Event::Watch { kind, .. } if *kind == wanted)));
         }
-        assert!(resumed_sessions(&run) > 0);
     }
 
     fn a_stale_read_keeps_the_contract_but_is_not_strict(target) {

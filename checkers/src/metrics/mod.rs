@@ -40,6 +40,8 @@ pub struct Metrics {
     pub two_leaders_ms: f64,
     pub expired_sessions: usize,
     pub unexpected_exits: Vec<UnexpectedExit>,
+    /// Threads that wanted to run, for each of the host's cores, on average over the scenario.
+    pub host_load: Option<f64>,
 }
 
 /// What followed one fault, up to the start of the next.
@@ -48,6 +50,8 @@ pub struct FaultMetrics {
     pub fault: FaultId,
     pub kind: String,
     pub description: String,
+    /// It ended no process and healed after a set time, so an election over it was needless.
+    pub passing: bool,
     pub started_ms: f64,
     pub healed_ms: Option<f64>,
     /// `None` if no clients ran.
@@ -88,6 +92,11 @@ fn millis(micros: Micros) -> f64 {
 }
 
 impl Metrics {
+    /// So much that the run's timings say more about the host than about the ensemble.
+    pub fn host_was_overloaded(&self) -> bool {
+        self.host_load > Some(2.0)
+    }
+
     pub(crate) fn measure(info: &RunInfo, history: &History, operations: &[Operation]) -> Self {
         let start = history.phase_start(Phase::Scenario).unwrap_or(Micros::MAX);
         let end = [Phase::Restarting, Phase::Stopping]
@@ -125,6 +134,7 @@ impl Metrics {
                     change: SessionChange::Expired,
                     ..
                 } => drop(expired.insert(session)),
+                Event::HostLoad(load) => metrics.host_load = Some(*load),
                 Event::NodeExited(exit) if !exit.expected => {
                     metrics.unexpected_exits.push(UnexpectedExit {
                         node: exit.node,
@@ -186,6 +196,7 @@ impl Run<'_> {
                 fault: span.fault.fault,
                 kind: span.fault.kind.clone(),
                 description: span.fault.description.clone(),
+                passing: span.fault.passing,
                 started_ms: millis(span.started),
                 healed_ms: span.healed.map(millis),
                 outage,

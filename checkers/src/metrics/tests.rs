@@ -73,6 +73,7 @@ impl Script {
 
     fn fault(&mut self, millis: u64, fault: FaultId, node: NodeId) {
         let start = FaultStart {
+            passing: false,
             fault,
             kind: "isolate".into(),
             description: String::new(),

@@ -66,7 +66,9 @@ struct Told<'h> {
 
 pub(super) fn check(history: &History, operations: &[Operation], replicas: &[Replica]) -> Check {
     let told = Told::read(operations);
-    let mut groups: BTreeMap<Round, Vec<(Vec<&Replica>, Vec<Sighting>)>> = BTreeMap::new();
+    // Replicas that lack the same writes, and those writes.
+    type Group<'a, 'h> = (Vec<&'a Replica<'h>>, Vec<Sighting<'h>>);
+    let mut groups: BTreeMap<Round, Vec<Group>> = BTreeMap::new();
     for replica in replicas {
         let lost = told.missing_from(replica);
         let same = |other: &[Sighting]| {

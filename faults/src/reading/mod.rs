@@ -8,7 +8,7 @@ use std::fmt;
 
 use toml::{Table, Value};
 
-use crate::{Scenario, Step};
+use crate::{Profile, Scenario, Sites, Step};
 use location::{Place, Problem};
 pub use parameters::Parameters;
 
@@ -61,6 +61,24 @@ impl Scenario {
     /// For a scenario that was built rather than read.
     pub fn validate(&self) -> Result<(), String> {
         validation::validate(self).map_err(|problem| problem.message)
+    }
+}
+
+impl Profile {
+    /// From a file that holds what a scenario's `[profile]` table does.
+    pub fn parse_file(file: &str, text: &str) -> Result<Self, ScenarioError> {
+        let refuse = |line, message| ScenarioError {
+            file: file.into(),
+            line,
+            message,
+        };
+        read_table(file, text)?;
+        let sites: Sites = toml::from_str(text).map_err(|error| {
+            let line = error.span().map(|span| location::line_at(text, span.start));
+            refuse(line, with_suggestion(error.message()))
+        })?;
+        sites.check().map_err(|message| refuse(None, message))?;
+        Ok(Self::Matrix(sites))
     }
 }
 

@@ -37,6 +37,13 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
             Span::millis(100)..=Span::millis(3_600_000),
         ),
     )?;
+    at(
+        "profile",
+        scenario
+            .profile
+            .iter()
+            .try_for_each(|profile| profile.sites().check()),
+    )?;
     let mut scope = Scope {
         scenario,
         nodes: BTreeSet::new(),
@@ -192,7 +199,7 @@ impl<'s> Scope<'s> {
                 ..
             } => Err("use wait for `trapped`".into()),
             Action::Expect { that, node, .. } => self.condition(*that, node, &None),
-            Action::Name { node, name } => {
+            Action::Name { node, name, .. } => {
                 self.selectors([node])?;
                 self.nodes.insert(name.trim());
                 require(
@@ -250,7 +257,8 @@ impl<'s> Scope<'s> {
             Action::Heal { name: None }
             | Action::RollingRestart { .. }
             | Action::StartClients {}
-            | Action::StopClients {} => Ok(()),
+            | Action::StopClients {}
+            | Action::WriteBack {} => Ok(()),
         }
     }
 

@@ -82,12 +82,14 @@ impl Run {
             details => format!("{kind} {target}: {details}"),
         };
         self.set_mark();
-        let mut active = self.begin_fault(
-            kind.name(),
+        let mut active = self.begin_fault(FaultStart {
+            kind: kind.name().into(),
             description,
-            nodes.clone(),
-            kind.is_outside_model(),
-        );
+            nodes: nodes.clone(),
+            outside_model: kind.is_outside_model(),
+            passing: step.lasts.is_some() && !kind.ends_process(),
+            ..FaultStart::default()
+        });
         (active.name, active.optional) = (step.name.clone(), step.optional);
         let (evidence, undo) = match cabling {
             Some(cabling) => self.break_network(&step.fault, cabling),
@@ -102,22 +104,14 @@ impl Run {
         Ok(id)
     }
 
-    pub(super) fn begin_fault(
-        &self,
-        kind: &str,
-        description: String,
-        nodes: Vec<NodeId>,
-        outside_model: bool,
-    ) -> Active {
-        let id = self.faults.borrow_mut().next_id();
+    /// Gives it its number.
+    pub(super) fn begin_fault(&self, start: FaultStart) -> Active {
+        let (id, description) = (
+            self.faults.borrow_mut().next_id(),
+            start.description.clone(),
+        );
         self.announce(description.clone());
-        let start = FaultStart {
-            fault: id,
-            kind: kind.into(),
-            description: description.clone(),
-            nodes,
-            outside_model,
-        };
+        let start = FaultStart { fault: id, ..start };
         self.recorder.record(Event::FaultStarted(start.into()));
         Active {
             id,

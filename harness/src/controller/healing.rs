@@ -146,7 +146,7 @@ impl Run {
             }
             Undo::StopFlapping(stop, task) => {
                 drop(stop);
-                return Ok(Evidence::counted(task.await?, "frames dropped"));
+                return Ok(Evidence::counted(task.await?, self.network_kind.dropped()));
             }
             Undo::SpeedUpFsync(nodes, by, before) => {
                 let delayed = self.change_fsync_delay(&nodes, |delay| delay - by);

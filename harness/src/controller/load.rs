@@ -42,6 +42,19 @@ pub(super) async fn fair_timeout<T>(
     }
 }
 
+/// Also returns the mean number of threads that wanted to run meanwhile, for each core.
+pub(super) async fn measuring_load<T>(work: impl Future<Output = T>) -> (T, f64) {
+    let (mut sum, mut samples) = (crowding(), 1.0);
+    let mut work = std::pin::pin!(work);
+    loop {
+        tokio::select! {
+            biased;
+            done = &mut work => return (done, (100.0 * sum / samples).round() / 100.0),
+            () = sleep(SAMPLE_EVERY) => (sum, samples) = (sum + crowding(), samples + 1.0),
+        }
+    }
+}
+
 fn crowding() -> f64 {
     let load = fs::read_to_string("/proc/loadavg").unwrap_or_default();
     let runnable = load

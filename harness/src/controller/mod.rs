@@ -30,7 +30,7 @@ use tokio::task::{JoinHandle, LocalSet, spawn_local};
 use tokio::time::{sleep, timeout};
 use zoobreak_faults::{Concern, FaultKind, Scenario, Step};
 use zoobreak_history::{Doubt, Event, Phase, Recorder, RunFolder, RunInfo};
-use zoobreak_sandbox::{Host, Network, Plan, Switch};
+use zoobreak_sandbox::{Host, Network, Plan};
 
 use crate::observers::Tap;
 use crate::settings::{ELECTION_PORT, QUORUM_PORT, Timing};
@@ -68,6 +68,7 @@ struct Run {
     timing: Timing,
     recorder: Recorder,
     network: Arc<dyn Network>,
+    network_kind: NetworkKind,
     tap: Tap,
     ensemble: Ensemble,
     clients: Clients,
@@ -88,28 +89,16 @@ struct Run {
 ///
 /// Call it before any thread exists.
 pub fn control(folder: Option<&Path>) -> Result<()> {
-    zoobreak_sandbox::become_init().context("cannot make namespaces")?;
-    let runtime = tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()?;
     let Some(folder) = folder else {
-        let plan = Plan {
-            servers: 0,
-            observed_ports: Vec::new(),
-            tap: std::sync::mpsc::sync_channel(0).0,
-            gate: None,
-            seed: 0,
-        };
-        return runtime
-            .block_on(Switch::start(plan))
-            .map(drop)
-            .context("cannot make a network");
+        return crate::network::try_switch();
     };
     let folder = RunFolder::open(&folder.canonicalize()?)?;
     let info = folder.read_info()?;
+    let network: NetworkKind = serde_json::from_value(info.network.clone().into())?;
+    let runtime = network.enter()?;
     let schedule: Vec<Step> = serde_json::from_value(info.schedule.clone())?;
     LocalSet::new().block_on(&runtime, async {
-        Run::new(&folder, &info, &schedule)
+        Run::new(&folder, &info, &schedule, network)
             .await?
             .conduct(&schedule)
             .await
@@ -117,7 +106,12 @@ pub fn control(folder: Option<&Path>) -> Result<()> {
 }
 
 impl Run {
-    async fn new(folder: &RunFolder, info: &RunInfo, schedule: &[Step]) -> Result<Rc<Self>> {
+    async fn new(
+        folder: &RunFolder,
+        info: &RunInfo,
+        schedule: &[Step],
+        network_kind: NetworkKind,
+    ) -> Result<Rc<Self>> {
         let scenario: Scenario = serde_json::from_value(info.scenario.clone())?;
         let (recorder, traps, kinds) =
             (folder.recorder()?, Traps::default(), fault_kinds(schedule));
@@ -132,12 +126,13 @@ impl Run {
                 .then(|| traps.gate()),
             seed: zoobreak_faults::rng(info.seed, Concern::Network).random(),
         };
-        let network = if info.network == NetworkKind::Bridge.name() {
-            Switch::bypassed(plan).await
-        } else {
-            Switch::start(plan).await
-        };
-        let network: Arc<dyn Network> = Arc::new(network.context("cannot make the network")?);
+        let network = network_kind
+            .start(plan)
+            .await
+            .context("cannot make the network")?;
+        if let Some(profile) = &scenario.profile {
+            network_faults::set_distances(&*network, &profile.sites(), scenario.node_ids());
+        }
         Ok(Rc::new(Self {
             timing: Timing::of(&info.settings)?,
             ensemble: Ensemble::new(folder, info, &kinds, &network, &recorder, &traps)?,
@@ -146,6 +141,7 @@ impl Run {
             scenario,
             recorder,
             network,
+            network_kind,
             tap,
             traps,
             trap_states: RefCell::default(),
@@ -200,10 +196,14 @@ impl Run {
             self.account_for_traps();
             Ok(())
         };
-        let played = match self.scenario.duration {
-            Some(duration) => timeout(duration.0, play).await.unwrap_or(Ok(())),
-            None => play.await,
-        };
+        let (played, load) = load::measuring_load(async {
+            match self.scenario.duration {
+                Some(duration) => timeout(duration.0, play).await.unwrap_or(Ok(())),
+                None => play.await,
+            }
+        })
+        .await;
+        self.recorder.record(Event::HostLoad(load));
         self.absorb(played)?;
         self.absorb(self.end().await).map(drop)
     }

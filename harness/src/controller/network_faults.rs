@@ -10,7 +10,7 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_local;
 use tokio::time::timeout;
 use zoobreak_faults::shapes::{self, Link};
-use zoobreak_faults::{Direction, Fault, Shape, Traffic};
+use zoobreak_faults::{Direction, Fault, Shape, Sites, Traffic};
 use zoobreak_history::NodeId;
 use zoobreak_sandbox::{CLIENTS, Effect, Links, Network, Rule, Shaping};
 
@@ -190,16 +190,43 @@ impl Run {
                     loss: loss.map_or(0.0, |loss| loss.0),
                     bits_per_second: bandwidth.map(|cap| cap.bits_per_second),
                 };
-                (Effect::Shape(shaping), "frames delayed or lost")
+                (Effect::Shape(shaping), self.network_kind.delayed())
             }
             Fault::HangConnects { .. } => (Effect::DropConnects, "SYNs dropped"),
-            Fault::Silence { .. } => (Effect::DropEstablished, "frames dropped"),
-            _ => (Effect::Drop, "frames dropped"),
+            Fault::Silence { .. } => (Effect::DropEstablished, self.network_kind.dropped()),
+            _ => (Effect::Drop, self.network_kind.dropped()),
         };
         (
             Evidence::Pending,
             Undo::RemoveRule(self.network.add_rule(Rule { links, effect }), what),
         )
+    }
+}
+
+/// For the whole run, and no fault. Clients stand next to whichever server they use.
+pub(super) fn set_distances(
+    network: &dyn Network,
+    sites: &Sites,
+    nodes: impl Iterator<Item = NodeId> + Clone,
+) {
+    for (from, to) in nodes
+        .clone()
+        .cartesian_product(nodes)
+        .filter(|(from, to)| from != to)
+    {
+        let links = Links {
+            pairs: vec![(host(from), host(to))],
+            ports: vec![ELECTION_PORT, QUORUM_PORT],
+        };
+        let shaping = Shaping {
+            delay: sites.round_trip(from, to) / 2,
+            jitter: sites.jitter.0,
+            ..Shaping::default()
+        };
+        network.add_rule(Rule {
+            links,
+            effect: Effect::Shape(shaping),
+        });
     }
 }
 

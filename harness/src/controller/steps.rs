@@ -18,7 +18,9 @@ impl Run {
                 Step::Action(action) => {
                     let optional = matches!(
                         action,
-                        Action::Wait { optional: true, .. } | Action::Write { optional: true, .. }
+                        Action::Wait { optional: true, .. }
+                            | Action::Write { optional: true, .. }
+                            | Action::Name { optional: true, .. }
                     );
                     (
                         Box::pin(self.act(
@@ -66,7 +68,7 @@ impl Run {
                 self.expect(*that, &self.aim_optional(node.as_ref(), aim).await?, *lasts)
                     .await?;
             }
-            Action::Name { node, name } => self.name(node, name.trim(), aim).await?,
+            Action::Name { node, name, .. } => self.name(node, name.trim(), aim).await?,
             Action::Start { node, target } => {
                 let nodes = self.aim(node, aim).await?;
                 self.note(format!("start {}", self.ensemble.describe(&nodes)));
@@ -81,6 +83,9 @@ impl Run {
                 self.heal_what_is_over();
             }
             Action::Heal { name } => {
+                if name.is_none() {
+                    self.disarm_optional_traps().await;
+                }
                 self.heal_where(|fault| name.is_none() || fault.name == *name)
                     .await?
             }
@@ -105,6 +110,7 @@ impl Run {
             }
             Action::Read { node, sync } => self.read(&self.aim(node, aim).await?, *sync).await?,
             Action::Preload { znodes, bytes } => self.preload(*znodes, *bytes).await?,
+            Action::WriteBack {} => self.ensemble.nodes().for_each(|node| node.write_back()),
             Action::TrapMessage(trap) => self.arm_message_trap(trap, aim.lent).await?,
             Action::TrapFile(trap) => self.arm_file_trap(trap, aim.lent).await?,
             Action::Release { trap, error } => self.release(trap, *error, false)?,

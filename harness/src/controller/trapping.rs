@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tokio::task::spawn_local;
 use zoobreak_faults::{DiskError, FileTrap, MessageTrap, Span, Step};
-use zoobreak_history::{Doubt, Event};
+use zoobreak_history::{Doubt, Event, FaultStart};
 use zoobreak_sandbox::Release;
 
 use super::aim::{Aim, Names};
@@ -110,13 +110,20 @@ impl Run {
 
     fn arm(self: &Rc<Self>, pattern: Pattern, nth: u32, state: TrapState) {
         self.note(format!("trap `{}` is set: {}", state.name, state.bait));
-        let (run, state, caught) = (self.clone(), Rc::new(state), self.traps.arm(pattern, nth));
+        let (run, state) = (self.clone(), Rc::new(state));
+        let caught = self.traps.arm(pattern, nth, state.optional);
         self.trap_states.borrow_mut().push(state.clone());
         spawn_local(async move {
             if let Ok(catch) = caught.await {
                 run.fire(state, catch);
             }
         });
+    }
+
+    /// Returns once any that fired just before has taken its hold, so that a heal finds it.
+    pub(super) async fn disarm_optional_traps(&self) {
+        self.traps.disarm_optional();
+        tokio::task::yield_now().await;
     }
 
     fn fire(
@@ -134,7 +141,12 @@ impl Run {
             caught: what.clone(),
         });
         let nodes = parties.iter().map(|(_, node)| *node).collect();
-        let mut held = self.begin_fault("trap", format!("hold {what}"), nodes, false);
+        let mut held = self.begin_fault(FaultStart {
+            kind: "trap".into(),
+            description: format!("hold {what}"),
+            nodes,
+            ..FaultStart::default()
+        });
         held.name = Some(trap.name.clone());
         self.record_evidence(
             &held,

@@ -63,7 +63,7 @@ pub(crate) fn last_error(log: &Path, since: u64) -> Option<String> {
         .map_while(Result::ok)
         .map(|line| String::from_utf8_lossy(&line).into_owned());
     let telling = lines.filter(|line| {
-        ["Exception: ", "Error: ", "error: ", "ERROR "]
+        ["Caused by: ", "Exception: ", "Error: ", "error: ", "ERROR "]
             .iter()
             .any(|mark| line.contains(mark))
             && !line.contains("Exiting JVM")

@@ -62,6 +62,7 @@ pub(crate) fn busy_run(operations: u64, elections: u64) -> (RunInfo, History) {
 fn elect(epoch: i64, record: &mut impl FnMut(Micros, Event)) {
     let (leader, zxid) = (5, Zxid::new(epoch - 1, 2000));
     let fault = FaultStart {
+        passing: false,
         fault: epoch as u32,
         kind: "reset".into(),
         description: "reset the connections of node 5 (leader)".into(),

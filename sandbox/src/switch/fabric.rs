@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use super::connections::{Connection, Connections, Stream};
 use super::frame::{self, Segment};
-use super::rules::Rules;
+use crate::rules::Rules;
 use crate::{Flow, Gate, Host, Links, Plan, Release, Rule, RuleId, Traffic};
 
 /// Later frames of a held flow are dropped, and the sender repeats them after the release.

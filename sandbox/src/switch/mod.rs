@@ -3,7 +3,6 @@
 mod connections;
 mod fabric;
 mod frame;
-mod rules;
 mod socket;
 #[cfg(test)]
 mod tests;
@@ -29,7 +28,7 @@ fn address(subnet: u8, host: Host) -> Ipv4Addr {
     Ipv4Addr::new(10, 77, subnet, host)
 }
 
-fn mac(host: Host) -> [u8; 6] {
+pub(crate) fn mac(host: Host) -> [u8; 6] {
     [0x02, 0, 0, 0, 0, host]
 }
 

@@ -16,6 +16,7 @@ fn locked() -> Script {
 
 fn fault(script: &mut Script) -> &mut Script {
     script.event(Event::FaultStarted(Box::new(FaultStart {
+        passing: false,
         fault: 0,
         kind: "pause".into(),
         description: String::new(),

@@ -11,7 +11,7 @@ use crate::{Effect, Flow, Host, Rule, RuleId};
 /// A capped link drops what would wait longer, as a router with a full queue does.
 const MAX_BACKLOG: Duration = Duration::from_secs(1);
 
-pub(super) struct Rules {
+pub(crate) struct Rules {
     active: BTreeMap<RuleId, Active>,
     next_id: RuleId,
     rng: ChaCha8Rng,
@@ -28,7 +28,7 @@ struct Active {
 }
 
 impl Rules {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         let rng = ChaCha8Rng::seed_from_u64(seed);
         Self {
             active: BTreeMap::new(),
@@ -38,7 +38,7 @@ impl Rules {
         }
     }
 
-    pub(super) fn add(&mut self, rule: Rule, first_new_connection: u64) -> RuleId {
+    pub(crate) fn add(&mut self, rule: Rule, first_new_connection: u64) -> RuleId {
         self.next_id += 1;
         let active = Active {
             rule,
@@ -50,13 +50,13 @@ impl Rules {
         self.next_id
     }
 
-    pub(super) fn remove(&mut self, id: RuleId) -> u64 {
+    pub(crate) fn remove(&mut self, id: RuleId) -> u64 {
         self.active
             .remove(&id)
             .map_or(0, |active| active.frames_hit)
     }
 
-    pub(super) fn drops(&mut self, flow: Flow, is_syn: bool) -> bool {
+    pub(crate) fn drops(&mut self, flow: Flow, is_syn: bool) -> bool {
         let mut dropped = false;
         for active in self
             .active
@@ -76,7 +76,7 @@ impl Rules {
     }
 
     /// When a frame that arrives `now` is to be delivered, or `None` if it is lost.
-    pub(super) fn due(&mut self, flow: Flow, bytes: usize, now: Instant) -> Option<Instant> {
+    pub(crate) fn due(&mut self, flow: Flow, bytes: usize, now: Instant) -> Option<Instant> {
         let mut due = now;
         for active in self
             .active

@@ -1,5 +1,8 @@
 //! Each node's zoo.cfg, and the waits that follow from it.
 
+mod deployment;
+mod keys;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -8,12 +11,17 @@ use zoobreak_history::{NodeId, NodeInfo};
 use zoobreak_sandbox::{Host, Network};
 
 use crate::Error;
+pub use deployment::Deployment;
+use keys::Key;
+pub use keys::check_key;
 
 pub(crate) const CLIENT_PORT: u16 = 2181;
 pub(crate) const QUORUM_PORT: u16 = 2888;
 pub(crate) const ELECTION_PORT: u16 = 3888;
 /// Inside the node's folder.
 pub(crate) const DATA_DIR: &str = "data";
+
+pub(crate) const CONNECT_TIMEOUT: &str = "cnxTimeout";
 
 type Settings = BTreeMap<String, String>;
 
@@ -32,31 +40,17 @@ const FIXED: [(&str, &str); 3] = [
     ("4lw.commands.whitelist", "*"),
 ];
 
-/// Keys that begin so name a host, port or folder, or change who is a member.
-const RESERVED: [&str; 12] = [
-    "dataDir",
-    "dataLogDir",
-    "clientPort",
-    "secureClientPort",
-    "server.",
-    "group.",
-    "weight.",
-    "peerType",
-    "dynamicConfigFile",
-    "observerMasterPort",
-    "oraclePath",
-    "metricsProvider.",
-];
-
 pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
-    let is_ours = |key: &str, value: &str| {
-        RESERVED.iter().any(|prefix| key.starts_with(prefix))
-            || FIXED.iter().any(|fixed| fixed.0 == key && fixed.1 != value)
-    };
-    if let Some((key, _)) = given.iter().find(|(key, value)| is_ours(key, value)) {
-        return Err(Error::Input(format!(
-            "`{key}` cannot be set: zoobreak chooses hosts, ports, folders and members itself"
-        )));
+    for (key, value) in given {
+        let why = match Key::of(key) {
+            Key::Replaced => "zoobreak chooses hosts, ports, folders and members itself",
+            Key::Unsupported(why) => why,
+            _ if FIXED.iter().any(|fixed| fixed.0 == key && fixed.1 != value) => {
+                "zoobreak needs its own value"
+            }
+            _ => continue,
+        };
+        return Err(Error::Input(format!("`{key}` cannot be set: {why}")));
     }
     let mut settings: Settings = DEFAULTS
         .into_iter()
@@ -102,7 +96,7 @@ pub(crate) fn zoo_cfg(
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timing {
     init: Duration,
-    sync: Duration,
+    pub sync: Duration,
     connect: Duration,
 }
 
@@ -123,7 +117,7 @@ impl Timing {
             })
         };
         let tick = Duration::from_millis(number("tickTime")?.into());
-        let connect = Duration::from_millis(number("cnxTimeout")?.into());
+        let connect = Duration::from_millis(number(CONNECT_TIMEOUT)?.into());
         Ok(Self {
             init: tick * number("initLimit")?,
             sync: tick * number("syncLimit")?,

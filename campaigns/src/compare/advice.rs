@@ -1,0 +1,101 @@
+//! Which variant to recommend, and what it costs.
+
+use itertools::Itertools;
+use zoobreak_reports::comparison::{Advice, Axis, Difference, Metric, Variant};
+
+/// Metric by metric, the variants that are measurably worse than another drop out. Of those that
+/// are left, the first is recommended, on the axes that made a difference.
+pub(super) fn advise(
+    axes: &[Axis],
+    metrics: &[Metric],
+    variants: &[Variant],
+    differences: &[Difference],
+) -> Advice {
+    let deciding = metrics.iter().filter(|metric| !metric.is_part);
+    let on = |metric: &Metric| {
+        differences
+            .iter()
+            .filter(|found| found.metric == metric.key)
+            .collect_vec()
+    };
+    let mut best = (0..variants.len()).collect_vec();
+    for metric in deciding.clone() {
+        let rivals = best.clone();
+        let beaten = on(metric)
+            .into_iter()
+            .filter(|found| rivals.contains(&found.better));
+        let beaten = beaten.map(|found| found.worse).collect_vec();
+        best.retain(|variant| !beaten.contains(variant));
+    }
+    if best.len() == variants.len() {
+        let headline = match differences {
+            [] => "There is no measurable difference between the variants.",
+            _ => "There is no measurable difference that clients would notice.",
+        };
+        let indifferent = axes.iter().map(|axis| axis.key.clone()).collect();
+        return Advice {
+            headline: headline.into(),
+            indifferent,
+            ..Advice::default()
+        };
+    }
+
+    let (pick, mut advice) = (best[0], Advice::default());
+    let mut chosen = Vec::new();
+    for (index, (axis, value)) in axes.iter().zip(&variants[pick].values).enumerate() {
+        let is_neighbour = |other: &usize| {
+            let mut pairs = variants[*other]
+                .values
+                .iter()
+                .zip(&variants[pick].values)
+                .enumerate();
+            pairs.all(|(axis, (theirs, ours))| axis == index || theirs == ours)
+        };
+        if best.iter().copied().filter(is_neighbour).count() == axis.values.len() {
+            advice.indifferent.push(axis.key.clone());
+            continue;
+        }
+        chosen.push(format!("{}={value}", axis.key));
+        match &axis.option {
+            None => advice.zoo_cfg.push(format!("{}={value}", axis.key)),
+            Some(option) => advice.options.push(format!("{option}{value}")),
+        }
+    }
+    for metric in deciding {
+        let mean = |variant: &usize| variants[*variant].metrics[&metric.key].mean;
+        let against = |others: Vec<usize>| {
+            // Of equals `min_by` takes the first.
+            let distance = |other: &usize| (mean(other) - mean(&pick)).abs();
+            let other = others
+                .into_iter()
+                .min_by(|a, b| distance(b).total_cmp(&distance(a)))?;
+            let [ours, theirs] =
+                [pick, other].map(|variant| metric.mean(&variants[variant].metrics[&metric.key]));
+            Some(format!(
+                "{}: {ours}, against {theirs} with {}",
+                metric.label, variants[other].label
+            ))
+        };
+        let found = on(metric).into_iter();
+        let beaten = found
+            .clone()
+            .filter(|found| found.better == pick)
+            .map(|found| found.worse);
+        let beating = found
+            .filter(|found| found.worse == pick)
+            .map(|found| found.better);
+        advice.gains.extend(against(beaten.collect()));
+        advice.costs.extend(against(beating.collect()));
+    }
+    let named = if chosen.is_empty() {
+        variants[pick].label.clone()
+    } else {
+        chosen.join(" ")
+    };
+    Advice {
+        headline: format!("Recommended: {named}"),
+        variant: Some(pick),
+        as_good: best[1..].to_vec(),
+        ..advice
+    }
+}

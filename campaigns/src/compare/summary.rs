@@ -1,0 +1,261 @@
+//! From a comparison's runs to its results.
+
+use anyhow::Result;
+use itertools::Itertools;
+use zoobreak_checkers::Verdict;
+use zoobreak_history::FORMAT;
+use zoobreak_reports::comparison::{Comparison, Difference, Estimate, Metric, Run, Unit, Variant};
+
+use super::measures::{MEASURES, Measure};
+use super::{Plan, advice};
+use crate::folder::refuse;
+use crate::statistics::{self, SHUFFLES};
+
+pub(super) fn summarise(plan: &Plan, runs: Vec<Run>) -> Result<Comparison> {
+    let fits = |variant: &super::Variant| variant.values.len() == plan.axes.len();
+    let whole =
+        plan.variants.iter().all(fits) && runs.iter().all(|run| run.variant < plan.variants.len());
+    let Some(spec) = plan
+        .variants
+        .first()
+        .map(|variant| &variant.spec)
+        .filter(|_| whole)
+    else {
+        return Err(refuse(
+            "campaign.json and journal.jsonl do not belong together".into(),
+        ));
+    };
+    let metrics = MEASURES.iter().map(Measure::metric);
+    let metrics = metrics
+        .filter(|metric| runs.iter().any(|run| run.samples.contains_key(&metric.key)))
+        .collect_vec();
+    let runs_of = |variant| runs.iter().filter(move |run| run.variant == variant);
+    let variants = plan
+        .variants
+        .iter()
+        .enumerate()
+        .map(|(index, variant)| Variant {
+            label: plan.label(index),
+            values: variant.values.clone(),
+            runs: runs_of(index).count(),
+            metrics: (metrics.iter())
+                .filter_map(|metric| Some((metric.key.clone(), estimate(metric, runs_of(index))?)))
+                .collect(),
+        });
+    let variants = variants.collect_vec();
+
+    let values = |run: &Run| {
+        metrics
+            .iter()
+            .map(|metric| Some(run.samples.get(&metric.key)?.value))
+            .collect()
+    };
+    let groups = (0..variants.len()).map(|index| runs_of(index).map(values).collect());
+    let found = statistics::differences(&groups.collect_vec(), SHUFFLES).into_iter();
+    // A mean that is only a lower bound cannot be shown to be the lower of two.
+    let found =
+        found.filter(|found| !variants[found.lower].metrics[&metrics[found.metric].key].at_least);
+    let differences = found.map(|found| {
+        let metric = &metrics[found.metric];
+        let (better, worse) = match metric.unit {
+            Unit::Share => (found.higher, found.lower),
+            Unit::Count | Unit::Milliseconds => (found.lower, found.higher),
+        };
+        Difference {
+            metric: metric.key.clone(),
+            better,
+            worse,
+            p: found.p,
+        }
+    });
+    let differences = differences.collect_vec();
+
+    let planned_runs = plan.repeat * plan.variants.len();
+    let missing = (runs.len() < planned_runs).then_some(Verdict::Unknown);
+    Ok(Comparison {
+        format: FORMAT,
+        verdict: Verdict::overall(runs.iter().map(|run| run.verdict).chain(missing)),
+        scenario: spec.name.clone(),
+        version: runs
+            .iter()
+            .filter_map(|run| run.version.as_ref())
+            .unique()
+            .join("; "),
+        network: spec.network.name().into(),
+        seed: plan.seed,
+        planned_runs,
+        advice: advice::advise(&plan.axes, &metrics, &variants, &differences),
+        caveats: caveats(plan, &runs, planned_runs),
+        axes: plan.axes.clone(),
+        metrics,
+        variants,
+        differences,
+        runs,
+    })
+}
+
+fn estimate<'r>(metric: &Metric, runs: impl Iterator<Item = &'r Run>) -> Option<Estimate> {
+    let samples = runs
+        .filter_map(|run| run.samples.get(&metric.key))
+        .collect_vec();
+    let at_least = samples.iter().any(|sample| sample.at_least);
+    let values = samples.iter().map(|sample| sample.value).collect_vec();
+    let interval = match metric.unit {
+        Unit::Count => statistics::count_interval(&values),
+        Unit::Milliseconds => statistics::interval(&values),
+        Unit::Share => statistics::interval(&values).map(|(low, high)| (low, high.min(1.0))),
+    };
+    Some(Estimate {
+        runs: values.len(),
+        mean: values.iter().sum1::<f64>()? / values.len() as f64,
+        low: interval.map(|(low, _)| low.max(0.0)),
+        high: interval.map(|(_, high)| high).filter(|_| !at_least),
+        at_least,
+    })
+}
+
+fn caveats(plan: &Plan, runs: &[Run], planned: usize) -> Vec<String> {
+    let count = |test: fn(&Run) -> bool| runs.iter().filter(|run| test(run)).count();
+    let of_runs =
+        |count: usize, what: &str| (count > 0).then(|| format!("{count} of {planned} runs {what}"));
+    let builtin = plan
+        .variants
+        .iter()
+        .any(|variant| variant.spec.uses_builtin_node());
+    let caveats = [
+        builtin.then(|| "This tested zoobreak's built-in node. It is not advice about Apache ZooKeeper: use --target zookeeper.".into()),
+        of_runs(count(|run| run.verdict == Verdict::Invalid), "violated a safety check. See their reports."),
+        of_runs(count(|run| run.verdict == Verdict::Unknown), "were inconclusive. What they measured still counts."),
+        of_runs(planned.saturating_sub(runs.len()), "are not done. `zoobreak compare --resume` with this folder does them."),
+        of_runs(count(|run| run.overloaded), "were disturbed by an overloaded host. They still count; fewer --jobs would avoid it."),
+        (plan.repeat < 4).then(|| "With fewer than 4 repeats even a large difference may not be measurable.".into()),
+    ];
+    caveats
+        .into_iter()
+        .flatten()
+        .chain(plan.warnings.clone())
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use zoobreak_harness::{NetworkKind, Spec};
+    use zoobreak_reports::comparison::{Axis, FAILOVER, NEEDLESS_ELECTIONS, Sample};
+
+    use super::*;
+
+    /// A grid of syncLimit and snapCount. `measure` gets syncLimit's value.
+    fn compare(measure: impl Fn(f64) -> Vec<(&'static str, f64, bool)>) -> Comparison {
+        let spec = Spec {
+            name: "made-up".into(),
+            scenario: Default::default(),
+            seed: 0,
+            target: "zookeeper".into(),
+            defect: None,
+            network: NetworkKind::Switch,
+            strict_reads: false,
+            command: String::new(),
+        };
+        let axes = [
+            ("syncLimit", vec!["2", "5", "10"]),
+            ("snapCount", vec!["7", "8"]),
+        ]
+        .map(|(key, values)| Axis {
+            key: key.into(),
+            values: values.into_iter().map(String::from).collect(),
+            option: None,
+        });
+        let grid = axes
+            .iter()
+            .map(|axis| axis.values.clone())
+            .multi_cartesian_product();
+        let variants = grid
+            .map(|values| crate::compare::Variant {
+                values,
+                spec: spec.clone(),
+            })
+            .collect();
+        let plan = Plan {
+            axes: axes.into(),
+            variants,
+            repeat: 5,
+            seed: 0,
+            warnings: Vec::new(),
+        };
+        let runs = plan.slots_besides(&[]).into_iter().map(|slot| {
+            let samples =
+                measure(plan.variants[slot.variant].values[0].parse().unwrap()).into_iter();
+            let noise = |key| {
+                if key == FAILOVER {
+                    slot.seed as f64
+                } else {
+                    0.0
+                }
+            };
+            Run {
+                number: slot.number,
+                folder: String::new(),
+                variant: slot.variant,
+                seed: slot.seed,
+                verdict: Verdict::Valid,
+                version: None,
+                complaint: None,
+                overloaded: false,
+                samples: samples
+                    .map(|(key, value, at_least)| {
+                        (
+                            key.into(),
+                            Sample {
+                                value: value + noise(key),
+                                at_least,
+                            },
+                        )
+                    })
+                    .collect(),
+            }
+        });
+        summarise(&plan, runs.collect()).unwrap()
+    }
+
+    #[test]
+    fn the_quickest_failover_without_needless_elections_is_advised_with_its_cost() {
+        let advice = compare(|limit| {
+            vec![
+                (FAILOVER, limit * 200.0, false),
+                (NEEDLESS_ELECTIONS, f64::from(limit < 5.0), false),
+            ]
+        })
+        .advice;
+        assert_eq!(advice.zoo_cfg, ["syncLimit=5"]);
+        assert_eq!(advice.indifferent, ["snapCount"]);
+        assert_eq!(
+            advice.costs,
+            ["failover time: 1.00 s, against 402 ms with syncLimit=2 snapCount=7"]
+        );
+        assert!(advice.gains[0].starts_with("needless elections: 0, against 1"));
+    }
+
+    #[test]
+    fn equal_variants_get_no_advice() {
+        let results = compare(|_| vec![(FAILOVER, 300.0, false)]);
+        assert!(results.advice.headline.contains("no measurable difference"));
+        assert!(results.advice.zoo_cfg.is_empty() && results.differences.is_empty());
+    }
+
+    #[test]
+    fn an_outage_that_never_ended_counts_but_never_wins() {
+        let results = compare(|limit| vec![(FAILOVER, limit * 200.0, limit == 2.0)]);
+        let unended = results.variants[0].metrics[FAILOVER];
+        assert_eq!(
+            (unended.runs, unended.at_least, unended.high),
+            (5, true, None)
+        );
+        assert!(
+            results
+                .differences
+                .iter()
+                .all(|difference| difference.better > 1)
+        );
+        assert!(!results.differences.is_empty());
+    }
+}

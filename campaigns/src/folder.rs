@@ -1,0 +1,207 @@
+//! A campaign's folder: its plan, a journal of the runs that are done, and their folders.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use zoobreak_history::{FORMAT, FolderError, RunFolder};
+
+const PLAN: &str = "campaign.json";
+const JOURNAL: &str = "journal.jsonl";
+pub(crate) const RESULTS: &str = "results.json";
+pub(crate) const REPORT: &str = "report.html";
+
+/// Something that the user gave is no use.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct CampaignError(pub(crate) String);
+
+pub(crate) fn refuse(message: String) -> anyhow::Error {
+    CampaignError(message).into()
+}
+
+pub struct CampaignFolder {
+    root: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<P> {
+    format: u32,
+    kind: String,
+    plan: P,
+}
+
+/// Locked for as long as it is open, so that one folder has one writer.
+pub(crate) struct Journal {
+    file: File,
+    path: PathBuf,
+}
+
+impl CampaignFolder {
+    /// Makes the folder, or takes an empty one.
+    pub fn create(root: &Path) -> Result<Self, FolderError> {
+        RunFolder::create(root).map(|_| Self::at(root))
+    }
+
+    pub fn at(root: &Path) -> Self {
+        Self { root: root.into() }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn report_path(&self) -> PathBuf {
+        self.root.join(REPORT)
+    }
+
+    /// As the campaign's pages link to it.
+    pub(crate) fn run_name(number: usize) -> String {
+        format!("runs/{number:04}")
+    }
+
+    pub(crate) fn run_path(&self, number: usize) -> PathBuf {
+        self.root.join(Self::run_name(number))
+    }
+
+    /// Renamed into place, so that a full disk leaves the earlier file whole.
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Result<()> {
+        let (draft, path) = (self.root.join(format!("{name}.tmp")), self.root.join(name));
+        let written = fs::write(&draft, contents).and_then(|()| fs::rename(&draft, &path));
+        written.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub(crate) fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        self.write(name, serde_json::to_string_pretty(value)? + "\n")
+    }
+
+    pub(crate) fn write_plan(&self, kind: &str, plan: &impl Serialize) -> Result<()> {
+        self.write(JOURNAL, "")?;
+        self.write_json(
+            PLAN,
+            &Stored {
+                format: FORMAT,
+                kind: kind.into(),
+                plan,
+            },
+        )
+    }
+
+    /// The command that made it, if it is a campaign's.
+    pub fn kind(&self) -> Option<String> {
+        let stored = self.read_json::<Stored<serde::de::IgnoredAny>>(PLAN);
+        stored.ok().map(|stored| stored.kind)
+    }
+
+    pub(crate) fn read_plan<P: DeserializeOwned>(&self, kind: &str) -> Result<P> {
+        let not_ours = || {
+            refuse(format!(
+                "{} was not made by `zoobreak {kind}`",
+                self.root.display()
+            ))
+        };
+        if !self.root.join(PLAN).is_file() {
+            return Err(not_ours());
+        }
+        match self.read_json::<Stored<serde::de::IgnoredAny>>(PLAN)? {
+            Stored { format, .. } if format > FORMAT => Err(FolderError::TooNew {
+                path: self.root.join(PLAN),
+                format,
+            }
+            .into()),
+            stored if stored.kind != kind => Err(not_ours()),
+            _ => Ok(self.read_json::<Stored<P>>(PLAN)?.plan),
+        }
+    }
+
+    fn read_json<T: DeserializeOwned>(&self, name: &str) -> Result<T, FolderError> {
+        zoobreak_history::read_json(&self.root.join(name))
+    }
+
+    fn read(&self, name: &str) -> Result<String, FolderError> {
+        let path = self.root.join(name);
+        fs::read_to_string(&path).map_err(|cause| FolderError::Read { path, cause })
+    }
+
+    /// A last line that a killed campaign left torn is dropped.
+    pub(crate) fn read_journal<R: DeserializeOwned>(&self) -> Result<Vec<R>, FolderError> {
+        let text = self.read(JOURNAL)?;
+        let lines = text
+            .trim_start_matches('\u{feff}')
+            .split_inclusive('\n')
+            .zip(1..);
+        let whole = lines.filter(|(line, _)| line.ends_with('\n') && !line.trim().is_empty());
+        let parse = |(text, line)| {
+            serde_json::from_str(text).map_err(|error| FolderError::Malformed {
+                path: self.root.join(JOURNAL),
+                line,
+                cause: error.to_string(),
+            })
+        };
+        whole.map(parse).collect()
+    }
+
+    pub(crate) fn open_journal(&self) -> Result<Journal> {
+        let path = self.root.join(JOURNAL);
+        let failed = || format!("cannot write {}", path.display());
+        let file = File::options()
+            .append(true)
+            .open(&path)
+            .with_context(failed)?;
+        if file.try_lock().is_err() {
+            return Err(refuse(format!(
+                "a campaign is still running in {}",
+                self.root.display()
+            )));
+        }
+        let whole = self.read(JOURNAL)?.rfind('\n').map_or(0, |end| end + 1);
+        file.set_len(whole as u64).with_context(failed)?;
+        Ok(Journal { file, path })
+    }
+}
+
+impl Journal {
+    pub(crate) fn add(&mut self, record: &impl Serialize) -> Result<()> {
+        let line = serde_json::to_string(record)? + "\n";
+        let written: io::Result<()> = self.file.write_all(line.as_bytes());
+        written.with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_torn_journal_goes_on_from_its_last_whole_line_and_has_one_writer() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = CampaignFolder::create(root.path()).unwrap();
+        folder.write(JOURNAL, "[1]\n[2").unwrap();
+        let mut journal = folder.open_journal().unwrap();
+        assert!(folder.open_journal().is_err());
+        journal.add(&[3]).unwrap();
+        assert_eq!(folder.read_journal::<[u8; 1]>().unwrap(), [[1], [3]]);
+    }
+
+    #[test]
+    fn a_plan_of_another_kind_or_a_newer_format_is_refused() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = CampaignFolder::create(root.path()).unwrap();
+        folder.write_plan("compare", &7).unwrap();
+        assert_eq!(folder.read_plan::<u8>("compare").unwrap(), 7);
+        assert!(folder.read_plan::<u8>("nightly").is_err());
+        folder
+            .write(PLAN, r#"{"format": 99, "kind": "compare", "plan": {}}"#)
+            .unwrap();
+        assert!(
+            folder
+                .read_plan::<u8>("compare")
+                .unwrap_err()
+                .to_string()
+                .contains("upgrade")
+        );
+    }
+}

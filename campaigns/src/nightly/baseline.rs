@@ -1,0 +1,188 @@
+//! One night against an earlier one.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use zoobreak_checkers::Metrics;
+use zoobreak_checkers::metrics::FaultMetrics;
+use zoobreak_harness::NetworkKind;
+use zoobreak_reports::nightly::{Changes, FailoverChange};
+
+use super::Shards;
+use super::record::Record;
+use crate::folder::refuse;
+use crate::statistics::{self, SHUFFLES};
+
+/// What a leader suffered, and the faults that count as that.
+const CAUSES: [(&str, &[&str]); 2] = [
+    ("a crash", &["kill", "power-loss"]),
+    ("silence", &["pause", "isolate"]),
+];
+
+/// A run's shortest failover after each of [`CAUSES`], in ms.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Failovers([Option<f64>; 2]);
+
+impl Failovers {
+    /// Only where one fault alone cost the leader, since others would add their own time.
+    pub(super) fn of(metrics: &Metrics) -> Self {
+        let failover = |fault: &FaultMetrics| {
+            let outage = fault
+                .outage
+                .as_ref()
+                .filter(|outage| outage.anatomy.is_some() && !outage.at_least)?;
+            let end = outage.started_ms + outage.duration_ms;
+            let overlaps = |other: &&FaultMetrics| {
+                other.started_ms < end
+                    && other
+                        .healed_ms
+                        .is_none_or(|healed| healed >= fault.started_ms)
+            };
+            let is_alone = metrics.faults.iter().filter(overlaps).count() == 1;
+            (is_alone && fault.description.contains(" node ")).then_some(outage.duration_ms)
+        };
+        Self(CAUSES.map(|(_, kinds)| {
+            let faults = metrics
+                .faults
+                .iter()
+                .filter(|fault| kinds.contains(&fault.kind.as_str()));
+            faults.filter_map(failover).min_by(f64::total_cmp)
+        }))
+    }
+}
+
+/// What is needed of the earlier night.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    folder: String,
+    pub(super) signatures: BTreeSet<String>,
+    failovers: Vec<Failovers>,
+}
+
+impl Baseline {
+    pub fn read(folder: &Path, network: NetworkKind) -> Result<Self> {
+        let shards = Shards::read(&[folder.into()])?;
+        if shards.network() != network {
+            return Err(refuse(format!(
+                "the baseline {} ran on the {} network and this runs on the {}; their results cannot be compared",
+                folder.display(),
+                shards.network().name(),
+                network.name()
+            )));
+        }
+        Ok(Self::of(folder.display().to_string(), &shards.records))
+    }
+
+    fn of(folder: String, records: &[Record]) -> Self {
+        Self {
+            folder,
+            signatures: records
+                .iter()
+                .filter_map(|record| record.run.signature.clone())
+                .collect(),
+            failovers: records.iter().map(|record| record.failovers).collect(),
+        }
+    }
+
+    pub(super) fn changes(&self, records: &[Record]) -> Changes {
+        self.changes_to(&Self::of(String::new(), records))
+    }
+
+    fn changes_to(&self, now: &Self) -> Changes {
+        // Logarithms, so that one election that backed off does not hide a shift of all.
+        let samples = |night: &Self| {
+            let measured = night
+                .failovers
+                .iter()
+                .filter(|run| run.0.iter().any(Option::is_some));
+            measured
+                .map(|run| run.0.map(|ms| ms.map(f64::ln_1p)).into())
+                .collect_vec()
+        };
+        let differences = statistics::differences(&[samples(self), samples(now)], SHUFFLES);
+        let failover = CAUSES.iter().enumerate().filter_map(|(cause, (after, _))| {
+            let median = |night: &Self| {
+                let times = night
+                    .failovers
+                    .iter()
+                    .filter_map(|run| run.0[cause])
+                    .sorted_by(f64::total_cmp)
+                    .collect_vec();
+                Some((*times.get(times.len() / 2)?, times.len()))
+            };
+            let ((before_ms, runs_before), (now_ms, runs_now)) = (median(self)?, median(now)?);
+            let worse = differences
+                .iter()
+                .any(|found| (found.metric, found.higher) == (cause, 1));
+            Some(FailoverChange {
+                after: (*after).into(),
+                before_ms,
+                now_ms,
+                runs_before,
+                runs_now,
+                worse,
+            })
+        });
+        Changes {
+            folder: self.folder.clone(),
+            new: now
+                .signatures
+                .difference(&self.signatures)
+                .cloned()
+                .collect(),
+            vanished: self
+                .signatures
+                .difference(&now.signatures)
+                .cloned()
+                .collect(),
+            failover: failover.collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn night(signatures: [&str; 2], silence_ms: f64) -> Baseline {
+        let run = |nth: u32| {
+            Failovers([
+                Some(300.0 + f64::from(nth * 7 % 50)),
+                Some(silence_ms + f64::from(nth * 20)),
+            ])
+        };
+        Baseline {
+            folder: String::new(),
+            signatures: signatures.map(String::from).into(),
+            failovers: (0..10).map(run).collect(),
+        }
+    }
+
+    #[test]
+    fn new_and_vanished_findings_and_only_the_slower_failover_are_named() {
+        let changes = night(["old", "both"], 1200.0).changes_to(&night(["both", "new"], 2200.0));
+        assert_eq!(
+            (changes.new, changes.vanished),
+            (vec!["new".to_owned()], vec!["old".to_owned()])
+        );
+        assert_eq!(
+            changes
+                .failover
+                .iter()
+                .map(|change| change.worse)
+                .collect_vec(),
+            [false, true]
+        );
+    }
+
+    #[test]
+    fn a_failover_that_is_quicker_or_within_the_noise_is_not_worse() {
+        for now in [600.0, 1210.0] {
+            let changes = night(["a", "b"], 1200.0).changes_to(&night(["a", "b"], now));
+            assert!(changes.failover.iter().all(|change| !change.worse));
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! `nightly`: generating schedules within a budget, and learning from the states that they reach.
+
+mod baseline;
+mod corpus;
+mod episode;
+mod genome;
+mod merge;
+mod plan;
+mod record;
+mod states;
+mod summary;
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rand::Rng;
+use zoobreak_faults::Concern;
+use zoobreak_harness::Spec;
+use zoobreak_reports::nightly::{Nightly, Outcome};
+
+use crate::folder::Journal;
+use crate::pool::{self, Agenda, Attempt};
+use crate::{CampaignFolder, Pool};
+pub use baseline::Baseline;
+use corpus::Corpus;
+use genome::Genome;
+pub use merge::Shards;
+pub use plan::{KIND, MAX_SHARDS, Plan};
+use record::Record;
+
+/// The share of runs that vary an earlier one.
+const MUTATED: f64 = 0.4;
+/// Whole run folders, for each signature and for the inconclusive runs. That bounds the disk used.
+const KEPT_PER_KIND: usize = 5;
+const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
+
+impl Plan {
+    /// Goes on from the runs that the folder has, and writes the results, also if it is stopped.
+    pub fn run(&self, folder: &CampaignFolder, pool: &Pool) -> Result<Nightly> {
+        let mut search = Search {
+            plan: self,
+            folder,
+            pool,
+            journal: folder.open_journal()?,
+            numbers: Box::new(self.numbers()),
+            done: BTreeSet::new(),
+            corpus: Corpus::default(),
+            kept: HashMap::new(),
+            spent_before: Duration::ZERO,
+            began: Instant::now(),
+            has_new_finding: false,
+        };
+        for record in folder.read_journal::<Record>()? {
+            search.spent_before =
+                Duration::try_from_secs_f64(record.run.ended_s).unwrap_or_default();
+            search.learn(&record);
+        }
+        pool.work_through(&mut search, |(number, genome, spec)| {
+            let attempt = pool.attempt(&spec, &folder.run_path(number), HUNG_AFTER)?;
+            if let Attempt::Checked(checked) = &attempt
+                && checked.complaint().is_some()
+            {
+                checked.write_report()?;
+            }
+            Ok(Record::of(number, genome, &attempt))
+        })?;
+        if !pool.stop.is_requested() {
+            folder.write(merge::FINISHED, "")?;
+        }
+        Shards::read(&[folder.root().into()])?.conclude(folder)
+    }
+}
+
+struct Search<'a> {
+    plan: &'a Plan,
+    folder: &'a CampaignFolder,
+    pool: &'a Pool<'a>,
+    journal: Journal,
+    numbers: Box<dyn Iterator<Item = usize>>,
+    done: BTreeSet<usize>,
+    corpus: Corpus,
+    /// By signature; the inconclusive runs have none.
+    kept: HashMap<(Option<String>, bool), usize>,
+    spent_before: Duration,
+    began: Instant,
+    has_new_finding: bool,
+}
+
+impl Search<'_> {
+    fn spent(&self) -> Duration {
+        self.spent_before + self.began.elapsed()
+    }
+
+    fn learn(&mut self, record: &Record) {
+        let run = &record.run;
+        self.done.insert(run.number);
+        // Varying a run that failed would only find the same again.
+        let parent = (run.outcome == Outcome::Passed).then_some(&record.genome);
+        self.corpus.add(parent, &record.states);
+        *self.kept.entry(record.kind()).or_default() += usize::from(run.kept);
+        self.has_new_finding |= run
+            .signature
+            .as_ref()
+            .is_some_and(|found| !self.plan.accepted.contains(found));
+    }
+}
+
+impl Agenda for Search<'_> {
+    type Job = (usize, Genome, Spec);
+    type Done = Option<Record>;
+
+    fn next(&mut self) -> Option<Self::Job> {
+        let plan = self.plan;
+        if self.spent() >= plan.budget || (plan.fail_fast && self.has_new_finding) {
+            return None;
+        }
+        let number = self.numbers.find(|number| !self.done.contains(number))?;
+        let mut rng = zoobreak_faults::rng(plan.seed_of(number), Concern::Search);
+        let reach = plan.spec.network.reach();
+        let mutates = !plan.timed && rng.random_bool(MUTATED);
+        let genome = match mutates.then(|| self.corpus.parent(&mut rng)).flatten() {
+            Some(parent) => parent.mutated(rng, reach),
+            None => Genome::draw(rng, &plan.faults, reach),
+        };
+        let scenario = if plan.timed {
+            genome.timed_scenario()
+        } else {
+            genome.scenario()
+        };
+        Some((number, genome, plan.spec_of(number, scenario, self.folder)))
+    }
+
+    fn record(&mut self, record: Option<Record>) -> Result<()> {
+        let Some(mut record) = record else {
+            return Ok(());
+        };
+        let kept_before = self.kept.get(&record.kind()).copied().unwrap_or(0);
+        let run = &mut record.run;
+        run.ended_s = self.spent().as_millis() as f64 / 1e3;
+        run.kept = run.outcome != Outcome::Passed && kept_before < KEPT_PER_KIND;
+        if !run.kept {
+            pool::prune(&self.folder.run_path(run.number))?;
+        }
+        let why = run.signature.as_ref().or(run.complaint.as_ref());
+        let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+        (self.pool.progress)(format!(
+            "{:5.0}s  run {}  {}{why}",
+            run.ended_s, run.number, run.outcome
+        ));
+        self.journal.add(&record)?;
+        self.learn(&record);
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! What a search is asked to do.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use zoobreak_faults::{FaultKind, Overrides, Scenario};
+use zoobreak_harness::Spec;
+
+use super::baseline::Baseline;
+use crate::CampaignFolder;
+
+pub const KIND: &str = "nightly";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    /// Tells a copy of this campaign from another one with the same options.
+    pub id: u64,
+    /// The target, network and seed. Its scenario is not used.
+    pub spec: Spec,
+    /// Such as `Apache ZooKeeper 3.8.0`.
+    pub version: String,
+    /// What the user has fixed of every scenario.
+    pub overrides: Overrides,
+    pub faults: Vec<FaultKind>,
+    /// Faults that cannot be used here, each with the reason.
+    pub left_out: Vec<String>,
+    pub budget: Duration,
+    pub max_runs: Option<usize>,
+    pub fail_fast: bool,
+    /// This one's number, from 1, and how many there are.
+    pub shard: (usize, usize),
+    pub accepted: BTreeSet<String>,
+    pub baseline: Option<Baseline>,
+    /// Faults by a timer and no learning, to measure the search against.
+    pub timed: bool,
+}
+
+impl Plan {
+    pub fn store(&self, folder: &CampaignFolder) -> Result<()> {
+        folder.write_plan(KIND, self)
+    }
+
+    pub fn read(folder: &CampaignFolder) -> Result<Self> {
+        let plan: Self = folder.read_plan(KIND)?;
+        let (index, count) = plan.shard;
+        if !(1..=count).contains(&index) || count > MAX_SHARDS || plan.faults.is_empty() {
+            let why = format!(
+                "{}: campaign.json names no shard or no fault",
+                folder.root().display()
+            );
+            return Err(crate::folder::refuse(why));
+        }
+        Ok(plan)
+    }
+
+    /// The run numbers that are this shard's.
+    pub(super) fn numbers(&self) -> impl Iterator<Item = usize> + use<> {
+        let (index, count) = self.shard;
+        (index..)
+            .step_by(count)
+            .take(self.max_runs.unwrap_or(usize::MAX))
+    }
+
+    pub(super) fn seed_of(&self, number: usize) -> u64 {
+        self.spec
+            .seed
+            .wrapping_mul(1_000_000)
+            .wrapping_add(number as u64)
+    }
+
+    pub(super) fn spec_of(
+        &self,
+        number: usize,
+        mut scenario: Scenario,
+        folder: &CampaignFolder,
+    ) -> Spec {
+        self.overrides.apply(&mut scenario);
+        let path = folder.run_path(number).display().to_string();
+        Spec {
+            name: format!("nightly-{number}"),
+            scenario,
+            seed: self.seed_of(number),
+            command: format!("zoobreak replay {}", quoted(&path)),
+            ..self.spec.clone()
+        }
+    }
+}
+
+pub const MAX_SHARDS: usize = 10_000;
+
+fn quoted(word: &str) -> String {
+    shlex::try_quote(word).unwrap_or_default().into()
+}

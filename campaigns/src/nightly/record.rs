@@ -1,0 +1,84 @@
+//! All that a search keeps of one run: a line of its journal.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use zoobreak_checkers::Verdict;
+use zoobreak_reports::nightly::{Outcome, Run};
+
+use super::baseline::Failovers;
+use super::genome::Genome;
+use super::states;
+use crate::CampaignFolder;
+use crate::pool::Attempt;
+use crate::signature::{signature, violated};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Record {
+    pub run: Run,
+    /// The checks that it violated.
+    pub checks: Vec<String>,
+    pub witness: Option<String>,
+    pub genome: Genome,
+    pub states: BTreeSet<String>,
+    pub meetings: BTreeSet<(String, String)>,
+    pub failovers: Failovers,
+}
+
+impl Record {
+    /// `None` if it was interrupted.
+    pub(super) fn of(number: usize, genome: Genome, attempt: &Attempt) -> Option<Self> {
+        let mut record = Self {
+            run: Run {
+                number,
+                folder: CampaignFolder::run_name(number),
+                outcome: Outcome::Crashed,
+                signature: None,
+                complaint: None,
+                duration_s: 0.0,
+                ended_s: 0.0,
+                kept: false,
+            },
+            checks: Vec::new(),
+            witness: None,
+            genome,
+            states: BTreeSet::new(),
+            meetings: BTreeSet::new(),
+            failovers: Failovers::default(),
+        };
+        match attempt {
+            Attempt::Interrupted => return None,
+            Attempt::Crashed(why) => record.run.complaint = Some(why.clone()),
+            Attempt::Checked(checked) => {
+                let (run, results) = (&mut record.run, &checked.results);
+                run.outcome = match results.verdict {
+                    Verdict::Valid => Outcome::Passed,
+                    Verdict::Unknown => Outcome::Inconclusive,
+                    Verdict::Invalid => Outcome::Violation,
+                };
+                run.complaint = checked.complaint();
+                run.duration_s = (checked.history.end() / 1000) as f64 / 1e3;
+                (run.signature, record.witness) = signature(results)
+                    .map(|(name, witness)| (name, witness.text.clone()))
+                    .unzip();
+                record.checks = violated(results).map(|check| check.name.clone()).collect();
+                let reached = states::reached(&checked.history);
+                (record.states, record.meetings) = (reached.states, reached.meetings);
+                record.failovers = Failovers::of(&results.metrics);
+            }
+        }
+        Some(record)
+    }
+
+    /// Runs of one kind tell the same story, so a few of them are enough to keep. One in which
+    /// clients lost writes tells more than one in which they did not.
+    pub(super) fn kind(&self) -> (Option<String>, bool) {
+        (self.run.signature.clone(), self.lost_writes())
+    }
+
+    pub(super) fn lost_writes(&self) -> bool {
+        self.checks
+            .iter()
+            .any(|check| check == crate::signature::LOST_WRITES)
+    }
+}

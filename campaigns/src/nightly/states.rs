@@ -1,0 +1,233 @@
+//! Which states of the protocol a run reached, and which fault met them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use zoobreak_history::{
+    DiskState, Epoch, Event, FaultStart, History, NodeId, PeerState, Phase, QuorumEvent,
+    QuorumMessage, SyncKind, Zxid,
+};
+
+pub(super) const PHASES: [&str; 7] = [
+    "election",
+    "discovery",
+    "DIFF",
+    "TRUNC",
+    "SNAP",
+    "broadcast",
+    "down",
+];
+
+#[derive(Default)]
+pub(super) struct Reached {
+    pub states: BTreeSet<String>,
+    /// A fault's kind, and the phase of a node that it hit.
+    pub meetings: BTreeSet<(String, String)>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    phase: &'static str,
+    leader: Option<NodeId>,
+    /// Its epoch and last zxid, as it told its leader.
+    had: (Epoch, Zxid),
+}
+
+#[derive(Default)]
+struct Watcher<'h> {
+    nodes: BTreeMap<NodeId, Node>,
+    /// The last committed zxid of each epoch.
+    committed: BTreeMap<Epoch, Zxid>,
+    last_fault: &'h str,
+    reached: Reached,
+}
+
+pub(super) fn reached(history: &History) -> Reached {
+    let mut watcher = Watcher::default();
+    let events = history.entries.iter().map(|entry| &entry.event);
+    for event in events.take_while(|event| **event != Event::Phase(Phase::Restarting)) {
+        match event {
+            Event::NodeStarted { node, .. } => watcher.enter(*node, "election", None),
+            Event::NodeExited(exit) => watcher.enter(exit.node, "down", None),
+            Event::Vote(vote) if vote.state == PeerState::Looking => {
+                watcher.enter(vote.from, "election", None)
+            }
+            Event::Quorum(event) => watcher.quorum(event),
+            Event::FaultStarted(fault) => watcher.fault(fault),
+            Event::Disk(disk) => watcher.disk(disk),
+            _ => {}
+        }
+    }
+    watcher.reached
+}
+
+impl<'h> Watcher<'h> {
+    fn enter(&mut self, node: NodeId, phase: &'static str, leader: Option<NodeId>) {
+        let node = self.nodes.entry(node).or_default();
+        (node.phase, node.leader) = (phase, leader);
+    }
+
+    fn quorum(&mut self, event: &QuorumEvent) {
+        let (learner, leader) = (event.learner, Some(event.leader));
+        match event.message {
+            QuorumMessage::LearnerInfo { .. } => self.enter(learner, "discovery", leader),
+            QuorumMessage::AckEpoch {
+                current_epoch,
+                last_zxid,
+            } => {
+                self.nodes.entry(learner).or_default().had = (current_epoch, last_zxid);
+            }
+            QuorumMessage::Sync { kind, zxid } => {
+                let phase = match kind {
+                    SyncKind::Diff => "DIFF",
+                    SyncKind::Trunc => "TRUNC",
+                    SyncKind::Snap => "SNAP",
+                };
+                self.enter(learner, phase, leader);
+                let (epoch, had) = self.nodes[&learner].had;
+                let epochs = if epoch < 0 { "a known" } else { "a new" };
+                let (log, age) = (had.cmp(&zxid), had.epoch().cmp(&zxid.epoch()));
+                self.note(format!(
+                    "{kind} into {epochs} epoch, log {log:?}, its epoch {age:?}"
+                ));
+            }
+            QuorumMessage::UpToDate => {
+                self.enter(learner, "broadcast", leader);
+                self.enter(event.leader, "broadcast", leader);
+            }
+            QuorumMessage::Commit { zxid, .. } => {
+                let last = self.committed.entry(zxid.epoch()).or_default();
+                *last = zxid.max(*last);
+            }
+            _ => {}
+        }
+    }
+
+    fn fault(&mut self, fault: &'h FaultStart) {
+        self.last_fault = &fault.kind;
+        for id in &fault.nodes {
+            let Some(&node) = self.nodes.get(id) else {
+                continue;
+            };
+            let learners = self
+                .nodes
+                .iter()
+                .filter(|(other, node)| *other != id && node.leader == Some(*id));
+            // A leader is in the phase of the learner that is least far along.
+            let place = |phase: &&str| PHASES.iter().position(|known| known == phase);
+            let (role, phase) = match learners.map(|(_, node)| node.phase).min_by_key(place) {
+                Some(phase) if node.phase != "down" => ("leader", phase),
+                _ => ("learner", node.phase),
+            };
+            self.reached
+                .meetings
+                .insert((fault.kind.clone(), phase.into()));
+            self.note(format!("{role} in {phase}"));
+        }
+    }
+
+    /// How what a stopped node has stands to what it claims, and to what was committed.
+    fn disk(&mut self, disk: &DiskState) {
+        let logged = disk
+            .log
+            .iter()
+            .map(|(_, last)| *last)
+            .max()
+            .unwrap_or_default();
+        let (kept, current) = (
+            logged.max(disk.snapshot.unwrap_or_default()),
+            disk.current_epoch.unwrap_or(0),
+        );
+        let committed_before = self.committed.range(..current).next_back();
+        let committed_with = self.committed.get(&kept.epoch());
+        let traits = [
+            (
+                disk.accepted_epoch > disk.current_epoch,
+                "accepted a later epoch",
+            ),
+            (current > kept.epoch(), "logged nothing in its epoch"),
+            (
+                committed_before.is_some_and(|(_, last)| *last > kept),
+                "lacks an earlier epoch's commits",
+            ),
+            (
+                committed_with.is_some_and(|last| *last < kept),
+                "has an uncommitted tail",
+            ),
+            (disk.snapshot > Some(logged), "has a snapshot past its log"),
+        ];
+        let traits: Vec<_> = traits
+            .into_iter()
+            .filter_map(|(holds, what)| holds.then_some(what))
+            .collect();
+        // Apart from the fault, so that a rare disk stands out among the many pairs.
+        self.reached
+            .states
+            .insert(format!("{STOPPED}{}", traits.join(", ")));
+    }
+
+    fn note(&mut self, state: String) {
+        self.reached
+            .states
+            .insert(format!("{state}; {}", self.last_fault));
+    }
+}
+
+const STOPPED: &str = "stopped: ";
+
+/// What is on a disk outlasts the episode, and so is likelier to lead somewhere.
+pub(super) fn worth(state: &str) -> f64 {
+    if state.starts_with(STOPPED) {
+        30.0
+    } else {
+        1.0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use zoobreak_history::Entry;
+
+    use super::*;
+
+    #[test]
+    fn a_fault_meets_the_phase_that_the_wire_showed_last() {
+        let quorum = |message| {
+            Event::Quorum(QuorumEvent {
+                link: 0,
+                leader: 3,
+                learner: 1,
+                message,
+            })
+        };
+        let fault = |kind: &str, nodes| {
+            Event::FaultStarted(
+                FaultStart {
+                    kind: kind.into(),
+                    nodes,
+                    ..FaultStart::default()
+                }
+                .into(),
+            )
+        };
+        let events = [
+            Event::NodeStarted {
+                node: 3,
+                target: String::new(),
+            },
+            quorum(QuorumMessage::Sync {
+                kind: SyncKind::Trunc,
+                zxid: Zxid(5),
+            }),
+            fault("kill", vec![3]),
+            quorum(QuorumMessage::UpToDate),
+            fault("pause", vec![1]),
+        ];
+        let reached = reached(&History {
+            entries: events.map(|event| Entry { at: 0, event }).into(),
+        });
+        let meetings = [("kill", "TRUNC"), ("pause", "broadcast")]
+            .map(|(kind, phase)| (kind.into(), phase.into()));
+        assert_eq!(reached.meetings, meetings.into());
+        assert!(reached.states.contains("leader in TRUNC; kill"));
+    }
+}

@@ -1,0 +1,120 @@
+//! Doing runs side by side.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::sync::mpsc;
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use anyhow::{Context, Result, bail};
+use zoobreak_harness::{Spec, Stop};
+use zoobreak_history::{Doubt, Event, RunFolder};
+
+use crate::conclusion::Checked;
+
+/// How a campaign does its runs, and whom it tells.
+pub struct Pool<'a> {
+    pub jobs: usize,
+    pub stop: &'a Stop,
+    /// Gets a line for each run that ends.
+    pub progress: &'a (dyn Fn(String) + Sync),
+}
+
+pub(crate) enum Attempt {
+    /// Its `results.json` is written, and its report is not.
+    Checked(Box<Checked>),
+    /// Or hung. It says nothing about the ensemble.
+    Crashed(String),
+    /// By the user. Its folder is gone.
+    Interrupted,
+}
+
+/// What a campaign decides, on one thread, while runs go on.
+pub(crate) trait Agenda {
+    type Job: Send;
+    type Done: Send;
+
+    /// `None` if there is nothing to start before another job is done.
+    fn next(&mut self) -> Option<Self::Job>;
+
+    fn record(&mut self, done: Self::Done) -> Result<()>;
+}
+
+impl Pool<'_> {
+    /// Returns once no job is running and there is no next. The first error stops all runs.
+    pub(crate) fn work_through<A: Agenda>(
+        &self,
+        agenda: &mut A,
+        work: impl Fn(A::Job) -> Result<A::Done> + Sync,
+    ) -> Result<()> {
+        let (finished, outcomes) = mpsc::channel();
+        thread::scope(|scope| {
+            let mut running = 0;
+            loop {
+                while running < self.jobs
+                    && !self.stop.is_requested()
+                    && let Some(job) = agenda.next()
+                {
+                    let (finished, work) = (finished.clone(), &work);
+                    scope
+                        .spawn(move || finished.send(catch_unwind(AssertUnwindSafe(|| work(job)))));
+                    running += 1;
+                }
+                if running == 0 {
+                    return Ok(());
+                }
+                running -= 1;
+                let done = outcomes
+                    .recv()?
+                    .unwrap_or_else(|_| bail!("a worker crashed"));
+                done.and_then(|done| agenda.record(done))
+                    .inspect_err(|_| self.stop.request())?;
+            }
+        })
+    }
+
+    /// One run, into `path`. An error means that no further run can succeed either.
+    pub(crate) fn attempt(&self, spec: &Spec, path: &Path, limit: Duration) -> Result<Attempt> {
+        // What an interrupted campaign left of this very run.
+        remove(path)?;
+        let folder = RunFolder::create(path)?;
+        folder.write_info(&spec.prepare()?)?;
+        let executed = zoobreak_harness::execute(&folder, self.stop, limit, drop);
+        let checked = catch_unwind(|| Checked::read(&folder));
+        let checked = match (executed, checked) {
+            (Ok(()), Ok(Ok(checked))) => checked,
+            (Err(error @ zoobreak_harness::Error::DiskFull(_)), _) => return Err(error.into()),
+            (Err(error), _) => return Ok(Attempt::Crashed(error.to_string())),
+            (_, Ok(Err(error))) => return Ok(Attempt::Crashed(format!("{error:#}"))),
+            (_, Err(_)) => return Ok(Attempt::Crashed("a checker crashed".into())),
+        };
+        let mut events = checked.history.entries.iter().rev();
+        if events.any(|entry| entry.event == Event::Doubt(Doubt::Interrupted)) {
+            return remove(path).map(|()| Attempt::Interrupted);
+        }
+        folder.write_results(&checked.results)?;
+        Ok(Attempt::Checked(checked.into()))
+    }
+}
+
+pub(crate) fn remove(run: &Path) -> Result<()> {
+    match fs::remove_dir_all(run) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", run.display())),
+    }
+}
+
+/// Leaves a run what says how it went and how to do it again.
+pub(crate) fn prune(run: &Path) -> Result<()> {
+    let prune = || -> io::Result<()> {
+        for entry in fs::read_dir(run)? {
+            match entry?.path() {
+                path if path.is_dir() => fs::remove_dir_all(path)?,
+                path if path.extension().is_some_and(|kind| kind == "json") => {}
+                path => fs::remove_file(path)?,
+            }
+        }
+        Ok(())
+    };
+    prune().with_context(|| format!("cannot prune {}", run.display()))
+}

@@ -1,0 +1,153 @@
+//! `replay`: a stored schedule again. A seed does not fix the execution, so the answer is "k of n".
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use anyhow::Result;
+use zoobreak_checkers::Verdict;
+use zoobreak_harness::Spec;
+use zoobreak_history::{FORMAT, RunFolder};
+use zoobreak_reports::replay::{self, Replay, Run};
+
+use crate::conclusion::Checked;
+use crate::folder::{REPORT, RESULTS};
+use crate::pool::{Agenda, Attempt};
+use crate::signature::{LOST_WRITES, signature, violated};
+use crate::{CampaignFolder, Pool};
+
+const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
+
+/// A run to do again, and what it showed.
+#[derive(Clone)]
+pub struct Original {
+    pub spec: Spec,
+    pub signature: Option<String>,
+    pub(crate) lost_writes: bool,
+    pub(crate) took: Duration,
+}
+
+impl Original {
+    pub fn read(folder: &RunFolder) -> Result<Self> {
+        let spec = Spec::of_run(&folder.read_info()?)?;
+        let (results, took) = match folder.history_path().exists() {
+            true => Checked::read(folder)
+                .map(|run| (run.results, Duration::from_micros(run.history.end())))?,
+            // A search has pruned it.
+            false => (folder.read_results()?, Duration::ZERO),
+        };
+        Ok(Self {
+            spec,
+            signature: signature(&results).map(|(signature, _)| signature),
+            lost_writes: violated(&results).any(|check| check.name == LOST_WRITES),
+            took,
+        })
+    }
+
+    /// Writes the results and the page.
+    pub fn replay(&self, times: usize, folder: &CampaignFolder, pool: &Pool) -> Result<Replay> {
+        let runs = self.try_out(&self.spec, 1..=times, folder, pool, true)?;
+        self.conclude(runs, times, None, folder)
+    }
+
+    /// Runs `spec` under each number, and compares what it shows with the original.
+    pub(crate) fn try_out(
+        &self,
+        spec: &Spec,
+        numbers: RangeInclusive<usize>,
+        folder: &CampaignFolder,
+        pool: &Pool,
+        is_final: bool,
+    ) -> Result<Vec<Run>> {
+        let limit = self.took * 4 + spec.expected_time()? * 4 + HUNG_AFTER;
+        let mut batch = Batch {
+            numbers,
+            runs: Vec::new(),
+            pool: is_final.then_some(pool),
+        };
+        pool.work_through(&mut batch, |number| {
+            let mut run = Run {
+                number,
+                folder: CampaignFolder::run_name(number),
+                verdict: Verdict::Unknown,
+                signature: None,
+                complaint: None,
+                lost_writes: false,
+                reproduced: false,
+                crashed: false,
+            };
+            match pool.attempt(spec, &folder.run_path(number), limit)? {
+                Attempt::Interrupted => return Ok(None),
+                Attempt::Crashed(why) => (run.complaint, run.crashed) = (Some(why), true),
+                Attempt::Checked(checked) => {
+                    if is_final {
+                        checked.write_report()?;
+                    }
+                    let results = &checked.results;
+                    (run.verdict, run.complaint) = (results.verdict, checked.complaint());
+                    run.signature = signature(results).map(|(signature, _)| signature);
+                    run.lost_writes = violated(results).any(|check| check.name == LOST_WRITES);
+                    run.reproduced =
+                        run.signature == self.signature && run.verdict != Verdict::Unknown;
+                }
+            }
+            Ok(Some(run))
+        })?;
+        batch.runs.sort_by_key(|run| run.number);
+        Ok(batch.runs)
+    }
+
+    pub(crate) fn conclude(
+        &self,
+        runs: Vec<Run>,
+        planned: usize,
+        shrunk: Option<replay::Shrunk>,
+        folder: &CampaignFolder,
+    ) -> Result<Replay> {
+        let missing = (runs.len() < planned).then_some(Verdict::Unknown);
+        let results = Replay {
+            format: FORMAT,
+            verdict: Verdict::overall(runs.iter().map(|run| run.verdict).chain(missing)),
+            scenario: self.spec.name.clone(),
+            version: self.spec.prepare()?.version,
+            network: self.spec.network.name().into(),
+            signature: self.signature.clone(),
+            reproduced: runs.iter().filter(|run| run.reproduced).count(),
+            of: runs.len(),
+            shrunk,
+            runs,
+        };
+        folder.write_json(RESULTS, &results)?;
+        folder.write(REPORT, replay::report(&results))?;
+        Ok(results)
+    }
+}
+
+struct Batch<'a> {
+    numbers: RangeInclusive<usize>,
+    runs: Vec<Run>,
+    /// To tell of each run.
+    pool: Option<&'a Pool<'a>>,
+}
+
+impl Agenda for Batch<'_> {
+    type Job = usize;
+    type Done = Option<Run>;
+
+    fn next(&mut self) -> Option<usize> {
+        self.numbers.next()
+    }
+
+    fn record(&mut self, run: Option<Run>) -> Result<()> {
+        if let Some((run, pool)) = run.as_ref().zip(self.pool) {
+            let why = run.signature.as_ref().or(run.complaint.as_ref());
+            (pool.progress)(format!(
+                "run {}  {}  {}",
+                run.number,
+                run.verdict,
+                why.map_or("", String::as_str)
+            ));
+        }
+        self.runs.extend(run);
+        Ok(())
+    }
+}

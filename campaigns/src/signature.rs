@@ -1,0 +1,125 @@
+//! A name for a violation that is the same in every run that shows the same bug.
+
+use itertools::Itertools;
+use zoobreak_checkers::{Check, Results, Verdict, Witness};
+
+/// What these find is a cause. What the other checks find in the same run follows from it.
+const ROOT_CHECKS: [&str; 2] = ["one-leader-per-epoch", "no-committed-truncation"];
+
+/// The harm that users fear most, which a finding shows wherever it can.
+pub(crate) const LOST_WRITES: &str = "no-lost-writes";
+
+/// Such as `no-committed-truncation/hole-in-log`, with the witness that it stands for.
+pub(crate) fn signature(results: &Results) -> Option<(String, &Witness)> {
+    let witnesses = violated(results)
+        .flat_map(|check| check.witnesses.iter().map(move |witness| (check, witness)));
+    let earliest_root = (witnesses.clone())
+        .filter(|(check, _)| ROOT_CHECKS.contains(&check.name.as_str()))
+        .min_by_key(|(_, witness)| witness.at);
+    let (check, witness) = earliest_root.or(witnesses.into_iter().next())?;
+    let mut signature = format!("{}/{}", check.name, witness.kind);
+    let mut exits = results.metrics.unexpected_exits.iter().rev();
+    let exit = exits.find(|exit| check.name == "recovers" && witness.nodes.contains(&exit.node));
+    if let Some(error) = exit.and_then(|exit| exit.last_error.as_deref()) {
+        signature += &format!("/{}", gist(error));
+    }
+    if !results.outside_model.is_empty() {
+        signature += "/outside-model";
+    }
+    Some((signature, witness))
+}
+
+pub(crate) fn violated(results: &Results) -> impl Iterator<Item = &Check> + Clone {
+    results
+        .checks
+        .iter()
+        .filter(|check| check.verdict == Verdict::Invalid)
+}
+
+/// An error message without its zxids, epochs and paths.
+fn gist(error: &str) -> String {
+    let is_fixed =
+        |word: &&str| !word.contains('/') && !word.contains(|c: char| c.is_ascii_digit());
+    let words = error.split([' ', ',']).filter(is_fixed).map(|word| {
+        let word = word.trim_matches(|c: char| !c.is_ascii_alphabetic());
+        word.rsplit('.').next().unwrap_or(word)
+    });
+    // A lone letter may be an epoch in hexadecimal.
+    let words =
+        words.filter(|word| word.len() > 1 && word.chars().all(|c| c.is_ascii_alphabetic()));
+    words.take(8).join("-")
+}
+
+#[cfg(test)]
+mod tests {
+    use zoobreak_checkers::Metrics;
+    use zoobreak_checkers::metrics::UnexpectedExit;
+
+    use super::*;
+
+    fn results(violations: &[(&str, &str, u64)]) -> Results {
+        let check = |&(name, kind, at): &(&str, &str, u64)| Check {
+            name: name.into(),
+            verdict: Verdict::Invalid,
+            summary: String::new(),
+            witnesses: vec![Witness {
+                kind: kind.into(),
+                at: Some(at),
+                nodes: vec![1],
+                ..Witness::default()
+            }],
+        };
+        Results {
+            verdict: Verdict::Invalid,
+            target: String::new(),
+            version: String::new(),
+            network: String::new(),
+            outside_model: Vec::new(),
+            checks: violations.iter().map(check).collect(),
+            metrics: Metrics::default(),
+        }
+    }
+
+    #[test]
+    fn a_cause_names_the_run_whichever_of_its_symptoms_show() {
+        let cause = ("no-committed-truncation", "hole-in-log", 9);
+        let with_symptoms = [
+            ("one-leader-per-epoch", "zxid-reused", 12),
+            cause,
+            ("no-lost-writes", "lost", 2),
+        ];
+        for run in [results(&[cause]), results(&with_symptoms)] {
+            assert_eq!(
+                signature(&run).unwrap().0,
+                "no-committed-truncation/hole-in-log"
+            );
+        }
+        assert!(signature(&results(&[])).is_none());
+    }
+
+    #[test]
+    fn refusals_to_start_differ_by_their_error_and_not_by_its_numbers() {
+        let refusing = |error: &str| {
+            let mut run = results(&[("recovers", "does-not-start", 1)]);
+            let last_error = Some(error.into());
+            run.metrics.unexpected_exits.push(UnexpectedExit {
+                node: 1,
+                at_ms: 0.0,
+                status: String::new(),
+                last_error,
+            });
+            signature(&run).unwrap().0
+        };
+        let older = refusing(
+            "java.io.IOException: The current epoch, 3, is older than the last zxid, 17179869185",
+        );
+        assert_eq!(
+            older,
+            refusing("java.io.IOException: The current epoch, a, is older than the last zxid, 5")
+        );
+        assert_eq!(
+            refusing("java.io.EOFException"),
+            "recovers/does-not-start/EOFException"
+        );
+    }
+}

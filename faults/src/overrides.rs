@@ -1,0 +1,37 @@
+//! What the command line fixes of a scenario, whichever it is.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Profile, Scenario, Span};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Overrides {
+    pub nodes: Option<u8>,
+    pub observers: Option<u8>,
+    pub duration: Option<Span>,
+    pub profile: Option<Profile>,
+    pub settings: BTreeMap<String, String>,
+    pub workload: Option<String>,
+    pub clients: Option<u32>,
+    pub rate: Option<u32>,
+    pub keys: Option<u32>,
+    pub value_size: Option<u32>,
+}
+
+impl Overrides {
+    pub fn apply(&self, scenario: &mut Scenario) {
+        scenario.nodes = self.nodes.unwrap_or(scenario.nodes);
+        scenario.observers = self.observers.unwrap_or(scenario.observers);
+        scenario.duration = self.duration.or(scenario.duration);
+        scenario.profile = self.profile.clone().or(scenario.profile.take());
+        scenario.settings.extend(self.settings.clone());
+        let workload = &mut scenario.workload;
+        workload.kind = self.workload.clone().unwrap_or(workload.kind.clone());
+        workload.clients = self.clients.or(workload.clients);
+        workload.rate = self.rate.unwrap_or(workload.rate);
+        workload.keys = self.keys.unwrap_or(workload.keys);
+        workload.value_size = self.value_size.unwrap_or(workload.value_size);
+    }
+}

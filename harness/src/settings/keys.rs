@@ -1,0 +1,114 @@
+//! Which keys of zoo.cfg ZooKeeper knows, and which of those a run cannot honour.
+
+use crate::Error;
+
+/// What ZooKeeper 3.9 reads, from the file itself or as the system property `zookeeper.KEY`.
+const KNOWN: &str = "
+    tickTime initLimit syncLimit cnxTimeout electionAlg connectToLearnerMasterLimit
+    minSessionTimeout maxSessionTimeout maxClientCnxns maxCnxns localSessionsEnabled
+    localSessionsUpgradingEnabled syncEnabled standaloneEnabled autopurge.snapRetainCount
+    autopurge.purgeInterval quorum.cnxn.threads.size jvm.pause.monitor jvm.pause.sleep.time.ms
+    jvm.pause.warn-threshold.ms jvm.pause.info-threshold.ms 4lw.commands.whitelist
+    admin.enableServer audit.enable bitHashCacheSize clientPortListenBacklog clientTcpKeepAlive
+    closeSessionTxn.enabled commitLogCount commitProcessor.maxCommitBatchSize
+    commitProcessor.maxReadBatchSize commitProcessor.numWorkerThreads
+    commitProcessor.shutdownTimeout connection_throttle_decrease_ratio
+    connection_throttle_drop_decrease connection_throttle_drop_increase
+    connection_throttle_fill_count connection_throttle_fill_time connection_throttle_freeze_time
+    connection_throttle_global_session_weight connection_throttle_local_session_weight
+    connection_throttle_renew_session_weight connection_throttle_tokens
+    connection_throttle_weight_enabled datadir.autocreate db.autocreate digest.enabled
+    electionPortBindRetry emulate353TTLNodes enableEagerACLCheck enforceQuota extendedTypesEnabled
+    fastleader.maxNotificationInterval fastleader.minNotificationInterval flushDelay
+    follower.skipLearnerRequestToNextProcessor forceSnapshotSync forceSync
+    forward_learner_requests_to_commit_processor_disabled fsync.warningthresholdms
+    globalOutstandingLimit intBufferStartingSizeBytes largeRequestMaxBytes largeRequestThreshold
+    leader.ackLoggingFrequency leader.closeSocketAsync leader.maxConcurrentDiffSyncs
+    leader.maxConcurrentSnapSyncs leader.maxTimeToWaitForEpoch leaderConnectDelayDuringRetryMs
+    leaderServes learner.asyncSending learner.closeSocketAsync maxBatchSize
+    maxGetChildrenResponseCacheSize maxInProcessingDeadWatchers maxResponseCacheSize
+    maxWriteQueuePollTime messageTracker.BufferSize messageTracker.Enabled
+    netty.advancedFlowControl.enabled netty.server.outstandingHandshake.limit
+    nio.directBufferBytes nio.numSelectorThreads nio.numWorkerThreads nio.sessionlessCnxnTimeout
+    nio.shutdownTimeout observer.election.DelayMs observer.reconnectDelayMs observer.syncEnabled
+    observerMaster.sizeLimit pathStats.delay pathStats.enabled pathStats.initialDelay
+    pathStats.maxDepth pathStats.sampleRate pathStats.slotCapacity pathStats.slotDuration
+    pathStats.topPathMax preAllocSize quorumCnxnTimeoutMs request_stale_connection_check
+    request_stale_latency_check request_throttle_drop_stale request_throttle_max_requests
+    request_throttle_stall_time request_throttler.shutdownTimeout
+    serializeLastProcessedZxid.enabled serverCnxnFactory skipACL snapCount snapSizeLimitInKb
+    snapshot.compression.method snapshot.trust.empty snapshotSizeFactor tcpKeepAlive
+    throttled_op_wait_time txnLogSizeLimitInKb watchManagerName watcherCleanIntervalInSeconds
+    watcherCleanThreadsNum watcherCleanThreshold";
+
+/// Keys that begin so name a host, port, folder or member. A run has its own.
+const REPLACED: &str =
+    "dataDir dataLogDir clientPort server. peerType dynamicConfigFile quorumListenOnAllIPs";
+
+/// Why, and how the keys begin.
+const UNSUPPORTED: [(&str, &str); 4] = [
+    (
+        "TLS is not tested",
+        "ssl secureClientPort portUnification client.portUnification client.certReload client.secure fips netty.server.earlyDrop",
+    ),
+    (
+        "authentication is not tested",
+        "quorum.auth. authProvider. kerberos. kinit sasl. security. enforce.auth. requireClientAuthScheme \
+         requireKerberosConfig sessionRequireClientSASLAuth allowSaslFailedClients jaasLoginRenew superUser \
+         letAnySaslUserDoX ensembleAuthName DigestAuthenticationProvider. SASLAuthenticationProvider. \
+         IPAuthenticationProvider. X509AuthenticationProvider.",
+    ),
+    (
+        "only a fixed ensemble with majority quorums is tested",
+        "group. weight. reconfigEnabled oraclePath observerMasterPort multiAddress.",
+    ),
+    (
+        "it could open a port or contact a host",
+        "metricsProvider. admin. audit.impl.",
+    ),
+];
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Key {
+    Known,
+    Replaced,
+    Unsupported(&'static str),
+    Unknown { nearest: &'static str },
+}
+
+impl Key {
+    pub(super) fn of(key: &str) -> Self {
+        let begins = |prefixes: &str| {
+            prefixes
+                .split_whitespace()
+                .any(|prefix| key.starts_with(prefix))
+        };
+        if KNOWN.split_whitespace().any(|known| known == key) {
+            return Self::Known;
+        }
+        if begins(REPLACED) {
+            return Self::Replaced;
+        }
+        if let Some((why, _)) = UNSUPPORTED.iter().find(|(_, prefixes)| begins(prefixes)) {
+            return Self::Unsupported(why);
+        }
+        // ZooKeeper adds this prefix itself, so writing it is a common mistake.
+        let bare = key.trim_start_matches("zookeeper.").to_lowercase();
+        let bare: String = bare.chars().take(100).collect();
+        let distance = |known: &&str| strsim::damerau_levenshtein(&bare, &known.to_lowercase());
+        let candidates = KNOWN.split_whitespace().chain(REPLACED.split_whitespace());
+        Self::Unknown {
+            nearest: candidates.min_by_key(distance).unwrap_or_default(),
+        }
+    }
+}
+
+/// For a key that the user typed. ZooKeeper itself would swallow a misspelt one.
+pub fn check_key(key: &str) -> Result<(), Error> {
+    match Key::of(key) {
+        Key::Unknown { nearest } => Err(Error::Input(format!(
+            "ZooKeeper has no setting `{key}`; did you mean `{nearest}`? --force-keys passes it on all the same"
+        ))),
+        _ => Ok(()),
+    }
+}

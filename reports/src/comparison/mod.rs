@@ -1,0 +1,91 @@
+//! A comparison as a page, as text and as CSV.
+
+mod charts;
+mod results;
+mod spreadsheet;
+mod text;
+
+use askama::Template;
+use itertools::Itertools;
+use zoobreak_checkers::Verdict;
+
+use crate::palette;
+pub use results::{
+    Advice, Axis, Comparison, Difference, Estimate, FAILOVER, Metric, NEEDLESS_ELECTIONS, Run,
+    Sample, Unit, Variant,
+};
+pub use spreadsheet::{runs_csv, variants_csv};
+pub use text::text;
+
+/// Besides any metric on which the variants differ.
+const ALWAYS_DRAWN: [&str; 3] = [FAILOVER, NEEDLESS_ELECTIONS, "write_outage_ms"];
+
+#[derive(Template)]
+#[template(path = "comparison.html")]
+struct Page<'a> {
+    results: &'a Comparison,
+    drawn: Vec<&'a Metric>,
+}
+
+struct HeatCell {
+    text: String,
+    /// From 0 for the best to 1 for the worst; 0 for all where they do not measurably differ.
+    heat: f64,
+}
+
+pub fn report(results: &Comparison) -> String {
+    let is_drawn =
+        |metric: &&Metric| ALWAYS_DRAWN.contains(&metric.key.as_str()) || results.varies(metric);
+    let drawn = results.metrics.iter().filter(is_drawn).collect();
+    Page { results, drawn }.to_string()
+}
+
+impl Page<'_> {
+    fn colour(&self, variant: &usize) -> String {
+        palette::css(palette::series(*variant))
+    }
+
+    fn label(&self, variant: &usize) -> &str {
+        &self.results.variants[*variant].label
+    }
+
+    fn is_beaten(&self, variant: &usize, metric: &Metric) -> bool {
+        self.results.is_beaten(*variant, metric)
+    }
+
+    /// The last axis goes across, and the others down.
+    fn heat_map(&self, metric: &Metric) -> Vec<(String, Vec<HeatCell>)> {
+        let (results, across) = (self.results, self.results.axes.len() - 1);
+        let means = results
+            .variants
+            .iter()
+            .filter_map(|variant| Some(variant.metrics.get(&metric.key)?.mean));
+        let (least, most) = means.minmax().into_option().unwrap_or_default();
+        let best = if metric.unit == Unit::Share {
+            most
+        } else {
+            least
+        };
+        let cell = |variant: &Variant| {
+            let estimate = variant.metrics.get(&metric.key);
+            let heat = estimate.filter(|_| results.varies(metric));
+            HeatCell {
+                text: estimate.map_or("–".into(), |estimate| metric.mean(estimate)),
+                heat: heat.map_or(0.0, |estimate| {
+                    (estimate.mean - best).abs() / (most - least)
+                }),
+            }
+        };
+        let rows = results
+            .variants
+            .chunks(results.axes[across].values.len().max(1));
+        rows.map(|row| {
+            let down = results.axes[..across].iter().zip(&row[0].values);
+            let heading = down
+                .map(|(axis, value)| format!("{}={value}", axis.key))
+                .join(" ");
+            (heading, row.iter().map(cell).collect())
+        })
+        .collect()
+    }
+}

@@ -1,0 +1,154 @@
+//! A comparison's `results.json`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use zoobreak_checkers::Verdict;
+
+/// The two metrics whose trade is plotted.
+pub const FAILOVER: &str = "failover_ms";
+pub const NEEDLESS_ELECTIONS: &str = "needless_elections";
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Comparison {
+    pub format: u32,
+    /// Of the safety checks, over all runs.
+    pub verdict: Verdict,
+    pub scenario: String,
+    pub version: String,
+    pub network: String,
+    pub seed: u64,
+    pub planned_runs: usize,
+    pub advice: Advice,
+    pub caveats: Vec<String>,
+    pub axes: Vec<Axis>,
+    pub metrics: Vec<Metric>,
+    /// Everything else refers to one by its place here.
+    pub variants: Vec<Variant>,
+    /// Only those that chance does not explain.
+    pub differences: Vec<Difference>,
+    pub runs: Vec<Run>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Advice {
+    pub headline: String,
+    pub variant: Option<usize>,
+    pub as_good: Vec<usize>,
+    pub zoo_cfg: Vec<String>,
+    /// For the axes that are no settings.
+    pub options: Vec<String>,
+    /// The axes that made no measurable difference.
+    pub indifferent: Vec<String>,
+    pub gains: Vec<String>,
+    pub costs: Vec<String>,
+}
+
+/// One `--vary`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Axis {
+    pub key: String,
+    pub values: Vec<String>,
+    /// What precedes a value on the command line, unless this is a zoo.cfg setting.
+    pub option: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Metric {
+    pub key: String,
+    pub label: String,
+    pub unit: Unit,
+    /// Of the failover time.
+    pub is_part: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    Count,
+    Milliseconds,
+    /// From 0 to 1. Of this alone, more is better.
+    Share,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Variant {
+    pub label: String,
+    pub values: Vec<String>,
+    pub runs: usize,
+    pub metrics: BTreeMap<String, Estimate>,
+}
+
+/// A mean over runs, with its 95% interval.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Estimate {
+    pub runs: usize,
+    pub mean: f64,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    /// Some run's value is a lower bound. So is the mean then, and there is no `high`.
+    pub at_least: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Difference {
+    pub metric: String,
+    pub better: usize,
+    pub worse: usize,
+    /// Adjusted for all metrics and pairs of the comparison.
+    pub p: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub number: usize,
+    pub folder: String,
+    pub variant: usize,
+    pub seed: u64,
+    pub verdict: Verdict,
+    /// `None` if the harness failed, which leaves no report.
+    pub version: Option<String>,
+    pub complaint: Option<String>,
+    pub overloaded: bool,
+    pub samples: BTreeMap<String, Sample>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Sample {
+    pub value: f64,
+    /// It had not ended when the run did.
+    pub at_least: bool,
+}
+
+impl Metric {
+    pub(crate) fn number(&self, value: f64) -> String {
+        match self.unit {
+            Unit::Count => ((value * 10.0).round() / 10.0).to_string(),
+            Unit::Milliseconds => crate::outages::length(value, false),
+            Unit::Share => format!("{:.1}%", value * 100.0),
+        }
+    }
+
+    pub fn mean(&self, estimate: &Estimate) -> String {
+        let bound = if estimate.at_least { "at least " } else { "" };
+        format!("{bound}{}", self.number(estimate.mean))
+    }
+
+    pub(crate) fn interval(&self, estimate: &Estimate) -> Option<String> {
+        let (low, high) = estimate.low.zip(estimate.high)?;
+        Some(format!("{} to {}", self.number(low), self.number(high)))
+    }
+}
+
+impl Comparison {
+    /// Whether another variant is measurably better on this metric.
+    pub(crate) fn is_beaten(&self, variant: usize, metric: &Metric) -> bool {
+        (self.differences.iter()).any(|found| found.worse == variant && found.metric == metric.key)
+    }
+
+    pub(crate) fn varies(&self, metric: &Metric) -> bool {
+        self.differences
+            .iter()
+            .any(|found| found.metric == metric.key)
+    }
+}

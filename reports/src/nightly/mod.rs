@@ -1,0 +1,124 @@
+//! A search as a page, as Markdown and as JUnit XML.
+
+mod results;
+
+use std::time::Duration;
+
+use askama::Template;
+use itertools::Itertools;
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+
+pub use results::{Changes, Counts, Coverage, FailoverChange, Finding, Nightly, Outcome, Run};
+
+#[derive(Template)]
+#[template(path = "nightly.html")]
+struct Page<'a> {
+    results: &'a Nightly,
+}
+
+pub fn report(results: &Nightly) -> String {
+    Page { results }.to_string()
+}
+
+impl Page<'_> {
+    /// The most telling file that it has.
+    fn link(&self, run: &Run) -> String {
+        let file = match run.outcome {
+            Outcome::Crashed => "run.json",
+            _ if run.kept => "report.html",
+            _ => "results.json",
+        };
+        format!("runs/{:04}/{file}", run.number)
+    }
+
+    fn heat(&self, runs: &usize) -> String {
+        let most = self.results.coverage.faults.values().flatten().max();
+        format!(
+            "{:.2}",
+            (*runs as f64).ln_1p() / (*most.unwrap_or(&1).max(&1) as f64).ln_1p()
+        )
+    }
+}
+
+pub fn markdown(results: &Nightly) -> String {
+    let mut blocks = vec![
+        format!("## {}", plain(&results.headline())),
+        format!(
+            "{}. {} protocol states reached, on the {} network.",
+            results.counts,
+            results.coverage.states,
+            plain(&results.network)
+        ),
+    ];
+    blocks.extend(results.remarks().iter().map(|remark| plain(remark)));
+    for finding in &results.findings {
+        let accepted = if finding.accepted { " (accepted)" } else { "" };
+        blocks.extend([
+            format!("### {}{accepted}", plain(&finding.signature)),
+            format!("> {}", plain(&finding.witness)),
+            format!(
+                "{}. In this folder: `zoobreak shrink {}`",
+                plain(&finding.tally()),
+                finding.example
+            ),
+        ]);
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+/// As one line of text, with no character that Markdown would act on.
+fn plain(text: &str) -> String {
+    let escaped = text.chars().map(|c| match c {
+        '<' | '>' | '&' | '@' => format!("&#{};", u32::from(c)),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '$' | '!' => format!("\\{c}"),
+        c if c.is_control() => " ".into(),
+        c => c.into(),
+    });
+    escaped.collect()
+}
+
+/// A case for each finding and each doubt, and one for each run without a violation.
+pub fn junit(results: &Nightly) -> String {
+    let status = |mut status: TestCaseStatus, message: &str| {
+        status.set_message(message);
+        status
+    };
+    let failed = |kind, message: &str| status(TestCaseStatus::non_success(kind), message);
+    let mut findings = TestSuite::new("findings");
+    for finding in &results.findings {
+        let mut outcome = match finding.accepted {
+            true => status(
+                TestCaseStatus::skipped(),
+                &format!("accepted: {}", finding.witness),
+            ),
+            false => failed(NonSuccessKind::Failure, &finding.witness),
+        };
+        outcome.set_description(format!("{}. See {}", finding.tally(), finding.example));
+        findings.add_test_case(case(&finding.signature, outcome, 0.0));
+    }
+    if !results.doubts.is_empty() {
+        let doubts = failed(NonSuccessKind::Error, &results.doubts.iter().join("; "));
+        findings.add_test_case(case("the search is conclusive", doubts, 0.0));
+    }
+    let mut runs = TestSuite::new("runs");
+    for run in &results.runs {
+        let complaint = run.complaint.as_deref().unwrap_or_default();
+        let outcome = match run.outcome {
+            Outcome::Passed => TestCaseStatus::success(),
+            Outcome::Violation => continue,
+            Outcome::Inconclusive => status(TestCaseStatus::skipped(), complaint),
+            Outcome::Crashed => failed(NonSuccessKind::Error, complaint),
+        };
+        runs.add_test_case(case(&run.folder, outcome, run.duration_s));
+    }
+    let mut report = Report::new(format!("zoobreak nightly on {}", results.version));
+    report.add_test_suites([findings, runs]);
+    report.to_string().expect("a String takes any write")
+}
+
+fn case(name: &str, status: TestCaseStatus, seconds: f64) -> TestCase {
+    let mut case = TestCase::new(name, status);
+    case.set_classname("zoobreak.nightly")
+        .set_time(Duration::try_from_secs_f64(seconds).unwrap_or_default());
+    case
+}

@@ -1,0 +1,215 @@
+//! A search's `results.json`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use zoobreak_checkers::Verdict;
+use zoobreak_checkers::elections::words;
+
+use crate::outages::length;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Nightly {
+    pub format: u32,
+    /// Invalid with any finding that is not accepted, and otherwise unknown with any doubt.
+    pub verdict: Verdict,
+    pub version: String,
+    pub defect: Option<String>,
+    pub network: String,
+    pub seeds: Vec<u64>,
+    /// Such as `2/4`.
+    pub shards: Vec<String>,
+    pub counts: Counts,
+    pub doubts: Vec<String>,
+    /// Faults that could not be used, each with the reason.
+    pub left_out: Vec<String>,
+    pub findings: Vec<Finding>,
+    pub baseline: Option<Changes>,
+    pub coverage: Coverage,
+    pub runs: Vec<Run>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Counts {
+    pub runs: usize,
+    pub passed: usize,
+    pub violations: usize,
+    pub inconclusive: usize,
+    pub crashed: usize,
+}
+
+/// The runs with one signature.
+#[derive(Clone, Debug, Serialize)]
+pub struct Finding {
+    pub signature: String,
+    pub accepted: bool,
+    /// Those that any of its runs violated.
+    pub checks: Vec<String>,
+    pub witness: String,
+    /// The folder of the run that `witness` is from.
+    pub example: String,
+    pub first_found_s: f64,
+    pub runs: Vec<usize>,
+}
+
+/// Since the baseline.
+#[derive(Clone, Debug, Serialize)]
+pub struct Changes {
+    pub folder: String,
+    pub new: Vec<String>,
+    pub vanished: Vec<String>,
+    pub failover: Vec<FailoverChange>,
+}
+
+/// Medians over the runs in which one fault alone cost the leader.
+#[derive(Clone, Debug, Serialize)]
+pub struct FailoverChange {
+    pub after: String,
+    pub before_ms: f64,
+    pub now_ms: f64,
+    pub runs_before: usize,
+    pub runs_now: usize,
+    /// By more than chance explains.
+    pub worse: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Coverage {
+    /// How many different ones were reached.
+    pub states: usize,
+    pub phases: Vec<String>,
+    /// In how many runs each fault hit a node in each phase.
+    pub faults: BTreeMap<String, Vec<usize>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub number: usize,
+    pub folder: String,
+    pub outcome: Outcome,
+    pub signature: Option<String>,
+    pub complaint: Option<String>,
+    pub duration_s: f64,
+    /// Since its shard began.
+    pub ended_s: f64,
+    /// If not, only its `run.json` and `results.json` are left.
+    pub kept: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Passed,
+    Violation,
+    Inconclusive,
+    /// The harness crashed or hung.
+    Crashed,
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            runs,
+            passed,
+            violations,
+            inconclusive,
+            crashed,
+        } = *self;
+        let runs = words::count(runs, "run");
+        write!(
+            f,
+            "{runs}: {passed} passed, {violations} with a violation, {inconclusive} inconclusive, {crashed} crashed"
+        )
+    }
+}
+
+impl fmt::Display for FailoverChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            after,
+            runs_before,
+            runs_now,
+            ..
+        } = self;
+        let (before, now) = (length(self.before_ms, false), length(self.now_ms, false));
+        let change = if self.worse {
+            "got significantly worse"
+        } else {
+            "is not measurably worse"
+        };
+        write!(
+            f,
+            "Failover after {after} {change}: {now} in {runs_now} runs, against {before} in {runs_before}"
+        )
+    }
+}
+
+impl Nightly {
+    pub fn headline(&self) -> String {
+        let accepted = self
+            .findings
+            .iter()
+            .filter(|finding| finding.accepted)
+            .count();
+        let new = match self.findings.len() - accepted {
+            0 if self.verdict == Verdict::Unknown => "Inconclusive".into(),
+            0 if accepted > 0 => "No new finding".into(),
+            0 => "No finding".into(),
+            new => words::count(new, "finding"),
+        };
+        let accepted = (accepted > 0).then(|| format!(", and {accepted} accepted"));
+        format!("{new} on {}{}", self.version, accepted.unwrap_or_default())
+    }
+
+    /// What there is to say about the night, apart from its findings.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::from_iter(
+            self.doubts
+                .iter()
+                .map(|doubt| format!("Inconclusive: {doubt}.")),
+        );
+        remarks.extend(
+            self.defect
+                .iter()
+                .map(|defect| format!("The nodes ran with the seeded defect {defect}.")),
+        );
+        remarks.extend(self.left_out.iter().map(|why| format!("Left out: {why}.")));
+        if let Some(changes) = &self.baseline {
+            let since = |what: &str, signatures: &[String]| match signatures {
+                [] => format!("{what} since {}: none.", changes.folder),
+                _ => format!(
+                    "{what} since {}: {}.",
+                    changes.folder,
+                    signatures.join(", ")
+                ),
+            };
+            remarks.extend([
+                since("New", &changes.new),
+                since("Vanished", &changes.vanished),
+            ]);
+            remarks.extend(changes.failover.iter().map(|change| format!("{change}.")));
+            if changes.failover.is_empty() {
+                remarks.push("There were too few failovers to compare their times.".into());
+            }
+        }
+        remarks
+    }
+}
+
+impl Finding {
+    pub fn tally(&self) -> String {
+        let runs = words::count(self.runs.len(), "run");
+        format!(
+            "{runs}, the first after {:.0} s; violates {}",
+            self.first_found_s,
+            self.checks.join(", ")
+        )
+    }
+}

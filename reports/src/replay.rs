@@ -1,0 +1,61 @@
+//! The results and the page of `replay` and `shrink`.
+
+use askama::Template;
+use serde::Serialize;
+use zoobreak_checkers::Verdict;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Replay {
+    pub format: u32,
+    /// Over these runs, whatever the original's was.
+    pub verdict: Verdict,
+    pub scenario: String,
+    pub version: String,
+    pub network: String,
+    /// The original's. `None` if it had no violation; a valid run reproduces it then.
+    pub signature: Option<String>,
+    pub reproduced: usize,
+    pub of: usize,
+    pub shrunk: Option<Shrunk>,
+    pub runs: Vec<Run>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Shrunk {
+    pub steps_before: usize,
+    pub steps: usize,
+    pub toml: String,
+    pub command: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Run {
+    pub number: usize,
+    pub folder: String,
+    pub verdict: Verdict,
+    pub signature: Option<String>,
+    pub complaint: Option<String>,
+    pub lost_writes: bool,
+    pub reproduced: bool,
+    pub crashed: bool,
+}
+
+#[derive(Template)]
+#[template(path = "replay.html")]
+struct Page<'a> {
+    results: &'a Replay,
+}
+
+pub fn report(results: &Replay) -> String {
+    Page { results }.to_string()
+}
+
+impl Replay {
+    pub fn headline(&self) -> String {
+        let what = self
+            .signature
+            .as_deref()
+            .unwrap_or("a run without a violation");
+        format!("{what}: reproduced {} of {}", self.reproduced, self.of)
+    }
+}

@@ -1,0 +1,89 @@
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use zoobreak_campaigns::CampaignFolder;
+use zoobreak_campaigns::compare::{KIND, Plan};
+
+use crate::campaign::CampaignOptions;
+use crate::options::{RunOptions, key_and_value};
+use crate::{exit, grid, progress};
+
+const EXAMPLES: &str = "Examples:
+  zoobreak compare --target zookeeper --zoo-cfg ./zoo.cfg --vary syncLimit=2,5,10 --vary initLimit=10,20
+  zoobreak compare brief-pause --target zookeeper --vary syncLimit=5,15";
+
+/// Measure what settings, versions or ensemble sizes change, and recommend one
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Compare {
+    /// A built-in scenario's name, or a TOML file
+    #[arg(default_value = "tuning")]
+    scenario: String,
+    /// A zoo.cfg setting, a parameter of the scenario, or one of target, nodes, profile, workload,
+    /// clients and rate. Several make a grid
+    #[arg(long, value_name = "KEY=A,B,...", value_parser = key_and_value, required_unless_present = "resume")]
+    vary: Vec<(String, String)>,
+    /// Runs of each variant
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: u16,
+    /// Go on with an interrupted comparison, as it was planned
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["scenario", "vary", "repeat", "out", "RunOptions"])]
+    resume: Option<PathBuf>,
+    #[command(flatten)]
+    campaign: CampaignOptions,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+impl Compare {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let (plan, folder) = match &self.resume {
+            Some(root) => (
+                Plan::read(&CampaignFolder::at(root))?,
+                CampaignFolder::at(root),
+            ),
+            None => self.begin()?,
+        };
+        let stop = progress::stop_on_signal()?;
+        let has_java = plan.variants.iter().any(|variant| variant.spec.uses_java());
+        let pool = self.campaign.pool(&stop, if has_java { 1.0 } else { 2.0 });
+        let (runs, time) = plan.remaining(&folder)?;
+        let expected = Duration::from_secs(
+            (time.as_secs() / pool.jobs.min(runs.max(1)) as u64).next_multiple_of(10),
+        );
+        eprintln!(
+            "Comparing {} variants in {runs} runs, {} at a time, seed {}: about {}",
+            plan.variants.len(),
+            pool.jobs,
+            plan.seed,
+            humantime::format_duration(expected)
+        );
+        let results = plan.run(&folder, &pool)?;
+        let table = zoobreak_reports::comparison::text(&results);
+        writeln!(
+            io::stdout(),
+            "\n{table}\nReport: {}",
+            folder.report_path().display()
+        )?;
+        Ok(exit::for_verdict(results.verdict))
+    }
+
+    fn begin(&self) -> Result<(Plan, CampaignFolder)> {
+        let warnings = self.options.warn()?;
+        let (axes, variants) = grid::build(&self.scenario, &self.vary, &self.options)?;
+        let plan = Plan {
+            axes,
+            variants,
+            repeat: self.repeat.into(),
+            seed: self.options.seed(),
+            warnings,
+        };
+        let folder = self.campaign.create_folder(KIND)?;
+        plan.store(&folder)?;
+        Ok((plan, folder))
+    }
+}

@@ -1,0 +1,169 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
+use zoobreak_campaigns::CampaignFolder;
+use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, Plan};
+use zoobreak_faults::{FaultKind, Span};
+use zoobreak_harness::Spec;
+
+use crate::campaign::{CampaignOptions, filling_a_core};
+use crate::exit::bad_input;
+use crate::findings::{Judging, print_findings};
+use crate::options::{RunOptions, random};
+use crate::progress;
+use crate::scenarios::Source;
+
+/// Search for bugs within a budget of time, and write results for CI
+#[derive(Args)]
+#[command(after_help = "Example:\n  zoobreak nightly --target zookeeper --budget 30m --jobs 4")]
+pub(crate) struct Nightly {
+    /// No run starts after this long
+    #[arg(long, value_name = "D", default_value = "30m")]
+    budget: Span,
+    /// Stop after so many runs
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    runs: Option<u32>,
+    /// Stop at the first finding that is not accepted
+    #[arg(long)]
+    fail_fast: bool,
+    /// Do the Ith of N shares of the search, counted from 1; `zoobreak merge` joins them
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    shard: (usize, usize),
+    /// Use only these [default: all inside ZooKeeper's fault model]
+    #[arg(long, value_name = "A,B,...", value_delimiter = ',', value_parser = fault_kinds(), hide_possible_values = true)]
+    faults: Vec<FaultKind>,
+    /// Also forge epochs, and wipe and damage files, which ZooKeeper does not promise to survive
+    #[arg(long, conflicts_with = "faults")]
+    outside_model: bool,
+    /// Faults by a timer and no learning: the benchmark's baseline
+    #[arg(long, hide = true)]
+    timed: bool,
+    /// Go on with an interrupted search, for what is left of its budget
+    #[arg(long, value_name = "DIR", conflicts_with_all = [
+        "budget", "runs", "fail_fast", "shard", "faults", "outside_model", "out", "Judging", "RunOptions",
+    ])]
+    resume: Option<PathBuf>,
+    #[command(flatten)]
+    judging: Judging,
+    #[command(flatten)]
+    campaign: CampaignOptions,
+    #[command(flatten)]
+    options: RunOptions,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), String> {
+    let numbers = text
+        .split('/')
+        .map(|number| number.trim().parse::<usize>().ok());
+    match numbers.collect_tuple() {
+        Some((Some(index), Some(count @ ..=MAX_SHARDS))) if (1..=count).contains(&index) => {
+            Ok((index, count))
+        }
+        _ => Err(format!(
+            "write it as I/N, such as 1/4, with I from 1 to N and N at most {MAX_SHARDS}"
+        )),
+    }
+}
+
+fn fault_kinds() -> impl TypedValueParser<Value = FaultKind> {
+    let find = |name: String| {
+        FaultKind::ALL
+            .iter()
+            .copied()
+            .find(|kind| kind.name() == name)
+            .ok_or("no such fault")
+    };
+    PossibleValuesParser::new(FaultKind::ALL.iter().map(|kind| kind.name())).try_map(find)
+}
+
+impl Nightly {
+    pub(crate) fn run(self) -> Result<ExitCode> {
+        let (plan, folder) = match &self.resume {
+            Some(root) => (
+                Plan::read(&CampaignFolder::at(root))?,
+                CampaignFolder::at(root),
+            ),
+            None => self.begin()?,
+        };
+        let stop = progress::stop_on_signal()?;
+        let pool = self.campaign.pool(&stop, filling_a_core(&plan.spec));
+        let (version, budget, seed) = (&plan.version, Span(plan.budget), plan.spec.seed);
+        eprintln!(
+            "Searching {version} for {budget}, {} runs at a time, seed {seed}",
+            pool.jobs
+        );
+        plan.left_out
+            .iter()
+            .for_each(|why| eprintln!("note: left out: {why}"));
+        print_findings(&plan.run(&folder, &pool)?, &folder)
+    }
+
+    fn begin(&self) -> Result<(Plan, CampaignFolder)> {
+        self.options.warn()?;
+        let mut overrides = self.options.overrides()?;
+        // With a target for each node, the search cannot choose how many there are.
+        if let targets @ 2.. = self.options.target.split(',').count() {
+            overrides
+                .nodes
+                .get_or_insert(targets as u8 - overrides.observers.unwrap_or(0).min(targets as u8));
+            overrides.observers.get_or_insert(0);
+        }
+        // A scenario that does nothing shows whether the options can work at all.
+        let options = RunOptions {
+            nodes: overrides.nodes,
+            ..self.options.clone()
+        };
+        let mut spec = options
+            .spec(KIND, &Source::idle(KIND))?
+            .seeded(self.options.seed());
+        spec.anchor_target();
+        let version = spec.prepare()?.version;
+        let (faults, left_out) = self.faults(&spec)?;
+        let plan = Plan {
+            id: random(),
+            version,
+            overrides,
+            faults,
+            left_out,
+            budget: self.budget.0,
+            max_runs: self.runs.map(|runs| runs as usize),
+            fail_fast: self.fail_fast,
+            shard: self.shard,
+            accepted: self.judging.accepted()?,
+            baseline: self.judging.baseline(spec.network)?,
+            timed: self.timed,
+            spec,
+        };
+        let folder = self.campaign.create_folder(KIND)?;
+        plan.store(&folder)?;
+        Ok((plan, folder))
+    }
+
+    /// Also says which cannot be used here.
+    fn faults(&self, spec: &Spec) -> Result<(Vec<FaultKind>, Vec<String>)> {
+        let is_wanted = |kind: &FaultKind| match &self.faults[..] {
+            [] => self.outside_model || !kind.is_outside_model(),
+            named => named.contains(kind),
+        };
+        let (mut faults, mut left_out) = (Vec::new(), Vec::new());
+        for kind in FaultKind::ALL.iter().copied().filter(is_wanted) {
+            match spec.obstacle_to(kind) {
+                Some(why) if !self.faults.is_empty() => {
+                    return Err(bad_input(format!("{kind} cannot be used: {why}")));
+                }
+                Some(why) => left_out.push(format!("{kind}, since {why}")),
+                None => faults.push(kind),
+            }
+        }
+        if !spec.network.reach().allows(FaultKind::HangConnects)
+            && faults.contains(&FaultKind::Slow)
+        {
+            left_out.push("packet loss, since the proxy network cannot do it".into());
+        }
+        Ok((faults, left_out))
+    }
+}

@@ -1,0 +1,86 @@
+//! How `nightly` and `merge` judge and show a search's findings.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use zoobreak_campaigns::CampaignFolder;
+use zoobreak_campaigns::nightly::Baseline;
+use zoobreak_harness::NetworkKind;
+use zoobreak_reports::nightly::Nightly;
+
+use crate::exit::{self, bad_input};
+use crate::scenarios::read_small_file;
+
+#[derive(Args)]
+pub(crate) struct Judging {
+    /// Signatures of known bugs, one a line. They are listed, but do not fail the search
+    #[arg(long, value_name = "FILE", alias = "accepted")]
+    accept: Option<String>,
+    /// An earlier search, to show new and vanished findings and slower failover
+    #[arg(long, value_name = "DIR")]
+    baseline: Option<PathBuf>,
+}
+
+impl Judging {
+    pub(crate) fn accepted(&self) -> Result<BTreeSet<String>> {
+        let Some(file) = &self.accept else {
+            return Ok(BTreeSet::new());
+        };
+        let text = read_small_file(file, "accepted signatures")?;
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = lines
+            .map(|line| line.split('#').next().unwrap_or_default().trim())
+            .zip(1..);
+        let signature = |(line, number): (&str, usize)| match line.contains('/')
+            && !line.contains(char::is_whitespace)
+        {
+            true => Ok(line.to_owned()),
+            false => Err(bad_input(format!(
+                "{file}:{number}: this is no signature, such as no-committed-truncation/hole-in-log; a comment begins with #"
+            ))),
+        };
+        lines
+            .filter(|(line, _)| !line.is_empty())
+            .map(signature)
+            .collect()
+    }
+
+    pub(crate) fn baseline(&self, network: NetworkKind) -> Result<Option<Baseline>> {
+        self.baseline
+            .as_deref()
+            .map(|folder| Baseline::read(folder, network))
+            .transpose()
+    }
+}
+
+pub(crate) fn print_findings(results: &Nightly, folder: &CampaignFolder) -> Result<ExitCode> {
+    let out = &mut io::stdout().lock();
+    for finding in &results.findings {
+        let accepted = if finding.accepted { " (accepted)" } else { "" };
+        let example = folder.root().join(&finding.example).display().to_string();
+        writeln!(
+            out,
+            "\n{}{accepted}\n  {}",
+            finding.signature,
+            finding.tally()
+        )?;
+        writeln!(out, "  {}", finding.witness.replace('\n', "\n  "))?;
+        writeln!(out, "  zoobreak shrink {}", shlex::try_quote(&example)?)?;
+    }
+    writeln!(out, "\n{}.", results.counts)?;
+    results
+        .remarks()
+        .iter()
+        .try_for_each(|remark| writeln!(out, "{remark}"))?;
+    writeln!(
+        out,
+        "{}\nReport: {}",
+        results.headline(),
+        folder.report_path().display()
+    )?;
+    Ok(exit::for_verdict(results.verdict))
+}

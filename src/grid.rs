@@ -1,0 +1,138 @@
+//! From `--vary` to the variants of a comparison.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use anyhow::Result;
+use itertools::Itertools;
+use zoobreak_campaigns::compare::Variant;
+use zoobreak_faults::{Parameters, Scenario};
+use zoobreak_reports::comparison::Axis;
+
+use crate::exit::bad_input;
+use crate::options::RunOptions;
+use crate::scenarios::Source;
+
+const MAX_VARIANTS: usize = 100;
+
+type Setter = fn(&mut RunOptions, &str) -> Result<()>;
+
+/// The options that can vary.
+const OPTIONS: [(&str, Setter); 7] = [
+    // A comma parts the values here, so a plus joins the targets of a mixed ensemble.
+    ("target", |options, value| {
+        parse(&value.replace('+', ",")).map(|target| options.target = target)
+    }),
+    ("nodes", |options, value| {
+        parse(value).map(|nodes| options.nodes = Some(nodes))
+    }),
+    ("profile", |options, value| {
+        parse(value).map(|profile| options.profile = Some(profile))
+    }),
+    ("workload", |options, value| {
+        parse(value).map(|kind| options.workload = Some(kind))
+    }),
+    ("clients", |options, value| {
+        parse(value).map(|clients| options.clients = Some(clients))
+    }),
+    ("rate", |options, value| {
+        parse(value).map(|rate| options.rate = Some(rate))
+    }),
+    ("value-size", |options, value| {
+        parse(value).map(|size| options.value_size = Some(size))
+    }),
+];
+
+/// Every variant is checked, so that a mistake in the last costs no run.
+pub(crate) fn build(
+    scenario: &str,
+    vary: &[(String, String)],
+    options: &RunOptions,
+) -> Result<(Vec<Axis>, Vec<Variant>)> {
+    let source = Source::find(scenario)?;
+    let parameters = Scenario::parameters(&source.file, &source.text)?;
+    let axes: Vec<Axis> = vary
+        .iter()
+        .map(|(key, values)| axis(key, values, &parameters))
+        .try_collect()?;
+    if let Some(key) = axes.iter().map(|axis| &axis.key).duplicates().next() {
+        return Err(bad_input(format!(
+            "--vary names `{key}` twice; give all its values at once"
+        )));
+    }
+    match axes
+        .iter()
+        .map(|axis| axis.values.len())
+        .fold(1, usize::saturating_mul)
+    {
+        1 => {
+            return Err(bad_input(
+                "there is nothing to compare: give --vary at least two values, joined by commas",
+            ));
+        }
+        ..=MAX_VARIANTS => {}
+        _ => {
+            return Err(bad_input(format!(
+                "the grid has more than {MAX_VARIANTS} variants"
+            )));
+        }
+    }
+    let variant = |values: Vec<String>| -> Result<Variant> {
+        let mut options = options.clone();
+        for (Axis { key, option, .. }, value) in axes.iter().zip(&values) {
+            let pair = (key.clone(), value.clone());
+            match OPTIONS.iter().find(|(name, _)| name == key) {
+                _ if parameters.0.contains_key(key) => options.param.push(pair),
+                Some((_, set)) if option.is_some() => set(&mut options, value)?,
+                _ => options.set.push(pair),
+            }
+        }
+        let mut spec = options.spec(scenario, &source)?;
+        spec.anchor_target();
+        spec.prepare()?;
+        Ok(Variant { values, spec })
+    };
+    let grid = axes
+        .iter()
+        .map(|axis| axis.values.clone())
+        .multi_cartesian_product();
+    let variants = grid.map(variant).try_collect()?;
+    Ok((axes, variants))
+}
+
+fn axis(key: &str, values: &str, parameters: &Parameters) -> Result<Axis> {
+    let values = values
+        .split(',')
+        .map(str::trim)
+        .filter(|value| !value.is_empty());
+    let values = values.map(String::from).collect_vec();
+    if values.is_empty() || !values.iter().all_unique() {
+        return Err(bad_input(format!(
+            "--vary {key} needs values that differ, joined by commas"
+        )));
+    }
+    let key = if key == "version" { "target" } else { key };
+    let option = match key {
+        _ if parameters.0.contains_key(key) => Some(format!("--param {key}=")),
+        "network" => {
+            return Err(bad_input(
+                "a comparison keeps to one network, since their results differ",
+            ));
+        }
+        _ => OPTIONS
+            .iter()
+            .find(|(name, _)| *name == key)
+            .map(|_| format!("--{key} ")),
+    };
+    Ok(Axis {
+        key: key.into(),
+        values,
+        option,
+    })
+}
+
+fn parse<T: FromStr<Err: Display>>(value: &str) -> Result<T> {
+    value
+        .parse()
+        .map_err(|error| bad_input(format!("--vary cannot use `{value}`: {error}")))
+}

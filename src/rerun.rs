@@ -1,0 +1,61 @@
+//! What `replay` and `shrink` share.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use zoobreak_campaigns::CampaignFolder;
+use zoobreak_campaigns::replay::Original;
+use zoobreak_history::RunFolder;
+use zoobreak_reports::replay::Replay;
+
+use crate::exit::{self, bad_input};
+use crate::options::Network;
+
+#[derive(Args)]
+pub(crate) struct StoredRun {
+    /// A run folder
+    dir: PathBuf,
+    /// Another target than the run's, such as a release with a fix
+    #[arg(long, value_name = "T")]
+    target: Option<String>,
+    /// Another network than the run's
+    #[arg(long, value_enum)]
+    network: Option<Network>,
+}
+
+impl StoredRun {
+    /// Also checks that it can be run here.
+    pub(crate) fn read(&self) -> Result<Original> {
+        if CampaignFolder::at(&self.dir).kind().is_some() {
+            let runs = self.dir.join("runs");
+            return Err(bad_input(format!(
+                "this is a campaign; give one of the folders in {}",
+                runs.display()
+            )));
+        }
+        let mut original = Original::read(&RunFolder::open(&self.dir)?)?;
+        let spec = &mut original.spec;
+        if let Some(target) = &self.target {
+            spec.target = target.clone();
+            spec.defect = spec.defect.take().filter(|_| target.contains("builtin"));
+        }
+        spec.network = self.network.map_or(spec.network, Into::into);
+        spec.prepare()?;
+        Ok(original)
+    }
+}
+
+pub(crate) fn print_tally(results: &Replay, folder: &CampaignFolder) -> Result<ExitCode> {
+    let report = folder.report_path();
+    writeln!(
+        io::stdout(),
+        "{} on {}\nReport: {}",
+        results.headline(),
+        results.version,
+        report.display()
+    )?;
+    Ok(exit::for_verdict(results.verdict))
+}
