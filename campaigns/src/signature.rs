@@ -17,9 +17,16 @@ pub(crate) fn signature(results: &Results) -> Option<(String, &Witness)> {
         .filter(|(check, _)| ROOT_CHECKS.contains(&check.name.as_str()))
         .min_by_key(|(_, witness)| witness.at);
     let (check, witness) = earliest_root.or(witnesses.into_iter().next())?;
-    let mut signature = format!("{}/{}", check.name, witness.kind);
+    let mut signature = match earliest_root {
+        // Any check of the tree or of what clients saw may be the one to show this.
+        None if check.name != "recovers" && !results.metrics.logs_out_of_order.is_empty() => {
+            "disk/log-out-of-order".into()
+        }
+        _ => format!("{}/{}", check.name, witness.kind),
+    };
     let mut exits = results.metrics.unexpected_exits.iter().rev();
-    let exit = exits.find(|exit| check.name == "recovers" && witness.nodes.contains(&exit.node));
+    let exit =
+        exits.find(|exit| witness.kind == "does-not-start" && witness.nodes.contains(&exit.node));
     if let Some(error) = exit.and_then(|exit| exit.last_error.as_deref()) {
         signature += &format!("/{}", gist(error));
     }
@@ -95,6 +102,20 @@ mod tests {
             );
         }
         assert!(signature(&results(&[])).is_none());
+    }
+
+    #[test]
+    fn a_log_out_of_order_names_its_symptoms_and_is_no_finding_by_itself() {
+        let with_bad_log = |violations| {
+            let mut run = results(violations);
+            run.metrics.logs_out_of_order.insert(1);
+            signature(&run).map(|(signature, _)| signature)
+        };
+        assert_eq!(
+            with_bad_log(&[("queue", "dequeued-twice", 1)]).unwrap(),
+            "disk/log-out-of-order"
+        );
+        assert_eq!(with_bad_log(&[]), None);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use proptest::test_runner::RngSeed;
 use zoobreak_formats::client::*;
 use zoobreak_formats::election::{Handshake, Notification, PeerState};
 use zoobreak_formats::jute::split_frame;
-use zoobreak_formats::quorum::{LearnerInfo, Packet, PacketKind, PacketStream};
+use zoobreak_formats::quorum::{LearnerInfo, Packet, PacketKind, SnapScanner};
 use zoobreak_formats::snapshot::Snapshot;
 use zoobreak_formats::txn::Txn;
 use zoobreak_formats::txn_log::LogReader;
@@ -28,11 +28,24 @@ fn frames(mut bytes: &[u8]) -> Vec<&[u8]> {
 }
 
 fn packets(bytes: &[u8], chunk_size: usize) -> Result<Vec<Packet>, DecodeError> {
-    let mut stream = PacketStream::default();
-    let mut packets = Vec::new();
+    let (mut packets, mut buffer, mut snapshot) = (Vec::new(), Vec::new(), None::<SnapScanner>);
     for chunk in bytes.chunks(chunk_size) {
-        stream.push(chunk);
-        while let Some(packet) = stream.next_packet()? {
+        buffer.extend(chunk);
+        loop {
+            if let Some(scanner) = &mut snapshot {
+                let Some(size) = scanner.feed(&buffer)? else {
+                    buffer.clear();
+                    break;
+                };
+                buffer.drain(..size);
+                snapshot = None;
+            }
+            let (packet, size) = match Packet::decode(&buffer) {
+                Err(DecodeError::Incomplete) => break,
+                decoded => decoded?,
+            };
+            buffer.drain(..size);
+            snapshot = (packet.kind == PacketKind::Snap).then(SnapScanner::default);
             packets.push(packet);
         }
     }

@@ -58,20 +58,53 @@ fn missing_java_gets_the_remedy() {
 }
 
 #[test]
-fn refused_namespaces_get_the_remedy() {
+fn every_command_has_an_example_and_is_completed() {
     let home = Home::new();
-    let refuse =
-        "echo 0 >/proc/sys/user/max_user_namespaces; echo 0 >/proc/sys/user/max_net_namespaces";
-    let output = home
-        .program("unshare")
-        .args([
-            "-Ur",
-            "sh",
-            "-ec",
-            &format!("{refuse}; ./zoobreak run --network switch"),
-        ])
-        .output();
-    Finished::from(output.unwrap()).assert_error(4, "refuses the namespaces");
+    let help = home.zoobreak("--help").stdout;
+    let listed = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let commands: Vec<_> = listed
+        .filter_map(|line| line.split_whitespace().next())
+        .filter(|name| *name != "help")
+        .collect();
+    assert!(commands.len() > 12);
+    let completions = home.zoobreak("completions bash").stdout;
+    for command in commands {
+        let help = home.zoobreak(&format!("{command} --help")).stdout;
+        assert!(
+            help.split("Example")
+                .nth(1)
+                .is_some_and(|example| example.contains(command)),
+            "{command}"
+        );
+        assert!(completions.contains(command));
+    }
+}
+
+#[test]
+fn a_scenario_as_editors_save_it_reads_like_a_clean_one() {
+    let home = Home::new();
+    let clean = home.zoobreak("list follower-restart").stdout;
+    home.write(
+        "saved.toml",
+        &format!(
+            "\u{feff}\r\n{}",
+            clean
+                .replace('\n', "  \r\n")
+                .replace("\"1s\"", "\" 1000 MS \"")
+        ),
+    );
+    for (scenario, out) in [("follower-restart", "clean"), ("saved.toml", "saved")] {
+        home.zoobreak(&format!("run {scenario} --out {out}"))
+            .assert_exit(0);
+    }
+    assert_eq!(
+        home.json("saved/run.json")["scenario"],
+        home.json("clean/run.json")["scenario"]
+    );
 }
 
 #[test]

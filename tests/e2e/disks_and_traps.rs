@@ -117,7 +117,7 @@ fn only_runs_with_disk_faults_are_intercepted() {
         let home = Home::new();
         let mut run = crate::interruption::Running::start(
             &home,
-            &format!("power-loss --param fault={fault} --duration 1m"),
+            &format!("run power-loss --param fault={fault} --duration 1m"),
         );
         run.wait_for_line(fault);
         run.wait_for_line("healed");

@@ -2,19 +2,14 @@
 
 use zoobreak_history::Event;
 
+use crate::explain::assert_diagnosed;
 use crate::support::{on_both_targets, run, run_toml};
 
 on_both_targets! {
     fn slow_fsync(target) {
         let run = run(&format!("slow-fsync --target {target}"));
         run.assert_took_effect("slow-fsync");
-        run.assert_valid();
-    }
-
-    fn hanging_connect(target) {
-        let run = run(&format!("hanging-connect --target {target}"));
-        run.assert_took_effect("hang-connects");
-        run.assert_valid();
+        assert_diagnosed(run.assert_valid(), "slow-fsync");
     }
 
     fn silent_election_link(target) {
@@ -29,6 +24,15 @@ on_both_targets! {
         let faults = run.history.faults();
         assert_eq!(faults.len(), 3);
         assert!(faults[2].fault.description.contains("(leader)"));
+        run.assert_valid();
+    }
+}
+
+on_both_targets! {
+    needs_switch:
+    fn hanging_connect(target) {
+        let run = run(&format!("hanging-connect --target {target}"));
+        run.assert_took_effect("hang-connects");
         run.assert_valid();
     }
 }

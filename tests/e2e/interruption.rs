@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::{Home, Run};
+use crate::support::{Finished, Home, Run};
 
 pub(crate) struct Running {
     child: Option<Child>,
@@ -15,7 +15,7 @@ pub(crate) struct Running {
 
 impl Running {
     pub(crate) fn start(home: &Home, arguments: &str) -> Self {
-        let mut command = home.command(&format!("run {arguments} --out out"));
+        let mut command = home.command(&format!("{arguments} --out out"));
         let mut child = command
             .process_group(0)
             .stdout(Stdio::piped())
@@ -34,6 +34,65 @@ impl Running {
             line.is_ok_and(|line| !line.starts_with("Running") && line.contains(words))
         }));
     }
+
+    /// To the whole group, as a terminal does.
+    pub(crate) fn signal(self, name: &str) -> Finished {
+        send(name, &format!("-{}", self.child.as_ref().unwrap().id()));
+        self.finish()
+    }
+
+    /// Once the first run has a node.
+    pub(crate) fn kill_controller(&self, home: &Home) {
+        let pid = self.child.as_ref().unwrap().id();
+        let is_ours = |other: &u32| {
+            let status = fs::read_to_string(format!("/proc/{other}/status")).unwrap_or_default();
+            status.contains(&format!("\nPPid:\t{pid}\n"))
+        };
+        eventually(|| processes_of(home).len() > 3);
+        send(
+            "KILL",
+            &processes_of(home)
+                .into_iter()
+                .find(is_ours)
+                .unwrap()
+                .to_string(),
+        );
+    }
+
+    pub(crate) fn finish(mut self) -> Finished {
+        let output = self.child.take().unwrap().wait_with_output().unwrap();
+        let stderr = self
+            .progress
+            .by_ref()
+            .map(|line| line.unwrap() + "\n")
+            .collect();
+        Finished {
+            stderr,
+            ..output.into()
+        }
+    }
+}
+
+fn send(signal: &str, to: &str) {
+    let sent = Command::new("sh")
+        .args(["-c", &format!("kill -{signal} {to}")])
+        .status();
+    assert!(sent.unwrap().success());
+}
+
+/// For what the kernel does and tells nobody of.
+#[track_caller]
+fn eventually(holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline);
+        std::thread::yield_now();
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_no_process_remains(home: &Home) {
+    eventually(|| processes_of(home).is_empty());
 }
 
 impl Drop for Running {
@@ -58,18 +117,10 @@ pub(crate) fn processes_of(home: &Home) -> Vec<u32> {
 #[test]
 fn ctrl_c_still_gives_results_and_a_report() {
     let home = Home::new();
-    let mut running = Running::start(&home, "leader-pause --duration 5m");
+    let mut running = Running::start(&home, "run leader-pause --duration 5m");
     running.wait_for_line("pause node");
-    // To the whole group, as a terminal does.
-    let child = running.child.take().unwrap();
-    assert!(
-        Command::new("sh")
-            .args(["-c", &format!("kill -INT -{}", child.id())])
-            .status()
-            .unwrap()
-            .success()
-    );
-    let run = Run::read(home, child.wait_with_output().unwrap().into());
+    let finished = running.signal("INT");
+    let run = Run::read(home, finished);
     run.finished.assert_exit(3);
     assert_eq!(run.check("evidence").summary, "the run was interrupted");
     assert!(run.folder.report_path().exists());
@@ -79,20 +130,11 @@ fn ctrl_c_still_gives_results_and_a_report() {
 #[test]
 fn sigkill_leaves_no_process_and_a_folder_that_can_be_checked() {
     let home = Home::new();
-    let mut running = Running::start(&home, "leader-pause --duration 5m");
+    let mut running = Running::start(&home, "run leader-pause --duration 5m");
     running.wait_for_line("pause node");
     assert!(processes_of(&home).len() >= 5);
     drop(running);
-    // The kernel ends them, and tells nobody when it has.
-    let deadline = Instant::now() + Duration::from_secs(30);
-    while !processes_of(&home).is_empty() {
-        assert!(
-            Instant::now() < deadline,
-            "left behind: {:?}",
-            processes_of(&home)
-        );
-        std::thread::yield_now();
-    }
+    assert_no_process_remains(&home);
     let checked = home.zoobreak("check out");
     assert!(
         checked

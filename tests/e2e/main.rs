@@ -1,14 +1,21 @@
 //! Tests through the binary, as a user without root would run it.
 //!
 //! Those that need ZooKeeper or another package are ignored; `scripts/test` installs and runs them.
+//! So are those with `needs_switch` in their name, which it runs where the host allows namespaces.
 
+mod browser;
 mod builtin_node;
 mod command_line;
+mod compare;
 mod disks_and_traps;
+mod explain;
 mod incidents;
 mod interruption;
 mod jepsen_files;
 mod known_bugs;
+mod nightly;
+mod proxy;
 mod scenarios;
+mod stored_runs;
 mod support;
 mod workloads;

@@ -4,6 +4,7 @@ use std::fs;
 
 use zoobreak_history::{Event, PeerState, QuorumMessage, SyncKind};
 
+use crate::explain::assert_diagnosed;
 use crate::support::{Run, on_both_targets, run, run_toml};
 
 /// With the default syncLimit of 5 ticks of 200 ms, less the ping that may just have been missed.
@@ -50,18 +51,15 @@ on_both_targets! {
     }
 
     fn leader_pause(target) {
-        assert!(failover(&run(&format!("leader-pause --target {target}")), "pause") > SILENCE_TOLERATED_MS);
+        let run = run(&format!("leader-pause --target {target}"));
+        assert!(failover(&run, "pause") > SILENCE_TOLERATED_MS);
+        assert_diagnosed(&run, "leader-hung");
     }
 
     fn leader_isolated(target) {
-        assert!(failover(&run(&format!("leader-isolated --target {target}")), "isolate") > SILENCE_TOLERATED_MS);
-    }
-
-    fn slow_peer(target) {
-        let run = run(&format!("slow-peer --target {target}"));
-        run.assert_took_effect("slow");
-        // A write through the slow follower crosses its link twice.
-        assert!(run.assert_valid().results.metrics.write_latency.as_ref().unwrap().max_ms > 200.0);
+        let run = run(&format!("leader-isolated --target {target}"));
+        assert!(failover(&run, "isolate") > SILENCE_TOLERATED_MS);
+        assert_diagnosed(&run, "partition");
     }
 
     fn lawful_truncation(target) {
@@ -76,7 +74,7 @@ on_both_targets! {
             _ => None,
         });
         assert_eq!(dropped, Some(3));
-        run.assert_valid();
+        assert_diagnosed(run.assert_valid(), "truncation");
     }
 
     fn epoch_skew(target) {
@@ -88,6 +86,7 @@ on_both_targets! {
         });
         assert!(rounds.count() > 10);
         assert!(run.assert_valid().results.metrics.faults[0].elections.failed >= 3);
+        assert_diagnosed(&run, "epoch-too-high");
     }
 
     fn epoch_forged(target) {
@@ -104,6 +103,16 @@ on_both_targets! {
         let witnesses = run.assert_violates("one-leader-per-epoch");
         assert!(witnesses.contains("Epoch 1 was established by nodes 3 and 2"), "{witnesses}");
         assert!(witnesses.contains("Zxid 0x100000001 was committed twice"), "{witnesses}");
+    }
+}
+
+on_both_targets! {
+    needs_switch:
+    fn slow_peer(target) {
+        let run = run(&format!("slow-peer --target {target}"));
+        run.assert_took_effect("slow");
+        // A write through the slow follower crosses its link twice.
+        assert!(run.assert_valid().results.metrics.write_latency.as_ref().unwrap().max_ms > 200.0);
     }
 
     fn a_large_snapshot_is_followed_on_a_lossy_link(target) {

@@ -14,6 +14,25 @@ const NOBODY: u32 = 65534;
 
 /// Declares each test twice: `name::builtin` and `name::zookeeper`.
 macro_rules! on_both_targets {
+    (needs_switch: $(fn $name:ident($target:ident) $body:block)*) => {$(
+        mod $name {
+            use super::*;
+
+            fn test($target: &str) $body
+
+            #[test]
+            #[ignore = "needs namespaces"]
+            fn builtin_needs_switch() {
+                test("builtin");
+            }
+
+            #[test]
+            #[ignore = "needs namespaces and ZooKeeper"]
+            fn zookeeper_needs_switch() {
+                test("zookeeper");
+            }
+        }
+    )*};
     ($(fn $name:ident($target:ident) $body:block)*) => {$(
         mod $name {
             use super::*;
@@ -64,6 +83,14 @@ impl Home {
 
     pub(crate) fn write(&self, name: &str, text: &str) {
         fs::write(self.path(name), text).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_str(&self.read(name)).unwrap()
     }
 
     /// Any program, run here as the user.
@@ -201,17 +228,23 @@ impl Run {
         self
     }
 
-    /// Before 3.9.3, any follower that loses its leader with writes still queued for its log can
-    /// lose them (`zk-4712`). That is no false alarm if the node's own log confirms it.
+    /// Before 3.9.3, a follower that loses its leader with writes still queued for its log can lose
+    /// them or log them twice (docs/known-bugs.md). That is no false alarm if the node confirms it.
     fn met_known_bug(&self) -> bool {
-        let confirmed = |witness: &Witness| {
+        let has_hole = |witness: &Witness| {
             let died = "Severe unrecoverable error, from thread : SyncThread";
             witness.kind == "hole-in-log" && self.node_log(witness.nodes[0]).contains(died)
         };
-        self.check("no-committed-truncation")
-            .witnesses
-            .first()
-            .is_some_and(confirmed)
+        let witnesses = &self.check("no-committed-truncation").witnesses;
+        let logged_twice = |node: &i64| self.node_log(*node).contains("FileTxnLog - Current zxid");
+        self.results.verdict == Verdict::Invalid
+            && (witnesses.first().is_some_and(has_hole)
+                || self
+                    .results
+                    .metrics
+                    .logs_out_of_order
+                    .iter()
+                    .any(logged_twice))
             && ["evidence", "one-leader-per-epoch"]
                 .iter()
                 .all(|name| self.check(name).verdict == Verdict::Valid)

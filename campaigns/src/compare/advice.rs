@@ -1,10 +1,10 @@
 //! Which variant to recommend, and what it costs.
 
 use itertools::Itertools;
-use zoobreak_reports::comparison::{Advice, Axis, Difference, Metric, Variant};
+use zoobreak_reports::comparison::{Advice, Axis, Difference, Metric, Unit, Variant};
 
 /// Metric by metric, the variants that are measurably worse than another drop out. Of those that
-/// are left, the first is recommended, on the axes that made a difference.
+/// are left, the one with the best means is recommended, on the axes that made a difference.
 pub(super) fn advise(
     axes: &[Axis],
     metrics: &[Metric],
@@ -39,6 +39,22 @@ pub(super) fn advise(
             ..Advice::default()
         };
     }
+
+    let badness = |variant: usize| {
+        let telling = deciding.clone().filter(|metric| !on(metric).is_empty());
+        telling.map(
+            move |metric| match variants[variant].metrics.get(&metric.key) {
+                Some(estimate) if metric.unit == Unit::Share => -estimate.mean,
+                Some(estimate) if !estimate.at_least => estimate.mean,
+                _ => f64::INFINITY,
+            },
+        )
+    };
+    best.sort_by(|a, b| {
+        badness(*a)
+            .partial_cmp(badness(*b))
+            .expect("means are numbers")
+    });
 
     let (pick, mut advice) = (best[0], Advice::default());
     let mut chosen = Vec::new();

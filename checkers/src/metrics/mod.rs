@@ -40,6 +40,8 @@ pub struct Metrics {
     pub two_leaders_ms: f64,
     pub expired_sessions: usize,
     pub unexpected_exits: Vec<UnexpectedExit>,
+    /// The nodes that stopped with a log whose zxids go back. Replaying it can undo transactions.
+    pub logs_out_of_order: BTreeSet<NodeId>,
     /// Threads that wanted to run, for each of the host's cores, on average over the scenario.
     pub host_load: Option<f64>,
 }
@@ -94,7 +96,7 @@ fn millis(micros: Micros) -> f64 {
 impl Metrics {
     /// So much that the run's timings say more about the host than about the ensemble.
     pub fn host_was_overloaded(&self) -> bool {
-        self.host_load > Some(2.0)
+        self.host_load > Some(4.0)
     }
 
     pub(crate) fn measure(info: &RunInfo, history: &History, operations: &[Operation]) -> Self {
@@ -134,6 +136,9 @@ impl Metrics {
                     change: SessionChange::Expired,
                     ..
                 } => drop(expired.insert(session)),
+                Event::Disk(disk) if disk.log.windows(2).any(|runs| runs[1].0 <= runs[0].1) => {
+                    metrics.logs_out_of_order.insert(disk.node);
+                }
                 Event::HostLoad(load) => metrics.host_load = Some(*load),
                 Event::NodeExited(exit) if !exit.expected => {
                     metrics.unexpected_exits.push(UnexpectedExit {

@@ -1,8 +1,8 @@
 //! Zab's packets, between a leader and a learner (a follower or an observer).
 
-mod stream;
+mod snap_scanner;
 
-pub use stream::{PacketStream, SnapScanner};
+pub use snap_scanner::SnapScanner;
 
 use crate::jute::{Data, Jute, Reader, Result, coded, put, record};
 use crate::txn::TxnHeader;

@@ -36,7 +36,7 @@ pub fn text(results: &Comparison) -> String {
             .as_good
             .iter()
             .map(|&variant| &results.variants[variant].label);
-        lines.extend(as_good.map(|label| format!("  As good: {label}")));
+        lines.extend(as_good.map(|label| format!("  Not measurably worse: {label}")));
         lines.extend(
             advice
                 .indifferent

@@ -1,44 +1,7 @@
-//! Decoding a quorum connection as its bytes arrive.
+//! Finding where the packets go on after a SNAP.
 
-use super::{Packet, PacketKind, SNAP_SIGNATURE};
-use crate::jute::{DecodeError, Jute, Result, checked_length, malformed};
-
-/// One direction of a quorum connection. The snapshot behind a SNAP packet is skipped.
-#[derive(Debug, Default)]
-pub struct PacketStream {
-    buffer: Vec<u8>,
-    consumed: usize,
-    snapshot: Option<SnapScanner>,
-}
-
-impl PacketStream {
-    pub fn push(&mut self, bytes: &[u8]) {
-        self.buffer.drain(..self.consumed);
-        self.consumed = 0;
-        self.buffer.extend_from_slice(bytes);
-    }
-
-    /// The next packet, or `None` until more bytes are pushed. After an error the place is lost.
-    pub fn next_packet(&mut self) -> Result<Option<Packet>> {
-        if let Some(scanner) = &mut self.snapshot {
-            let Some(size) = scanner.feed(&self.buffer[self.consumed..])? else {
-                self.consumed = self.buffer.len();
-                return Ok(None);
-            };
-            self.consumed += size;
-            self.snapshot = None;
-        }
-        match Packet::decode(&self.buffer[self.consumed..]) {
-            Ok((packet, size)) => {
-                self.consumed += size;
-                self.snapshot = (packet.kind == PacketKind::Snap).then(SnapScanner::default);
-                Ok(Some(packet))
-            }
-            Err(DecodeError::Incomplete) => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-}
+use super::SNAP_SIGNATURE;
+use crate::jute::{Jute, Result, checked_length, malformed};
 
 /// Finds the end of the snapshot that follows a SNAP packet, in constant memory.
 #[derive(Debug, Default)]

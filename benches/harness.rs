@@ -1,0 +1,108 @@
+//! What the harness costs. With no argument: ZooKeeper's write throughput through the switch, with
+//! decoding on, against a kernel bridge. With a duration and options of `run`: the controller's
+//! memory and open files over a run that long.
+
+mod support;
+
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use support::{arguments, memory, zoobreak};
+use zoobreak_history::{Micros, Phase, RunFolder};
+
+const ROUNDS: usize = 3;
+const WARM_UP: Micros = 8_000_000;
+const MEASURED: Micros = 6_000_000;
+
+fn writes_per_second(network: &str) -> f64 {
+    let folder = tempfile::tempdir().unwrap();
+    let scenario = format!(
+        r#"steps = [{{ do = "wait", for = "{}us" }}]"#,
+        WARM_UP + MEASURED
+    );
+    fs::write(folder.path().join("load.toml"), scenario).unwrap();
+    let load = "--target zookeeper --workload unique-ids --clients 32 --rate 0";
+    let mut run = zoobreak(
+        folder.path(),
+        &format!("run load.toml {load} --network {network} --out out"),
+    );
+    // Nothing is seen on a bridge, so that run is inconclusive.
+    assert!(matches!(run.status().unwrap().code(), Some(0 | 3)));
+    let history = RunFolder::open(&folder.path().join("out"))
+        .unwrap()
+        .read_history()
+        .unwrap();
+    let from = history.phase_start(Phase::Scenario).unwrap() + WARM_UP;
+    let writes = history
+        .operations()
+        .into_iter()
+        .filter(|op| op.call.request.is_write());
+    let acknowledged = writes.filter_map(|write| Some(write.acknowledged()?.0));
+    acknowledged
+        .filter(|at| (from..from + MEASURED).contains(at))
+        .count() as f64
+        * 1e6
+        / MEASURED as f64
+}
+
+fn throughput() {
+    let mut ratios = Vec::new();
+    for _ in 0..ROUNDS {
+        let [bridge, switch] = ["bridge", "switch"].map(writes_per_second);
+        println!("writes a second: {bridge:.0} on a bridge, {switch:.0} through the switch");
+        ratios.push(switch / bridge);
+    }
+    ratios.sort_by(f64::total_cmp);
+    println!(
+        "the switch gives {:.0}% (median)",
+        100.0 * ratios[ROUNDS / 2]
+    );
+}
+
+/// The last of the processes that lead from `pid` down to the nodes.
+fn controller(pid: u32) -> u32 {
+    let children =
+        fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
+    let mut children = children.split_whitespace().flat_map(str::parse::<u32>);
+    let is_controller = |child: &u32| {
+        fs::read_to_string(format!("/proc/{child}/cmdline"))
+            .is_ok_and(|line| line.contains("\0controller\0"))
+    };
+    children.find(is_controller).map_or(pid, controller)
+}
+
+fn footprint(duration: &str, options: &[String]) {
+    let (folder, length) = (
+        tempfile::tempdir().unwrap(),
+        humantime::parse_duration(duration).unwrap(),
+    );
+    let mut run = zoobreak(folder.path(), &format!("run smoke --duration {duration}"))
+        .args(options)
+        .spawn()
+        .unwrap();
+    let began = Instant::now();
+    for tenth in 1..=10 {
+        let (mut most_memory, mut most_files) = (0.0, 0);
+        while began.elapsed() < length * tenth / 10 {
+            thread::sleep(Duration::from_secs(1));
+            let pid = controller(run.id());
+            most_memory = memory(pid, "VmRSS").unwrap().max(most_memory);
+            most_files = fs::read_dir(format!("/proc/{pid}/fd"))
+                .unwrap()
+                .count()
+                .max(most_files);
+        }
+        println!(
+            "{:5} s: at most {most_memory:.1} MiB and {most_files} open files",
+            began.elapsed().as_secs()
+        );
+    }
+    println!("the run ended with {}", run.wait().unwrap());
+}
+
+fn main() {
+    match &arguments()[..] {
+        [] => throughput(),
+        [duration, options @ ..] => footprint(duration, options),
+    }
+}

@@ -1,0 +1,160 @@
+//! `compare`, and what it takes from a user's zoo.cfg.
+
+use std::fs;
+use std::net::TcpListener;
+
+use serde_json::{Value, json};
+
+use crate::interruption::Running;
+use crate::support::{Home, on_both_targets};
+
+fn mean(results: &Value, variant: usize, metric: &str) -> f64 {
+    results["variants"][variant]["metrics"][metric]["mean"]
+        .as_f64()
+        .unwrap()
+}
+
+#[test]
+fn a_sync_limit_that_sits_out_a_pause_is_recommended() {
+    let home = Home::new();
+    let finished =
+        home.zoobreak("compare brief-pause --vary syncLimit=3,25 --seed 7 --jobs 5 --out out");
+    let results = home.json("out/results.json");
+    assert!(
+        finished
+            .assert_exit(0)
+            .stdout
+            .contains("# zoo.cfg\n    syncLimit=25\n")
+    );
+    assert!(
+        finished
+            .stdout
+            .contains("not advice about Apache ZooKeeper")
+    );
+    assert!(
+        finished
+            .stderr
+            .starts_with("Comparing 2 variants in 10 runs, 5 at a time, seed 7: about")
+    );
+    assert!(mean(&results, 0, "needless_elections") >= 1.0);
+    assert_eq!(mean(&results, 1, "needless_elections"), 0.0);
+
+    for round in results["runs"].as_array().unwrap().chunks(2) {
+        assert_eq!(round[0]["seed"], round[1]["seed"]);
+        assert_ne!(round[0]["variant"], round[1]["variant"]);
+    }
+    assert_eq!(home.read("out/runs.csv").lines().count(), 11);
+    assert!(
+        home.read("out/results.csv")
+            .contains("\n25,needless_elections,5,0,0,")
+    );
+    assert!(home.path("out/runs/0010/report.html").exists());
+}
+
+on_both_targets! {
+    needs_switch:
+    fn a_start_that_never_ends_counts_as_at_least_that_long(target) {
+        let home = Home::new();
+        let options = "--vary cnxTimeout=400,500 --repeat 1 --param patience=4s --param settle=0s --out out";
+        home.zoobreak(&format!("compare distant-start --target {target} {options}")).assert_exit(0);
+        let outage = &home.json("out/results.json")["variants"][0]["metrics"]["failover_ms"];
+        assert_eq!((&outage["at_least"], &outage["runs"]), (&json!(true), &json!(1)));
+        assert!(outage["mean"].as_f64().unwrap() >= 4000.0);
+    }
+}
+
+#[test]
+fn an_interrupted_comparison_resumes_with_the_runs_that_it_lacks() {
+    let home = Home::new();
+    let mut running = Running::start(
+        &home,
+        "compare brief-pause --param pause=300ms --vary nodes=3,5 --repeat 2 --jobs 1",
+    );
+    running.wait_for_line("1/4");
+    let stopped = running.signal("INT");
+    assert!(stopped.assert_exit(3).stdout.contains("runs are not done"));
+    let first = home.read("out/runs/0001/history.jsonl");
+
+    home.zoobreak("compare --resume out --jobs 3")
+        .assert_exit(0);
+    assert_eq!(
+        home.json("out/results.json")["runs"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
+    assert_eq!(home.read("out/runs/0001/history.jsonl"), first);
+}
+
+#[test]
+fn a_users_zoo_cfg_gives_settings_and_shape_and_nothing_that_it_names_is_touched() {
+    let (home, bystander) = (Home::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    bystander.set_nonblocking(true).unwrap();
+    let (address, theirs) = (bystander.local_addr().unwrap(), home.path("theirs"));
+    let servers = [(0, ""), (5, ""), (6, ":participant"), (9, ":observer")];
+    let servers = servers
+        .map(|(id, role)| format!("server.{id}={address}:1{role}\r\n"))
+        .concat();
+    let settings = "\u{feff}tickTime = 150\r\ninitLimit=20\r\nsyncLimit=7\r\nsslQuorum=true\r\nsnapcount=9\r\n";
+    home.write(
+        "zoo.cfg",
+        &format!(
+            "{settings}dataDir={}\r\nclientPort={}\r\n{servers}",
+            theirs.display(),
+            address.port()
+        ),
+    );
+
+    let run = home.run("follower-restart --zoo-cfg zoo.cfg --set syncLimit=12 --profile 40ms");
+    let notes = &run.assert_valid().finished.stderr;
+    assert!(
+        notes.contains("zoo.cfg:5: ZooKeeper has no setting `snapcount`")
+            && notes.contains("TLS is not tested: sslQuorum")
+    );
+    let written = fs::read_to_string(run.folder.node_dir(4).join("zoo.cfg")).unwrap();
+    assert!(
+        ["tickTime=150", "syncLimit=12", ":observer"]
+            .iter()
+            .all(|line| written.contains(line))
+    );
+    assert!(run.results.metrics.write_latency.unwrap().p50_ms >= 40.0);
+    assert!(!theirs.exists() && bystander.accept().is_err());
+}
+
+#[test]
+fn mistakes_in_a_comparison_cost_no_run() {
+    let home = Home::new();
+    home.write("far.toml", "round-trips = [[\"1ms\", \"2ms\"]]");
+    for (arguments, words) in [
+        (
+            "--vary synclimit=2,5",
+            "no setting `synclimit`; did you mean `syncLimit`?",
+        ),
+        (
+            "--vary syncLimit=2,5 --set zookeeper.cnxTimeout=9",
+            "did you mean `cnxTimeout`?",
+        ),
+        ("--vary syncLimit=2,x", "syncLimit is `x`"),
+        ("--vary syncLimit=2", "at least two values"),
+        ("--vary syncLimit=2,2", "values that differ"),
+        ("--vary syncLimit=2,3 --vary syncLimit=4,5", "twice"),
+        ("--vary dataDir=/a,/b", "cannot be set"),
+        ("--vary sslQuorum=true,false", "TLS is not tested"),
+        ("--vary network=switch,proxy", "keeps to one network"),
+        ("--vary long=5s,5", "needs a unit"),
+        (
+            "--vary profile=one-rack,far.toml",
+            "far.toml: `round-trips` must be square",
+        ),
+        (
+            "--vary tickTime=1,2,3,4,5 --vary initLimit=1,2,3,4,5 --vary syncLimit=1,2,3,4,5",
+            "more than 100 variants",
+        ),
+        ("--resume .", "was not made by `zoobreak compare`"),
+    ] {
+        home.zoobreak(&format!("compare {arguments}"))
+            .assert_error(2, words);
+    }
+    assert!(!home.path("runs").exists());
+}
