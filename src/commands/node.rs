@@ -9,6 +9,7 @@ use crate::exit::bad_input;
 
 /// Run one built-in node in the foreground, as a run does for each of its nodes
 #[derive(Args)]
+#[command(after_help = "Example:\n  zoobreak node zoo.cfg")]
 pub(crate) struct Node {
     /// ZooKeeper's configuration file. The node writes to its dataDir and dials its servers
     zoo_cfg: PathBuf,

@@ -61,6 +61,9 @@ on_both_targets! {
     fn a_healthy_run_has_no_diagnosis(target) {
         let run = run_toml(r#"steps = [{ do = "wait", for = "1s" }]"#, &format!("--target {target} --set tickTime=1000"));
         assert_eq!(diagnoses(run.assert_valid()), [""; 0]);
+        // Only ZooKeeper logs its own votes, which is what gives a wrong clock away.
+        let shifted = explain(&run.home, "out/nodes --offset out/nodes/3=1h");
+        assert_eq!(shifted["warnings"].to_string().contains("--offset"), target == "zookeeper");
     }
 
     fn too_small_an_init_limit_is_named(target) {
@@ -103,13 +106,12 @@ fn logs_as_operators_keep_them_tell_the_same() {
     assert_eq!(leaders(&explanation), leaders_on_the_wire(&run));
     assert_eq!(explanation["lines_not_understood"], 1);
 
-    let shifted = explain(home, "kept --offset kept/zk2.log=1h");
-    assert!(
-        shifted["warnings"][0]
-            .as_str()
-            .unwrap()
-            .contains("--offset")
+    let shifted = explain(home, "kept --offset kept=1h");
+    assert_ne!(
+        shifted["elections"][0]["started"],
+        explanation["elections"][0]["started"]
     );
+    assert_eq!(leaders(&shifted), leaders(&explanation));
     home.zoobreak("explain kept/notes.txt")
         .assert_error(2, "holds no ZooKeeper log lines");
 }

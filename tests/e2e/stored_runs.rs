@@ -47,7 +47,7 @@ fn a_folder_of_format_1_is_checked_reported_exported_and_replayed() {
         home.zoobreak("export old --format edn")
             .assert_exit(0)
             .stdout
-            .contains(":invoke")
+            .contains("isolate node 3")
     );
     let replayed = home.zoobreak("replay old --times 1 --network proxy");
     assert!(replayed.assert_exit(1).stdout.contains("reproduced 1 of 1"));

@@ -70,16 +70,16 @@ pub(super) const MEASURES: &[Measure] = &[
     whole(FAILOVER, "failover time", Unit::Milliseconds, |run| {
         longest(outages(run, |fault| !fault.passing)).map(length)
     }),
-    part("detection_ms", "detection", |run| {
+    part("detection_ms", "time to detect", |run| {
         share_of_failover(run, |parts| &parts.detection)
     }),
-    part("election_ms", "election", |run| {
+    part("election_ms", "time to elect", |run| {
         share_of_failover(run, |parts| &parts.election)
     }),
-    part("sync_ms", "sync", |run| {
+    part("sync_ms", "time to sync", |run| {
         share_of_failover(run, |parts| &parts.sync)
     }),
-    part("first_write_ms", "first write", |run| {
+    part("first_write_ms", "time to the first write", |run| {
         share_of_failover(run, |parts| &parts.first_write)
     }),
     whole(

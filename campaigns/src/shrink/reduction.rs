@@ -41,6 +41,7 @@ pub(super) fn reduce(mut best: Scenario, trial: &mut impl Trial) -> Result<Scena
     }
     // A cut that failed is not tried again on the smaller scenarios that follow.
     let mut refused: Vec<Cut> = Vec::new();
+    let mut is_second_pass = false;
     let mut numbered = cuts::Numbered::new(&best);
     while !trial.is_over() {
         let open = numbered.cuts().filter(|(cut, _)| !refused.contains(cut));
@@ -48,7 +49,12 @@ pub(super) fn reduce(mut best: Scenario, trial: &mut impl Trial) -> Result<Scena
             .take(trial.width().div_ceil(odds.screenings()))
             .collect_vec();
         if batch.is_empty() {
-            break;
+            // Where runs miss, some cuts were refused by bad luck alone.
+            if odds.hits == odds.runs || std::mem::replace(&mut is_second_pass, true) {
+                break;
+            }
+            refused.clear();
+            continue;
         }
         let scenarios = batch
             .iter()

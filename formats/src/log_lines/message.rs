@@ -181,10 +181,15 @@ impl MessageReader {
         {
             return read(valid_start(rest));
         }
-        self.awaiting = AWAITING
+        let (rest, awaiting) = AWAITING
             .iter()
-            .find_map(|(start, awaiting)| rest(start).and(Some(*awaiting)));
-        None
+            .find_map(|(start, awaiting)| Some((rest(start)?, *awaiting)))?;
+        self.awaiting = Some(awaiting);
+        // The built-in node gives the cause on the same line.
+        let cause = rest
+            .strip_prefix(b": ")
+            .filter(|cause| !cause.trim_ascii().is_empty());
+        self.exception(cause?)
     }
 
     /// Whether the last entry means something only with its exception.
