@@ -29,19 +29,38 @@ pub(super) fn wait_until_healthy() -> Step {
 }
 
 pub(super) fn reduce(mut best: Scenario, trial: &mut impl Trial) -> Result<Scenario> {
-    let mut odds = Odds::default();
-    while odds.runs < FIRST_LOOK || (odds.hits == 0 && odds.runs < 3 * FIRST_LOOK) {
-        if trial.is_over() {
+    loop {
+        let odds = measure(&best, trial)?;
+        if odds.hits == 0 {
             return Ok(best);
         }
-        odds.add(&trial.reproduce(&vec![&best; trial.width()])?);
+        let smaller = try_each_cut(best.clone(), odds, trial)?;
+        // Where runs miss, some cuts were refused by bad luck, or by a bar that good luck raised.
+        if smaller == best || odds.hits == odds.runs {
+            return Ok(smaller);
+        }
+        best = smaller;
     }
-    if odds.hits == 0 {
-        return Ok(best);
+}
+
+fn measure(scenario: &Scenario, trial: &mut impl Trial) -> Result<Odds> {
+    let mut odds = Odds::default();
+    while odds.runs
+        < if odds.hits == 0 {
+            3 * FIRST_LOOK
+        } else {
+            FIRST_LOOK
+        }
+        && !trial.is_over()
+    {
+        odds.add(&trial.reproduce(&vec![scenario; trial.width()])?);
     }
+    Ok(odds)
+}
+
+fn try_each_cut(mut best: Scenario, mut odds: Odds, trial: &mut impl Trial) -> Result<Scenario> {
     // A cut that failed is not tried again on the smaller scenarios that follow.
     let mut refused: Vec<Cut> = Vec::new();
-    let mut is_second_pass = false;
     let mut numbered = cuts::Numbered::new(&best);
     while !trial.is_over() {
         let open = numbered.cuts().filter(|(cut, _)| !refused.contains(cut));
@@ -49,12 +68,7 @@ pub(super) fn reduce(mut best: Scenario, trial: &mut impl Trial) -> Result<Scena
             .take(trial.width().div_ceil(odds.screenings()))
             .collect_vec();
         if batch.is_empty() {
-            // Where runs miss, some cuts were refused by bad luck alone.
-            if odds.hits == odds.runs || std::mem::replace(&mut is_second_pass, true) {
-                break;
-            }
-            refused.clear();
-            continue;
+            break;
         }
         let scenarios = batch
             .iter()

@@ -18,6 +18,7 @@ use logger::Logger;
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, oneshot};
+use tokio::task::yield_now;
 use tokio::time::{Instant, sleep, sleep_until};
 use votes::Votes;
 
@@ -105,13 +106,16 @@ async fn serve(deployment: Deployment, logger: Logger) -> Result<Infallible, Nod
         tokio::select! {
             biased;
             _ = events.recv_many(&mut batch, BATCH) => {}
-            () = sleep_until(deadline.unwrap_or(started)), if deadline.is_some() => {
-                // After a pause, what waits in the sockets counts before any timeout does.
-                tokio::task::yield_now().await;
-                batch.extend(std::iter::from_fn(|| events.try_recv().ok()));
-            }
+            () = sleep_until(deadline.unwrap_or(started)), if deadline.is_some() => {}
         }
         let now = time_since(started);
+        if deadline.is_some_and(|deadline| deadline <= started + millis(now.monotonic)) {
+            // After a pause, what waits in the sockets counts before any timeout does. It takes
+            // one turn of the runtime to poll them, and one for their readers to run.
+            yield_now().await;
+            yield_now().await;
+            batch.extend(std::iter::from_fn(|| events.try_recv().ok()));
+        }
         for event in batch.drain(..) {
             driver.handle(now, event)?;
         }

@@ -25,12 +25,13 @@ impl Judge {
         let too_slow = first(Clue::LostLeader(Loss::TimedOut));
         let limit = limit("initLimit", context.limits.init());
         // Votes take as long as any packet, so quick ones show that the network is not just slow.
-        let voting = election
+        let is_near = election
             .decided
-            .map(|at| at.saturating_sub(election.started));
-        let is_near = voting
-            .zip(context.limits.init())
-            .is_some_and(|(took, limit)| took < limit / 2);
+            .zip(unanswered)
+            .is_some_and(|(decided, gave_up)| {
+                decided.saturating_sub(election.started)
+                    < gave_up.quote.at.saturating_sub(decided) / 2
+            });
         let blocked =
             first(Clue::CannotReachLeader(Loss::Closed)).or(unanswered.filter(|_| is_near));
         // A winner that has just died cannot be reached either, but only once.
