@@ -4,51 +4,76 @@
 
 mod support;
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use support::{arguments, memory, zoobreak};
 use zoobreak_history::{Micros, Phase, RunFolder};
 
 const ROUNDS: usize = 3;
-const WARM_UP: Micros = 8_000_000;
-const MEASURED: Micros = 6_000_000;
+const TURN: Duration = Duration::from_millis(250);
+const WARM_UP: Micros = 14_000_000;
+/// A whole number of turns for each.
+const MEASURED: Micros = 20_000_000;
+const NETWORKS: [&str; 2] = ["bridge", "switch"];
 
-fn writes_per_second(network: &str) -> f64 {
-    let folder = tempfile::tempdir().unwrap();
+/// A shared host's speed drifts by more than the switch costs. So both ensembles are up at once,
+/// and take short turns: while one works, the other's controller, with its clients, is stopped.
+fn run_in_turns(folder: &Path) {
+    let length = Duration::from_micros(WARM_UP + MEASURED) + Duration::from_secs(3);
     let scenario = format!(
-        r#"steps = [{{ do = "wait", for = "{}us" }}]"#,
-        WARM_UP + MEASURED
+        r#"steps = [{{ do = "wait", for = "{}s" }}]"#,
+        length.as_secs()
     );
-    fs::write(folder.path().join("load.toml"), scenario).unwrap();
-    let load = "--target zookeeper --workload unique-ids --clients 32 --rate 0";
-    let mut run = zoobreak(
-        folder.path(),
-        &format!("run load.toml {load} --network {network} --out out"),
-    );
-    // Nothing is seen on a bridge, so that run is inconclusive.
-    assert!(matches!(run.status().unwrap().code(), Some(0 | 3)));
-    let history = RunFolder::open(&folder.path().join("out"))
-        .unwrap()
-        .read_history()
-        .unwrap();
+    fs::write(folder.join("load.toml"), scenario).unwrap();
+    let load = "--target zookeeper --set tickTime=2000 --workload unique-ids --clients 32 --rate 0";
+    let runs = NETWORKS.map(|network| {
+        let command = format!("run load.toml {load} --network {network} --out {network}");
+        zoobreak(folder, &command).spawn().unwrap()
+    });
+    let began = Instant::now();
+    thread::sleep(Duration::from_secs(6));
+    let controllers = runs.each_ref().map(|run| controller(run.id()));
+    for resting in controllers.into_iter().cycle() {
+        if began.elapsed() > length + Duration::from_secs(1) {
+            break;
+        }
+        signal(resting, Signal::SIGSTOP);
+        thread::sleep(TURN);
+        signal(resting, Signal::SIGCONT);
+    }
+    for mut run in runs {
+        // Nothing is seen on a bridge, so that run is inconclusive.
+        assert!(matches!(run.wait().unwrap().code(), Some(0 | 3)));
+    }
+}
+
+fn signal(pid: u32, signal: Signal) {
+    kill(Pid::from_raw(pid.cast_signed()), signal).unwrap();
+}
+
+fn writes_per_second(run: &Path) -> f64 {
+    let history = RunFolder::open(run).unwrap().read_history().unwrap();
     let from = history.phase_start(Phase::Scenario).unwrap() + WARM_UP;
     let writes = history
         .operations()
         .into_iter()
         .filter(|op| op.call.request.is_write());
     let acknowledged = writes.filter_map(|write| Some(write.acknowledged()?.0));
-    acknowledged
-        .filter(|at| (from..from + MEASURED).contains(at))
-        .count() as f64
-        * 1e6
-        / MEASURED as f64
+    let measured = acknowledged.filter(|at| (from..from + MEASURED).contains(at));
+    let own_turns = Duration::from_micros(MEASURED / 2);
+    measured.count() as f64 / own_turns.as_secs_f64()
 }
 
 fn throughput() {
     let mut ratios = Vec::new();
     for _ in 0..ROUNDS {
-        let [bridge, switch] = ["bridge", "switch"].map(writes_per_second);
+        let folder = tempfile::tempdir().unwrap();
+        run_in_turns(folder.path());
+        let [bridge, switch] = NETWORKS.map(|run| writes_per_second(&folder.path().join(run)));
         println!("writes a second: {bridge:.0} on a bridge, {switch:.0} through the switch");
         ratios.push(switch / bridge);
     }

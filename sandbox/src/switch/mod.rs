@@ -69,17 +69,15 @@ impl Switch {
 
 fn forward(fabric: &Mutex<Fabric<Arc<PacketSocket>>>, socket: &PacketSocket) {
     let mut buffer = vec![0; frame::MAX_BYTES];
+    let mut next_due = None;
     loop {
-        let received = socket.receive(&mut buffer);
+        let received = socket.receive(&mut buffer, next_due);
         let now = Instant::now();
         let mut fabric = fabric.lock().unwrap();
-        let next_due = fabric.handle_timeout(now);
-        match received {
-            Some(length) => fabric.handle_frame(&buffer[..length], now),
-            None => {
-                drop(fabric);
-                socket.wait(next_due.map(|due| due - now));
-            }
+        next_due = fabric.handle_timeout(now);
+        if let Some(length) = received {
+            fabric.handle_frame(&buffer[..length], now);
+            next_due = fabric.handle_timeout(now);
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::Instant;
 
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, ppoll};
@@ -66,15 +66,16 @@ impl PacketSocket {
         Ok(())
     }
 
-    /// `None` if no frame is waiting.
-    pub(super) fn receive(&self, buffer: &mut [u8]) -> Option<usize> {
-        recv(self.fd.as_raw_fd(), buffer, MsgFlags::MSG_DONTWAIT).ok()
-    }
-
-    pub(super) fn wait(&self, limit: Option<Duration>) {
-        let mut readable = [PollFd::new(self.fd.as_fd(), PollFlags::POLLIN)];
-        // An interrupted wait is only an early one.
-        let _ = ppoll(&mut readable, limit.map(Into::into), None);
+    /// `None` if no frame came by the deadline, or the wait was interrupted.
+    pub(super) fn receive(&self, buffer: &mut [u8], deadline: Option<Instant>) -> Option<usize> {
+        let mut flags = MsgFlags::empty();
+        if let Some(deadline) = deadline {
+            let mut readable = [PollFd::new(self.fd.as_fd(), PollFlags::POLLIN)];
+            let limit = deadline.saturating_duration_since(Instant::now());
+            ppoll(&mut readable, Some(limit.into()), None).ok()?;
+            flags = MsgFlags::MSG_DONTWAIT;
+        }
+        recv(self.fd.as_raw_fd(), buffer, flags).ok()
     }
 
     /// Frames that the kernel dropped, since the last call, because we were too slow.
