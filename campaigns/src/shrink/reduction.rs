@@ -43,16 +43,11 @@ pub(super) fn reduce(mut best: Scenario, trial: &mut impl Trial) -> Result<Scena
     }
 }
 
+/// A scenario that misses takes more runs to judge than a sure one.
 fn measure(scenario: &Scenario, trial: &mut impl Trial) -> Result<Odds> {
     let mut odds = Odds::default();
-    while odds.runs
-        < if odds.hits == 0 {
-            3 * FIRST_LOOK
-        } else {
-            FIRST_LOOK
-        }
-        && !trial.is_over()
-    {
+    let enough = |odds: Odds| FIRST_LOOK * if odds.hits == odds.runs { 1 } else { 3 };
+    while odds.runs < enough(odds) && !trial.is_over() {
         odds.add(&trial.reproduce(&vec![scenario; trial.width()])?);
     }
     Ok(odds)

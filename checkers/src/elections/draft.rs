@@ -27,6 +27,8 @@ pub(super) struct Draft {
     pub(super) chosen: Option<NodeId>,
     /// Each node's latest ballot.
     tally: BTreeMap<NodeId, Ballot>,
+    /// Whom a member has said that it follows or is, as leader.
+    acclaimed: Option<NodeId>,
     epoch: Option<Epoch>,
 }
 
@@ -51,6 +53,7 @@ impl Draft {
             members: BTreeMap::from([(trigger.node, Progress::Looking)]),
             chosen: None,
             tally: BTreeMap::new(),
+            acclaimed: None,
             epoch: None,
         }
     }
@@ -100,11 +103,13 @@ impl Draft {
             .is_some_and(|leader| self.members.contains_key(&leader))
     }
 
-    /// Whether the sender has voted here, and now opens a round that nobody has used. Only
-    /// entering LOOKING does that.
+    /// Whether the sender has voted here, and has since entered LOOKING again: it opens a round
+    /// that nobody has used, or it had won and moves on to a later one.
     pub(super) fn is_new_round(&self, vote: &Vote) -> bool {
-        self.tally.contains_key(&vote.from)
-            && self.tally.values().all(|ballot| ballot.round < vote.round)
+        let is_older = |ballot: &Ballot| ballot.round < vote.round;
+        let had_won = [self.chosen, self.acclaimed] == [Some(vote.from); 2];
+        self.tally.get(&vote.from).is_some_and(is_older)
+            && (had_won || self.tally.values().all(is_older))
     }
 
     pub(super) fn note(&mut self, at: Micros, node: NodeId, to: Option<NodeId>, kind: StepKind) {
@@ -127,6 +132,9 @@ impl Draft {
         let ballot = Ballot::from(vote);
         let to = (vote.to != vote.from).then_some(vote.to);
         let ignorer = self.ignorer(vote);
+        if vote.state != PeerState::Looking && self.members.contains_key(&vote.from) {
+            self.acclaimed = Some(ballot.candidate);
+        }
         let mut steps = self.election.steps.iter_mut().rev();
         let same = steps.find(|step| {
             step.node == vote.from

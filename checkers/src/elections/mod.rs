@@ -10,6 +10,8 @@ mod election;
 mod from_history;
 mod roles;
 mod sighting;
+#[cfg(test)]
+mod tests;
 pub mod words;
 
 pub use chronicler::Chronicler;
