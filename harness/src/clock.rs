@@ -37,6 +37,14 @@ pub(crate) fn library() -> Result<PathBuf, Error> {
     })
 }
 
+/// libfaketime 0.9.10 has no `FAKETIME_DISABLE_SHM`, and a killed process leaves these.
+pub(crate) fn remove_leftovers(pid: u32) {
+    // The semaphore goes last, since the library takes it to mean that the name is in use.
+    for name in ["faketime_shm", "sem.faketime_sem"] {
+        drop(fs::remove_file(format!("/dev/shm/{name}_{pid}")));
+    }
+}
+
 impl Clock {
     /// A running process notices within a second.
     pub(crate) fn write(self, node_folder: &Path) -> io::Result<()> {
@@ -61,9 +69,7 @@ impl Clock {
         self.write(node_folder)?;
         command
             .env("LD_PRELOAD", library)
-            .env("FAKETIME_TIMESTAMP_FILE", FILE);
-        // Its shared memory would outlive a killed node.
-        command
+            .env("FAKETIME_TIMESTAMP_FILE", FILE)
             .env("FAKETIME_CACHE_DURATION", "1")
             .env("FAKETIME_DISABLE_SHM", "1");
         if self.rate.is_none() {

@@ -21,11 +21,11 @@ pub struct Process {
 
 impl Process {
     /// `prepare` runs on a thread of its own, and the process inherits that thread's network
-    /// namespace and system call filter. `on_exit` runs there too.
+    /// namespace and system call filter. `on_exit` runs there too, with the process's id.
     pub fn spawn(
         mut command: Command,
         prepare: impl FnOnce() -> io::Result<()> + Send + 'static,
-        on_exit: impl FnOnce(io::Result<ExitStatus>) + Send + 'static,
+        on_exit: impl FnOnce(u32, io::Result<ExitStatus>) + Send + 'static,
     ) -> io::Result<Self> {
         let (spawned, result) = mpsc::channel();
         die_with_parent(&mut command);
@@ -45,7 +45,7 @@ impl Process {
                 let ended = WaitPidFlag::WEXITED | WaitPidFlag::WNOWAIT;
                 while waitid(Id::Pid(pid), ended) == Err(Errno::EINTR) {}
                 *process.pid.lock().unwrap() = None;
-                on_exit(child.wait());
+                on_exit(child.id(), child.wait());
             })?;
         result.recv().map_err(io::Error::other)?
     }

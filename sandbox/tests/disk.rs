@@ -18,7 +18,7 @@ fn shell(disk: &Arc<Disk>, dir: &Path, script: &str) -> bool {
     Process::spawn(
         command,
         || disk.attach(),
-        move |status| exited.send(status).unwrap(),
+        move |_, status| exited.send(status).unwrap(),
     )
     .unwrap();
     exit.recv().unwrap().unwrap().success()

@@ -215,10 +215,14 @@ impl Node {
                 ))
             })
         };
-        Ok((
-            Process::spawn(command, prepare, move |status| drop(exited.send(status)))?,
-            log_start,
-        ))
+        let has_own_clock = launch.faketime.is_some();
+        let on_exit = move |pid, status| {
+            if has_own_clock {
+                crate::clock::remove_leftovers(pid);
+            }
+            drop(exited.send(status));
+        };
+        Ok((Process::spawn(command, prepare, on_exit)?, log_start))
     }
 
     /// Signals at once. The future says how it ended, or `None` if it was not running.

@@ -115,6 +115,11 @@ fn timers_follow_a_fast_clock() {
         .unwrap();
     assert_eq!(silent.granted.timeout_ms, 20_000);
     assert_eq!(silent.stream.read(&mut [0]).unwrap(), 0);
+    // libfaketime leaves these behind a killed process.
+    let pid = ensemble.process(1).id();
+    for name in ["faketime_shm", "sem.faketime_sem"] {
+        drop(std::fs::remove_file(format!("/dev/shm/{name}_{pid}")));
+    }
 }
 
 #[test]
