@@ -15,6 +15,7 @@ pub struct Journal {
     operations: Cell<OpId>,
     values: Cell<i64>,
     expiries: Cell<u64>,
+    has_written: Cell<bool>,
 }
 
 impl Journal {
@@ -28,6 +29,7 @@ impl Journal {
             operations,
             values,
             expiries,
+            has_written: Cell::new(false),
         })
     }
 
@@ -38,6 +40,11 @@ impl Journal {
     /// How many times a client was told that its session had expired.
     pub fn expiries(&self) -> u64 {
         self.expiries.get()
+    }
+
+    /// Whether any write has been acknowledged.
+    pub fn has_written(&self) -> bool {
+        self.has_written.get()
     }
 
     /// Above 0, and never the same twice in a run.
@@ -52,6 +59,10 @@ impl Journal {
 
     pub(crate) fn next_operation(&self) -> OpId {
         self.operations.replace(self.operations.get() + 1)
+    }
+
+    pub(crate) fn note_written(&self) {
+        self.has_written.set(true);
     }
 
     pub(crate) fn count_expiry(&self) {

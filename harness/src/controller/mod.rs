@@ -188,7 +188,7 @@ impl Run {
         }
         self.recorder.record(Event::Phase(Phase::Scenario));
         if self.scenario.workload.start {
-            self.clients.start();
+            self.start_load().await;
         }
         let play = async {
             self.play(schedule, &Names::new()).await?;
@@ -218,6 +218,16 @@ impl Run {
             return Ok(());
         };
         Ok(self.ensemble.start(some).await?)
+    }
+
+    /// On a slow host an early fault would otherwise strike before the load does.
+    async fn start_load(&self) {
+        self.clients.start();
+        if self.scenario.start.is_none() {
+            let written = conditions::poll(|| self.clients.journal.has_written());
+            // An ensemble that takes no write is for the checks to judge.
+            let _ = timeout(self.patience(), written).await;
+        }
     }
 
     /// Returns only with a failure.

@@ -58,6 +58,7 @@ struct Pending {
     op: OpId,
     xid: i32,
     opcode: i32,
+    is_write: bool,
     /// The request, if it sets a watch.
     watch: Option<Request>,
 }
@@ -168,6 +169,7 @@ impl Client {
                 op,
                 xid: 0,
                 opcode: on_wire.opcode(),
+                is_write: request.is_write(),
                 watch: Watches::sets_one(&request).then(|| request.clone()),
             });
             let call = Invocation {
@@ -192,7 +194,11 @@ impl Client {
         let mut outcomes = Vec::new();
         while let Some(link) = &mut self.link
             && let Some(&Pending {
-                op, xid, opcode, ..
+                op,
+                xid,
+                opcode,
+                is_write,
+                ..
             }) = link.pending.front()
         {
             match link.connection.receive(xid).await {
@@ -201,6 +207,9 @@ impl Client {
                     self.record_events();
                     self.heard(header.zxid);
                     let outcome = translate::outcome(opcode, header, &body);
+                    if is_write && matches!(outcome, Outcome::Ok { .. }) {
+                        self.journal.note_written();
+                    }
                     if let Some(request) = watch {
                         self.watches.add(request, &outcome);
                     }
