@@ -195,6 +195,8 @@ pub enum Condition {
     NewLeader,
     /// A client was told, since, that its session had expired.
     SessionExpired,
+    /// Each network fault in force has dropped or delayed something.
+    NetworkHit,
     /// The `trap` has fired.
     Trapped,
 

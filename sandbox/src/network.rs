@@ -37,7 +37,10 @@ pub trait Network: Send + Sync {
 
     fn add_rule(&self, rule: Rule) -> RuleId;
 
-    /// Returns how many frames the rule dropped or delayed.
+    /// How many frames the rule has dropped or delayed.
+    fn frames_hit(&self, rule: RuleId) -> u64;
+
+    /// Returns its last [`Self::frames_hit`].
     fn remove_rule(&self, rule: RuleId) -> u64;
 
     /// Resets the established connections on `links` at both ends, and returns their number.

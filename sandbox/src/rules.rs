@@ -50,6 +50,10 @@ impl Rules {
         self.next_id
     }
 
+    pub(crate) fn frames_hit(&self, id: RuleId) -> u64 {
+        self.active.get(&id).map_or(0, |active| active.frames_hit)
+    }
+
     pub(crate) fn remove(&mut self, id: RuleId) -> u64 {
         self.active
             .remove(&id)

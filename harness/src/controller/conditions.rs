@@ -144,6 +144,10 @@ impl Run {
                 .leader()
                 .is_some_and(|leader| leader.epoch() > mark.epoch),
             Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
+            Condition::NetworkHit => {
+                let has_hit = |rule| self.network.frames_hit(rule) > 0;
+                self.faults.borrow().rules().all(has_hit)
+            }
             Condition::Trapped => unreachable!("waits for traps go by their name"),
             Condition::Leading => all(|role| role == Role::Leader),
             Condition::Serving => all(Role::is_serving),

@@ -66,6 +66,13 @@ impl ActiveFaults {
             .collect()
     }
 
+    pub(super) fn rules(&self) -> impl Iterator<Item = RuleId> {
+        self.active.iter().filter_map(|(_, undo)| match undo {
+            Undo::RemoveRule(rule, _) => Some(*rule),
+            _ => None,
+        })
+    }
+
     /// The longest that any fault has been in force.
     pub(super) fn longest(&self, now: Micros) -> Duration {
         let ages = self.active.iter().map(|(fault, _)| now - fault.started);

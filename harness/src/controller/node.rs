@@ -232,7 +232,10 @@ impl Node {
             life.ending.set(Some(ending));
             match ending {
                 Ending::Terminate => {
-                    life.process.signal(Signal::SIGTERM) && life.process.signal(Signal::SIGCONT)
+                    let signalled = life.process.signal(Signal::SIGTERM);
+                    // For a paused process. One that runs may be gone already.
+                    life.process.signal(Signal::SIGCONT);
+                    signalled
                 }
                 Ending::Kill | Ending::PowerLoss { .. } => life.process.signal(Signal::SIGKILL),
             }

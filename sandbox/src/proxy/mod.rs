@@ -88,6 +88,10 @@ impl Network for Proxy {
             .change(|state| state.rules.add(rule, state.opened))
     }
 
+    fn frames_hit(&self, rule: RuleId) -> u64 {
+        self.shared.lock().rules.frames_hit(rule)
+    }
+
     fn remove_rule(&self, rule: RuleId) -> u64 {
         self.shared.change(|state| state.rules.remove(rule))
     }

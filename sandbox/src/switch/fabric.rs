@@ -62,6 +62,10 @@ impl<P: Ports> Fabric<P> {
         self.rules.add(rule, self.connections.opened())
     }
 
+    pub(super) fn frames_hit(&self, rule: RuleId) -> u64 {
+        self.rules.frames_hit(rule)
+    }
+
     pub(super) fn remove_rule(&mut self, rule: RuleId) -> u64 {
         self.rules.remove(rule)
     }

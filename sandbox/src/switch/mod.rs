@@ -107,6 +107,10 @@ impl Network for Switch {
         self.fabric.lock().unwrap().add_rule(rule)
     }
 
+    fn frames_hit(&self, rule: RuleId) -> u64 {
+        self.fabric.lock().unwrap().frames_hit(rule)
+    }
+
     fn remove_rule(&self, rule: RuleId) -> u64 {
         self.fabric.lock().unwrap().remove_rule(rule)
     }
