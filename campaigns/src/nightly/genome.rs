@@ -3,7 +3,7 @@
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{Action, FaultKind, Reach, Scenario, Span, Step, Workload};
+use zoobreak_faults::{Action, FaultKind, Pick, Reach, Scenario, Span, Step, Workload};
 use zoobreak_harness::WorkloadKind;
 
 use super::episode::{Draw, Episode};
@@ -99,8 +99,17 @@ impl Genome {
             set_clients(!episode.is_quiet(), &mut steps);
             steps.extend(episode.steps());
         }
-        // So that every check of the workload has something to check.
+        // So that every check of the workload has something to check, on a slow host too.
         set_clients(true, &mut steps);
+        if self.episodes.iter().all(Episode::is_quiet) {
+            let write = Action::Write {
+                node: Pick::Leader.into(),
+                count: 1,
+                acknowledged: true,
+                optional: true,
+            };
+            steps.extend([write.into(), Action::wait_for(Span::millis(700)).into()]);
+        }
         self.around(steps, starts_loud)
     }
 

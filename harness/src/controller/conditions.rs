@@ -53,18 +53,11 @@ impl Run {
         limit: Option<Span>,
         done: impl Fn() -> bool,
     ) -> Outcome {
-        let patience = Span::millis(self.patience().as_secs() * 1000);
-        let met = match limit {
-            Some(limit) => timeout(limit.0, poll(done)).await.is_ok(),
-            None => fair_timeout(patience.0, poll(done)).await.is_ok(),
-        };
-        if met {
+        let limit = limit.unwrap_or_else(|| Span::millis(self.patience().as_secs() * 1000));
+        if fair_timeout(limit.0, poll(done)).await.is_ok() {
             return Ok(());
         }
-        let (limit, state) = (
-            limit.unwrap_or(patience),
-            self.ensemble.describe(&self.ensemble.ids()),
-        );
+        let state = self.ensemble.describe(&self.ensemble.ids());
         Err(Halt::Stuck(format!(
             "{purpose}, but after {limit} there were {state}"
         )))
