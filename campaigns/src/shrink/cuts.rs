@@ -49,7 +49,16 @@ impl Numbered {
             |steps: &[(usize, Step)]| Cut::Steps(steps.iter().map(|(number, _)| *number).collect());
         // From one heal of everything to the next, a scenario tends to do one thing.
         let is_heal = |(_, step): &(usize, Step)| *step == Action::Heal { name: None }.into();
-        let stretches = self.steps.split_inclusive(is_heal).rev().map(numbers);
+        let stretches = self.steps.split_inclusive(is_heal);
+        let all_but = |kept: &[(usize, Step)]| {
+            let all = self.steps.iter().map(|(number, _)| *number);
+            let is_cut = |number: &usize| kept.iter().all(|step| step.0 != *number);
+            Cut::Steps(all.filter(is_cut).collect())
+        };
+        let has_fault = |stretch: &&[(usize, Step)]| {
+            stretch.iter().any(|(_, step)| step.fault_kind().is_some())
+        };
+        let lone_stretches = stretches.clone().filter(has_fault).map(all_but);
         let clients = frame
             .workload
             .clients
@@ -67,7 +76,8 @@ impl Numbered {
             (lasts >= WORTH_HALVING).then_some(Cut::Halve(*number, Span(lasts / 2)))
         });
         let cuts = (frame.duration.map(|_| Cut::Duration).into_iter())
-            .chain(stretches)
+            .chain(lone_stretches)
+            .chain(stretches.rev().map(numbers))
             .chain(ensemble.into_iter().flatten())
             .chain(blocks)
             .chain((frame.workload.start && clients > 6).then_some(Cut::FewerClients(6)))

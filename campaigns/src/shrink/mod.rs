@@ -150,6 +150,10 @@ impl Trial for Runs<'_> {
         })
     }
 
+    fn measured(&self, hits: usize, runs: usize) {
+        (self.pool.progress)(format!("it reproduces {hits} of {runs}"));
+    }
+
     fn keep(&mut self, scenario: &Scenario) -> Result<()> {
         (self.pool.progress)(format!("{} steps", size(scenario)));
         self.folder.write(SCENARIO_FILE, scenario.to_toml())

@@ -20,6 +20,9 @@ pub(super) trait Trial {
     /// Runs each once.
     fn reproduce(&mut self, scenarios: &[&Scenario]) -> Result<Vec<bool>>;
 
+    /// How readily the scenario that is about to be cut reproduces.
+    fn measured(&self, _hits: usize, _runs: usize) {}
+
     /// The smallest so far.
     fn keep(&mut self, scenario: &Scenario) -> Result<()>;
 }
@@ -31,6 +34,7 @@ pub(super) fn wait_until_healthy() -> Step {
 pub(super) fn reduce(mut best: Scenario, trial: &mut impl Trial) -> Result<Scenario> {
     loop {
         let odds = measure(&best, trial)?;
+        trial.measured(odds.hits, odds.runs);
         if odds.hits == 0 {
             return Ok(best);
         }
