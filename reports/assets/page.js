@@ -158,6 +158,12 @@ function stepOnClick(event) {
   if (index >= 0) showStep(election, index);
 }
 
+/** @param {Event} event */
+function unpackOnOpening(event) {
+  const packed = /** @type {HTMLElement} */ (event.target).querySelector(":scope > noscript");
+  if (packed) packed.outerHTML = String(packed.textContent);
+}
+
 function openLinkedEntry() {
   document.querySelector("details:target")?.setAttribute("open", "");
 }
@@ -165,5 +171,6 @@ function openLinkedEntry() {
 document.documentElement.classList.add("script");
 all(document, ".timeline").forEach(enableTimeline);
 document.addEventListener("click", stepOnClick);
+document.addEventListener("toggle", unpackOnOpening, true);
 window.addEventListener("hashchange", openLinkedEntry);
 openLinkedEntry();

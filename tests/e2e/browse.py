@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
@@ -29,8 +29,13 @@ def opened(browser: Browser, report: Path, *, scripts: bool = True) -> Iterator[
     page.close()
 
 
-def step_through_an_election(page: Page) -> None:
-    election = page.locator("details.election[open]").first
+def open_a_closed_election(page: Page) -> Locator:
+    name = page.locator("details.election:not([open])").first.get_attribute("id")
+    page.locator(f"#{name} > summary").click()
+    return page.locator(f"#{name}")
+
+
+def step_through(election: Locator) -> None:
     forward = election.get_by_role("button", name="Step")
     forward.click()
     forward.click()
@@ -49,9 +54,11 @@ def main(folder: Path, markup: str) -> None:
         with opened(browser, folder / "run/report.html") as page:
             expect(page.locator("h1")).to_contain_text("<img src=x>")
             expect(page.locator("header")).to_contain_text(markup)
-            step_through_an_election(page)
+            step_through(page.locator("details.election[open]").first)
+            step_through(open_a_closed_election(page))
         with opened(browser, folder / "run/report.html", scripts=False) as page:
             expect(page.locator("details.election[open] .steps").first).to_be_visible()
+            expect(open_a_closed_election(page).locator(".steps")).to_be_visible()
         with opened(browser, folder / "logs/report.html") as page:
             expect(page.locator("main")).to_contain_text(markup)
         with opened(browser, folder / "comparison/report.html") as page:
