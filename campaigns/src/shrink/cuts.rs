@@ -42,23 +42,36 @@ impl Numbered {
         }
     }
 
+    /// From one heal of everything to the next, a scenario tends to do one thing.
+    fn stretches(&self) -> impl DoubleEndedIterator<Item = &[(usize, Step)]> {
+        self.steps
+            .split_inclusive(|(_, step)| *step == Action::Heal { name: None }.into())
+    }
+
+    /// Each stretch with a fault by itself, then each with the next.
+    pub(super) fn excerpts(&self) -> Vec<Scenario> {
+        let has_fault = |stretch: &&[(usize, Step)]| {
+            stretch.iter().any(|(_, step)| step.fault_kind().is_some())
+        };
+        let stretches = self.stretches().filter(has_fault).collect_vec();
+        let excerpt = |kept: &[&[(usize, Step)]]| {
+            let is_cut =
+                |number: &usize| kept.iter().copied().flatten().all(|step| step.0 != *number);
+            let all = self.steps.iter().map(|(number, _)| *number);
+            Some(
+                self.after(Cut::Steps(all.filter(is_cut).collect()))?
+                    .scenario(),
+            )
+        };
+        let windows = stretches.windows(1).chain(stretches.windows(2));
+        windows.filter_map(excerpt).collect()
+    }
+
     /// Those that leave a scenario that can be run.
     pub(super) fn cuts(&self) -> impl Iterator<Item = (Cut, Self)> {
         let frame = &self.frame;
         let numbers =
             |steps: &[(usize, Step)]| Cut::Steps(steps.iter().map(|(number, _)| *number).collect());
-        // From one heal of everything to the next, a scenario tends to do one thing.
-        let is_heal = |(_, step): &(usize, Step)| *step == Action::Heal { name: None }.into();
-        let stretches = self.steps.split_inclusive(is_heal);
-        let all_but = |kept: &[(usize, Step)]| {
-            let all = self.steps.iter().map(|(number, _)| *number);
-            let is_cut = |number: &usize| kept.iter().all(|step| step.0 != *number);
-            Cut::Steps(all.filter(is_cut).collect())
-        };
-        let has_fault = |stretch: &&[(usize, Step)]| {
-            stretch.iter().any(|(_, step)| step.fault_kind().is_some())
-        };
-        let lone_stretches = stretches.clone().filter(has_fault).map(all_but);
         let clients = frame
             .workload
             .clients
@@ -76,8 +89,7 @@ impl Numbered {
             (lasts >= WORTH_HALVING).then_some(Cut::Halve(*number, Span(lasts / 2)))
         });
         let cuts = (frame.duration.map(|_| Cut::Duration).into_iter())
-            .chain(lone_stretches)
-            .chain(stretches.rev().map(numbers))
+            .chain(self.stretches().rev().map(numbers))
             .chain(ensemble.into_iter().flatten())
             .chain(blocks)
             .chain((frame.workload.start && clients > 6).then_some(Cut::FewerClients(6)))
