@@ -40,7 +40,12 @@ impl Shrink {
         );
         let file = folder.root().join(SCENARIO_FILE).display().to_string();
         original.spec.command = command(&file, &original.spec)?;
-        let pool = self.campaign.pool(&stop, filling_a_core(&original.spec));
+        // The result is to reproduce by itself, so Java's runs must not compete for the cores.
+        let per_core = match original.spec.uses_java() {
+            true => 0.5,
+            false => filling_a_core(&original.spec),
+        };
+        let pool = self.campaign.pool(&stop, per_core);
         let results = original.shrink(self.budget.0, &folder, &pool)?;
         if let Some(shrunk) = &results.shrunk {
             let (toml, before, steps) = (&shrunk.toml, shrunk.steps_before, shrunk.steps);

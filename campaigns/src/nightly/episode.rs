@@ -391,8 +391,12 @@ fn name(role: Pick, name: &str) -> Step {
 }
 
 fn write(node: &str, count: u32, acknowledged: bool) -> Step {
+    write_on(named(&[node]), count, acknowledged)
+}
+
+pub(super) fn write_on(node: Selector, count: u32, acknowledged: bool) -> Step {
     Action::Write {
-        node: named(&[node]),
+        node,
         count,
         acknowledged,
         optional: true,

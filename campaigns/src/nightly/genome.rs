@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Action, FaultKind, Pick, Reach, Scenario, Span, Step, Workload};
 use zoobreak_harness::WorkloadKind;
 
-use super::episode::{Draw, Episode};
+use super::episode::{Draw, Episode, write_on};
 
 const SHORT_SESSION: Span = Span::millis(1000);
 /// Long enough for `ephemerals` to be sure that a short session must have expired.
@@ -102,13 +102,8 @@ impl Genome {
         // So that every check of the workload has something to check, on a slow host too.
         set_clients(true, &mut steps);
         if self.episodes.iter().all(Episode::is_quiet) {
-            let write = Action::Write {
-                node: Pick::Leader.into(),
-                count: 1,
-                acknowledged: true,
-                optional: true,
-            };
-            steps.extend([write.into(), Action::wait_for(Span::millis(700)).into()]);
+            let write = write_on(Pick::Leader.into(), 1, true);
+            steps.extend([write, Action::wait_for(Span::millis(700)).into()]);
         }
         self.around(steps, starts_loud)
     }

@@ -98,6 +98,13 @@ impl Numbered {
         cuts.filter_map(|cut| Some((cut.clone(), self.after(cut)?)))
     }
 
+    /// What is left to do of a cut that was made for a longer scenario.
+    pub(super) fn narrow(&self, cut: &mut Cut) {
+        if let Cut::Steps(numbers) = cut {
+            numbers.retain(|number| self.steps.iter().any(|step| step.0 == *number));
+        }
+    }
+
     fn after(&self, cut: Cut) -> Option<Self> {
         let mut smaller = self.clone();
         let frame = &mut smaller.frame;

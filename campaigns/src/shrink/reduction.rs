@@ -85,6 +85,7 @@ fn try_each_cut(mut best: Scenario, mut odds: Odds, trial: &mut impl Trial) -> R
         }
         if let Some((smaller, scenario, found)) = taken {
             (numbered, best) = (smaller, scenario);
+            refused.iter_mut().for_each(|cut| numbered.narrow(cut));
             // The bar only rises, or a chain of slightly worse cuts would end in a poor scenario.
             odds = Odds {
                 hits: odds.hits + found.hits,

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use zoobreak_checkers::elections::words;
 use zoobreak_faults::Scenario;
 use zoobreak_harness::Spec;
 use zoobreak_reports::replay::Run;
@@ -54,8 +55,8 @@ impl<'a> Runs<'a> {
 
     pub(super) fn confirm(&self, scenario: &Scenario) -> Result<Vec<Run>> {
         (self.pool.progress)(format!(
-            "running the {} steps {CONFIRMATIONS} times",
-            size(scenario)
+            "running the {} {CONFIRMATIONS} times",
+            steps(scenario)
         ));
         pool::remove(&self.folder.root().join("runs"))?;
         self.original.try_out(
@@ -66,6 +67,10 @@ impl<'a> Runs<'a> {
             true,
         )
     }
+}
+
+fn steps(scenario: &Scenario) -> String {
+    words::count(size(scenario), "step")
 }
 
 impl Trial for Runs<'_> {
@@ -109,14 +114,14 @@ impl Trial for Runs<'_> {
                 (_, Some(_)) => "reproduced, but lost no write",
                 (_, None) => "did not reproduce",
             };
-            (self.pool.progress)(format!("  tried {} steps: {outcome}", size(scenario)));
+            (self.pool.progress)(format!("  tried {}: {outcome}", steps(scenario)));
             outcomes.push(is_hit);
         }
         Ok(outcomes)
     }
 
     fn keep(&mut self, scenario: &Scenario, Odds { hits, runs }: Odds) -> Result<()> {
-        (self.pool.progress)(format!("kept {} steps: {hits} of {runs}", size(scenario)));
+        (self.pool.progress)(format!("kept {}: {hits} of {runs}", steps(scenario)));
         self.folder.write(SCENARIO_FILE, scenario.to_toml())
     }
 }
