@@ -13,6 +13,9 @@ const PARTS: [(&str, &str); 4] = [
     ("first write", "first-write"),
 ];
 
+/// Laying out hundreds of rows would take most of the time that a page needs to open.
+const SHOWN_AT_FIRST: usize = 50;
+
 #[derive(Template)]
 #[template(path = "outages.html")]
 pub(crate) struct Outages {

@@ -59,6 +59,13 @@ def main(folder: Path, markup: str) -> None:
         with opened(browser, folder / "run/report.html", scripts=False) as page:
             expect(page.locator("details.election[open] .steps").first).to_be_visible()
             expect(open_a_closed_election(page).locator(".steps")).to_be_visible()
+        with opened(browser, folder / "long/report.html") as page:
+            shown = page.locator(".outages tr[id]:visible")
+            expect(shown).to_have_count(50)
+            page.locator('a[href="#fault-52"]').dispatch_event("click")
+            expect(page.locator("#fault-52")).to_be_in_viewport()
+            page.get_by_label("Show all 52").check()
+            expect(shown).to_have_count(52)
         with opened(browser, folder / "logs/report.html") as page:
             expect(page.locator("main")).to_contain_text(markup)
         with opened(browser, folder / "comparison/report.html") as page:

@@ -19,6 +19,9 @@ fn every_page_works_offline_and_keeps_text_as_text() {
     );
     home.zoobreak(&format!("run '{scenario}' --out run"))
         .assert_exit(0);
+    let pauses = r#"[{ do = "repeat", times = 52, steps = [{ do = "pause", node = "follower", for = "5ms" }] }]"#;
+    home.write("long.toml", &format!("steps = {pauses}"));
+    home.zoobreak("run long.toml --out long").assert_exit(0);
     let grid = format!("--vary 'note=a,{MARKUP}' --vary syncLimit=5,6 --repeat 1");
     home.zoobreak(&format!("compare '{scenario}' {grid} --out comparison"))
         .assert_exit(0);
