@@ -39,6 +39,8 @@ pub(super) struct Sync {
     pub zxid: Zxid,
     /// The learner's last zxid before it.
     pub learner_had: Zxid,
+    /// And after it, with the transactions that followed.
+    pub reached: Zxid,
     pub at: Micros,
 }
 
@@ -47,8 +49,6 @@ struct Link {
     epoch: Epoch,
     learner_had: Zxid,
     sync: Option<Sync>,
-    /// The last zxid that the sync has brought the learner to.
-    reached: Zxid,
 }
 
 /// The ranges of zxids that a history skips, ends excluded.
@@ -115,12 +115,14 @@ impl Terms {
                     kind,
                     zxid,
                     learner_had: link.learner_had,
+                    reached: zxid,
                     at,
                 });
-                link.reached = zxid;
             }
             QuorumMessage::Commit { zxid, fingerprint } => {
-                link.reached = link.reached.max(zxid);
+                if let Some(sync) = &mut link.sync {
+                    sync.reached = sync.reached.max(zxid);
+                }
                 self.commits.push(Commit {
                     zxid,
                     fingerprint,
@@ -129,11 +131,11 @@ impl Terms {
                     at,
                 });
             }
-            QuorumMessage::NewLeader { .. }
-                if link.sync.is_some() && link.reached.epoch() < epoch =>
-            {
-                let base = self.bases.entry((epoch, leader)).or_default();
-                *base = link.reached.max(*base);
+            QuorumMessage::NewLeader { .. } => {
+                if let Some(sync) = link.sync.filter(|sync| sync.reached.epoch() < epoch) {
+                    let base = self.bases.entry((epoch, leader)).or_default();
+                    *base = sync.reached.max(*base);
+                }
             }
             QuorumMessage::AckNewLeader { .. } => self.syncs.extend(link.sync.take()),
             QuorumMessage::UpToDate => {

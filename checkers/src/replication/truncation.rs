@@ -105,19 +105,18 @@ pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) 
     )
 }
 
-/// What the learner had, the leader lacked, and an earlier epoch had committed.
+/// What the learner had, the leader lacked or held back, and an earlier epoch had committed.
 fn by_sync(terms: &Terms, sync: &Sync) -> Option<Removal> {
     let never_had = terms.gaps_before(sync.learner_had);
-    let gaps = terms
-        .gaps_of_leader(sync.epoch, sync.leader)
-        .0
-        .into_iter()
-        .rev();
+    let gaps = terms.gaps_of_leader(sync.epoch, sync.leader).0.into_iter();
+    let held_back =
+        (sync.kind == SyncKind::Trunc).then_some((sync.reached, Zxid::new(sync.epoch, 0)));
+    let gaps = gaps.chain(held_back);
     let lacking = gaps.flat_map(|(after, before)| terms.committed_between(after, before));
     let removed = lacking.filter(|&(zxid, epoch)| {
         epoch < sync.epoch && zxid <= sync.learner_had && !never_had.contain(zxid)
     });
-    let zxids: Vec<Zxid> = removed.map(|(zxid, _)| zxid).collect();
+    let zxids: Vec<Zxid> = removed.map(|(zxid, _)| zxid).sorted().dedup().collect();
     let Sync {
         leader,
         learner,
