@@ -90,10 +90,14 @@ fn the_ephemerals_of_crashed_clients_go() {
             _ => None,
         });
     let members: Vec<_> = members.filter(|names| !names.is_empty()).collect();
+    // Only an expiry deletes a member. The first to join may be the last to crash.
+    let (last, earlier) = members.split_last().unwrap();
     assert!(
-        members[0]
+        earlier
             .iter()
-            .any(|name| !members[members.len() - 1].contains(name))
+            .copied()
+            .flatten()
+            .any(|name| !last.contains(name))
     );
     run.assert_valid();
 }
