@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
 
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -144,7 +147,21 @@ struct Observation {
     events: Vec<(usize, EventKind, String)>,
 }
 
+/// Pings until the result is dropped. ZooKeeper 3.8.0 can sleep through a commit until another
+/// request wakes it (ZOOKEEPER-4537), and `play` sends none while it waits for a reply.
+fn keep_awake(address: SocketAddr) -> Sender<()> {
+    let mut session = Session::open(address).unwrap();
+    let (alive, dropped) = mpsc::channel();
+    thread::spawn(move || {
+        while dropped.recv_timeout(Duration::from_millis(200)) == Err(RecvTimeoutError::Timeout)
+            && session.call(&Request::Ping).is_ok()
+        {}
+    });
+    alive
+}
+
 fn play(address: SocketAddr) -> Vec<(Request, Observation)> {
+    let _awake = keep_awake(address);
     let mut random = ChaCha8Rng::seed_from_u64(3);
     let mut sessions = [(); 2].map(|()| Session::open(address).unwrap());
     let step = |_| {
