@@ -125,6 +125,8 @@ impl Run {
     pub(super) fn record_evidence(&self, fault: &Active, evidence: Evidence) {
         let (took_effect, evidence) = match evidence {
             Evidence::Seen(evidence) => (true, evidence),
+            // The nodes were ended before the fault could show.
+            Evidence::Absent(_) if self.is_stopping.get() => return,
             Evidence::Absent(evidence) => (false, evidence),
             Evidence::Pending => return,
         };

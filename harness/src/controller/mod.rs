@@ -83,6 +83,7 @@ struct Run {
     background: RefCell<Vec<JoinHandle<()>>>,
     /// The first failure in one of those.
     broken: RefCell<Option<anyhow::Error>>,
+    is_stopping: Cell<bool>,
 }
 
 /// Does the run in `folder`. Without one, only shows that a sandbox can be made here.
@@ -150,6 +151,7 @@ impl Run {
             mark: Cell::default(),
             background: RefCell::default(),
             broken: RefCell::default(),
+            is_stopping: Cell::default(),
         }))
     }
 
@@ -159,6 +161,7 @@ impl Run {
             failure = self.heartbeat() => return Err(failure),
             _ = stdin_closed() => self.recorder.record(Event::Doubt(Doubt::Interrupted)),
         }
+        self.is_stopping.set(true);
         self.recorder.record(Event::Phase(Phase::Stopping));
         self.abort_background();
         self.clients.abandon();
