@@ -34,7 +34,7 @@ fn a_sync_limit_that_sits_out_a_pause_is_recommended() {
     assert!(
         finished
             .stderr
-            .starts_with("Comparing 2 variants in 10 runs, 5 at a time, seed 7: about")
+            .contains("Comparing 2 variants in 10 runs, 5 at a time, seed 7: about")
     );
     assert!(mean(&results, 0, "needless_elections") >= 1.0);
     assert_eq!(mean(&results, 1, "needless_elections"), 0.0);

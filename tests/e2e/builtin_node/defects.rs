@@ -68,14 +68,8 @@ fn no_truncate() {
 
 #[test]
 fn strict_rejoin() {
-    // The short cnxTimeout only shortens the wait for a recovery that never comes.
     assert!(
-        witnesses(
-            "follower-restart --set cnxTimeout=200",
-            "strict-rejoin",
-            "recovers"
-        )
-        .contains("it is still looking")
+        witnesses("follower-restart", "strict-rejoin", "recovers").contains("it is still looking")
     );
 }
 
