@@ -11,7 +11,8 @@ use zoobreak_history::{
 pub(super) struct Terms {
     /// When each leader was first seen to be established.
     pub established: BTreeMap<(Epoch, NodeId), Micros>,
-    /// The last transaction that each would-be leader had from earlier epochs.
+    /// The last transaction that each would-be leader had from earlier epochs. Each lies in an
+    /// epoch below its key's, so a walk back through them ends.
     bases: HashMap<(Epoch, NodeId), Zxid>,
     /// By established leaders, in the order seen.
     pub commits: Vec<Commit>,
@@ -133,7 +134,7 @@ impl Terms {
             }
             QuorumMessage::NewLeader { .. } => {
                 if let Some(sync) = link.sync.filter(|sync| sync.reached.epoch() < epoch) {
-                    let base = self.bases.entry((epoch, leader)).or_default();
+                    let base = self.bases.entry((epoch, leader)).or_insert(sync.reached);
                     *base = sync.reached.max(*base);
                 }
             }

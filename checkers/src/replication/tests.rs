@@ -256,6 +256,15 @@ fn a_sound_run_passes_until_an_observer_loses_its_place() {
     }
 }
 
+#[test]
+fn a_negative_zxid_does_not_make_an_epoch_its_own_predecessor() {
+    let mut run = Script::default();
+    run.sync(3, 1, 0, zxid(0, 0), (SyncKind::Trunc, Zxid(-1)));
+    run.say(3, 1, QuorumMessage::UpToDate);
+    let gaps = super::terms::Terms::read(&run.history, &[]).gaps_of_leader(0, 3);
+    assert_eq!(gaps.0, [(Zxid(-1), zxid(0, 0))]);
+}
+
 const LEADERS: &str = "one-leader-per-epoch";
 
 #[test]
