@@ -98,6 +98,9 @@ impl Scenario {
     pub fn to_toml(&self) -> String {
         let mut table = toml::Table::try_from(self).expect("a scenario is a table");
         table.remove("steps");
+        if self.settings.is_empty() {
+            table.remove("settings");
+        }
         let (sections, keys): (toml::Table, toml::Table) =
             table.into_iter().partition(|(_, value)| value.is_table());
         let mut text = format!("{keys}\nsteps = [\n");
