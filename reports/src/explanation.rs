@@ -55,10 +55,7 @@ pub fn explanation_report(
         files,
         warnings,
         timeline,
-        outages: Outages {
-            headings: ("What set it off", &[]),
-            rows: rows.collect(),
-        },
+        outages: Outages::new(("What set it off", &[]), rows.collect()),
         outages_omitted: spans.len().saturating_sub(MAX_OUTAGES),
         elections,
     };

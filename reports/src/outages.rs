@@ -16,12 +16,15 @@ const PARTS: [(&str, &str); 4] = [
 /// Laying out hundreds of rows would take most of the time that a page needs to open.
 const SHOWN_AT_FIRST: usize = 50;
 
+/// Of the columns for `what` and `rest`.
+type Headings = (&'static str, &'static [&'static str]);
+
 #[derive(Template)]
 #[template(path = "outages.html")]
 pub(crate) struct Outages {
-    /// The headings of the columns for `what` and `rest`.
-    pub(crate) headings: (&'static str, &'static [&'static str]),
+    headings: Headings,
     pub(crate) rows: Vec<OutageRow>,
+    longest_ms: f64,
 }
 
 pub(crate) struct OutageRow {
@@ -52,10 +55,19 @@ pub(crate) fn length(millis: f64, at_least: bool) -> String {
 }
 
 impl Outages {
+    pub(crate) fn new(headings: Headings, rows: Vec<OutageRow>) -> Self {
+        let lengths = rows.iter().filter_map(|row| row.length);
+        let longest_ms = lengths.map(|(millis, _)| millis).fold(1.0, f64::max);
+        Self {
+            headings,
+            rows,
+            longest_ms,
+        }
+    }
+
     /// All bars share one scale.
     fn percent(&self, millis: f64) -> f64 {
-        let lengths = self.rows.iter().filter_map(|row| row.length);
-        millis * 100.0 / lengths.map(|(millis, _)| millis).fold(1.0, f64::max)
+        millis * 100.0 / self.longest_ms
     }
 
     fn slices(&self, row: &OutageRow) -> Vec<Slice> {

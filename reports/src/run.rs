@@ -67,22 +67,14 @@ pub fn run_report(
             Event::Step(text) => Some((entry.at, text.as_str())),
             _ => None,
         });
+    let rows = results.metrics.faults.iter().zip(&faults).map(outage_row);
     let page = RunPage {
         info,
         results,
         figures: figures(&results.metrics),
         violations,
         timeline,
-        outages: Outages {
-            headings: ("Fault", &["Elections", "Rejoin"]),
-            rows: results
-                .metrics
-                .faults
-                .iter()
-                .zip(&faults)
-                .map(outage_row)
-                .collect(),
-        },
+        outages: Outages::new(("Fault", &["Elections", "Rejoin"]), rows.collect()),
         elections,
         steps: steps.collect(),
     };
