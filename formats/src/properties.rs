@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{UTF_8, WINDOWS_1252};
 use java_properties::{LineContent, PropertiesIter};
 
 /// The largest file that is read.
@@ -64,7 +65,9 @@ impl Properties {
     /// `file` only names the source in errors.
     pub fn parse(file: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
         let mut entries = Vec::new();
-        for line in PropertiesIter::new(without_comments(bytes).as_slice()) {
+        // Decoded here, since the parser panics on a file that ends inside a character.
+        let text = without_comments(&WINDOWS_1252.decode(bytes).0);
+        for line in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
             let line = line.map_err(|cause| ConfigError {
                 file: file.to_owned(),
                 line: cause.line_number(),
@@ -117,17 +120,16 @@ impl Properties {
 }
 
 /// Empties comment lines. The parser would expand escapes in them, and reject `# C:\users`.
-fn without_comments(bytes: &[u8]) -> Vec<u8> {
-    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    let mut out = bytes[..bytes.len() - text.len()].to_vec();
+fn without_comments(file: &str) -> String {
+    let mut out = String::new();
     let mut continued = false;
-    for line in text.split_inclusive(|byte| *byte == b'\n') {
+    for line in file.split_inclusive('\n') {
         let text = line.trim_ascii();
-        if !continued && matches!(text.first(), Some(b'#' | b'!')) && !text.contains(&b'\r') {
-            out.push(b'\n');
+        if !continued && text.starts_with(['#', '!']) && !text.contains('\r') {
+            out.push('\n');
         } else {
-            continued = text.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
-            out.extend_from_slice(line);
+            continued = text.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+            out.push_str(line);
         }
     }
     out

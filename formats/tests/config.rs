@@ -107,3 +107,11 @@ fn written_text_stays_text() {
         "server.1=h:1:2\n"
     );
 }
+
+#[test]
+fn a_file_that_ends_inside_a_character_is_read() {
+    for bytes in [&b"\xef\xbb\xbfa=1\nb=\xc3"[..], b"\xff\xfea\0=\x001\0\n\0b"] {
+        let file = Properties::parse(Path::new("zoo.cfg"), bytes).unwrap();
+        assert_eq!(file.get("a").unwrap().value, "1");
+    }
+}
