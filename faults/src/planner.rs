@@ -31,13 +31,18 @@ impl Reach {
     }
 }
 
-/// Unrolls `repeat` and draws `random`. With a `duration`, enough rounds are planned to fill it.
+/// Unrolls `repeat` and draws `random`. With a `duration`, enough rounds are planned to fill it,
+/// as far as the limit on steps allows.
 pub fn schedule(scenario: &Scenario, seed: u64, reach: Reach) -> Vec<Step> {
     let mut planner = Planner::new(crate::rng(seed, Concern::Schedule), reach);
     let mut steps = Vec::new();
-    let mut planned = Duration::ZERO;
+    let (mut planned, mut length) = (Duration::ZERO, 0);
     loop {
         let round = planner.expand(&scenario.steps);
+        length += drawn_length(&round).max(1);
+        if length > MAX_STEPS && !steps.is_empty() {
+            return steps;
+        }
         planned += round
             .iter()
             .map(Step::least_time)
@@ -47,7 +52,7 @@ pub fn schedule(scenario: &Scenario, seed: u64, reach: Reach) -> Vec<Step> {
         if scenario
             .duration
             .is_none_or(|duration| planned >= duration.0)
-            || steps.len() >= MAX_STEPS
+            || length >= MAX_STEPS
         {
             return steps;
         }

@@ -148,6 +148,14 @@ fn a_duration_is_filled_with_rounds() {
 }
 
 #[test]
+fn a_long_duration_keeps_to_the_limit_on_steps() {
+    let text = r#"duration = "10h"
+        steps = [{ do = "repeat", times = 30000, steps = [{ do = "heal" }] }]"#;
+    let scenario = parse(text).unwrap();
+    assert_eq!(schedule(&scenario, 1, Reach::Frames).len(), 90_000);
+}
+
+#[test]
 fn the_planner_draws_every_fault_and_what_it_draws_reads_back() {
     let kinds: Vec<&str> = FaultKind::ALL.iter().map(|kind| kind.name()).collect();
     let scenario = parse(&format!(

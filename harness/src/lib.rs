@@ -18,7 +18,7 @@ pub use controller::control;
 pub use doctor::{Ability, examine_host};
 pub use launcher::{CONTROLLER_COMMAND, Progress, Stop, execute};
 pub use network::NetworkKind;
-pub use settings::{Deployment, check_key};
+pub use settings::{Deployment, check_key, check_setting, misspelling};
 pub use spec::Spec;
 pub use zoobreak_workloads::Kind as WorkloadKind;
 

@@ -171,8 +171,14 @@ fn no_java(error: io::Error) -> Error {
 }
 
 pub(crate) fn java_version() -> Result<String, Error> {
-    let output = bare_java().arg("-version").output().map_err(no_java)?;
-    let said = String::from_utf8_lossy(&output.stderr);
+    let output = bare_java()
+        .args(JVM_OPTIONS)
+        .arg("-version")
+        .output()
+        .map_err(no_java)?;
+    // The version goes to stderr, and why a JVM cannot start to stdout.
+    let said = [output.stderr, output.stdout].concat();
+    let said = String::from_utf8_lossy(&said);
     let first_line = said.lines().next().unwrap_or_default().to_owned();
     match output.status.success() {
         true => Ok(first_line),

@@ -15,6 +15,6 @@ pub use network::{
     CLIENTS, Effect, Flow, Gate, Host, Links, MONITOR, Mishaps, Network, Plan, Release, Rule,
     RuleId, Shaping, Traffic,
 };
-pub use process::{Process, Signal, die_with_parent};
+pub use process::{Process, Signal, allow_more_open_files, die_with_parent};
 pub use proxy::{Protocol, Proxy};
 pub use switch::Switch;

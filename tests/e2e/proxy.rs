@@ -36,6 +36,14 @@ on_both_targets! {
 }
 
 #[test]
+fn a_low_soft_limit_on_open_files_is_no_obstacle() {
+    let home = Home::new();
+    let line = "ulimit -Sn 100; exec ./zoobreak run leader-kill --network proxy --clients 50";
+    let output = home.program("sh").args(["-c", line]).output();
+    Finished::from(output.unwrap()).assert_exit(0);
+}
+
+#[test]
 fn traps_hold_cut_and_release_messages() {
     let run = run("zk-4643 --network proxy --defect ack-before-log");
     run.assert_took_effect("trap");

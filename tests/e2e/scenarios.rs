@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use zoobreak_history::{Event, PeerState, QuorumMessage, SyncKind};
+use zoobreak_history::{Event, PeerState, Phase, QuorumMessage, SyncKind};
 
 use crate::explain::assert_diagnosed;
 use crate::support::{Run, on_both_targets, run, run_toml};
@@ -171,4 +171,11 @@ fn drawn_faults_are_survived() {
     let run = run("chaos --duration 6s");
     assert!(run.history.faults().len() >= 2);
     run.assert_valid();
+}
+
+#[test]
+fn quick_steps_do_not_shorten_a_duration() {
+    let run = run_toml(r#"steps = [{ do = "heal" }]"#, "--duration 2s");
+    let start = |phase| run.history.phase_start(phase).unwrap();
+    assert!(start(Phase::Healing) - start(Phase::Scenario) >= 2_000_000);
 }

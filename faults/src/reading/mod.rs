@@ -28,6 +28,22 @@ impl fmt::Display for ScenarioError {
     }
 }
 
+impl ScenarioError {
+    /// For a fault in one of the file's tables that only the caller can judge. It is put on the line
+    /// whose key or value the message quotes first.
+    pub fn in_table(file: &str, text: &str, table: &str, message: String) -> Self {
+        Self::of(file, text, Place::default().key(table).problem(message))
+    }
+
+    fn of(file: &str, text: &str, problem: Problem) -> Self {
+        Self {
+            file: file.into(),
+            line: problem.line(text),
+            message: problem.message,
+        }
+    }
+}
+
 impl Scenario {
     pub const MAX_FILE_BYTES: usize = 1 << 20;
 
@@ -39,18 +55,21 @@ impl Scenario {
         adjust: impl FnOnce(&mut Self),
     ) -> Result<Self, ScenarioError> {
         let mut table = read_table(file, text)?;
-        let scenario = parameters
+        let written = parameters
             .fill_in(&mut table)
             .and_then(|()| from_table(table));
-        let scenario = scenario.and_then(|mut scenario| {
-            adjust(&mut scenario);
-            validation::validate(&scenario).map(|()| scenario)
-        });
-        scenario.map_err(|problem| ScenarioError {
-            file: file.into(),
-            line: problem.line(text),
-            message: problem.message,
-        })
+        let written = written.map_err(|problem| ScenarioError::of(file, text, problem))?;
+        let mut scenario = written.clone();
+        adjust(&mut scenario);
+        validation::validate(&scenario)
+            .map(|()| scenario)
+            .map_err(|problem| {
+                let mut error = ScenarioError::of(file, text, problem);
+                if written.validate().is_ok() {
+                    error.message.insert_str(0, "with the options given, ");
+                }
+                error
+            })
     }
 
     /// The `[parameters]` that a file declares, with their defaults.

@@ -197,6 +197,10 @@ impl Run {
             self.play(schedule, &Names::new()).await?;
             self.join_background().await;
             self.account_for_traps();
+            if self.scenario.duration.is_some() {
+                self.announce("the steps are done; waiting out the duration".into());
+                std::future::pending::<()>().await;
+            }
             Ok(())
         };
         let (played, load) = load::measuring_load(async {

@@ -103,12 +103,21 @@ impl Key {
     }
 }
 
-/// For a key that the user typed. ZooKeeper itself would swallow a misspelt one.
-pub fn check_key(key: &str) -> Result<(), Error> {
+/// What to tell of a misspelt key, which ZooKeeper itself would swallow.
+pub fn misspelling(key: &str) -> Option<String> {
     match Key::of(key) {
-        Key::Unknown { nearest } => Err(Error::Input(format!(
-            "ZooKeeper has no setting `{key}`; did you mean `{nearest}`? --force-keys passes it on all the same"
-        ))),
-        _ => Ok(()),
+        Key::Unknown { nearest } => Some(format!(
+            "ZooKeeper has no setting `{key}`; did you mean `{nearest}`?"
+        )),
+        _ => None,
     }
+}
+
+/// For a key that the user typed as an option.
+pub fn check_key(key: &str) -> Result<(), Error> {
+    misspelling(key).map_or(Ok(()), |why| {
+        Err(Error::Input(format!(
+            "{why} --force-keys passes it on all the same"
+        )))
+    })
 }

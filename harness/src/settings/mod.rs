@@ -13,7 +13,7 @@ use zoobreak_sandbox::{Host, Network};
 use crate::Error;
 pub use deployment::Deployment;
 use keys::Key;
-pub use keys::check_key;
+pub use keys::{check_key, misspelling};
 
 pub(crate) const CLIENT_PORT: u16 = 2181;
 pub(crate) const QUORUM_PORT: u16 = 2888;
@@ -59,6 +59,11 @@ pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
     settings.extend(given.clone());
     Timing::of(&settings)?;
     Ok(settings)
+}
+
+/// Whether a run can honour it.
+pub fn check_setting(key: &str, value: &str) -> Result<(), Error> {
+    with_defaults(&Settings::from([(key.into(), value.into())])).map(drop)
 }
 
 pub(crate) fn host(node: NodeId) -> Host {
