@@ -90,6 +90,11 @@ impl CampaignFolder {
         )
     }
 
+    /// Whether it is a campaign's, though perhaps a damaged one.
+    pub fn has_plan(&self) -> bool {
+        self.root.join(PLAN).is_file()
+    }
+
     /// The command that made it, if it is a campaign's.
     pub fn kind(&self) -> Option<String> {
         let stored = self.read_json::<Stored<serde::de::IgnoredAny>>(PLAN);
@@ -103,7 +108,7 @@ impl CampaignFolder {
                 self.root.display()
             ))
         };
-        if !self.root.join(PLAN).is_file() {
+        if !self.has_plan() {
             return Err(not_ours());
         }
         match self.read_json::<Stored<serde::de::IgnoredAny>>(PLAN)? {

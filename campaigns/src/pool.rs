@@ -7,6 +7,7 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use anyhow::{Context, Result, bail};
+use zoobreak_checkers::Verdict;
 use zoobreak_harness::{Spec, Stop};
 use zoobreak_history::{Doubt, Event, RunFolder};
 
@@ -23,7 +24,7 @@ pub struct Pool<'a> {
 pub(crate) enum Attempt {
     /// Its `results.json` is written, and its report is not.
     Checked(Box<Checked>),
-    /// Or hung. It says nothing about the ensemble.
+    /// Or hung, before any violation. It says nothing about the ensemble.
     Crashed(String),
     /// By the user. Its folder is gone.
     Interrupted,
@@ -84,6 +85,8 @@ impl Pool<'_> {
         let checked = match (executed, checked) {
             (Ok(()), Ok(Ok(checked))) => checked,
             (Err(error @ zoobreak_harness::Error::DiskFull(_)), _) => return Err(error.into()),
+            // What was seen before the crash still happened.
+            (Err(_), Ok(Ok(checked))) if checked.results.verdict == Verdict::Invalid => checked,
             (Err(error), _) => return Ok(Attempt::Crashed(error.to_string())),
             (_, Ok(Err(error))) => return Ok(Attempt::Crashed(format!("{error:#}"))),
             (_, Err(_)) => return Ok(Attempt::Crashed("a checker crashed".into())),

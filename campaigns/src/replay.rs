@@ -29,16 +29,27 @@ pub struct Original {
 impl Original {
     pub fn read(folder: &RunFolder) -> Result<Self> {
         let spec = Spec::of_run(&folder.read_info()?)?;
-        let (results, took) = match folder.history_path().exists() {
-            true => Checked::read(folder)
-                .map(|run| (run.results, Duration::from_micros(run.history.end())))?,
-            // A search has pruned it.
-            false => (folder.read_results()?, Duration::ZERO),
+        let (results, took) = if folder.history_path().exists() {
+            let run = Checked::read(folder)?;
+            (Some(run.results), Duration::from_micros(run.history.end()))
+        } else {
+            // A search has pruned it. One that crashed never had results.
+            let results = folder
+                .results_path()
+                .exists()
+                .then(|| folder.read_results());
+            (results.transpose()?, Duration::ZERO)
         };
         Ok(Self {
             spec,
-            signature: signature(&results).map(|(signature, _)| signature),
-            lost_writes: violated(&results).any(|check| check.name == LOST_WRITES),
+            signature: results
+                .as_ref()
+                .and_then(signature)
+                .map(|(signature, _)| signature),
+            lost_writes: results
+                .iter()
+                .flat_map(violated)
+                .any(|check| check.name == LOST_WRITES),
             took,
         })
     }
@@ -103,7 +114,8 @@ impl Original {
         shrunk: Option<replay::Shrunk>,
         folder: &CampaignFolder,
     ) -> Result<Replay> {
-        let missing = (runs.len() < planned).then_some(Verdict::Unknown);
+        let has_lost_the_bug = shrunk.is_some() && !runs.iter().any(|run| run.reproduced);
+        let missing = (runs.len() < planned || has_lost_the_bug).then_some(Verdict::Unknown);
         let results = Replay {
             format: FORMAT,
             verdict: Verdict::overall(runs.iter().map(|run| run.verdict).chain(missing)),

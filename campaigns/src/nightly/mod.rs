@@ -36,7 +36,8 @@ const KEPT_PER_KIND: usize = 5;
 const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
 
 impl Plan {
-    /// Goes on from the runs that the folder has, and writes the results, also if it is stopped.
+    /// Goes on from the runs that the folder has, and writes the results, also if it is stopped
+    /// or fails.
     pub fn run(&self, folder: &CampaignFolder, pool: &Pool) -> Result<Nightly> {
         let mut search = Search {
             plan: self,
@@ -56,7 +57,7 @@ impl Plan {
                 Duration::try_from_secs_f64(record.run.ended_s).unwrap_or_default();
             search.learn(&record);
         }
-        pool.work_through(&mut search, |(number, genome, spec)| {
+        let worked = pool.work_through(&mut search, |(number, genome, spec)| {
             let attempt = pool.attempt(&spec, &folder.run_path(number), HUNG_AFTER)?;
             if let Attempt::Checked(checked) = &attempt
                 && checked.complaint().is_some()
@@ -64,11 +65,12 @@ impl Plan {
                 checked.write_report()?;
             }
             Ok(Record::of(number, genome, &attempt))
-        })?;
-        if !pool.stop.is_requested() {
+        });
+        if worked.is_ok() && !pool.stop.is_requested() && search.is_exhausted() {
             folder.write(merge::FINISHED, "")?;
         }
-        Shards::read(&[folder.root().into()])?.conclude(folder)
+        let results = Shards::read(&[folder.root().into()])?.conclude(folder);
+        worked.and(results)
     }
 }
 
@@ -90,6 +92,15 @@ struct Search<'a> {
 impl Search<'_> {
     fn spent(&self) -> Duration {
         self.spent_before + self.began.elapsed()
+    }
+
+    /// Whether its budget or its runs are used up, which `--fail-fast` may have prevented.
+    fn is_exhausted(&self) -> bool {
+        self.spent() >= self.plan.budget
+            || self
+                .plan
+                .numbers()
+                .all(|number| self.done.contains(&number))
     }
 
     fn learn(&mut self, record: &Record) {

@@ -8,6 +8,7 @@ use zoobreak_history::FORMAT;
 use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, Outcome};
 
 use super::Shards;
+use super::merge::Shard;
 use super::record::Record;
 use super::states::PHASES;
 use crate::CampaignFolder;
@@ -31,20 +32,7 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
         .sorted_by_key(|finding| (finding.accepted, finding.runs[0]))
         .collect_vec();
 
-    let count = |outcome| {
-        records
-            .iter()
-            .filter(|record| record.run.outcome == outcome)
-            .count()
-    };
-    let counts = Counts {
-        runs: records.len(),
-        passed: count(Outcome::Passed),
-        violations: count(Outcome::Violation),
-        inconclusive: count(Outcome::Inconclusive),
-        crashed: count(Outcome::Crashed),
-    };
-    let doubts = doubts(shards, counts, is_merge);
+    let doubts = doubts(shards, is_merge);
     Nightly {
         format: FORMAT,
         verdict: match findings.iter().any(|finding| !finding.accepted) {
@@ -59,7 +47,7 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
         shards: plans()
             .map(|plan| format!("{}/{}", plan.shard.0, plan.shard.1))
             .collect(),
-        counts,
+        counts: counts(records),
         doubts,
         left_out: plans()
             .flat_map(|plan| plan.left_out.clone())
@@ -105,7 +93,27 @@ fn finding(signature: &str, records: &[&Record], accepted: bool) -> Finding {
     }
 }
 
-fn doubts(shards: &Shards, counts: Counts, is_merge: bool) -> Vec<String> {
+fn counts<'r>(records: impl IntoIterator<Item = &'r Record>) -> Counts {
+    let outcomes = records
+        .into_iter()
+        .map(|record| record.run.outcome)
+        .collect_vec();
+    let count = |wanted| {
+        outcomes
+            .iter()
+            .filter(|outcome| **outcome == wanted)
+            .count()
+    };
+    Counts {
+        runs: outcomes.len(),
+        passed: count(Outcome::Passed),
+        violations: count(Outcome::Violation),
+        inconclusive: count(Outcome::Inconclusive),
+        crashed: count(Outcome::Crashed),
+    }
+}
+
+fn doubts(shards: &Shards, is_merge: bool) -> Vec<String> {
     let all = shards.shards[0].plan.shard.1;
     let is_missing = |index: &usize| {
         is_merge
@@ -117,17 +125,43 @@ fn doubts(shards: &Shards, counts: Counts, is_merge: bool) -> Vec<String> {
     let missing = (1..=all)
         .filter(is_missing)
         .map(|index| format!("shard {index}/{all} is missing"));
-    let unfinished = shards.shards.iter().filter(|shard| !shard.finished).map(|shard| {
-        let what = if all == 1 { "the search".into() } else { format!("shard {}/{all}", shard.plan.shard.0) };
-        format!("{what} was stopped before its budget was used; `zoobreak nightly --resume` goes on with it")
+    let by_shard = shards
+        .records
+        .iter()
+        .into_group_map_by(|record| record.run.number % all);
+    let own = shards.shards.iter().flat_map(|shard| {
+        let records = by_shard.get(&(shard.plan.shard.0 % all));
+        doubts_of_shard(shard, records.map_or(&[], Vec::as_slice))
     });
-    let unsure = counts.inconclusive + counts.crashed;
-    let too_few = match counts.runs {
-        0 => Some("no run was done".into()),
-        runs => (unsure * TOLERATED_ONE_IN > runs)
-            .then(|| format!("{unsure} of {runs} runs were inconclusive or crashed")),
+    missing.chain(own).collect()
+}
+
+/// Each by itself, or a host whose few runs all hung would vanish among the others' hundreds.
+fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
+    let (what, within) = match shard.plan.shard {
+        (_, 1) => ("the search".into(), String::new()),
+        (index, all) => (
+            format!("shard {index}/{all}"),
+            format!(" in shard {index}/{all}"),
+        ),
     };
-    missing.chain(unfinished).chain(too_few).collect()
+    let how = match shard.plan.fail_fast {
+        true => ", by --fail-fast or a signal",
+        false => "; `zoobreak nightly --resume` goes on with it",
+    };
+    let unfinished =
+        (!shard.finished).then(|| format!("{what} was stopped before its budget was used{how}"));
+    let counts = counts(records.iter().copied());
+    let unsure = counts.inconclusive + counts.crashed;
+    let too_little = match counts.runs {
+        0 => Some(format!("no run was done{within}")),
+        runs if unsure * TOLERATED_ONE_IN > runs => Some(format!(
+            "{unsure} of {runs} runs{within} were inconclusive or crashed"
+        )),
+        _ => (records.iter().all(|record| record.meetings.is_empty()))
+            .then(|| format!("no fault struck in any run{within}")),
+    };
+    unfinished.into_iter().chain(too_little).collect()
 }
 
 fn coverage(records: &[Record]) -> Coverage {

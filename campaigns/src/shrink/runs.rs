@@ -84,6 +84,12 @@ impl Trial for Runs<'_> {
 
     fn reproduce(&mut self, scenarios: &[&Scenario]) -> Result<Vec<bool>> {
         let one = |(scenario, number): (&&Scenario, usize)| {
+            // A target for each node fixes how many there are.
+            let nodes = |scenario: &Scenario| scenario.node_ids().count();
+            let original = &self.original.spec;
+            if original.target.contains(',') && nodes(scenario) != nodes(&original.scenario) {
+                return Ok(None);
+            }
             let runs = self.original.try_out(
                 &self.spec(scenario),
                 number..=number,
