@@ -9,6 +9,7 @@ use zoobreak_campaigns::{CampaignFolder, Pool};
 use zoobreak_harness::Stop;
 
 use crate::out_folder;
+use crate::progress::say;
 
 #[derive(Args)]
 pub(crate) struct CampaignOptions {
@@ -46,7 +47,7 @@ impl CampaignOptions {
                 .jobs
                 .map_or((cores as f64 * per_core).ceil() as usize, usize::from),
             stop,
-            progress: &|line| eprintln!("{line}"),
+            progress: &say,
         }
     }
 }

@@ -9,6 +9,8 @@ use zoobreak_checkers::Verdict;
 use zoobreak_faults::ScenarioError;
 use zoobreak_history::FolderError;
 
+use crate::progress::say;
+
 pub(crate) const HELP: &str = "Exit codes: 0 valid, 1 violation, 2 bad usage or input, 3 inconclusive, 4 the harness or host failed.";
 
 /// An error that is the user's to fix.
@@ -42,7 +44,7 @@ pub(crate) fn for_error(error: &anyhow::Error) -> ExitCode {
         .downcast_ref::<io::Error>()
         .is_none_or(|error| error.kind() != ErrorKind::BrokenPipe)
     {
-        eprintln!("error: {error:#}");
+        say(format!("error: {error:#}"));
     }
     let is_input = error.is::<BadInput>()
         || error.is::<ScenarioError>()

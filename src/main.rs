@@ -9,6 +9,7 @@ mod options;
 mod out_folder;
 mod progress;
 mod rerun;
+mod run_folder;
 mod scenarios;
 mod summary;
 

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zoobreak_faults::{Overrides, Parameters, Profile, Scenario, Span};
+use zoobreak_faults::{Overrides, Parameters, Profile, Span};
 use zoobreak_harness::{Deployment, NetworkKind, Spec};
 use zoobreak_node::Defect;
 
 use crate::exit::bad_input;
+use crate::progress::say;
 use crate::scenarios::{Source, read_small_file};
 
 #[derive(Args, Clone)]
@@ -105,28 +106,25 @@ impl RunOptions {
     }
 
     /// Says on stderr where a run will differ from what was asked, and returns those lines.
-    pub(crate) fn warn(&self) -> Result<Vec<String>> {
+    pub(crate) fn warn(&self, source: &Source) -> Result<Vec<String>> {
         let mut warnings = self.deployment()?.map_or(Vec::new(), |file| file.warnings);
+        if !self.force_keys {
+            warnings.extend(source.misspelt_settings(&self.parameters()));
+        }
         if self.network.is_none() && self.network() == NetworkKind::Proxy {
             warnings.push("This host refuses namespaces, so the proxy network is used; `zoobreak doctor` says more.".into());
         }
         warnings
             .iter()
-            .for_each(|warning| eprintln!("note: {warning}"));
+            .for_each(|warning| say(format!("note: {warning}")));
         Ok(warnings)
     }
 
     /// Without a seed. `scenario` is how the user named `source`.
     pub(crate) fn spec(&self, scenario: &str, source: &Source) -> Result<Spec> {
-        let (parameters, overrides) = (
-            Parameters(self.param.iter().cloned().collect()),
-            self.overrides()?,
-        );
         Ok(Spec {
             name: source.name.clone(),
-            scenario: Scenario::parse(&source.file, &source.text, &parameters, |scenario| {
-                overrides.apply(scenario)
-            })?,
+            scenario: source.parse(&self.parameters(), &self.overrides()?)?,
             seed: 0,
             target: self.target.clone(),
             defect: self.defect.map(|defect| defect.to_string()),
@@ -161,6 +159,10 @@ impl RunOptions {
             keys: self.keys,
             value_size: self.value_size,
         })
+    }
+
+    fn parameters(&self) -> Parameters {
+        Parameters(self.param.iter().cloned().collect())
     }
 
     fn deployment(&self) -> Result<Option<Deployment>> {

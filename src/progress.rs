@@ -1,5 +1,6 @@
 //! Showing a run as it goes: lines, and on a terminal a status line below them.
 
+use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -7,6 +8,11 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 use zoobreak_harness::{Progress, Stop};
 use zoobreak_history::Micros;
+
+/// A line on stderr. Where that is closed or full, `eprintln!` would panic and lose the results.
+pub(crate) fn say(line: impl AsRef<str>) {
+    let _ = writeln!(io::stderr(), "{}", line.as_ref());
+}
 
 pub(crate) struct Display(ProgressBar);
 
@@ -20,9 +26,9 @@ impl Display {
     pub(crate) fn show(&self, progress: Progress) {
         let seconds = |at: Micros| at as f64 / 1e6;
         match progress {
-            Progress::Note { at, text } => {
-                self.0.suspend(|| eprintln!("{:7.1}s  {text}", seconds(at)))
-            }
+            Progress::Note { at, text } => self
+                .0
+                .suspend(|| say(format!("{:7.1}s  {text}", seconds(at)))),
             Progress::Status {
                 at,
                 roles,

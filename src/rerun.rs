@@ -8,11 +8,10 @@ use anyhow::Result;
 use clap::Args;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::replay::Original;
-use zoobreak_history::RunFolder;
 use zoobreak_reports::replay::Replay;
 
-use crate::exit::{self, bad_input};
 use crate::options::Network;
+use crate::{exit, run_folder};
 
 #[derive(Args)]
 pub(crate) struct StoredRun {
@@ -29,20 +28,26 @@ pub(crate) struct StoredRun {
 impl StoredRun {
     /// Also checks that it can be run here.
     pub(crate) fn read(&self) -> Result<Original> {
-        if CampaignFolder::at(&self.dir).kind().is_some() {
-            let runs = self.dir.join("runs");
-            return Err(bad_input(format!(
-                "this is a campaign; give one of the folders in {}",
-                runs.display()
-            )));
-        }
-        let mut original = Original::read(&RunFolder::open(&self.dir)?)?;
+        let mut original = Original::read(&run_folder::open(&self.dir)?)?;
         let spec = &mut original.spec;
         if let Some(target) = &self.target {
             spec.target = target.clone();
             spec.defect = spec.defect.take().filter(|_| target.contains("builtin"));
         }
         spec.network = self.network.map_or(spec.network, Into::into);
+        if self.target.is_some() || self.network.is_some() {
+            let (dir, network) = (self.dir.display().to_string(), spec.network.name());
+            let words = [
+                "zoobreak",
+                "replay",
+                &dir,
+                "--target",
+                &spec.target,
+                "--network",
+                network,
+            ];
+            spec.command = shlex::try_join(words)?;
+        }
         spec.prepare()?;
         Ok(original)
     }

@@ -1,4 +1,4 @@
-//! Finding a scenario: among the built-in ones, or in a file.
+//! Finding and reading a scenario: among the built-in ones, or in a file.
 
 use std::fmt::Display;
 use std::fs::File;
@@ -7,7 +7,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
-use zoobreak_faults::Scenario;
+use zoobreak_faults::{Overrides, Parameters, Scenario, ScenarioError};
+use zoobreak_harness::{WorkloadKind, check_setting, misspelling};
 
 use crate::exit::bad_input;
 
@@ -50,6 +51,38 @@ impl Source {
         Self::new(Path::new(name), r#"steps = [{ do = "heal" }]"#.into())
     }
 
+    /// Also refuses, by their lines, a workload or settings of the file's that no run can have.
+    pub(crate) fn parse(&self, parameters: &Parameters, overrides: &Overrides) -> Result<Scenario> {
+        let scenario = Scenario::parse(&self.file, &self.text, parameters, |scenario| {
+            overrides.apply(scenario)
+        })?;
+        if overrides.workload.is_none() {
+            let kind = scenario.workload.kind.parse::<WorkloadKind>();
+            kind.map_err(|why| self.error_in("workload", why))?;
+        }
+        for (key, value) in &scenario.settings {
+            if !overrides.settings.contains_key(key) {
+                check_setting(key, value)
+                    .map_err(|why| self.error_in("settings", why.to_string()))?;
+            }
+        }
+        Ok(scenario)
+    }
+
+    /// A file that does not parse has none; that is for [`Self::parse`] to tell.
+    pub(crate) fn misspelt_settings(&self, parameters: &Parameters) -> Vec<String> {
+        let scenario = Scenario::parse(&self.file, &self.text, parameters, |_| {});
+        let keys = scenario
+            .iter()
+            .flat_map(|scenario| scenario.settings.keys());
+        keys.filter_map(|key| Some(self.error_in("settings", misspelling(key)?).to_string()))
+            .collect()
+    }
+
+    fn error_in(&self, table: &str, message: String) -> ScenarioError {
+        ScenarioError::in_table(&self.file, &self.text, table, message)
+    }
+
     fn new(path: &Path, text: String) -> Self {
         let name = path.file_stem().unwrap_or_default().display().to_string();
         Self {
@@ -69,5 +102,9 @@ pub(crate) fn read_small_file(name: &str, what: &str) -> Result<String> {
     if read.map_err(|error| unreadable(&error))? > limit {
         return Err(unreadable(&"the file is over 1 MiB"));
     }
-    String::from_utf8(bytes).map_err(|_| unreadable(&"it is not UTF-8 text"))
+    String::from_utf8(bytes).map_err(|error| {
+        let sound = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = sound.split(|byte| *byte == b'\n').count();
+        unreadable(&format!("it is not UTF-8 text, at line {line}"))
+    })
 }

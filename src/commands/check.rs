@@ -9,9 +9,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use zoobreak_checkers::check_run;
 use zoobreak_checkers::linearizability::{self, Limits, Model, Options};
 use zoobreak_faults::Span;
-use zoobreak_history::{RunFolder, jepsen};
+use zoobreak_history::jepsen;
 
 use crate::exit::{self, bad_input};
+use crate::run_folder;
 use crate::summary::{print_checks, print_summary};
 
 const EXAMPLES: &str = "Examples:
@@ -67,7 +68,7 @@ impl Check {
     }
 
     fn check_folder(&self) -> Result<ExitCode> {
-        let folder = RunFolder::open(&self.path)?;
+        let folder = run_folder::open(&self.path)?;
         let mut info = folder.read_info()?;
         info.strict_reads |= self.strict_reads;
         let results = check_run(&info, &folder.read_history()?);

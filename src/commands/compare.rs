@@ -10,7 +10,9 @@ use zoobreak_campaigns::compare::{KIND, Plan};
 
 use crate::campaign::CampaignOptions;
 use crate::options::{RunOptions, key_and_value};
-use crate::{exit, grid, progress};
+use crate::progress::{self, say};
+use crate::scenarios::Source;
+use crate::{exit, grid};
 
 const EXAMPLES: &str = "Examples:
   zoobreak compare --target zookeeper --zoo-cfg ./zoo.cfg --vary syncLimit=2,5,10 --vary initLimit=10,20
@@ -55,13 +57,13 @@ impl Compare {
         let expected = Duration::from_secs(
             (time.as_secs() / pool.jobs.min(runs.max(1)) as u64).next_multiple_of(10),
         );
-        eprintln!(
+        say(format!(
             "Comparing {} variants in {runs} runs, {} at a time, seed {}: about {}",
             plan.variants.len(),
             pool.jobs,
             plan.seed,
             humantime::format_duration(expected)
-        );
+        ));
         let results = plan.run(&folder, &pool)?;
         let table = zoobreak_reports::comparison::text(&results);
         writeln!(
@@ -73,7 +75,7 @@ impl Compare {
     }
 
     fn begin(&self) -> Result<(Plan, CampaignFolder)> {
-        let warnings = self.options.warn()?;
+        let warnings = self.options.warn(&Source::find(&self.scenario)?)?;
         let (axes, variants) = grid::build(&self.scenario, &self.vary, &self.options)?;
         let plan = Plan {
             axes,

@@ -3,6 +3,8 @@ use std::process::ExitCode;
 
 use clap::Args;
 
+use crate::progress::say;
+
 /// The inside of a run, which zoobreak starts by itself
 #[derive(Args)]
 pub(crate) struct Controller {
@@ -15,7 +17,7 @@ impl Controller {
             Ok(()) => ExitCode::SUCCESS,
             Err(error) => {
                 // The launcher puts this in a message of its own.
-                eprintln!("{error:#}");
+                say(format!("{error:#}"));
                 ExitCode::from(4)
             }
         }

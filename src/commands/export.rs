@@ -4,7 +4,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zoobreak_history::{RunFolder, jepsen};
+use zoobreak_history::jepsen;
+
+use crate::run_folder;
 
 /// Print a run's client history in a form that Jepsen's tools read
 #[derive(Args)]
@@ -27,7 +29,7 @@ enum Format {
 
 impl Export {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let folder = RunFolder::open(&self.dir)?;
+        let folder = run_folder::open(&self.dir)?;
         let format = match self.format {
             Format::Edn => jepsen::Format::Edn,
             Format::Json => jepsen::Format::Json,

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -7,6 +7,7 @@ use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::nightly::Shards;
 
 use crate::findings::{Judging, print_findings};
+use crate::progress::say;
 
 /// Join the shards of a search. A missing one makes the result inconclusive
 #[derive(Args)]
@@ -22,9 +23,24 @@ pub(crate) struct Merge {
     judging: Judging,
 }
 
+/// As a shard leaves it whose host never came up.
+fn holds_nothing(root: &Path) -> bool {
+    !root.exists()
+        || root
+            .read_dir()
+            .is_ok_and(|mut entries| entries.next().is_none())
+}
+
 impl Merge {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let mut shards = Shards::read(&self.shards)?;
+        let (absent, present): (Vec<_>, Vec<_>) = self
+            .shards
+            .into_iter()
+            .partition(|root| holds_nothing(root));
+        for root in absent {
+            say(format!("note: there is nothing in {}", root.display()));
+        }
+        let mut shards = Shards::read(&present)?;
         shards.judge_by(
             &self.judging.accepted()?,
             self.judging.baseline(shards.network())?,

@@ -14,7 +14,7 @@ use crate::campaign::{CampaignOptions, filling_a_core};
 use crate::exit::bad_input;
 use crate::findings::{Judging, print_findings};
 use crate::options::{RunOptions, random};
-use crate::progress;
+use crate::progress::{self, say};
 use crate::scenarios::Source;
 
 /// Search for bugs within a budget of time, and write results for CI
@@ -80,30 +80,41 @@ fn fault_kinds() -> impl TypedValueParser<Value = FaultKind> {
     PossibleValuesParser::new(FaultKind::ALL.iter().map(|kind| kind.name())).try_map(find)
 }
 
+fn resumed(folder: CampaignFolder) -> Result<(Plan, CampaignFolder)> {
+    let plan = Plan::read(&folder)?;
+    let version = plan.spec.prepare()?.version;
+    if version != plan.version {
+        return Err(bad_input(format!(
+            "the search in {} began on {}, and its target is now {version}; start a new one",
+            folder.root().display(),
+            plan.version
+        )));
+    }
+    Ok((plan, folder))
+}
+
 impl Nightly {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let (plan, folder) = match &self.resume {
-            Some(root) => (
-                Plan::read(&CampaignFolder::at(root))?,
-                CampaignFolder::at(root),
-            ),
+            Some(root) => resumed(CampaignFolder::at(root))?,
             None => self.begin()?,
         };
         let stop = progress::stop_on_signal()?;
         let pool = self.campaign.pool(&stop, filling_a_core(&plan.spec));
         let (version, budget, seed) = (&plan.version, Span(plan.budget), plan.spec.seed);
-        eprintln!(
+        say(format!(
             "Searching {version} for {budget}, {} runs at a time, seed {seed}",
             pool.jobs
-        );
+        ));
         plan.left_out
             .iter()
-            .for_each(|why| eprintln!("note: left out: {why}"));
+            .for_each(|why| say(format!("note: left out: {why}")));
         print_findings(&plan.run(&folder, &pool)?, &folder)
     }
 
     fn begin(&self) -> Result<(Plan, CampaignFolder)> {
-        self.options.warn()?;
+        let idle = Source::idle(KIND);
+        self.options.warn(&idle)?;
         let mut overrides = self.options.overrides()?;
         // With a target for each node, the search cannot choose how many there are.
         if let targets @ 2.. = self.options.target.split(',').count() {
@@ -117,9 +128,7 @@ impl Nightly {
             nodes: overrides.nodes,
             ..self.options.clone()
         };
-        let mut spec = options
-            .spec(KIND, &Source::idle(KIND))?
-            .seeded(self.options.seed());
+        let mut spec = options.spec(KIND, &idle)?.seeded(self.options.seed());
         spec.anchor_target();
         let version = spec.prepare()?.version;
         let (faults, left_out) = self.faults(&spec)?;

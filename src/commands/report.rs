@@ -6,7 +6,8 @@ use anyhow::Result;
 use clap::Args;
 use zoobreak_campaigns::nightly::Shards;
 use zoobreak_campaigns::{CampaignFolder, compare, conclude};
-use zoobreak_history::RunFolder;
+
+use crate::run_folder;
 
 /// Write a folder's results.json and report.html anew, from what its runs recorded
 #[derive(Args)]
@@ -20,9 +21,9 @@ impl Report {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let folder = CampaignFolder::at(&self.dir);
         match folder.kind().as_deref() {
-            None => drop(conclude(&RunFolder::open(&self.dir)?)?),
+            None if !folder.has_plan() => drop(conclude(&run_folder::open(&self.dir)?)?),
             Some(compare::KIND) => drop(compare::Plan::read(&folder)?.conclude(&folder)?),
-            Some(_) => drop(Shards::read(std::slice::from_ref(&self.dir))?.conclude(&folder)?),
+            _ => drop(Shards::read(std::slice::from_ref(&self.dir))?.conclude(&folder)?),
         }
         writeln!(io::stdout(), "{}", folder.report_path().display())?;
         Ok(ExitCode::SUCCESS)

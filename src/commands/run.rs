@@ -9,9 +9,10 @@ use zoobreak_campaigns::conclude;
 use zoobreak_history::RunFolder;
 
 use crate::options::RunOptions;
+use crate::progress::{self, say};
 use crate::scenarios::Source;
 use crate::summary::print_summary;
-use crate::{exit, out_folder, progress};
+use crate::{exit, out_folder};
 
 /// Start an ensemble, break it under load, check what happened and write a report
 #[derive(Args)]
@@ -32,7 +33,7 @@ pub(crate) struct Run {
 impl Run {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let source = Source::find(&self.scenario)?;
-        self.options.warn()?;
+        self.options.warn(&source)?;
         let spec = self.options.spec(&self.scenario, &source)?;
         let info = spec.seeded(self.options.seed()).prepare()?;
         let stop = progress::stop_on_signal()?;
@@ -43,19 +44,19 @@ impl Run {
         )?;
         folder.write_info(&info)?;
 
-        eprintln!(
+        say(format!(
             "Running {} on {}, {} nodes, seed {}",
             info.name,
             info.version,
             info.nodes.len(),
             info.seed
-        );
+        ));
         let display = progress::Display::new();
         let executed = zoobreak_harness::execute(&folder, &stop, Duration::MAX, |progress| {
             display.show(progress)
         });
         drop(display);
-        eprintln!();
+        say("");
 
         // What was recorded before a failure is still worth a report.
         let concluded = conclude(&folder);

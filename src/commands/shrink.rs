@@ -9,7 +9,7 @@ use zoobreak_harness::{NetworkKind, Spec};
 
 use crate::campaign::{CampaignOptions, filling_a_core};
 use crate::exit::bad_input;
-use crate::progress;
+use crate::progress::{self, say};
 use crate::rerun::{StoredRun, print_tally};
 
 /// Cut a failing run down to a short scenario that still shows its violation
@@ -33,7 +33,10 @@ impl Shrink {
                 "the run shows no violation, so there is nothing to shrink",
             ));
         };
-        eprintln!("Shrinking {signature}, for at most {}", self.budget);
+        say(format!(
+            "Shrinking {signature}, for at most {}",
+            self.budget
+        ));
         let (stop, folder) = (
             progress::stop_on_signal()?,
             self.campaign.create_unlinked_folder("shrink")?,

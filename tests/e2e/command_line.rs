@@ -11,7 +11,28 @@ fn mistakes_are_refused_with_the_remedy_before_anything_is_written() {
         "typo.toml",
         "steps = [\n  { do = \"kil\", node = \"leader\" },\n]\n",
     );
+    let steps = "steps = [{ do = \"heal\" }]";
+    home.write(
+        "tick.toml",
+        &format!("{steps}\n[settings]\nsynclimit = 3\ntickTime = \"2s\""),
+    );
+    home.write(
+        "kind.toml",
+        &format!("{steps}\n[workload]\nrate = 5\nkind = \"sets\""),
+    );
+    fs::write(home.path("latin.toml"), b"\n# caf\xe9").unwrap();
     for (arguments, words) in [
+        ("run tick.toml", "tick.toml:4: tickTime is `2s`"),
+        (
+            "run tick.toml",
+            "note: tick.toml:3: ZooKeeper has no setting `synclimit`",
+        ),
+        ("run kind.toml", "kind.toml:4: there is no workload `sets`"),
+        ("run latin.toml", "not UTF-8 text, at line 2"),
+        (
+            "run --clients 501",
+            "with the options given, `clients` is 501",
+        ),
         (
             "run typo.toml",
             "typo.toml:2: there is no step `kil`; did you mean `kill`?",
@@ -43,6 +64,18 @@ fn a_folder_with_files_is_not_overwritten() {
         fs::read_to_string(home.path("mine/run.json")).unwrap(),
         "precious"
     );
+}
+
+#[test]
+fn a_full_stderr_costs_no_results() {
+    let home = Home::new();
+    let full = fs::File::create("/dev/full").unwrap();
+    let output = home
+        .command("run leader-kill --out out")
+        .stderr(full)
+        .output();
+    Finished::from(output.unwrap()).assert_exit(0);
+    assert!(home.path("out/report.html").exists());
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn send(signal: &str, to: &str) {
 
 /// For what the kernel does and tells nobody of.
 #[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
+pub(crate) fn eventually(holds: impl Fn() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);
     while !holds() {
         assert!(Instant::now() < deadline);

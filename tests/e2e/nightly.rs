@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::interruption::{Running, processes_of};
+use crate::interruption::{Running, eventually, processes_of};
 use crate::support::{Home, run_toml};
 
 fn numbers(results: &Value) -> Vec<u64> {
@@ -78,6 +78,14 @@ fn fail_fast_starts_nothing_after_a_finding() {
         results["runs"].as_array().unwrap().last().unwrap()["outcome"],
         "violation"
     );
+
+    // Accepting the finding afterwards does not make up for the search that it cut short.
+    home.write(
+        "known.txt",
+        results["findings"][0]["signature"].as_str().unwrap(),
+    );
+    let merged = home.zoobreak("merge out --accept known.txt --out merged");
+    assert!(merged.assert_exit(3).stdout.contains("by --fail-fast"));
 }
 
 #[test]
@@ -94,7 +102,7 @@ fn merged_shards_count_each_run_once_and_a_missing_one_is_inconclusive() {
     });
     assert!(!home.path("a/runs/0001/history.jsonl").exists());
 
-    let half = home.zoobreak("merge a a --out half");
+    let half = home.zoobreak("merge a a nowhere --out half");
     assert!(half.assert_exit(3).stdout.contains("shard 2/2 is missing"));
     home.zoobreak("merge half b a --out whole").assert_exit(0);
     assert_eq!(numbers(&home.json("whole/results.json")), [1, 2, 3, 4]);
@@ -104,6 +112,12 @@ fn merged_shards_count_each_run_once_and_a_missing_one_is_inconclusive() {
 
     home.zoobreak("nightly --budget 0s --shard 1/2 --out other")
         .assert_exit(3);
+    let idle = home.zoobreak("merge other b --out idle");
+    assert!(
+        idle.assert_exit(3)
+            .stdout
+            .contains("no run was done in shard 1/2")
+    );
     home.zoobreak("merge a other --out clash")
         .assert_error(2, "two different searches as shard 1/2");
 }
@@ -122,6 +136,15 @@ fn sigterm_writes_what_there_is_and_the_search_resumes() {
     );
     assert_eq!(numbers(&home.json("out/results.json")), [1]);
     assert!(processes_of(&home).is_empty());
+
+    let plan = home.read("out/campaign.json");
+    home.write(
+        "out/campaign.json",
+        &plan.replace("\"version\": \"", "\"version\": \"old "),
+    );
+    home.zoobreak("nightly --resume out")
+        .assert_error(2, "its target is now");
+    home.write("out/campaign.json", &plan);
 
     home.zoobreak("nightly --resume out").assert_exit(0);
     assert_eq!(numbers(&home.json("out/results.json")), [1, 2, 3]);
@@ -143,6 +166,27 @@ fn a_crashed_run_neither_stops_the_search_nor_passes() {
     assert!(
         home.read("out/junit.xml")
             .contains("<error message=\"the controller died")
+    );
+}
+
+#[test]
+fn a_violation_outlives_the_crash_of_its_run() {
+    let home = Home::new();
+    let search = "nightly --defect skip-fsync --faults power-loss --seed 1 --runs 1 --duration 5m";
+    let running = Running::start(&home, search);
+    eventually(|| home.zoobreak("check out/runs/0001").code == Some(1));
+    running.kill_controller(&home);
+    running.finish().assert_exit(1);
+}
+
+#[test]
+fn a_search_in_which_no_fault_struck_is_inconclusive() {
+    let searched = Home::new().zoobreak("nightly --faults trap-message --seed 2 --runs 1");
+    assert!(
+        searched
+            .assert_exit(3)
+            .stdout
+            .contains("no fault struck in any run")
     );
 }
 
@@ -176,6 +220,8 @@ fn a_violation_is_replayed_and_shrunk_to_a_scenario_that_run_accepts() {
         home.read("small/scenario.toml")
     );
     assert!(results["reproduced"].as_u64() >= Some(8));
+    home.zoobreak("check small")
+        .assert_error(2, "give one of the folders in small/runs");
     home.zoobreak("run small/scenario.toml --defect skip-fsync")
         .assert_exit(1);
     home.zoobreak("run small/scenario.toml --out sound")
