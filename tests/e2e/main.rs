@@ -15,6 +15,7 @@ mod jepsen_files;
 mod known_bugs;
 mod nightly;
 mod proxy;
+mod released;
 mod scenarios;
 mod stored_runs;
 mod support;

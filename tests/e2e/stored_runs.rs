@@ -5,23 +5,23 @@ use std::process::Command;
 
 use crate::support::{Finished, Home};
 
+/// A home with a copy of each fixture, under the name beside it.
+pub(crate) fn with_fixtures(copies: &[(&str, &str)]) -> Home {
+    let home = Home::new();
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    for (fixture, name) in copies {
+        let copied = Command::new("sh")
+            .args(["-c", r#"cp -r "$0" "$1" && chmod -R a+rwX "$1""#])
+            .args([fixtures.join(fixture), home.path(name)])
+            .status();
+        assert!(copied.unwrap().success());
+    }
+    home
+}
+
 /// `amnesia`, as the first release recorded it. It is never recorded anew.
 fn with_format_1() -> Home {
-    let (home, fixture) = (
-        Home::new(),
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"),
-    );
-    let copy = r#"cp -r "$0" "$1/old" && chmod -R a+rwX "$1/old""#;
-    assert!(
-        Command::new("sh")
-            .args(["-c", copy])
-            .arg(fixture)
-            .arg(home.path(""))
-            .status()
-            .unwrap()
-            .success()
-    );
-    home
+    with_fixtures(&[("format-1", "old")])
 }
 
 #[test]
