@@ -1,36 +1,27 @@
-//! `nightly`: generating schedules within a budget, and learning from the states that they reach.
+//! `nightly`: running generated schedules within a budget, and keeping a journal of them.
 
 mod baseline;
-mod corpus;
-mod episode;
-mod genome;
 mod merge;
 mod plan;
 mod record;
-mod states;
 mod summary;
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rand::Rng;
-use zoobreak_faults::Concern;
 use zoobreak_harness::Spec;
 use zoobreak_reports::nightly::{Nightly, Outcome};
+use zoobreak_search::schedules::{Generator, Outline};
 
 use crate::folder::Journal;
 use crate::pool::{self, Agenda, Attempt};
 use crate::{CampaignFolder, Pool};
 pub use baseline::Baseline;
-use corpus::Corpus;
-use genome::Genome;
 pub use merge::Shards;
 pub use plan::{KIND, MAX_SHARDS, Plan};
 use record::Record;
 
-/// The share of runs that vary an earlier one.
-const MUTATED: f64 = 0.4;
 /// Whole run folders, for each signature and for the inconclusive runs. That bounds the disk used.
 const KEPT_PER_KIND: usize = 5;
 const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
@@ -46,7 +37,7 @@ impl Plan {
             journal: folder.open_journal()?,
             numbers: Box::new(self.numbers()),
             done: BTreeSet::new(),
-            corpus: Corpus::default(),
+            generator: Generator::new(&self.faults, self.spec.network.reach()),
             kept: HashMap::new(),
             spent_before: Duration::ZERO,
             began: Instant::now(),
@@ -57,14 +48,14 @@ impl Plan {
                 Duration::try_from_secs_f64(record.run.ended_s).unwrap_or_default();
             search.learn(&record);
         }
-        let worked = pool.work_through(&mut search, |(number, genome, spec)| {
+        let worked = pool.work_through(&mut search, |(number, outline, spec)| {
             let attempt = pool.attempt(&spec, &folder.run_path(number), HUNG_AFTER)?;
             if let Attempt::Checked(checked) = &attempt
                 && checked.complaint().is_some()
             {
                 checked.write_report()?;
             }
-            Ok(Record::of(number, genome, &attempt))
+            Ok(Record::of(number, outline, &attempt))
         });
         if worked.is_ok() && !pool.stop.is_requested() && search.is_exhausted() {
             folder.write(merge::FINISHED, "")?;
@@ -81,7 +72,7 @@ struct Search<'a> {
     journal: Journal,
     numbers: Box<dyn Iterator<Item = usize>>,
     done: BTreeSet<usize>,
-    corpus: Corpus,
+    generator: Generator,
     /// By signature; the inconclusive runs have none.
     kept: HashMap<(Option<String>, bool), usize>,
     spent_before: Duration,
@@ -106,9 +97,9 @@ impl Search<'_> {
     fn learn(&mut self, record: &Record) {
         let run = &record.run;
         self.done.insert(run.number);
-        // Varying a run that failed would only find the same again.
-        let parent = (run.outcome == Outcome::Passed).then_some(&record.genome);
-        self.corpus.add(parent, &record.states);
+        let passed = run.outcome == Outcome::Passed;
+        self.generator
+            .learn(&record.outline, &record.states, passed);
         *self.kept.entry(record.kind()).or_default() += usize::from(run.kept);
         self.has_new_finding |= run
             .signature
@@ -118,7 +109,7 @@ impl Search<'_> {
 }
 
 impl Agenda for Search<'_> {
-    type Job = (usize, Genome, Spec);
+    type Job = (usize, Outline, Spec);
     type Done = Option<Record>;
 
     fn next(&mut self) -> Option<Self::Job> {
@@ -127,19 +118,11 @@ impl Agenda for Search<'_> {
             return None;
         }
         let number = self.numbers.find(|number| !self.done.contains(number))?;
-        let mut rng = zoobreak_faults::rng(plan.seed_of(number), Concern::Search);
-        let reach = plan.spec.network.reach();
-        let mutates = !plan.timed && rng.random_bool(MUTATED);
-        let genome = match mutates.then(|| self.corpus.parent(&mut rng)).flatten() {
-            Some(parent) => parent.mutated(rng, reach),
-            None => Genome::draw(rng, &plan.faults, reach),
+        let (scenario, outline) = match plan.timed {
+            true => self.generator.draw_timed(plan.seed_of(number)),
+            false => self.generator.draw(plan.seed_of(number)),
         };
-        let scenario = if plan.timed {
-            genome.timed_scenario()
-        } else {
-            genome.scenario()
-        };
-        Some((number, genome, plan.spec_of(number, scenario, self.folder)))
+        Some((number, outline, plan.spec_of(number, scenario, self.folder)))
     }
 
     fn record(&mut self, record: Option<Record>) -> Result<()> {

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::Verdict;
 use zoobreak_reports::nightly::{Outcome, Run};
+use zoobreak_search::schedules::{Outline, Reached};
 
 use super::baseline::Failovers;
-use super::genome::Genome;
-use super::states;
 use crate::CampaignFolder;
 use crate::pool::Attempt;
 use crate::signature::{signature, violated};
@@ -19,7 +18,8 @@ pub(super) struct Record {
     /// The checks that it violated.
     pub checks: Vec<String>,
     pub witness: Option<String>,
-    pub genome: Genome,
+    #[serde(rename = "genome")]
+    pub outline: Outline,
     pub states: BTreeSet<String>,
     pub meetings: BTreeSet<(String, String)>,
     pub failovers: Failovers,
@@ -27,7 +27,7 @@ pub(super) struct Record {
 
 impl Record {
     /// `None` if it was interrupted.
-    pub(super) fn of(number: usize, genome: Genome, attempt: &Attempt) -> Option<Self> {
+    pub(super) fn of(number: usize, outline: Outline, attempt: &Attempt) -> Option<Self> {
         let mut record = Self {
             run: Run {
                 number,
@@ -41,7 +41,7 @@ impl Record {
             },
             checks: Vec::new(),
             witness: None,
-            genome,
+            outline,
             states: BTreeSet::new(),
             meetings: BTreeSet::new(),
             failovers: Failovers::default(),
@@ -62,7 +62,7 @@ impl Record {
                     .map(|(name, witness)| (name, witness.text.clone()))
                     .unzip();
                 record.checks = violated(results).map(|check| check.name.clone()).collect();
-                let reached = states::reached(&checked.history);
+                let reached = Reached::by(&checked.history);
                 (record.states, record.meetings) = (reached.states, reached.meetings);
                 record.failovers = Failovers::of(&results.metrics);
             }

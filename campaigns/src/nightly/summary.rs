@@ -6,11 +6,11 @@ use itertools::Itertools;
 use zoobreak_checkers::Verdict;
 use zoobreak_history::FORMAT;
 use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, Outcome};
+use zoobreak_search::schedules::NodePhase;
 
 use super::Shards;
 use super::merge::Shard;
 use super::record::Record;
-use super::states::PHASES;
 use crate::CampaignFolder;
 
 /// With more runs than one in so many inconclusive or crashed, green would not mean much.
@@ -167,8 +167,10 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
 fn coverage(records: &[Record]) -> Coverage {
     let mut faults: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (fault, phase) in records.iter().flat_map(|record| &record.meetings) {
-        let row = faults.entry(fault.clone()).or_insert(vec![0; PHASES.len()]);
-        PHASES
+        let row = faults
+            .entry(fault.clone())
+            .or_insert(vec![0; NodePhase::NAMES.len()]);
+        NodePhase::NAMES
             .iter()
             .positions(|known| known == phase)
             .for_each(|column| row[column] += 1);
@@ -179,7 +181,7 @@ fn coverage(records: &[Record]) -> Coverage {
             .flat_map(|record| &record.states)
             .unique()
             .count(),
-        phases: PHASES.map(String::from).into(),
+        phases: NodePhase::NAMES.map(String::from).into(),
         faults,
     }
 }

@@ -7,18 +7,36 @@ use zoobreak_history::{
     QuorumMessage, SyncKind, Zxid,
 };
 
-pub(super) const PHASES: [&str; 7] = [
-    "election",
-    "discovery",
-    "DIFF",
-    "TRUNC",
-    "SNAP",
-    "broadcast",
-    "down",
-];
+/// Where a node is in the protocol, in the order in which it gets there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum NodePhase {
+    #[default]
+    Election,
+    Discovery,
+    Diff,
+    Trunc,
+    Snap,
+    Broadcast,
+    Down,
+}
+
+impl NodePhase {
+    /// As journals store them, in the order of the variants.
+    pub const NAMES: [&str; 7] = [
+        "election",
+        "discovery",
+        "DIFF",
+        "TRUNC",
+        "SNAP",
+        "broadcast",
+        "down",
+    ];
+}
 
 #[derive(Default)]
-pub(super) struct Reached {
+#[non_exhaustive]
+pub struct Reached {
     pub states: BTreeSet<String>,
     /// A fault's kind, and the phase of a node that it hit.
     pub meetings: BTreeSet<(String, String)>,
@@ -26,7 +44,7 @@ pub(super) struct Reached {
 
 #[derive(Clone, Copy, Default)]
 struct Node {
-    phase: &'static str,
+    phase: NodePhase,
     leader: Option<NodeId>,
     /// Its epoch and last zxid, as it told its leader.
     had: (Epoch, Zxid),
@@ -41,27 +59,29 @@ struct Watcher<'h> {
     reached: Reached,
 }
 
-pub(super) fn reached(history: &History) -> Reached {
-    let mut watcher = Watcher::default();
-    let events = history.entries.iter().map(|entry| &entry.event);
-    for event in events.take_while(|event| **event != Event::Phase(Phase::Restarting)) {
-        match event {
-            Event::NodeStarted { node, .. } => watcher.enter(*node, "election", None),
-            Event::NodeExited(exit) => watcher.enter(exit.node, "down", None),
-            Event::Vote(vote) if vote.state == PeerState::Looking => {
-                watcher.enter(vote.from, "election", None)
+impl Reached {
+    pub fn by(history: &History) -> Self {
+        let mut watcher = Watcher::default();
+        let events = history.entries.iter().map(|entry| &entry.event);
+        for event in events.take_while(|event| **event != Event::Phase(Phase::Restarting)) {
+            match event {
+                Event::NodeStarted { node, .. } => watcher.enter(*node, NodePhase::Election, None),
+                Event::NodeExited(exit) => watcher.enter(exit.node, NodePhase::Down, None),
+                Event::Vote(vote) if vote.state == PeerState::Looking => {
+                    watcher.enter(vote.from, NodePhase::Election, None)
+                }
+                Event::Quorum(event) => watcher.quorum(event),
+                Event::FaultStarted(fault) => watcher.fault(fault),
+                Event::Disk(disk) => watcher.disk(disk),
+                _ => {}
             }
-            Event::Quorum(event) => watcher.quorum(event),
-            Event::FaultStarted(fault) => watcher.fault(fault),
-            Event::Disk(disk) => watcher.disk(disk),
-            _ => {}
         }
+        watcher.reached
     }
-    watcher.reached
 }
 
 impl<'h> Watcher<'h> {
-    fn enter(&mut self, node: NodeId, phase: &'static str, leader: Option<NodeId>) {
+    fn enter(&mut self, node: NodeId, phase: NodePhase, leader: Option<NodeId>) {
         let node = self.nodes.entry(node).or_default();
         (node.phase, node.leader) = (phase, leader);
     }
@@ -69,7 +89,7 @@ impl<'h> Watcher<'h> {
     fn quorum(&mut self, event: &QuorumEvent) {
         let (learner, leader) = (event.learner, Some(event.leader));
         match event.message {
-            QuorumMessage::LearnerInfo { .. } => self.enter(learner, "discovery", leader),
+            QuorumMessage::LearnerInfo { .. } => self.enter(learner, NodePhase::Discovery, leader),
             QuorumMessage::AckEpoch {
                 current_epoch,
                 last_zxid,
@@ -78,9 +98,9 @@ impl<'h> Watcher<'h> {
             }
             QuorumMessage::Sync { kind, zxid } => {
                 let phase = match kind {
-                    SyncKind::Diff => "DIFF",
-                    SyncKind::Trunc => "TRUNC",
-                    SyncKind::Snap => "SNAP",
+                    SyncKind::Diff => NodePhase::Diff,
+                    SyncKind::Trunc => NodePhase::Trunc,
+                    SyncKind::Snap => NodePhase::Snap,
                 };
                 self.enter(learner, phase, leader);
                 let (epoch, had) = self.nodes[&learner].had;
@@ -91,8 +111,8 @@ impl<'h> Watcher<'h> {
                 ));
             }
             QuorumMessage::UpToDate => {
-                self.enter(learner, "broadcast", leader);
-                self.enter(event.leader, "broadcast", leader);
+                self.enter(learner, NodePhase::Broadcast, leader);
+                self.enter(event.leader, NodePhase::Broadcast, leader);
             }
             QuorumMessage::Commit { zxid, .. } => {
                 let last = self.committed.entry(zxid.epoch()).or_default();
@@ -113,11 +133,11 @@ impl<'h> Watcher<'h> {
                 .iter()
                 .filter(|(other, node)| *other != id && node.leader == Some(*id));
             // A leader is in the phase of the learner that is least far along.
-            let place = |phase: &&str| PHASES.iter().position(|known| known == phase);
-            let (role, phase) = match learners.map(|(_, node)| node.phase).min_by_key(place) {
-                Some(phase) if node.phase != "down" => ("leader", phase),
+            let (role, phase) = match learners.map(|(_, node)| node.phase).min() {
+                Some(phase) if node.phase != NodePhase::Down => ("leader", phase),
                 _ => ("learner", node.phase),
             };
+            let phase = NodePhase::NAMES[phase as usize];
             self.reached
                 .meetings
                 .insert((fault.kind.clone(), phase.into()));
@@ -172,6 +192,7 @@ impl<'h> Watcher<'h> {
     }
 }
 
+/// States are stored as text, and this is the key of those that are about a disk.
 const STOPPED: &str = "stopped: ";
 
 /// What is on a disk outlasts the episode, and so is likelier to lead somewhere.
@@ -222,7 +243,7 @@ mod tests {
             quorum(QuorumMessage::UpToDate),
             fault("pause", vec![1]),
         ];
-        let reached = reached(&History {
+        let reached = Reached::by(&History {
             entries: events.map(|event| Entry { at: 0, event }).into(),
         });
         let meetings = [("kill", "TRUNC"), ("pause", "broadcast")]

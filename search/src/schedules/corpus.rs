@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use rand::Rng;
 use rand::seq::IndexedMutRandom;
 
-use super::genome::Genome;
+use super::outline::Outline;
 use super::states::worth;
 
 /// A run is kept if it is among the first so many to reach some state.
@@ -18,23 +18,23 @@ pub(super) struct Corpus {
 }
 
 struct Kept {
-    genome: Genome,
+    outline: Outline,
     states: BTreeSet<String>,
     children: u32,
 }
 
 impl Corpus {
-    /// Without a genome, the states only become less rare.
-    pub(super) fn add(&mut self, genome: Option<&Genome>, states: &BTreeSet<String>) {
+    /// Without an outline, the states only become less rare.
+    pub(super) fn add(&mut self, outline: Option<&Outline>, states: &BTreeSet<String>) {
         let mut is_early = false;
         for state in states {
             let runs = self.runs_by_state.entry(state.clone()).or_default();
             *runs += 1;
             is_early |= *runs <= KEPT_PER_STATE;
         }
-        if let Some(genome) = genome.filter(|_| is_early) {
+        if let Some(outline) = outline.filter(|_| is_early) {
             self.kept.push(Kept {
-                genome: genome.clone(),
+                outline: outline.clone(),
                 states: states.clone(),
                 children: 0,
             });
@@ -42,7 +42,7 @@ impl Corpus {
     }
 
     /// The rarer its rarest state, and the fewer children it has had, the likelier.
-    pub(super) fn parent(&mut self, rng: &mut impl Rng) -> Option<&Genome> {
+    pub(super) fn parent(&mut self, rng: &mut impl Rng) -> Option<&Outline> {
         let weight = |kept: &Kept| {
             let rarity = |state: &String| worth(state) / f64::from(self.runs_by_state[state]);
             let rarest = kept.states.iter().map(rarity).fold(0.0, f64::max);
@@ -50,7 +50,7 @@ impl Corpus {
         };
         let parent = self.kept.choose_weighted_mut(rng, weight).ok()?;
         parent.children += 1;
-        Some(&parent.genome)
+        Some(&parent.outline)
     }
 }
 
@@ -62,13 +62,14 @@ mod tests {
 
     #[test]
     fn the_run_with_a_rare_state_is_preferred_and_late_ordinary_ones_are_not_kept() {
-        let genome = |seed| Genome::draw(rng(seed, Concern::Search), FaultKind::ALL, Reach::Frames);
+        let outline =
+            |seed| Outline::draw(rng(seed, Concern::Search), FaultKind::ALL, Reach::Frames);
         let mut corpus = Corpus::default();
-        (0..20).for_each(|seed| corpus.add(Some(&genome(seed)), &["common".into()].into()));
-        corpus.add(Some(&genome(99)), &["common".into(), "rare".into()].into());
+        (0..20).for_each(|seed| corpus.add(Some(&outline(seed)), &["common".into()].into()));
+        corpus.add(Some(&outline(99)), &["common".into(), "rare".into()].into());
         assert_eq!(corpus.kept.len(), 4);
         let mut rng = rng(1, Concern::Search);
-        let rare = (0..10).filter(|_| corpus.parent(&mut rng) == Some(&genome(99)));
+        let rare = (0..10).filter(|_| corpus.parent(&mut rng) == Some(&outline(99)));
         assert!(rare.count() >= 8);
     }
 }

@@ -1,10 +1,10 @@
-//! One generated run: an ensemble, a workload and a few episodes.
+//! What a schedule is generated from: an ensemble, a workload and a few episodes.
 
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Action, FaultKind, Pick, Reach, Scenario, Span, Step, Workload};
-use zoobreak_harness::WorkloadKind;
+use zoobreak_workloads::Kind as WorkloadKind;
 
 use super::episode::{Draw, Episode, write_on};
 
@@ -13,7 +13,7 @@ const SHORT_SESSION: Span = Span::millis(1000);
 const CLOSING_CALM: Span = Span::millis(5000);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Genome {
+pub struct Outline {
     /// Those that this run may use. Leaving many out gives the rest a chance to meet.
     faults: Vec<FaultKind>,
     nodes: u8,
@@ -23,15 +23,15 @@ pub(super) struct Genome {
     episodes: Vec<Episode>,
 }
 
-impl Genome {
+impl Outline {
     pub(super) fn draw(mut rng: ChaCha8Rng, allowed: &[FaultKind], reach: Reach) -> Self {
-        let is_staple = |kind| {
+        let is_common = |kind| {
             matches!(
                 kind,
                 FaultKind::Kill | FaultKind::TrapMessage | FaultKind::TrapFile
             )
         };
-        let is_in = |kind: &FaultKind| rng.random_bool(if is_staple(*kind) { 0.9 } else { 0.55 });
+        let is_in = |kind: &FaultKind| rng.random_bool(if is_common(*kind) { 0.9 } else { 0.55 });
         let mut faults: Vec<_> = allowed.iter().copied().filter(is_in).collect();
         if faults.len() < 3 {
             faults = allowed.to_vec();
@@ -85,15 +85,15 @@ impl Genome {
 
     pub(super) fn scenario(&self) -> Scenario {
         let mut steps: Vec<Step> = Vec::new();
-        let starts_loud = self.episodes.first().is_none_or(|first| !first.is_quiet());
-        let mut is_loud = starts_loud;
-        let mut set_clients = |loud: bool, steps: &mut Vec<Step>| {
-            match (std::mem::replace(&mut is_loud, loud), loud) {
+        let starts_with_clients = self.episodes.first().is_none_or(|first| !first.is_quiet());
+        let mut clients_run = starts_with_clients;
+        let mut set_clients = |wanted: bool, steps: &mut Vec<Step>| {
+            match (std::mem::replace(&mut clients_run, wanted), wanted) {
                 (true, false) => steps.push(Action::StopClients {}.into()),
                 (false, true) => steps.push(Action::StartClients {}.into()),
                 _ => {}
             }
-            steps.extend(loud.then(|| Action::wait_for(Span::millis(300)).into()));
+            steps.extend(wanted.then(|| Action::wait_for(Span::millis(300)).into()));
         };
         for episode in &self.episodes {
             set_clients(!episode.is_quiet(), &mut steps);
@@ -105,7 +105,7 @@ impl Genome {
             let write = write_on(Pick::Leader.into(), 1, true);
             steps.extend([write, Action::wait_for(Span::millis(700)).into()]);
         }
-        self.around(steps, starts_loud)
+        self.around(steps, starts_with_clients)
     }
 
     /// The same ensemble and faults as Jepsen would use them: one after another, by a timer.
@@ -156,7 +156,7 @@ mod tests {
 
     fn drawn(faults: &[FaultKind], reach: Reach) -> impl Iterator<Item = Scenario> {
         (0..100).flat_map(move |seed| {
-            let parent = Genome::draw(rng(seed, Concern::Search), faults, reach);
+            let parent = Outline::draw(rng(seed, Concern::Search), faults, reach);
             [
                 parent.scenario(),
                 parent.mutated(rng(seed, Concern::Aim), reach).scenario(),

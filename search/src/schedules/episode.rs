@@ -1,5 +1,5 @@
-//! The unit that the search draws and mutates: let the replicas drift apart, strain one, strike at
-//! some step of the protocol, and bring the nodes back in some order. Any part may be missing.
+//! The unit that the search draws and mutates: let the replicas diverge, slow one down, inject a
+//! fault at some step of the protocol, and start the nodes in some order. Any part may be missing.
 
 use std::ops::RangeInclusive;
 
@@ -13,32 +13,41 @@ use zoobreak_faults::{
     MessageTrap, Moment, Pick, Planner, Reach, Selector, Span, Step, Traffic,
 };
 
-/// The nodes that an episode is about: the leader, the one that has to rejoin it, and another.
-const CAST: [&str; 3] = ["A", "B", "C"];
-const LEADER: &str = CAST[0];
-const SUBJECT: &str = CAST[1];
-const BYSTANDER: &str = CAST[2];
-const RIFT: &str = "rift";
+/// The nodes that an episode is about: the leader, a learner that has to rejoin it, and another.
+const NODES: [&str; 3] = ["A", "B", "C"];
+const LEADER: &str = NODES[0];
+const LEARNER: &str = NODES[1];
+const OTHER: &str = NODES[2];
+/// The name by which that fault is healed. Stored journals have it in their steps.
+const DIVERGENCE: &str = "rift";
 const TRAP: &str = "trap";
 /// For a server to start and find its leader.
 const PATIENCE: Span = Span::millis(3000);
 
+/// The parts in their order, under the keys that stored journals have.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Episode {
     /// No client runs, so that an epoch can pass without a transaction.
     quiet: bool,
-    /// Leaves the subject's log behind the others', or ahead of them.
-    rift: Vec<Step>,
-    /// Takes the bystander out, so that the subject is needed for a quorum.
-    loss: Vec<Step>,
-    /// Slows the subject's disk or links, which widens every window.
-    strain: Vec<Step>,
+    /// Leaves the learner's log behind the others', or ahead of them.
+    #[serde(rename = "rift")]
+    divergence: Vec<Step>,
+    /// Takes the other node out, so that the learner is needed for a quorum.
+    #[serde(rename = "loss")]
+    bare_quorum: Vec<Step>,
+    /// Slows the learner's disk or links, which widens every window.
+    #[serde(rename = "strain")]
+    slowdown: Vec<Step>,
     trap: Option<Action>,
-    /// Makes someone elect or rejoin, where there is no rift to heal.
-    provocation: Vec<Step>,
-    blow: Vec<Step>,
+    /// Makes someone elect or rejoin, where there is no divergence to heal.
+    #[serde(rename = "provocation")]
+    disconnection: Vec<Step>,
+    /// Strikes once the trap has fired, or after a moment if there is none.
+    #[serde(rename = "blow")]
+    fault: Vec<Step>,
     /// Some nodes form an epoch before the rest return.
-    comeback: Vec<Step>,
+    #[serde(rename = "comeback")]
+    restart: Vec<Step>,
 }
 
 pub(super) struct Draw {
@@ -51,13 +60,13 @@ type Redraw = fn(&mut Episode, &mut Draw);
 
 const PARTS: [Redraw; 8] = [
     |episode, draw| episode.quiet = draw.chance(0.35),
-    |episode, draw| episode.rift = draw.sometimes(0.55, Draw::rift),
-    |episode, draw| episode.loss = draw.sometimes(0.3, Draw::loss),
-    |episode, draw| episode.strain = draw.sometimes(0.55, Draw::strain),
+    |episode, draw| episode.divergence = draw.sometimes(0.55, Draw::divergence),
+    |episode, draw| episode.bare_quorum = draw.sometimes(0.3, Draw::bare_quorum),
+    |episode, draw| episode.slowdown = draw.sometimes(0.55, Draw::slowdown),
     |episode, draw| episode.trap = draw.chance(0.6).then(|| draw.trap()).flatten(),
-    |episode, draw| episode.provocation = draw.sometimes(0.6, Draw::provocation),
-    |episode, draw| episode.blow = draw.blow(),
-    |episode, draw| episode.comeback = draw.sometimes(0.5, Draw::comeback),
+    |episode, draw| episode.disconnection = draw.sometimes(0.6, Draw::disconnection),
+    |episode, draw| episode.fault = draw.fault(),
+    |episode, draw| episode.restart = draw.sometimes(0.5, Draw::restart),
 ];
 
 impl Episode {
@@ -78,26 +87,26 @@ impl Episode {
     pub(super) fn steps(&self) -> Vec<Step> {
         let mut steps = vec![
             name(Pick::Leader, LEADER),
-            name(Pick::Follower, SUBJECT),
-            name(Pick::Follower, BYSTANDER),
+            name(Pick::Follower, LEARNER),
+            name(Pick::Follower, OTHER),
         ];
         steps.extend(
-            [&self.rift, &self.loss, &self.strain]
+            [&self.divergence, &self.bare_quorum, &self.slowdown]
                 .into_iter()
                 .flatten()
                 .cloned(),
         );
         steps.extend(self.trap.clone().map(Step::from));
-        match self.rift.is_empty() {
-            true => steps.extend(self.provocation.clone()),
+        match self.divergence.is_empty() {
+            true => steps.extend(self.disconnection.clone()),
             false => steps.push(
                 Action::Heal {
-                    name: Some(RIFT.into()),
+                    name: Some(DIVERGENCE.into()),
                 }
                 .into(),
             ),
         }
-        if self.quiet && self.rift.is_empty() && self.provocation.is_empty() {
+        if self.quiet && self.divergence.is_empty() && self.disconnection.is_empty() {
             steps.push(write(LEADER, 3, true));
         }
         steps.push(Step::from(match self.trap {
@@ -114,10 +123,10 @@ impl Episode {
             _ => true,
         };
         steps.extend(
-            self.blow
+            self.fault
                 .iter()
                 .filter(can_be_done)
-                .chain(&self.comeback)
+                .chain(&self.restart)
                 .cloned(),
         );
         steps.push(Action::Heal { name: None }.into());
@@ -136,36 +145,36 @@ impl Draw {
         }
     }
 
-    fn rift(&mut self) -> Vec<Step> {
+    fn divergence(&mut self) -> Vec<Step> {
         let count = self.rng.random_range(1..=4);
-        let rift = |fault| {
+        let divergence = |fault| {
             Step::Fault(FaultStep {
-                name: Some(RIFT.into()),
+                name: Some(DIVERGENCE.into()),
                 ..optional(fault)
             })
         };
         if self.chance(0.7) || !self.faults.contains(&Isolate) {
-            let Some(fault) = self.take_out(SUBJECT) else {
+            let Some(fault) = self.take_out(LEARNER) else {
                 return Vec::new();
             };
-            return vec![rift(fault), write(LEADER, count, true)];
+            return vec![divergence(fault), write(LEADER, count, true)];
         }
         // A deposed leader has proposals that nobody else saw.
         let mut steps = vec![
-            name(Pick::Leader, SUBJECT),
-            write(SUBJECT, 1, true),
-            rift(isolate(SUBJECT)),
-            write(SUBJECT, count, false),
+            name(Pick::Leader, LEARNER),
+            write(LEARNER, 1, true),
+            divergence(isolate(LEARNER)),
+            write(LEARNER, count, false),
             Action::wait_at_most(PATIENCE, Condition::NewLeader, None).into(),
             name(Pick::Leader, LEADER),
-            name(Pick::Follower, BYSTANDER),
+            name(Pick::Follower, OTHER),
         ];
         steps.extend(self.chance(0.5).then(|| write(LEADER, 1, true)));
         steps
     }
 
-    fn loss(&mut self) -> Vec<Step> {
-        let Some(fault) = self.take_out(BYSTANDER) else {
+    fn bare_quorum(&mut self) -> Vec<Step> {
+        let Some(fault) = self.take_out(OTHER) else {
             return Vec::new();
         };
         vec![Step::Fault(optional(fault)), self.wait(0..=1500)]
@@ -181,8 +190,8 @@ impl Draw {
         )
     }
 
-    fn strain(&mut self) -> Vec<Step> {
-        let node = named(&[self.one_of(&[SUBJECT, SUBJECT, SUBJECT, LEADER])]);
+    fn slowdown(&mut self) -> Vec<Step> {
+        let node = named(&[self.one_of(&[LEARNER, LEARNER, LEARNER, LEADER])]);
         let delay = self.millis(100..=900);
         let fault = match self.allowed(&[SlowFsync, Slow, TrapFile]) {
             None => return Vec::new(),
@@ -230,7 +239,7 @@ impl Draw {
                 (FileKind::CurrentEpoch, &[Call::Sync, Call::Rename]),
                 (FileKind::AcceptedEpoch, &[Call::Sync, Call::Rename]),
             ]);
-            let node = named(&[self.one_of(&[SUBJECT, SUBJECT, SUBJECT, LEADER])]);
+            let node = named(&[self.one_of(&[LEARNER, LEARNER, LEARNER, LEADER])]);
             let when = self.one_of(&[Moment::Before, Moment::After]);
             return Some(Action::TrapFile(FileTrap {
                 when,
@@ -245,16 +254,16 @@ impl Draw {
         Some(Action::TrapMessage(MessageTrap {
             name: TRAP.into(),
             message: self.one_of(if is_sent { &sent } else { &received }),
-            from: is_sent.then(|| named(&[SUBJECT])),
-            to: (!is_sent).then(|| named(&[SUBJECT])),
+            from: is_sent.then(|| named(&[LEARNER])),
+            to: (!is_sent).then(|| named(&[LEARNER])),
             nth: 1,
             optional: true,
             then: None,
         }))
     }
 
-    fn provocation(&mut self) -> Vec<Step> {
-        let node = named(&[self.one_of(&[SUBJECT, LEADER])]);
+    fn disconnection(&mut self) -> Vec<Step> {
+        let node = named(&[self.one_of(&[LEARNER, LEADER])]);
         let fault = match self.allowed(&[Restart, Reset, Kill]) {
             None => return Vec::new(),
             Some(Reset) => Fault::Reset {
@@ -272,14 +281,14 @@ impl Draw {
         vec![Step::Fault(optional(fault))]
     }
 
-    fn blow(&mut self) -> Vec<Step> {
+    fn fault(&mut self) -> Vec<Step> {
         let victims = self.one_of(&[
-            &[SUBJECT][..],
+            &[LEARNER][..],
             &[LEADER],
             &[LEADER],
-            &[SUBJECT, LEADER],
-            &[SUBJECT, LEADER],
-            &CAST,
+            &[LEARNER, LEADER],
+            &[LEARNER, LEADER],
+            &NODES,
         ]);
         // Crashes are the faults that test what was stored, so they are half of all.
         let crash = self
@@ -317,9 +326,9 @@ impl Draw {
         steps
     }
 
-    fn comeback(&mut self) -> Vec<Step> {
-        let mut order = self.one_of(&[CAST, [SUBJECT, BYSTANDER, LEADER]]);
-        if order == CAST {
+    fn restart(&mut self) -> Vec<Step> {
+        let mut order = self.one_of(&[NODES, [LEARNER, OTHER, LEADER]]);
+        if order == NODES {
             order.shuffle(&mut self.rng);
         }
         let mut steps = vec![

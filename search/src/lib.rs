@@ -1,0 +1,3 @@
+//! Chooses what to try next, by what has been reached so far. It starts no process.
+
+pub mod schedules;
