@@ -32,7 +32,7 @@ impl StoredRun {
         let spec = &mut original.spec;
         if let Some(target) = &self.target {
             spec.target = target.clone();
-            spec.defect = spec.defect.take().filter(|_| target.contains("builtin"));
+            spec.defect = spec.defect.take().filter(|_| spec.uses_builtin_node());
         }
         spec.network = self.network.map_or(spec.network, Into::into);
         if self.target.is_some() || self.network.is_some() {

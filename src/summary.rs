@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use zoobreak_checkers::{Check, Results, Verdict};
+use zoobreak_checkers::{Check, Metrics, Results, Verdict};
 
 /// More faults than this are left to the report.
 const LISTED_FAULTS: usize = 12;
@@ -10,7 +10,28 @@ const LISTED_FAULTS: usize = 12;
 pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
     let out = &mut io::stdout().lock();
     print_checks(&results.checks)?;
-    let metrics = &results.metrics;
+    if !results.not_applicable.is_empty() {
+        writeln!(out, "Not applicable: {}", results.not_applicable.join(", "))?;
+    }
+    if results.has_metrics() {
+        print_metrics(out, &results.metrics)?;
+    }
+    let verdict = match results.verdict {
+        Verdict::Valid => "valid",
+        Verdict::Unknown => "inconclusive",
+        Verdict::Invalid => "VIOLATION",
+    };
+    writeln!(out, "\nVerdict on {}: {verdict}", results.version)?;
+    if let (Verdict::Invalid, Some(fault)) = (results.verdict, results.outside_model.first()) {
+        writeln!(
+            out,
+            "This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model."
+        )?;
+    }
+    Ok(())
+}
+
+fn print_metrics(out: &mut impl Write, metrics: &Metrics) -> io::Result<()> {
     let counts = &metrics.operations;
     writeln!(
         out,
@@ -42,18 +63,6 @@ pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
             out,
             "Node {} ended by itself with {}: {why}",
             exit.node, exit.status
-        )?;
-    }
-    let verdict = match results.verdict {
-        Verdict::Valid => "valid",
-        Verdict::Unknown => "inconclusive",
-        Verdict::Invalid => "VIOLATION",
-    };
-    writeln!(out, "\nVerdict on {}: {verdict}", results.version)?;
-    if let (Verdict::Invalid, Some(fault)) = (results.verdict, results.outside_model.first()) {
-        writeln!(
-            out,
-            "This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model."
         )?;
     }
     Ok(())

@@ -1,10 +1,15 @@
 //! From a run's history to its results and its report.
 
 use std::fs;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result};
 use zoobreak_checkers::{Results, Verdict, check_run};
 use zoobreak_history::{History, RunFolder, RunInfo};
+use zoobreak_reports::run_report;
+
+const NO_PAGE: &str = "<!doctype html><title>No report</title>\
+    <p>zoobreak crashed while it drew this report, which is its own bug. See results.json.";
 
 pub(crate) struct Checked {
     pub folder: RunFolder,
@@ -19,6 +24,11 @@ pub fn conclude(folder: &RunFolder) -> Result<Results> {
     folder.write_results(&checked.results)?;
     checked.write_report()?;
     Ok(checked.results)
+}
+
+/// A report that panics costs its page, and neither a verdict nor the rest of a campaign.
+pub(crate) fn page(draw: impl FnOnce() -> String) -> String {
+    catch_unwind(AssertUnwindSafe(draw)).unwrap_or_else(|_| NO_PAGE.into())
 }
 
 impl Checked {
@@ -37,8 +47,7 @@ impl Checked {
     pub(crate) fn write_report(&self) -> Result<()> {
         let path = self.folder.report_path();
         let excerpts = |witness: &_| zoobreak_logs::excerpts(&self.folder, &self.info, witness);
-        let report =
-            zoobreak_reports::run_report(&self.info, &self.history, &self.results, excerpts);
+        let report = page(|| run_report(&self.info, &self.history, &self.results, excerpts));
         fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))
     }
 

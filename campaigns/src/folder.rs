@@ -12,7 +12,7 @@ use zoobreak_history::{FORMAT, FolderError, RunFolder};
 const PLAN: &str = "campaign.json";
 const JOURNAL: &str = "journal.jsonl";
 pub(crate) const RESULTS: &str = "results.json";
-pub(crate) const REPORT: &str = "report.html";
+const REPORT: &str = "report.html";
 
 /// Something that the user gave is no use.
 #[derive(Debug, thiserror::Error)]
@@ -72,6 +72,10 @@ impl CampaignFolder {
         let (draft, path) = (self.root.join(format!("{name}.tmp")), self.root.join(name));
         let written = fs::write(&draft, contents).and_then(|()| fs::rename(&draft, &path));
         written.with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub(crate) fn write_report(&self, draw: impl FnOnce() -> String) -> Result<()> {
+        self.write(REPORT, crate::conclusion::page(draw))
     }
 
     pub(crate) fn write_json(&self, name: &str, value: &impl Serialize) -> Result<()> {
@@ -189,6 +193,16 @@ mod tests {
         assert!(folder.open_journal().is_err());
         journal.add(&[3]).unwrap();
         assert_eq!(folder.read_journal::<[u8; 1]>().unwrap(), [[1], [3]]);
+    }
+
+    #[test]
+    fn a_report_that_panics_leaves_a_page_that_says_so_and_is_no_error() {
+        let root = tempfile::tempdir().unwrap();
+        let folder = CampaignFolder::create(root.path()).unwrap();
+        folder.write_report(|| "whole".into()).unwrap();
+        assert_eq!(folder.read(REPORT).unwrap(), "whole");
+        folder.write_report(|| panic!("no page")).unwrap();
+        assert!(folder.read(REPORT).unwrap().contains("zoobreak crashed"));
     }
 
     #[test]

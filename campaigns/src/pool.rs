@@ -89,7 +89,7 @@ impl Pool<'_> {
             (Err(_), Ok(Ok(checked))) if checked.results.verdict == Verdict::Invalid => checked,
             (Err(error), _) => return Ok(Attempt::Crashed(error.to_string())),
             (_, Ok(Err(error))) => return Ok(Attempt::Crashed(format!("{error:#}"))),
-            (_, Err(_)) => return Ok(Attempt::Crashed("a checker crashed".into())),
+            (_, Err(_)) => return Ok(Attempt::Crashed("reading the run crashed".into())),
         };
         let mut events = checked.history.entries.iter().rev();
         if events.any(|entry| entry.event == Event::Doubt(Doubt::Interrupted)) {

@@ -4,15 +4,15 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::Result;
-use zoobreak_checkers::Verdict;
+use zoobreak_checkers::{Results, Verdict};
 use zoobreak_harness::Spec;
 use zoobreak_history::{FORMAT, RunFolder};
 use zoobreak_reports::replay::{self, Replay, Run};
 
 use crate::conclusion::Checked;
-use crate::folder::{REPORT, RESULTS};
+use crate::folder::RESULTS;
 use crate::pool::{Agenda, Attempt};
-use crate::signature::{LOST_WRITES, signature, violated};
+use crate::signature::signature;
 use crate::{CampaignFolder, Pool};
 
 const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
@@ -46,10 +46,7 @@ impl Original {
                 .as_ref()
                 .and_then(signature)
                 .map(|(signature, _)| signature),
-            lost_writes: results
-                .iter()
-                .flat_map(violated)
-                .any(|check| check.name == LOST_WRITES),
+            lost_writes: results.as_ref().is_some_and(Results::lost_writes),
             took,
         })
     }
@@ -96,7 +93,7 @@ impl Original {
                     let results = &checked.results;
                     (run.verdict, run.complaint) = (results.verdict, checked.complaint());
                     run.signature = signature(results).map(|(signature, _)| signature);
-                    run.lost_writes = violated(results).any(|check| check.name == LOST_WRITES);
+                    run.lost_writes = results.lost_writes();
                     run.reproduced =
                         run.signature == self.signature && run.verdict != Verdict::Unknown;
                 }
@@ -129,7 +126,7 @@ impl Original {
             runs,
         };
         folder.write_json(RESULTS, &results)?;
-        folder.write(REPORT, replay::report(&results))?;
+        folder.write_report(|| replay::report(&results))?;
         Ok(results)
     }
 }

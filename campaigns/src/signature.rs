@@ -1,32 +1,28 @@
 //! A name for a violation that is the same in every run that shows the same bug.
 
 use itertools::Itertools;
-use zoobreak_checkers::{Check, Results, Verdict, Witness};
-
-/// What these find is a cause. What the other checks find in the same run follows from it.
-const ROOT_CHECKS: [&str; 2] = ["one-leader-per-epoch", "no-committed-truncation"];
-
-/// The harm that users fear most, which a finding shows wherever it can.
-pub(crate) const LOST_WRITES: &str = "no-lost-writes";
+use zoobreak_checkers::{Finds, Results, Witness};
 
 /// Such as `no-committed-truncation/hole-in-log`, with the witness that it stands for.
 pub(crate) fn signature(results: &Results) -> Option<(String, &Witness)> {
-    let witnesses = violated(results)
+    let witnesses = results
+        .violated()
         .flat_map(|check| check.witnesses.iter().map(move |witness| (check, witness)));
     let earliest_root = (witnesses.clone())
-        .filter(|(check, _)| ROOT_CHECKS.contains(&check.name.as_str()))
+        .filter(|(check, _)| Finds::of(&check.name) == Finds::Cause)
         .min_by_key(|(_, witness)| witness.at);
     let (check, witness) = earliest_root.or(witnesses.into_iter().next())?;
+    let has_bad_log = !results.metrics.logs_out_of_order.is_empty();
     let mut signature = match earliest_root {
         // Any check of the tree or of what clients saw may be the one to show this.
-        None if check.name != "recovers" && !results.metrics.logs_out_of_order.is_empty() => {
+        None if has_bad_log && Finds::of(&check.name) != Finds::NoRecovery => {
             "disk/log-out-of-order".into()
         }
         _ => format!("{}/{}", check.name, witness.kind),
     };
     let mut exits = results.metrics.unexpected_exits.iter().rev();
-    let exit =
-        exits.find(|exit| witness.kind == "does-not-start" && witness.nodes.contains(&exit.node));
+    let exit = exits
+        .find(|exit| witness.kind == Witness::DOES_NOT_START && witness.nodes.contains(&exit.node));
     if let Some(error) = exit.and_then(|exit| exit.last_error.as_deref()) {
         signature += &format!("/{}", gist(error));
     }
@@ -34,13 +30,6 @@ pub(crate) fn signature(results: &Results) -> Option<(String, &Witness)> {
         signature += "/outside-model";
     }
     Some((signature, witness))
-}
-
-pub(crate) fn violated(results: &Results) -> impl Iterator<Item = &Check> + Clone {
-    results
-        .checks
-        .iter()
-        .filter(|check| check.verdict == Verdict::Invalid)
 }
 
 /// An error message without its zxids, epochs and paths.
@@ -59,8 +48,8 @@ fn gist(error: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use zoobreak_checkers::Metrics;
     use zoobreak_checkers::metrics::UnexpectedExit;
+    use zoobreak_checkers::{Check, Metrics, Verdict};
 
     use super::*;
 
@@ -83,6 +72,7 @@ mod tests {
             network: String::new(),
             outside_model: Vec::new(),
             checks: violations.iter().map(check).collect(),
+            not_applicable: Vec::new(),
             metrics: Metrics::default(),
         }
     }

@@ -41,22 +41,22 @@ pub struct Check {
     pub witnesses: Vec<Witness>,
 }
 
-impl Check {
-    pub(crate) fn valid(name: &str, summary: impl Into<String>) -> Self {
-        Self::new(name, Verdict::Valid, summary.into(), Vec::new())
-    }
+/// A [`Check`] before it has a name.
+pub(crate) enum Judgement {
+    Valid(String),
+    Unknown(String),
+    Invalid(String, Vec<Witness>),
+}
 
-    pub(crate) fn unknown(name: &str, summary: impl Into<String>) -> Self {
-        Self::new(name, Verdict::Unknown, summary.into(), Vec::new())
-    }
-
-    pub(crate) fn invalid(name: &str, summary: impl Into<String>, witnesses: Vec<Witness>) -> Self {
-        Self::new(name, Verdict::Invalid, summary.into(), witnesses)
-    }
-
-    fn new(name: &str, verdict: Verdict, summary: String, mut witnesses: Vec<Witness>) -> Self {
+impl Judgement {
+    pub(crate) fn named(self, name: &str) -> Check {
+        let (verdict, summary, mut witnesses) = match self {
+            Self::Valid(summary) => (Verdict::Valid, summary, Vec::new()),
+            Self::Unknown(summary) => (Verdict::Unknown, summary, Vec::new()),
+            Self::Invalid(summary, witnesses) => (Verdict::Invalid, summary, witnesses),
+        };
         witnesses.truncate(MAX_WITNESSES);
-        Self {
+        Check {
             name: name.to_owned(),
             verdict,
             summary,
@@ -77,4 +77,9 @@ pub struct Witness {
     /// The first and last of the transactions concerned.
     pub zxids: Option<(Zxid, Zxid)>,
     pub operations: Vec<OpId>,
+}
+
+impl Witness {
+    /// The `kind` for a node whose process keeps ending.
+    pub const DOES_NOT_START: &str = "does-not-start";
 }

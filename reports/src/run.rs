@@ -5,7 +5,7 @@ use itertools::Itertools;
 use zoobreak_checkers::diagnoses::Quote;
 use zoobreak_checkers::elections::{self, Cause, Election, Roles, words};
 use zoobreak_checkers::metrics::{FaultMetrics, Metrics};
-use zoobreak_checkers::{Results, Verdict, Witness};
+use zoobreak_checkers::{Checker, Results, Verdict, Witness};
 use zoobreak_history::{Event, FaultSpan, History, Micros, Phase, RunInfo};
 
 use crate::Clock;
@@ -45,7 +45,7 @@ pub fn run_report(
     let elections = Elections::new(Clock::Run, &folded, |election| {
         occasion(election, &faults, restart)
     });
-    let violations = Violations::new(&results.checks, history, &operations, &excerpts);
+    let violations = Violations::new(results, history, &operations, &excerpts);
 
     let mut timeline = Timeline::new(Clock::Run, 0..history.end());
     timeline.add_row("Run", phase_marks(history));
@@ -145,15 +145,8 @@ fn phase_marks(history: &History) -> Vec<Mark> {
 }
 
 fn fault_mark(span: &FaultSpan, history: &History) -> Mark {
-    // These edit files or fire once, and leave nothing to heal.
-    let is_instant = ["skew-epoch", "wipe", "damage", "reset"].contains(&span.fault.kind.as_str());
-    let unhealed_end = if is_instant {
-        span.started
-    } else {
-        history.end()
-    };
     Mark {
-        span: span.started..span.healed.unwrap_or(unhealed_end),
+        span: span.started..span.healed.unwrap_or(history.end()),
         class: "fault",
         text: span.fault.description.clone(),
         detail: span.fault.description.clone(),

@@ -3,66 +3,12 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use zoobreak_checkers::CHECKERS;
 use zoobreak_faults::{FaultKind, Parameters, Scenario};
 use zoobreak_harness::WorkloadKind;
 use zoobreak_node::Defect;
 
 use crate::scenarios::Source;
-
-const CHECKS: &[(&str, &str)] = &[
-    (
-        "one-leader-per-epoch",
-        "no epoch has two established leaders, and no zxid is committed twice",
-    ),
-    (
-        "no-committed-truncation",
-        "no TRUNC, SNAP or restart removes a committed transaction from a node",
-    ),
-    (
-        "no-lost-writes",
-        "every write that was acknowledged or read is still there",
-    ),
-    (
-        "replicas-agree",
-        "settled replicas hold the same tree, of committed writes only",
-    ),
-    (
-        "linearizable-writes",
-        "one order of the writes agrees with their results and with real time",
-    ),
-    (
-        "linearizable-reads",
-        "with --strict-reads: no read is stale",
-    ),
-    (
-        "session-order",
-        "no session sees time go back, or misses its own write",
-    ),
-    (
-        "ephemerals",
-        "an ephemeral znode lives as long as its session and no longer, so a lock has one holder",
-    ),
-    (
-        "watches",
-        "a watch fires once, in order, and before its change can be seen",
-    ),
-    ("counter", "every increment counts once"),
-    ("queue", "items leave in order, once each"),
-    ("unique-ids", "sequence numbers are unique and rise"),
-    ("constant-total", "transfers keep the accounts' sum"),
-    (
-        "fencing",
-        "writes under the lock come in the order of their tokens",
-    ),
-    (
-        "recovers",
-        "after the last heal every node starts, rejoins and commits in time",
-    ),
-    (
-        "evidence",
-        "every step was done, and every fault and trap took effect",
-    ),
-];
 
 /// Show the scenarios, faults, workloads, checks and defects, or one built-in scenario's TOML
 #[derive(Args)]
@@ -100,7 +46,7 @@ impl List {
                 .iter()
                 .map(|kind| (kind.name(), kind.summary())),
         )?;
-        section("Checks", CHECKS.iter().copied())?;
+        section("Checks", CHECKERS.iter().map(|it| (it.name, it.promise)))?;
         let defects = Defect::ALL.iter();
         section(
             "Defects",

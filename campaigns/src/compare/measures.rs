@@ -6,6 +6,9 @@ use zoobreak_checkers::metrics::{Anatomy, FaultMetrics, Outage, Part};
 use zoobreak_checkers::{Results, Verdict};
 use zoobreak_reports::comparison::{FAILOVER, Metric, NEEDLESS_ELECTIONS, Sample, Unit};
 
+/// The one measure that is not taken from a run's metrics.
+const VIOLATIONS: &str = "violations";
+
 pub(super) struct Measure {
     key: &'static str,
     label: &'static str,
@@ -43,7 +46,7 @@ const fn part(
 
 /// In the order in which they decide the advice.
 pub(super) const MEASURES: &[Measure] = &[
-    whole("violations", "runs with a violation", Unit::Count, |run| {
+    whole(VIOLATIONS, "runs with a violation", Unit::Count, |run| {
         exactly(f64::from(run.verdict == Verdict::Invalid))
     }),
     whole(
@@ -143,7 +146,12 @@ impl Measure {
 
 pub(super) fn samples(run: &Results) -> BTreeMap<String, Sample> {
     let sample = |measure: &Measure| Some((measure.key.into(), (measure.take)(run)?));
-    MEASURES.iter().filter_map(sample).collect()
+    let is_known = |measure: &&Measure| run.has_metrics() || measure.key == VIOLATIONS;
+    MEASURES
+        .iter()
+        .filter(is_known)
+        .filter_map(sample)
+        .collect()
 }
 
 fn exactly(value: f64) -> Option<Sample> {

@@ -15,7 +15,7 @@ use zoobreak_faults::Concern;
 use zoobreak_harness::Spec;
 use zoobreak_reports::comparison::{self, Axis, Comparison, Run};
 
-use crate::folder::{Journal, REPORT, RESULTS};
+use crate::folder::{Journal, RESULTS};
 use crate::pool::{Agenda, Attempt};
 use crate::{CampaignFolder, Pool};
 
@@ -87,7 +87,7 @@ impl Plan {
         folder.write_json(RESULTS, &results)?;
         folder.write("results.csv", comparison::variants_csv(&results))?;
         folder.write("runs.csv", comparison::runs_csv(&results))?;
-        folder.write(REPORT, comparison::report(&results))?;
+        folder.write_report(|| comparison::report(&results))?;
         Ok(results)
     }
 

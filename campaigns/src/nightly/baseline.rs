@@ -8,7 +8,9 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::Metrics;
 use zoobreak_checkers::metrics::FaultMetrics;
+use zoobreak_faults::FaultKind;
 use zoobreak_harness::NetworkKind;
+use zoobreak_history::History;
 use zoobreak_reports::nightly::{Changes, FailoverChange};
 
 use super::Shards;
@@ -17,9 +19,9 @@ use crate::folder::refuse;
 use crate::statistics::{self, SHUFFLES};
 
 /// What a leader suffered, and the faults that count as that.
-const CAUSES: [(&str, &[&str]); 2] = [
-    ("a crash", &["kill", "power-loss"]),
-    ("silence", &["pause", "isolate"]),
+const CAUSES: [(&str, [FaultKind; 2]); 2] = [
+    ("a crash", [FaultKind::Kill, FaultKind::PowerLoss]),
+    ("silence", [FaultKind::Pause, FaultKind::Isolate]),
 ];
 
 /// A run's shortest failover after each of [`CAUSES`], in ms.
@@ -27,8 +29,8 @@ const CAUSES: [(&str, &[&str]); 2] = [
 pub(super) struct Failovers([Option<f64>; 2]);
 
 impl Failovers {
-    /// Only where one fault alone cost the leader, since others would add their own time.
-    pub(super) fn of(metrics: &Metrics) -> Self {
+    /// Only where one fault alone, on one node, cost the leader, since others would add their own time.
+    pub(super) fn of(metrics: &Metrics, history: &History) -> Self {
         let failover = |fault: &FaultMetrics| {
             let outage = fault
                 .outage
@@ -42,14 +44,16 @@ impl Failovers {
                         .is_none_or(|healed| healed >= fault.started_ms)
             };
             let is_alone = metrics.faults.iter().filter(overlaps).count() == 1;
-            (is_alone && fault.description.contains(" node ")).then_some(outage.duration_ms)
+            is_alone.then_some(outage.duration_ms)
         };
+        let faults = history.faults();
         Self(CAUSES.map(|(_, kinds)| {
-            let faults = metrics
-                .faults
-                .iter()
-                .filter(|fault| kinds.contains(&fault.kind.as_str()));
-            faults.filter_map(failover).min_by(f64::total_cmp)
+            let names = kinds.map(FaultKind::name);
+            (metrics.faults.iter().zip(&faults))
+                .filter(|(_, span)| span.fault.nodes.len() == 1)
+                .filter(|(fault, _)| names.contains(&fault.kind.as_str()))
+                .filter_map(|(fault, _)| failover(fault))
+                .min_by(f64::total_cmp)
         }))
     }
 }

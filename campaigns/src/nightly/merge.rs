@@ -13,7 +13,7 @@ use zoobreak_reports::nightly::{self, Nightly};
 use super::record::Record;
 use super::{Baseline, Plan, summary};
 use crate::CampaignFolder;
-use crate::folder::{REPORT, RESULTS, refuse};
+use crate::folder::{RESULTS, refuse};
 
 /// A file that a shard leaves once it has used its budget.
 pub(super) const FINISHED: &str = "finished";
@@ -113,7 +113,7 @@ impl Shards {
         folder.write_json(RESULTS, &results)?;
         folder.write("junit.xml", nightly::junit(&results))?;
         folder.write("summary.md", nightly::markdown(&results))?;
-        folder.write(REPORT, nightly::report(&results))?;
+        folder.write_report(|| nightly::report(&results))?;
         Ok(results)
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::Verdict;
+use zoobreak_checkers::{Finds, Verdict};
 use zoobreak_reports::nightly::{Outcome, Run};
 use zoobreak_search::schedules::{Outline, Reached};
 
 use super::baseline::Failovers;
 use crate::CampaignFolder;
 use crate::pool::Attempt;
-use crate::signature::{signature, violated};
+use crate::signature::signature;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
@@ -61,10 +61,10 @@ impl Record {
                 (run.signature, record.witness) = signature(results)
                     .map(|(name, witness)| (name, witness.text.clone()))
                     .unzip();
-                record.checks = violated(results).map(|check| check.name.clone()).collect();
+                record.checks = results.violated().map(|check| check.name.clone()).collect();
                 let reached = Reached::by(&checked.history);
                 (record.states, record.meetings) = (reached.states, reached.meetings);
-                record.failovers = Failovers::of(&results.metrics);
+                record.failovers = Failovers::of(&results.metrics, &checked.history);
             }
         }
         Some(record)
@@ -77,8 +77,6 @@ impl Record {
     }
 
     pub(super) fn lost_writes(&self) -> bool {
-        self.checks
-            .iter()
-            .any(|check| check == crate::signature::LOST_WRITES)
+        (self.checks.iter()).any(|check| Finds::of(check) == Finds::LostWrites)
     }
 }

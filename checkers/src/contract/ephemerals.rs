@@ -8,7 +8,7 @@ use zoobreak_history::{
 use super::findings::{Findings, seconds};
 use super::ledger::{Answer, Ledger, Op};
 use super::lifetimes::{Alive, Ended, Lifetimes};
-use crate::Check;
+use crate::verdict::Judgement;
 
 struct Ephemeral<'h> {
     path: &'h str,
@@ -19,11 +19,11 @@ struct Ephemeral<'h> {
     ended: Option<Ended<'h>>,
 }
 
-pub(super) fn check<'h>(
+pub(crate) fn check<'h>(
     info: &RunInfo,
     history: &'h History,
     ledger: &Ledger<'h>,
-) -> Option<Check> {
+) -> Option<Judgement> {
     let is_ephemeral =
         |part: &Request| matches!(part, Request::Create { mode, .. } if mode.is_ephemeral());
     ledger
@@ -53,7 +53,7 @@ pub(super) fn check<'h>(
     }
     let evidence = (ephemerals.len(), "ephemeral znodes");
     let promise = "lived as long as their sessions, and no longer";
-    Some(observer.findings.conclude("ephemerals", evidence, promise))
+    Some(observer.findings.conclude(evidence, promise))
 }
 
 /// Those whose one create was acknowledged, in order of its invocation.

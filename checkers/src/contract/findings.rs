@@ -7,7 +7,7 @@ use itertools::Itertools;
 use zoobreak_history::{Micros, Outcome, Reply, Request};
 
 use super::ledger::{Answer, Op};
-use crate::{Check, Witness};
+use crate::verdict::{Judgement, Witness};
 
 /// So that one sort of violation does not crowd out the others.
 const WITNESSES_PER_KIND: usize = 3;
@@ -54,18 +54,18 @@ impl Findings {
     }
 
     /// `evidence` counts the things that were judged. `promise` is what held for them.
-    pub(super) fn conclude(mut self, name: &str, evidence: (usize, &str), promise: &str) -> Check {
+    pub(super) fn conclude(mut self, evidence: (usize, &str), promise: &str) -> Judgement {
         let (count, things) = evidence;
         if !self.witnesses.is_empty() {
             self.witnesses
                 .sort_by_key(|witness| witness.at.unwrap_or(Micros::MAX));
             let counts = self.counts.iter().map(|(kind, n)| format!("{n} {kind}"));
             let summary = format!("violations among {count} {things}: {}", counts.format(", "));
-            Check::invalid(name, summary, self.witnesses)
+            Judgement::Invalid(summary, self.witnesses)
         } else if count == 0 {
-            Check::unknown(name, format!("there were no {things} to judge"))
+            Judgement::Unknown(format!("there were no {things} to judge"))
         } else {
-            Check::valid(name, format!("{count} {things} {promise}"))
+            Judgement::Valid(format!("{count} {things} {promise}"))
         }
     }
 }

@@ -5,7 +5,7 @@ use zoobreak_history::{Failure, Micros, Request};
 
 use super::findings::{Findings, seconds};
 use super::ledger::{Answer, Ledger, Op};
-use crate::Check;
+use crate::verdict::Judgement;
 
 /// A read is stale if, before it was sent, some client had been shown a newer state of its znode.
 /// Its age counts from that reply.
@@ -19,7 +19,7 @@ pub struct Staleness {
 }
 
 impl Staleness {
-    pub(super) fn measure(ledger: &Ledger<'_>) -> Self {
+    pub(crate) fn measure(ledger: &Ledger<'_>) -> Self {
         let age = |(read, newer): (Op, Op)| read.invoked - newer.returned();
         let mut ages: Vec<Micros> = stale_reads(ledger).map(age).collect();
         ages.sort_unstable();
@@ -34,7 +34,7 @@ impl Staleness {
 }
 
 /// Given linearizable writes, reads are linearizable too if none is stale.
-pub(super) fn check(ledger: &Ledger<'_>) -> Check {
+pub(crate) fn check(ledger: &Ledger<'_>) -> Judgement {
     let mut findings = Findings::default();
     for (read, newer) in stale_reads(ledger) {
         let same_session = |op: &Op| op.call.session == read.call.session;
@@ -53,11 +53,7 @@ pub(super) fn check(ledger: &Ledger<'_>) -> Check {
         });
     }
     let promise = "each showed all that any client had seen";
-    findings.conclude(
-        "linearizable-reads",
-        (reads(ledger).count(), "reads"),
-        promise,
-    )
+    findings.conclude((reads(ledger).count(), "reads"), promise)
 }
 
 fn reads<'h>(ledger: &Ledger<'h>) -> impl Iterator<Item = Op<'h>> {

@@ -2,7 +2,7 @@
 
 pub(super) type PathId = u32;
 
-pub(super) struct Grouped<T> {
+pub(crate) struct Grouped<T> {
     items: Vec<T>,
     /// Where each path's items start, and at last where they all end.
     starts: Vec<usize>,

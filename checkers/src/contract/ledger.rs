@@ -57,14 +57,14 @@ impl<'h> Answer<'h> for Operation<'h> {
 
 /// A create, set or delete that did not fail, alone or inside a multi.
 #[derive(Clone, Copy)]
-pub(super) struct Attempt<'h> {
+pub(crate) struct Attempt<'h> {
     pub op: Op<'h>,
     pub request: &'h Request,
 }
 
 /// A znode as one reply showed it.
 #[derive(Clone, Copy)]
-pub(super) struct Sighting<'h> {
+pub(crate) struct Sighting<'h> {
     pub op: Op<'h>,
     /// The part of the operation that the reply answers.
     pub request: &'h Request,
@@ -74,7 +74,7 @@ pub(super) struct Sighting<'h> {
 
 /// A transaction known to have changed a znode.
 #[derive(Clone, Copy)]
-pub(super) struct Change<'h> {
+pub(crate) struct Change<'h> {
     /// For a delete, no less than its own.
     pub zxid: Zxid,
     /// The first reply that showed it.
@@ -83,7 +83,7 @@ pub(super) struct Change<'h> {
     pub outdated_by: Op<'h>,
 }
 
-pub(super) struct Ledger<'h> {
+pub(crate) struct Ledger<'h> {
     /// In order of invocation, as are the attempts.
     pub ops: &'h [Operation<'h>],
     /// For each operation, the earlier one in its session with the highest server zxid.
@@ -156,7 +156,7 @@ impl<'h> Draft<'h> {
 }
 
 impl<'h> Ledger<'h> {
-    pub(super) fn new(ops: &'h [Operation<'h>]) -> Self {
+    pub(crate) fn new(ops: &'h [Operation<'h>]) -> Self {
         let mut draft = Draft::default();
         for op in ops.iter().filter(|op| !op.failed()) {
             let replies = op.reply().map_or(&[][..], Reply::parts);

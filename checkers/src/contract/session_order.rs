@@ -2,9 +2,9 @@
 
 use super::findings::Findings;
 use super::ledger::{Answer, Ledger};
-use crate::Check;
+use crate::verdict::Judgement;
 
-pub(super) fn check(ledger: &Ledger<'_>) -> Option<Check> {
+pub(crate) fn check(ledger: &Ledger<'_>) -> Option<Judgement> {
     let mut findings = Findings::default();
     let mut replies = 0;
     for (op, floor) in ledger.with_floors() {
@@ -35,6 +35,5 @@ pub(super) fn check(ledger: &Ledger<'_>) -> Option<Check> {
         }
     }
     let promise = "each showed all that its session had seen or written";
-    (!ledger.ops.is_empty())
-        .then(|| findings.conclude("session-order", (replies, "replies"), promise))
+    (!ledger.ops.is_empty()).then(|| findings.conclude((replies, "replies"), promise))
 }

@@ -9,7 +9,7 @@ use zoobreak_history::{
 
 use super::findings::{Findings, seconds};
 use super::ledger::{Answer, Change, Ledger, Op, stat};
-use crate::Check;
+use crate::verdict::Judgement;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Subject {
@@ -34,7 +34,7 @@ struct Session<'h> {
     fired: Option<(Zxid, Op<'h>)>,
 }
 
-pub(super) fn check<'h>(history: &'h History, ledger: &Ledger<'h>) -> Option<Check> {
+pub(crate) fn check<'h>(history: &'h History, ledger: &Ledger<'h>) -> Option<Judgement> {
     ledger.ops.iter().find(|op| subject(op).is_some())?;
     let mut judge = Judge {
         ledger,
@@ -171,7 +171,7 @@ impl<'h> Judge<'_, 'h> {
         }
     }
 
-    fn finish(mut self) -> Check {
+    fn finish(mut self) -> Judgement {
         for (id, session) in &self.sessions {
             for ((path, _), armed) in &session.armed {
                 if let (Some(due), Some(reply)) = (armed.due, armed.overtaken_by) {
@@ -182,8 +182,7 @@ impl<'h> Judge<'_, 'h> {
             }
         }
         let promise = "fired at most once, in order, and before their changes could be seen";
-        self.findings
-            .conclude("watches", (self.watches, "watches"), promise)
+        self.findings.conclude((self.watches, "watches"), promise)
     }
 }
 

@@ -7,9 +7,9 @@ use zoobreak_history::CreateMode;
 use super::findings::Findings;
 use super::ledger::{Answer, Ledger, Op};
 use super::{refusals, versions};
-use crate::Check;
+use crate::verdict::Judgement;
 
-pub(super) fn check(ledger: &Ledger<'_>) -> Option<Check> {
+pub(crate) fn check(ledger: &Ledger<'_>) -> Option<Judgement> {
     let mut writes = ledger
         .ops
         .iter()
@@ -25,7 +25,7 @@ pub(super) fn check(ledger: &Ledger<'_>) -> Option<Check> {
     refusals::check(ledger, &versions, &mut findings);
     let evidence = (acknowledged.len(), "acknowledged writes");
     let promise = "have one order that agrees with their results and with real time";
-    Some(findings.conclude("linearizable-writes", evidence, promise))
+    Some(findings.conclude(evidence, promise))
 }
 
 /// Whatever any server had applied before a write was sent, the write comes after.

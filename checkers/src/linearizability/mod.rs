@@ -19,7 +19,7 @@ use serde::Serialize;
 use zoobreak_history::OpId;
 use zoobreak_history::jepsen::{BadLine, Function, Op, Outcome, Value};
 
-use crate::{Check, Verdict, Witness};
+use crate::verdict::{Check, Judgement, Verdict, Witness};
 use model::Keyed;
 pub use model::Model;
 use timed::{Conclusion, Contradiction};
@@ -102,7 +102,7 @@ pub fn check(ops: &[Op], options: &Options<'_>) -> Result<FileResults, BadLine> 
             Conclusion::GaveUp(limit) => limit_reached = Some(limit),
         }
     }
-    let check = conclude(ops, keys.len(), options.model, witnesses, limit_reached);
+    let check = conclude(ops, keys.len(), options.model, witnesses, limit_reached).named(NAME);
     let named = check.witnesses.iter().flat_map(|found| &found.operations);
     Ok(FileResults {
         verdict: check.verdict,
@@ -139,7 +139,7 @@ fn conclude(
     model: Model,
     witnesses: Vec<Witness>,
     limit_reached: Option<&str>,
-) -> Check {
+) -> Judgement {
     let count = |outcome| ops.iter().filter(|op| op.outcome == outcome).count();
     let (ok, failed) = (count(Outcome::Ok), count(Outcome::Fail));
     let unknown = ops.len() - ok - failed;
@@ -149,14 +149,14 @@ fn conclude(
     }
     if !witnesses.is_empty() {
         let summary = format!("no order of {subject} fits a {model}");
-        Check::invalid(NAME, summary, witnesses)
+        Judgement::Invalid(summary, witnesses)
     } else if let Some(limit) = limit_reached {
         let summary = format!("the search of {subject} reached its {limit} limit");
-        Check::unknown(NAME, summary)
+        Judgement::Unknown(summary)
     } else if unknown == ops.len() {
-        Check::unknown(NAME, "no operation has a known outcome")
+        Judgement::Unknown("no operation has a known outcome".into())
     } else {
-        Check::valid(NAME, format!("an order of {subject} fits a {model}"))
+        Judgement::Valid(format!("an order of {subject} fits a {model}"))
     }
 }
 

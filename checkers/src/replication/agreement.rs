@@ -3,21 +3,17 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use zoobreak_history::{NodeId, Operation, Request, Round, RunInfo, Znode, Zxid};
+use zoobreak_history::{NodeId, Operation, Request, Round, Znode, Zxid};
 
 use super::replicas::Replica;
 use super::terms::Terms;
-use super::{count, examples, nodes, when};
-use crate::{Check, Witness};
+use super::{examples, when};
+use crate::elections::words::{count, nodes};
+use crate::observed::Observed;
+use crate::verdict::{Judgement, Witness};
 
-const NAME: &str = "replicas-agree";
-
-pub(super) fn check(
-    info: &RunInfo,
-    operations: &[Operation],
-    replicas: &[Replica],
-    terms: &Terms,
-) -> Check {
+pub(crate) fn check(run: &Observed) -> Judgement {
+    let (operations, replicas, terms) = (run.operations(), run.replicas(), run.terms());
     let mut witnesses = Vec::new();
     for round in [Round::AfterHeal, Round::AfterRestart] {
         let settled = replicas
@@ -50,26 +46,21 @@ pub(super) fn check(
             .iter()
             .find_map(|replica| holds_refused(replica, &refused)),
     );
-    let expected = 2 * info.nodes.len();
+    let expected = 2 * run.info.nodes.len();
     match replicas.iter().filter(|replica| replica.settled).count() {
-        _ if !witnesses.is_empty() => Check::invalid(
-            NAME,
-            "the replicas do not all hold the committed tree",
+        _ if !witnesses.is_empty() => Judgement::Invalid(
+            "the replicas do not all hold the committed tree".into(),
             witnesses,
         ),
-        read if read < expected || read == 0 => Check::unknown(
-            NAME,
-            format!("only {read} of {expected} readings of a settled tree succeeded"),
-        ),
+        read if read < expected || read == 0 => Judgement::Unknown(format!(
+            "only {read} of {expected} readings of a settled tree succeeded"
+        )),
         _ => {
             let znodes = count(replicas[replicas.len() - 1].znodes.len(), "znode");
-            Check::valid(
-                NAME,
-                format!(
-                    "all {} nodes held the same {znodes}, also after a restart",
-                    info.nodes.len()
-                ),
-            )
+            Judgement::Valid(format!(
+                "all {} nodes held the same {znodes}, also after a restart",
+                run.info.nodes.len()
+            ))
         }
     }
 }
@@ -105,7 +96,7 @@ fn differences<'h>(
 fn diverged(odd: &[&Replica], reference: &[&Replica], terms: &Terms) -> Witness {
     let ids =
         |group: &[&Replica]| -> Vec<NodeId> { group.iter().map(|replica| replica.node).collect() };
-    let (odd_nodes, other_nodes) = (nodes(&ids(odd)), nodes(&ids(reference)));
+    let (odd_nodes, other_nodes) = (nodes(ids(odd)), nodes(ids(reference)));
     let found: Vec<Difference> = differences(odd[0], reference[0]).collect();
     let is_phantom = |znode: &Znode| {
         !terms.commits.is_empty() && !terms.committed.contains_key(&znode.stat.mzxid)

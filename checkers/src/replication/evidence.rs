@@ -3,12 +3,11 @@
 use itertools::Itertools;
 use zoobreak_history::{Doubt, Event, History, Phase};
 
-use super::{count, examples};
-use crate::Check;
+use super::examples;
+use crate::elections::words::count;
+use crate::verdict::Judgement;
 
-const NAME: &str = "evidence";
-
-pub(super) fn check(history: &History) -> Check {
+pub(crate) fn check(history: &History) -> Judgement {
     let doubts = history
         .entries
         .iter()
@@ -28,15 +27,12 @@ pub(super) fn check(history: &History) -> Check {
         .count();
     let doubts: Vec<&str> = doubts.chain(cut_short).unique().collect();
     match (doubts.len(), faults.len()) {
-        (0, 0) => Check::valid(NAME, "every step was done; the scenario has no faults"),
-        (0, _) if effective == 0 => Check::unknown(NAME, "no fault had any effect"),
-        (0, all) => Check::valid(
-            NAME,
-            format!(
-                "every step was done, and {effective} of {} took effect",
-                count(all, "fault")
-            ),
-        ),
-        (total, _) => Check::unknown(NAME, examples(doubts.into_iter().map(String::from), total)),
+        (0, 0) => Judgement::Valid("every step was done; the scenario has no faults".into()),
+        (0, _) if effective == 0 => Judgement::Unknown("no fault had any effect".into()),
+        (0, all) => Judgement::Valid(format!(
+            "every step was done, and {effective} of {} took effect",
+            count(all, "fault")
+        )),
+        (total, _) => Judgement::Unknown(examples(doubts.into_iter().map(String::from), total)),
     }
 }

@@ -4,12 +4,13 @@ use itertools::Itertools;
 use zoobreak_history::{History, NodeId, Operation};
 
 use super::terms::{Commit, Terms, describe, own_zxid};
-use super::{EXAMPLES, blind_spot, count, nodes, time};
-use crate::{Check, Witness};
+use super::{EXAMPLES, blind_spot, time};
+use crate::elections::words::{count, nodes};
+use crate::observed::Observed;
+use crate::verdict::{Judgement, Witness};
 
-const NAME: &str = "one-leader-per-epoch";
-
-pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) -> Check {
+pub(crate) fn check(run: &Observed) -> Judgement {
+    let (history, operations, terms) = (run.history, run.operations(), run.terms());
     let mut witnesses = shared_epochs(terms);
     let on_the_wire = committed_twice(history, operations, terms);
     let told = acknowledged_twice(operations)
@@ -19,15 +20,16 @@ pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) 
     let reused = [on_the_wire, reused].concat();
     let summary = match (witnesses.len(), reused.is_empty()) {
         (0, true) if terms.established.is_empty() => {
-            return Check::unknown(NAME, "no leader was ever seen");
+            return Judgement::Unknown("no leader was ever seen".into());
         }
         (0, true) => {
             let sound = format!(
                 "{} had one leader each, and no zxid was committed twice",
                 count(terms.established.len(), "epoch")
             );
-            return blind_spot(history)
-                .map_or(Check::valid(NAME, sound), |why| Check::unknown(NAME, why));
+            return blind_spot(history).map_or(Judgement::Valid(sound), |why| {
+                Judgement::Unknown(why.into())
+            });
         }
         (0, false) => "a zxid was committed twice".into(),
         (epochs, true) => format!("{} had more than one leader", count(epochs, "epoch")),
@@ -38,7 +40,7 @@ pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) 
     };
     witnesses.truncate(EXAMPLES);
     witnesses.extend(reused);
-    Check::invalid(NAME, summary, witnesses)
+    Judgement::Invalid(summary, witnesses)
 }
 
 fn shared_epochs(terms: &Terms) -> Vec<Witness> {
@@ -58,7 +60,7 @@ fn shared_epochs(terms: &Terms) -> Vec<Witness> {
             at: Some(leaders.get(1)?.0),
             text: format!(
                 "Epoch {epoch} was established by {}, each as its leader: {since}.",
-                nodes(&ids)
+                nodes(ids.clone())
             ),
             nodes: ids,
             ..Witness::default()

@@ -6,15 +6,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
-use zoobreak_history::{
-    History, Micros, NodeId, Operation, Phase, Reply, Request, Round, Stat, Zxid,
-};
+use zoobreak_history::{Micros, NodeId, Operation, Phase, Reply, Request, Round, Stat, Zxid};
 
 use super::replicas::Replica;
-use super::{EXAMPLES, count, examples, nodes, time, when};
-use crate::{Check, Witness};
-
-const NAME: &str = "no-lost-writes";
+use super::{EXAMPLES, examples, time, when};
+use crate::elections::words::{count, nodes};
+use crate::observed::Observed;
+use crate::verdict::{Judgement, Witness};
 
 /// A client was told that a znode had this state.
 #[derive(Clone, Copy)]
@@ -64,7 +62,8 @@ struct Told<'h> {
     deletes: Vec<Sighting<'h>>,
 }
 
-pub(super) fn check(history: &History, operations: &[Operation], replicas: &[Replica]) -> Check {
+pub(crate) fn check(run: &Observed) -> Judgement {
+    let (history, operations, replicas) = (run.history, run.operations(), run.replicas());
     let told = Told::read(operations);
     // Replicas that lack the same writes, and those writes.
     type Group<'a, 'h> = (Vec<&'a Replica<'h>>, Vec<Sighting<'h>>);
@@ -107,23 +106,19 @@ pub(super) fn check(history: &History, operations: &[Operation], replicas: &[Rep
         .filter(|operation| operation.acknowledged().is_some())
         .count()
     {
-        _ if !lost.is_empty() => Check::invalid(
-            NAME,
+        _ if !lost.is_empty() => Judgement::Invalid(
             format!(
                 "{} that clients had seen succeed went missing",
                 count(lost.len(), "write")
             ),
             witnesses,
         ),
-        0 => Check::unknown(NAME, "no write was acknowledged during the scenario"),
-        _ if replicas.is_empty() => Check::unknown(NAME, "no node was read at the end"),
-        acknowledged => Check::valid(
-            NAME,
-            format!(
-                "none of {} is missing from any node",
-                count(acknowledged, "acknowledged write")
-            ),
-        ),
+        0 => Judgement::Unknown("no write was acknowledged during the scenario".into()),
+        _ if replicas.is_empty() => Judgement::Unknown("no node was read at the end".into()),
+        acknowledged => Judgement::Valid(format!(
+            "none of {} is missing from any node",
+            count(acknowledged, "acknowledged write")
+        )),
     }
 }
 
@@ -265,7 +260,7 @@ fn gone(replicas: &[&Replica], lost: &[Sighting], everywhere: bool) -> Witness {
         text: format!(
             "Read {}, {} lacked {}: {named}.",
             when(replicas[0].round),
-            nodes(&ids),
+            nodes(ids.clone()),
             count(lost.len(), "write")
         ),
         at: Some(replicas[0].read_at),

@@ -1,37 +1,24 @@
 //! The checks of replication: leaders, logs and replicas.
 
-mod agreement;
-mod evidence;
-mod leaders;
-mod lost_writes;
-mod recovery;
+pub(crate) mod agreement;
+pub(crate) mod evidence;
+pub(crate) mod leaders;
+pub(crate) mod lost_writes;
+pub(crate) mod recovery;
 mod replicas;
 mod terms;
 #[cfg(test)]
-mod tests;
-mod truncation;
+pub(crate) mod tests;
+pub(crate) mod truncation;
 
 use itertools::Itertools;
-use zoobreak_history::{Doubt, Event, History, Micros, NodeId, Operation, Round, RunInfo};
+use zoobreak_history::{Doubt, Event, History, Micros, Round};
 
-use crate::Check;
+pub(crate) use replicas::{Replica, read_replicas};
+pub(crate) use terms::Terms;
 
 /// How many examples a witness spells out.
 const EXAMPLES: usize = 5;
-
-/// The last is `evidence`, which says whether the run can be trusted at all.
-pub(crate) fn check(info: &RunInfo, history: &History, operations: &[Operation]) -> Vec<Check> {
-    let terms = terms::Terms::read(history, operations);
-    let replicas = replicas::read(history);
-    vec![
-        leaders::check(history, operations, &terms),
-        truncation::check(history, operations, &terms),
-        lost_writes::check(history, operations, &replicas),
-        agreement::check(info, operations, &replicas, &terms),
-        recovery::check(info, history),
-        evidence::check(history),
-    ]
-}
 
 /// Why what was seen of the traffic and the files may be incomplete.
 fn blind_spot(history: &History) -> Option<&str> {
@@ -43,18 +30,6 @@ fn blind_spot(history: &History) -> Option<&str> {
 
 fn time(at: Micros) -> String {
     format!("{:.2} s", at as f64 / 1e6)
-}
-
-fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
-fn nodes(ids: &[NodeId]) -> String {
-    match ids {
-        [] => "no node".into(),
-        [only] => format!("node {only}"),
-        [most @ .., last] => format!("nodes {} and {last}", most.iter().format(", ")),
-    }
 }
 
 /// The first few of `total` items.

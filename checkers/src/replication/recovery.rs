@@ -3,11 +3,10 @@
 use zoobreak_history::{Event, History, Micros, Recovery, RunInfo};
 
 use super::{time, when};
-use crate::{Check, Witness};
+use crate::elections::words::nodes;
+use crate::verdict::{Judgement, Witness};
 
-const NAME: &str = "recovers";
-
-pub(super) fn check(info: &RunInfo, history: &History) -> Check {
+pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
     let attempts = history
         .entries
         .iter()
@@ -20,7 +19,7 @@ pub(super) fn check(info: &RunInfo, history: &History) -> Check {
         let Recovery { node, round, waited, bound, .. } = *recovery;
         let failure = recovery.failure.as_ref()?;
         let (kind, text) = if waited < bound {
-            ("does-not-start", format!("Node {node} did not come back {}: {failure}.", when(round)))
+            (Witness::DOES_NOT_START, format!("Node {node} did not come back {}: {failure}.", when(round)))
         } else {
             ("does-not-rejoin", format!("Node {node} had not recovered {} {}, the most that the settings explain: {failure}.", time(bound), when(round)))
         };
@@ -33,22 +32,12 @@ pub(super) fn check(info: &RunInfo, history: &History) -> Check {
                 .iter()
                 .flat_map(|witness| witness.nodes.clone())
                 .collect();
-            Check::invalid(
-                NAME,
-                format!("{} did not recover", super::nodes(&stuck)),
-                witnesses,
-            )
+            Judgement::Invalid(format!("{} did not recover", nodes(stuck)), witnesses)
         }
-        Some(slowest) if attempts.len() >= 2 * info.nodes.len() => Check::valid(
-            NAME,
-            format!(
-                "each node committed a write within {} of the last heal, and of a restart",
-                time(slowest)
-            ),
-        ),
-        _ => Check::unknown(
-            NAME,
-            "the run ended before every node's recovery was tested",
-        ),
+        Some(slowest) if attempts.len() >= 2 * info.nodes.len() => Judgement::Valid(format!(
+            "each node committed a write within {} of the last heal, and of a restart",
+            time(slowest)
+        )),
+        _ => Judgement::Unknown("the run ended before every node's recovery was tested".into()),
     }
 }

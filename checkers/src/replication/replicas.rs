@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use zoobreak_history::{Entry, Event, History, Micros, NodeId, Round, Znode};
 
-pub(super) struct Replica<'h> {
+pub(crate) struct Replica<'h> {
     pub node: NodeId,
     pub round: Round,
     /// The tree must hold every write that was acknowledged by then.
@@ -15,7 +15,7 @@ pub(super) struct Replica<'h> {
 }
 
 /// Whole trees only, in the order read.
-pub(super) fn read(history: &History) -> Vec<Replica<'_>> {
+pub(crate) fn read_replicas(history: &History) -> Vec<Replica<'_>> {
     let (mut replicas, mut znodes, mut fresh_as_of) = (Vec::new(), Vec::new(), 0);
     for Entry { at, event } in &history.entries {
         match event {

@@ -8,7 +8,7 @@ use zoobreak_history::{
 };
 
 #[derive(Default)]
-pub(super) struct Terms {
+pub(crate) struct Terms {
     /// When each leader was first seen to be established.
     pub established: BTreeMap<(Epoch, NodeId), Micros>,
     /// The last transaction that each would-be leader had from earlier epochs. Each lies in an
@@ -23,7 +23,7 @@ pub(super) struct Terms {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Commit {
+pub(crate) struct Commit {
     pub zxid: Zxid,
     pub fingerprint: Option<u64>,
     pub leader: NodeId,
@@ -32,7 +32,7 @@ pub(super) struct Commit {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Sync {
+pub(crate) struct Sync {
     pub leader: NodeId,
     pub learner: NodeId,
     pub epoch: Epoch,
@@ -64,7 +64,7 @@ impl Gaps {
 }
 
 impl Terms {
-    pub(super) fn read(history: &History, operations: &[Operation]) -> Self {
+    pub(crate) fn read(history: &History, operations: &[Operation]) -> Self {
         let mut terms = Self::default();
         let mut links = HashMap::new();
         for Entry { at, event } in &history.entries {

@@ -2,6 +2,15 @@ use zoobreak_history::*;
 
 use crate::{Check, Verdict};
 
+pub(crate) const CHECKS: [&str; 6] = [
+    "one-leader-per-epoch",
+    "no-committed-truncation",
+    "no-lost-writes",
+    "replicas-agree",
+    "recovers",
+    "evidence",
+];
+
 /// A handwritten run of three nodes.
 #[derive(Default)]
 struct Script {
@@ -197,7 +206,9 @@ impl Script {
             nodes: vec![NodeInfo::default(); 3],
             ..RunInfo::default()
         };
-        super::check(&info, &self.history, &self.history.operations())
+        let mut checks = crate::check_run(&info, &self.history).checks;
+        checks.retain(|check| CHECKS.contains(&check.name.as_str()));
+        checks
     }
 
     fn check(&self, name: &str) -> Check {

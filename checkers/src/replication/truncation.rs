@@ -4,14 +4,15 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use zoobreak_history::{
-    DiskState, Entry, Event, History, Micros, NodeId, Operation, QuorumMessage, SyncKind, Zxid,
+    DiskState, Entry, Event, History, Micros, NodeId, QuorumMessage, SyncKind, Zxid,
 };
 
 use super::terms::{Sync, Terms, describe};
-use super::{blind_spot, count, examples, time};
-use crate::{Check, Witness};
+use super::{blind_spot, examples, time};
+use crate::elections::words::{count, nodes};
+use crate::observed::Observed;
+use crate::verdict::{Judgement, Witness};
 
-const NAME: &str = "no-committed-truncation";
 const WITNESSES: usize = 6;
 
 struct Removal {
@@ -25,7 +26,8 @@ struct Removal {
     zxids: Vec<Zxid>,
 }
 
-pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) -> Check {
+pub(crate) fn check(run: &Observed) -> Judgement {
+    let (history, operations, terms) = (run.history, run.operations(), run.terms());
     let rewinding = || {
         terms
             .syncs
@@ -46,17 +48,14 @@ pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) 
             rewinding().count() - truncs,
         );
         return match blind_spot(history) {
-            Some(why) => Check::unknown(NAME, why),
+            Some(why) => Judgement::Unknown(why.into()),
             None if terms.commits.is_empty() => {
-                Check::unknown(NAME, "no commit was seen on the wire")
+                Judgement::Unknown("no commit was seen on the wire".into())
             }
-            None => Check::valid(
-                NAME,
-                format!(
-                    "{commits} survived {truncs} TRUNC, {snaps} SNAP and {}",
-                    count(stops, "stop")
-                ),
-            ),
+            None => Judgement::Valid(format!(
+                "{commits} survived {truncs} TRUNC, {snaps} SNAP and {}",
+                count(stops, "stop")
+            )),
         };
     }
     let lost = removals
@@ -94,11 +93,10 @@ pub(super) fn check(history: &History, operations: &[Operation], terms: &Terms) 
             ..Witness::default()
         }
     });
-    Check::invalid(
-        NAME,
+    Judgement::Invalid(
         format!(
             "{} lost {}",
-            super::nodes(&victims),
+            nodes(victims),
             count(lost, "committed transaction")
         ),
         witnesses.collect(),

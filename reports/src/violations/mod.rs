@@ -4,7 +4,7 @@ mod operations;
 mod transaction_logs;
 
 use askama::Template;
-use zoobreak_checkers::{Check, Verdict, Witness};
+use zoobreak_checkers::{Check, Results, Witness};
 use zoobreak_history::{History, Operation};
 
 use crate::Clock;
@@ -30,15 +30,12 @@ struct Picture<'a> {
 
 impl<'a> Violations<'a> {
     pub(crate) fn new(
-        checks: &'a [Check],
+        results: &'a Results,
         history: &'a History,
         operations: &[Operation],
         excerpts: &dyn Fn(&Witness) -> Vec<Quote>,
     ) -> Self {
-        let failed = checks
-            .iter()
-            .filter(|check| check.verdict == Verdict::Invalid);
-        let failed = failed.map(|check| {
+        let failed = results.violated().map(|check| {
             let pictures = (check.witnesses.iter().zip(1..)).map(|(witness, number)| Picture {
                 id: format!("{}-{number}", check.name),
                 witness,

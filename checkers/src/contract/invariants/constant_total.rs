@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use zoobreak_history::{Event, History, Zxid, paths};
 
-use crate::Check;
 use crate::contract::findings::Findings;
 use crate::contract::ledger::{Ledger, Op, Sighting};
+use crate::verdict::Judgement;
 
-pub(in crate::contract) fn check(history: &History, ledger: &Ledger<'_>) -> Option<Check> {
+pub(crate) fn check(history: &History, ledger: &Ledger<'_>) -> Option<Judgement> {
     let accounts = ledger.children(paths::ACCOUNTS).collect_vec();
     accounts.first()?;
     let opening = |&(id, _): &_| ledger.creates.of(id).first()?.value().map(i128::from);
@@ -22,7 +22,7 @@ pub(in crate::contract) fn check(history: &History, ledger: &Ledger<'_>) -> Opti
         + check_replicas(history, total, &mut findings);
     let evidence = (states, "states of the accounts");
     let promise = format!("each summed to {total}");
-    Some(findings.conclude("constant-total", evidence, &promise))
+    Some(findings.conclude(evidence, &promise))
 }
 
 /// What an account certainly held, in every state from one zxid through another.

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use zoobreak_history::paths;
 
-use crate::Check;
 use crate::contract::findings::Findings;
 use crate::contract::ledger::{Answer, Ledger};
+use crate::verdict::Judgement;
 
-pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
+pub(crate) fn check(ledger: &Ledger<'_>) -> Option<Judgement> {
     ledger.children(paths::COUNTERS).next()?;
     let mut findings = Findings::default();
     let mut increments = 0;
@@ -39,5 +39,5 @@ pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
             }
         }
     }
-    Some(findings.conclude("counter", (increments, "increments"), "each counted once"))
+    Some(findings.conclude((increments, "increments"), "each counted once"))
 }

@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use zoobreak_history::paths;
 
-use crate::Check;
 use crate::contract::findings::Findings;
 use crate::contract::ledger::{Answer, Ledger};
+use crate::verdict::Judgement;
 
-pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
+pub(crate) fn check(ledger: &Ledger<'_>) -> Option<Judgement> {
     // A write of unknown outcome may land after its holder has released the lock.
     let writes = ledger.sets.of(ledger.id(paths::FENCED)?).iter();
     let writes = writes.filter_map(|set| Some((set.op.own_zxid()?, set.value()?, set.op)));
@@ -25,5 +25,5 @@ pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
         }
     }
     let evidence = (writes.len(), "writes under the lock");
-    Some(findings.conclude("fencing", evidence, "came in the order of their tokens"))
+    Some(findings.conclude(evidence, "came in the order of their tokens"))
 }

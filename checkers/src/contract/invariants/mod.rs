@@ -1,7 +1,7 @@
 //! What each workload's recipe promises its user.
 
-pub(super) mod constant_total;
-pub(super) mod counter;
-pub(super) mod fencing;
-pub(super) mod queue;
-pub(super) mod unique_ids;
+pub(crate) mod constant_total;
+pub(crate) mod counter;
+pub(crate) mod fencing;
+pub(crate) mod queue;
+pub(crate) mod unique_ids;

@@ -4,11 +4,11 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use zoobreak_history::{Micros, paths};
 
-use crate::Check;
 use crate::contract::findings::Findings;
 use crate::contract::ledger::{Answer, Ledger, Op};
+use crate::verdict::Judgement;
 
-pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
+pub(crate) fn check(ledger: &Ledger<'_>) -> Option<Judgement> {
     let items = ledger
         .children(paths::QUEUE)
         .sorted_by_key(|&(_, path)| paths::sequence(path));
@@ -71,5 +71,5 @@ pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
         }
     }
     let promise = format!("were queued, and {dequeued} left in order, once each");
-    Some(findings.conclude("queue", (enqueued, "items"), &promise))
+    Some(findings.conclude((enqueued, "items"), &promise))
 }

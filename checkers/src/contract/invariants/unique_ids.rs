@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use zoobreak_history::{CreateMode, Reply, Request, paths};
 
-use crate::Check;
 use crate::contract::findings::Findings;
 use crate::contract::ledger::{Answer, Ledger};
+use crate::verdict::Judgement;
 
-pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
+pub(crate) fn check(ledger: &Ledger<'_>) -> Option<Judgement> {
     let creates = ledger.ops.iter().filter(|op| {
         matches!(
             op.call.request,
@@ -41,5 +41,5 @@ pub(in crate::contract) fn check(ledger: &Ledger<'_>) -> Option<Check> {
         }
     }
     let evidence = (named.len(), "sequence numbers");
-    Some(findings.conclude("unique-ids", evidence, "were unique and rose"))
+    Some(findings.conclude(evidence, "were unique and rose"))
 }

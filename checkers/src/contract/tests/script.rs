@@ -5,7 +5,8 @@ use zoobreak_history::{
     Request, RunInfo, SessionChange, Stat, WatchKind, Zxid,
 };
 
-use crate::contract::{self, Staleness};
+use crate::contract::Staleness;
+use crate::replication::tests::CHECKS as OF_REPLICATION;
 use crate::{Check, Verdict};
 
 #[derive(Clone, Default)]
@@ -228,7 +229,11 @@ impl Script {
             settings: [("tickTime".into(), "100".into())].into(),
             ..RunInfo::default()
         };
-        contract::check(&info, &self.history, &self.history.operations())
+        let mut results = crate::check_run(&info, &self.history);
+        results
+            .checks
+            .retain(|check| !OF_REPLICATION.contains(&check.name.as_str()));
+        (results.checks, results.metrics.staleness)
     }
 
     #[track_caller]

@@ -1,0 +1,141 @@
+//! The table of checks. A new one is its own file and an entry here.
+
+use crate::contract::invariants::{constant_total, counter, fencing, queue, unique_ids};
+use crate::contract::{ephemerals, freshness, session_order, watches, writes};
+use crate::observed::Observed;
+use crate::replication::{agreement, evidence, leaders, lost_writes, recovery, truncation};
+use crate::verdict::Judgement;
+
+pub struct Checker {
+    pub name: &'static str,
+    /// What it holds a run to.
+    pub promise: &'static str,
+    pub(crate) finds: Finds,
+    /// `None` if it is not applicable: nothing in the run bears on it.
+    pub(crate) judge: fn(&Observed) -> Option<Judgement>,
+}
+
+/// What a check's violation says about a run, which decides the run's signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Finds {
+    /// What the other checks find in the same run follows from it.
+    Cause,
+    /// The harm that users fear most, which a finding shows wherever it can.
+    LostWrites,
+    NoRecovery,
+    Symptom,
+}
+
+impl Finds {
+    /// By a check's name, as results store it.
+    pub fn of(check: &str) -> Self {
+        Checker::named(check).map_or(Self::Symptom, |checker| checker.finds)
+    }
+}
+
+impl Checker {
+    pub fn named(name: &str) -> Option<&'static Self> {
+        CHECKERS.iter().find(|checker| checker.name == name)
+    }
+}
+
+/// In the order of the results. `evidence` stays last: it says whether the others can be trusted.
+pub const CHECKERS: &[Checker] = &[
+    Checker {
+        name: "one-leader-per-epoch",
+        promise: "no epoch has two established leaders, and no zxid is committed twice",
+        finds: Finds::Cause,
+        judge: |run| Some(leaders::check(run)),
+    },
+    Checker {
+        name: "no-committed-truncation",
+        promise: "no TRUNC, SNAP or restart removes a committed transaction from a node",
+        finds: Finds::Cause,
+        judge: |run| Some(truncation::check(run)),
+    },
+    Checker {
+        name: "no-lost-writes",
+        promise: "every write that was acknowledged or read is still there",
+        finds: Finds::LostWrites,
+        judge: |run| Some(lost_writes::check(run)),
+    },
+    Checker {
+        name: "replicas-agree",
+        promise: "settled replicas hold the same tree, of committed writes only",
+        finds: Finds::Symptom,
+        judge: |run| Some(agreement::check(run)),
+    },
+    Checker {
+        name: "recovers",
+        promise: "after the last heal every node starts, rejoins and commits in time",
+        finds: Finds::NoRecovery,
+        judge: |run| Some(recovery::check(run.info, run.history)),
+    },
+    Checker {
+        name: "linearizable-writes",
+        promise: "one order of the writes agrees with their results and with real time",
+        finds: Finds::Symptom,
+        judge: |run| writes::check(run.ledger()),
+    },
+    Checker {
+        name: "linearizable-reads",
+        promise: "no read is stale (with --strict-reads only)",
+        finds: Finds::Symptom,
+        judge: |run| (run.info.strict_reads).then(|| freshness::check(run.ledger())),
+    },
+    Checker {
+        name: "session-order",
+        promise: "no session sees time go back, or misses its own write",
+        finds: Finds::Symptom,
+        judge: |run| session_order::check(run.ledger()),
+    },
+    Checker {
+        name: "ephemerals",
+        promise: "an ephemeral znode lives as long as its session and no longer, so a lock has one holder",
+        finds: Finds::Symptom,
+        judge: |run| ephemerals::check(run.info, run.history, run.ledger()),
+    },
+    Checker {
+        name: "watches",
+        promise: "a watch fires once, in order, and before its change can be seen",
+        finds: Finds::Symptom,
+        judge: |run| watches::check(run.history, run.ledger()),
+    },
+    Checker {
+        name: "counter",
+        promise: "every increment counts once",
+        finds: Finds::Symptom,
+        judge: |run| counter::check(run.ledger()),
+    },
+    Checker {
+        name: "queue",
+        promise: "items leave in order, once each",
+        finds: Finds::Symptom,
+        judge: |run| queue::check(run.ledger()),
+    },
+    Checker {
+        name: "unique-ids",
+        promise: "sequence numbers are unique and rise",
+        finds: Finds::Symptom,
+        judge: |run| unique_ids::check(run.ledger()),
+    },
+    Checker {
+        name: "constant-total",
+        promise: "transfers keep the accounts' sum",
+        finds: Finds::Symptom,
+        judge: |run| constant_total::check(run.history, run.ledger()),
+    },
+    Checker {
+        name: "fencing",
+        promise: "writes under the lock come in the order of their tokens",
+        finds: Finds::Symptom,
+        judge: |run| fencing::check(run.ledger()),
+    },
+    Checker {
+        name: "evidence",
+        promise: "every step was done, and every fault and trap took effect",
+        finds: Finds::Symptom,
+        judge: |run| Some(evidence::check(run.history)),
+    },
+];

@@ -1,0 +1,195 @@
+//! Running every check on a run, each by itself.
+
+use std::cell::OnceCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde::{Deserialize, Serialize};
+use zoobreak_history::{History, RunInfo};
+
+use crate::contract::Staleness;
+use crate::observed::Observed;
+use crate::verdict::Judgement;
+use crate::{CHECKERS, Check, Checker, Finds, Metrics, Verdict};
+
+/// The name of the unknown check that stands for metrics that could not be taken.
+const METRICS: &str = "metrics";
+
+/// `results.json`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    pub verdict: Verdict,
+    pub target: String,
+    pub version: String,
+    pub network: String,
+    /// The faults applied that ZooKeeper does not promise to survive. With any, a violation is
+    /// not a ZooKeeper bug.
+    pub outside_model: Vec<String>,
+    pub checks: Vec<Check>,
+    /// The checks that nothing in the run bears on. They have no verdict, and are not in `checks`.
+    #[serde(default)]
+    pub not_applicable: Vec<String>,
+    pub metrics: Metrics,
+}
+
+impl Results {
+    pub fn violated(&self) -> impl Iterator<Item = &Check> + Clone {
+        (self.checks.iter()).filter(|check| check.verdict == Verdict::Invalid)
+    }
+
+    pub fn lost_writes(&self) -> bool {
+        (self.violated()).any(|check| Finds::of(&check.name) == Finds::LostWrites)
+    }
+
+    /// If not, `metrics` holds zeros that mean nothing.
+    pub fn has_metrics(&self) -> bool {
+        self.checks.iter().all(|check| check.name != METRICS)
+    }
+}
+
+pub fn check_run(info: &RunInfo, history: &History) -> Results {
+    let measure = |run: &Observed| Metrics {
+        staleness: Staleness::measure(run.ledger()),
+        ..Metrics::measure(info, history, run.operations())
+    };
+    judge(
+        &Observed::new(info, history, &OnceCell::new()),
+        CHECKERS,
+        measure,
+    )
+}
+
+pub(crate) fn judge(
+    run: &Observed,
+    checkers: &[Checker],
+    measure: impl Fn(&Observed) -> Metrics,
+) -> Results {
+    let (mut checks, mut not_applicable) = (Vec::new(), Vec::new());
+    for checker in checkers {
+        match unless_it_panics(|| (checker.judge)(run)).unwrap_or_else(Some) {
+            Some(judgement) => checks.push(judgement.named(checker.name)),
+            None => not_applicable.push(checker.name.into()),
+        }
+    }
+    let metrics = unless_it_panics(|| measure(run)).unwrap_or_else(|crash| {
+        checks.push(crash.named(METRICS));
+        Metrics::default()
+    });
+    let faults = run.history.faults();
+    let outside_model = faults.iter().filter(|span| span.fault.outside_model);
+    Results {
+        verdict: Verdict::overall(checks.iter().map(|check| check.verdict)),
+        target: run.info.target.clone(),
+        version: run.info.version.clone(),
+        network: run.info.network.clone(),
+        outside_model: outside_model
+            .map(|span| span.fault.description.clone())
+            .collect(),
+        checks,
+        not_applicable,
+        metrics,
+    }
+}
+
+fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T, Judgement> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let why = formatted
+            .or(panic.downcast_ref().copied())
+            .unwrap_or("a panic");
+        Judgement::Unknown(format!(
+            "zoobreak crashed here, which is its own bug: {why}"
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    const fn checker(name: &'static str, judge: fn(&Observed) -> Option<Judgement>) -> Checker {
+        Checker {
+            name,
+            promise: "",
+            finds: Finds::Symptom,
+            judge,
+        }
+    }
+
+    const PASSES: Checker = checker("passes", |_| Some(Judgement::Valid(String::new())));
+    const FAILS: Checker = checker("fails", |_| {
+        Some(Judgement::Invalid(String::new(), Vec::new()))
+    });
+    const PANICS: Checker = checker("panics", |run| panic!("at {}", run.history.end()));
+    const IDLE: Checker = checker("idle", |_| None);
+
+    fn results(checkers: &[Checker], measure: fn(&Observed) -> Metrics) -> Results {
+        let (info, history) = (RunInfo::default(), History::default());
+        judge(
+            &Observed::new(&info, &history, &OnceCell::new()),
+            checkers,
+            measure,
+        )
+    }
+
+    fn verdicts(results: &Results) -> Vec<(&str, Verdict)> {
+        results
+            .checks
+            .iter()
+            .map(|check| (check.name.as_str(), check.verdict))
+            .collect()
+    }
+
+    #[test]
+    fn a_checker_that_panics_is_unknown_and_hides_no_violation() {
+        let run = results(&[PANICS, PASSES], |_| Metrics::default());
+        assert_eq!(
+            verdicts(&run),
+            [("panics", Verdict::Unknown), ("passes", Verdict::Valid)]
+        );
+        assert!(run.checks[0].summary.ends_with("its own bug: at 0"));
+        assert_eq!(run.verdict, Verdict::Unknown);
+        assert!(run.has_metrics());
+        assert_eq!(
+            results(&[PANICS, FAILS], |_| Metrics::default()).verdict,
+            Verdict::Invalid
+        );
+    }
+
+    #[test]
+    fn metrics_that_panic_are_marked_missing_and_leave_the_checks() {
+        let run = results(&[PASSES], |_| panic!("no figures"));
+        assert_eq!(
+            verdicts(&run),
+            [("passes", Verdict::Valid), ("metrics", Verdict::Unknown)]
+        );
+        assert!(run.checks[1].summary.ends_with("no figures") && !run.has_metrics());
+        assert_eq!(results(&[FAILS], |_| panic!()).verdict, Verdict::Invalid);
+    }
+
+    #[test]
+    fn a_check_that_is_not_applicable_has_no_verdict_and_is_no_pass() {
+        let run = results(&[IDLE, PASSES], |_| Metrics::default());
+        assert_eq!(verdicts(&run), [("passes", Verdict::Valid)]);
+        assert_eq!(
+            (run.verdict, run.not_applicable),
+            (Verdict::Valid, vec!["idle".into()])
+        );
+        assert_eq!(
+            results(&[IDLE], |_| Metrics::default()).verdict,
+            Verdict::Unknown
+        );
+    }
+
+    #[test]
+    fn every_check_has_its_own_name_and_is_in_the_manual() {
+        let names = || CHECKERS.iter().map(|checker| checker.name);
+        assert!(names().chain([METRICS]).all_unique());
+        let manual = include_str!("../../docs/checks.md");
+        assert_eq!(
+            names().find(|name| !manual.contains(&format!("`{name}`"))),
+            None
+        );
+    }
+}
