@@ -23,19 +23,16 @@ pub(crate) struct CampaignOptions {
 
 impl CampaignOptions {
     pub(crate) fn create_folder(&self, name: &str) -> Result<CampaignFolder> {
-        let root = self
-            .out
-            .clone()
-            .map_or_else(|| out_folder::make_default(name), Ok)?;
-        Ok(CampaignFolder::create(&root)?)
+        self.create(|| out_folder::make_default(name))
     }
 
     /// For a folder that is about a run, which `runs/latest` may well point at.
     pub(crate) fn create_unlinked_folder(&self, name: &str) -> Result<CampaignFolder> {
-        let root = self
-            .out
-            .clone()
-            .map_or_else(|| out_folder::make_unlinked(name), Ok)?;
+        self.create(|| out_folder::make_unlinked(name))
+    }
+
+    fn create(&self, default: impl FnOnce() -> Result<PathBuf>) -> Result<CampaignFolder> {
+        let root = self.out.clone().map_or_else(default, Ok)?;
         Ok(CampaignFolder::create(&root)?)
     }
 

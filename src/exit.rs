@@ -1,6 +1,6 @@
 //! Exit codes, which scripts rely on.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
 
@@ -14,16 +14,9 @@ use crate::progress::say;
 pub(crate) const HELP: &str = "Exit codes: 0 valid, 1 violation, 2 bad usage or input, 3 inconclusive, 4 the harness or host failed.";
 
 /// An error that is the user's to fix.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 struct BadInput(String);
-
-impl Display for BadInput {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for BadInput {}
 
 pub(crate) fn bad_input(message: impl Display) -> anyhow::Error {
     BadInput(message.to_string()).into()

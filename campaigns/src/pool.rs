@@ -13,6 +13,8 @@ use zoobreak_history::{Doubt, Event, RunFolder};
 
 use crate::conclusion::Checked;
 
+pub(crate) const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
+
 /// How a campaign does its runs, and whom it tells.
 pub struct Pool<'a> {
     pub jobs: usize,
@@ -43,10 +45,11 @@ pub(crate) trait Agenda {
 
 impl Pool<'_> {
     /// Returns once no job is running and there is no next. The first error stops all runs.
+    /// `work` gives `None` for a job that was interrupted.
     pub(crate) fn work_through<A: Agenda>(
         &self,
         agenda: &mut A,
-        work: impl Fn(A::Job) -> Result<A::Done> + Sync,
+        work: impl Fn(A::Job) -> Result<Option<A::Done>> + Sync,
     ) -> Result<()> {
         let (finished, outcomes) = mpsc::channel();
         thread::scope(|scope| {
@@ -68,7 +71,7 @@ impl Pool<'_> {
                 let done = outcomes
                     .recv()?
                     .unwrap_or_else(|_| bail!("a worker crashed"));
-                done.and_then(|done| agenda.record(done))
+                done.and_then(|done| done.map_or(Ok(()), |done| agenda.record(done)))
                     .inspect_err(|_| self.stop.request())?;
             }
         })

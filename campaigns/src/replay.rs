@@ -7,15 +7,13 @@ use anyhow::Result;
 use zoobreak_checkers::{Results, Verdict};
 use zoobreak_harness::Spec;
 use zoobreak_history::{FORMAT, RunFolder};
-use zoobreak_reports::replay::{self, Replay, Run};
+use zoobreak_reports::replay::{self, Replay, ReplayedRun};
 
 use crate::conclusion::Checked;
 use crate::folder::RESULTS;
-use crate::pool::{Agenda, Attempt};
+use crate::pool::{Agenda, Attempt, HUNG_AFTER};
 use crate::signature::signature;
 use crate::{CampaignFolder, Pool};
-
-const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
 
 /// A run to do again, and what it showed.
 #[derive(Clone)]
@@ -53,27 +51,27 @@ impl Original {
 
     /// Writes the results and the page.
     pub fn replay(&self, times: usize, folder: &CampaignFolder, pool: &Pool) -> Result<Replay> {
-        let runs = self.try_out(&self.spec, 1..=times, folder, pool, true)?;
+        let runs = self.try_out(&vec![self.spec.clone(); times], folder, pool, true)?;
         self.conclude(runs, times, None, folder)
     }
 
-    /// Runs `spec` under each number, and compares what it shows with the original.
+    /// Runs each spec once, numbered from 1, and compares what it shows with the original.
     pub(crate) fn try_out(
         &self,
-        spec: &Spec,
-        numbers: RangeInclusive<usize>,
+        specs: &[Spec],
         folder: &CampaignFolder,
         pool: &Pool,
         is_final: bool,
-    ) -> Result<Vec<Run>> {
-        let limit = self.took * 4 + spec.expected_time()? * 4 + HUNG_AFTER;
+    ) -> Result<Vec<ReplayedRun>> {
         let mut batch = Batch {
-            numbers,
+            numbers: 1..=specs.len(),
             runs: Vec::new(),
             pool: is_final.then_some(pool),
         };
         pool.work_through(&mut batch, |number| {
-            let mut run = Run {
+            let spec = &specs[number - 1];
+            let limit = self.took * 4 + spec.expected_time()? * 4 + HUNG_AFTER;
+            let mut run = ReplayedRun {
                 number,
                 folder: CampaignFolder::run_name(number),
                 verdict: Verdict::Unknown,
@@ -106,7 +104,7 @@ impl Original {
 
     pub(crate) fn conclude(
         &self,
-        runs: Vec<Run>,
+        runs: Vec<ReplayedRun>,
         planned: usize,
         shrunk: Option<replay::Shrunk>,
         folder: &CampaignFolder,
@@ -133,21 +131,21 @@ impl Original {
 
 struct Batch<'a> {
     numbers: RangeInclusive<usize>,
-    runs: Vec<Run>,
+    runs: Vec<ReplayedRun>,
     /// To tell of each run.
     pool: Option<&'a Pool<'a>>,
 }
 
 impl Agenda for Batch<'_> {
     type Job = usize;
-    type Done = Option<Run>;
+    type Done = ReplayedRun;
 
     fn next(&mut self) -> Option<usize> {
         self.numbers.next()
     }
 
-    fn record(&mut self, run: Option<Run>) -> Result<()> {
-        if let Some((run, pool)) = run.as_ref().zip(self.pool) {
+    fn record(&mut self, run: ReplayedRun) -> Result<()> {
+        if let Some(pool) = self.pool {
             let why = run.signature.as_ref().or(run.complaint.as_ref());
             (pool.progress)(format!(
                 "run {}  {}  {}",
@@ -156,7 +154,7 @@ impl Agenda for Batch<'_> {
                 why.map_or("", String::as_str)
             ));
         }
-        self.runs.extend(run);
+        self.runs.push(run);
         Ok(())
     }
 }

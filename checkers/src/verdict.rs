@@ -25,11 +25,7 @@ impl Verdict {
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Valid => "valid",
-            Self::Unknown => "unknown",
-            Self::Invalid => "invalid",
-        })
+        self.serialize(f)
     }
 }
 

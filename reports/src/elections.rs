@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::elections::{Ballot, Election, Outcome, Step, StepKind, words};
+use zoobreak_checkers::elections::{Ballot, Election, ElectionEnd, Step, StepKind, words};
 use zoobreak_history::NodeId;
 
 use crate::{Clock, palette};
@@ -63,7 +63,7 @@ impl<'a> Elections<'a> {
         let is_failover = |entry: &&Entry| {
             entry.detail.is_some()
                 && entry.election.trigger.leader.is_some()
-                && !matches!(entry.election.outcome, Outcome::Joined { .. })
+                && !matches!(entry.election.outcome, ElectionEnd::Joined { .. })
         };
         let featured = entries.iter().find(is_failover).or(entries.first());
         Self {

@@ -13,6 +13,7 @@ mod palette;
 mod quotes;
 pub mod replay;
 mod run;
+mod svg;
 mod timeline;
 mod violations;
 

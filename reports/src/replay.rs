@@ -4,6 +4,9 @@ use askama::Template;
 use serde::Serialize;
 use zoobreak_checkers::Verdict;
 
+/// As the first release named it.
+pub use ReplayedRun as Run;
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Replay {
     pub format: u32,
@@ -17,7 +20,7 @@ pub struct Replay {
     pub reproduced: usize,
     pub of: usize,
     pub shrunk: Option<Shrunk>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<ReplayedRun>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -29,7 +32,7 @@ pub struct Shrunk {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Run {
+pub struct ReplayedRun {
     pub number: usize,
     pub folder: String,
     pub verdict: Verdict,

@@ -103,3 +103,26 @@ fn five_hundred_elections_fit_in_five_megabytes() {
     assert!(page.contains("node 5 leads epoch 500"));
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
 }
+
+#[test]
+fn a_check_that_nothing_bears_on_is_shown_as_not_applicable() {
+    let (info, history) = (RunInfo::default(), History::default());
+    let results = check_run(&info, &history);
+    assert!(results.not_applicable.contains(&"queue".into()));
+    assert!(results.checks.iter().all(|check| check.name != "queue"));
+    let page = run_report(&info, &history, &results, |_| Vec::new());
+    let row = page.lines().find(|line| line.contains(">queue<")).unwrap();
+    assert!(row.contains("not applicable") && row.contains("items leave in order"));
+}
+
+#[test]
+fn a_run_whose_metrics_are_missing_shows_no_figures() {
+    let (info, history) = (RunInfo::default(), History::default());
+    let mut results = check_run(&info, &history);
+    let has_figures = |results: &_| {
+        run_report(&info, &history, results, |_| Vec::new()).contains("operations: 0 failed")
+    };
+    assert!(has_figures(&results));
+    results.checks[0].name = "metrics".into();
+    assert!(!has_figures(&results));
+}

@@ -22,7 +22,7 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    Run(run::Run),
+    Run(run::RunCommand),
     Compare(compare::Compare),
     Nightly(nightly::Nightly),
     Replay(replay::Replay),

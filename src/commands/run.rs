@@ -19,7 +19,7 @@ use crate::{exit, out_folder};
 #[command(
     after_help = "Example:\n  zoobreak run leader-pause --target zookeeper --set syncLimit=10"
 )]
-pub(crate) struct Run {
+pub(crate) struct RunCommand {
     /// A built-in scenario's name, or a TOML file
     #[arg(default_value = "smoke")]
     scenario: String,
@@ -30,7 +30,7 @@ pub(crate) struct Run {
     options: RunOptions,
 }
 
-impl Run {
+impl RunCommand {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let source = Source::find(&self.scenario)?;
         self.options.warn(&source)?;

@@ -39,6 +39,15 @@ fn a_folder_of_format_1_is_checked_reported_exported_and_replayed() {
             "{check}"
         );
     }
+    let idle = checked["not_applicable"].as_array().unwrap();
+    assert!(idle.contains(&"linearizable-reads".into()));
+    let printed = home.zoobreak("check old");
+    assert!(
+        printed
+            .assert_exit(1)
+            .stdout
+            .contains("\nNot applicable: linearizable-reads, ")
+    );
     assert_eq!(
         checked["metrics"]["operations"],
         recorded["metrics"]["operations"]

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_checkers::Verdict;
 use zoobreak_faults::Concern;
 use zoobreak_harness::Spec;
-use zoobreak_reports::comparison::{self, Axis, Comparison, Run};
+use zoobreak_reports::comparison::{self, Axis, ComparedRun, Comparison};
 
 use crate::folder::{Journal, RESULTS};
 use crate::pool::{Agenda, Attempt};
@@ -75,7 +75,7 @@ impl Plan {
             waiting: self.slots_besides(&runs).into_iter(),
             done_before: runs.len(),
             began: Instant::now(),
-            runs,
+            done: runs.len(),
         };
         pool.work_through(&mut experiment, |slot| self.measure(slot, folder, pool))?;
         self.conclude(folder)
@@ -100,7 +100,7 @@ impl Plan {
 
     /// Each round has every variant once, on one seed, in an order of its own. So a host that
     /// drifts, or an early stop, favours none.
-    fn slots_besides(&self, done: &[Run]) -> Vec<Slot> {
+    fn slots_besides(&self, done: &[ComparedRun]) -> Vec<Slot> {
         let round = |round: usize| {
             let seed = self.seed.wrapping_add(round as u64);
             let mut order = (0..self.variants.len()).collect_vec();
@@ -120,10 +120,15 @@ impl Plan {
         slots.filter(|slot| !is_done(slot)).collect()
     }
 
-    fn measure(&self, slot: Slot, folder: &CampaignFolder, pool: &Pool) -> Result<Option<Run>> {
+    fn measure(
+        &self,
+        slot: Slot,
+        folder: &CampaignFolder,
+        pool: &Pool,
+    ) -> Result<Option<ComparedRun>> {
         let spec = self.variants[slot.variant].spec.clone().seeded(slot.seed);
         let limit = spec.expected_time()? * 4 + HUNG_AFTER;
-        let run = Run {
+        let mut run = ComparedRun {
             number: slot.number,
             folder: CampaignFolder::run_name(slot.number),
             variant: slot.variant,
@@ -134,31 +139,24 @@ impl Plan {
             overloaded: false,
             samples: Default::default(),
         };
-        Ok(
-            match pool.attempt(&spec, &folder.run_path(slot.number), limit)? {
-                Attempt::Interrupted => None,
-                Attempt::Crashed(why) => Some(Run {
-                    complaint: Some(why),
-                    ..run
-                }),
-                Attempt::Checked(checked) => {
-                    checked.write_report()?;
-                    Some(Run {
-                        verdict: checked.results.verdict,
-                        version: Some(checked.results.version.clone()),
-                        complaint: checked.complaint(),
-                        overloaded: checked.results.metrics.host_was_overloaded(),
-                        samples: measures::samples(&checked.results),
-                        ..run
-                    })
-                }
-            },
-        )
+        match pool.attempt(&spec, &folder.run_path(slot.number), limit)? {
+            Attempt::Interrupted => return Ok(None),
+            Attempt::Crashed(why) => run.complaint = Some(why),
+            Attempt::Checked(checked) => {
+                checked.write_report()?;
+                let results = &checked.results;
+                (run.verdict, run.complaint) = (results.verdict, checked.complaint());
+                run.version = Some(results.version.clone());
+                run.overloaded = results.metrics.host_was_overloaded();
+                run.samples = measures::samples(results);
+            }
+        }
+        Ok(Some(run))
     }
 }
 
-fn finished_runs(folder: &CampaignFolder) -> Result<Vec<Run>> {
-    let runs: Vec<Run> = folder.read_journal()?;
+fn finished_runs(folder: &CampaignFolder) -> Result<Vec<ComparedRun>> {
+    let runs: Vec<ComparedRun> = folder.read_journal()?;
     Ok(runs.into_iter().sorted_by_key(|run| run.number).collect())
 }
 
@@ -167,26 +165,23 @@ struct Experiment<'a> {
     pool: &'a Pool<'a>,
     journal: Journal,
     waiting: std::vec::IntoIter<Slot>,
-    runs: Vec<Run>,
+    done: usize,
     done_before: usize,
     began: Instant,
 }
 
 impl Agenda for Experiment<'_> {
     type Job = Slot;
-    type Done = Option<Run>;
+    type Done = ComparedRun;
 
     fn next(&mut self) -> Option<Slot> {
         self.waiting.next()
     }
 
-    fn record(&mut self, run: Option<Run>) -> Result<()> {
-        let Some(run) = run else { return Ok(()) };
+    fn record(&mut self, run: ComparedRun) -> Result<()> {
         self.journal.add(&run)?;
-        let (done, all) = (
-            self.runs.len() + 1,
-            self.plan.repeat * self.plan.variants.len(),
-        );
+        self.done += 1;
+        let (done, all) = (self.done, self.plan.repeat * self.plan.variants.len());
         let done_now = (done - self.done_before).next_multiple_of(self.pool.jobs);
         let left =
             self.began.elapsed().as_secs_f64() * all.saturating_sub(done) as f64 / done_now as f64;
@@ -200,7 +195,6 @@ impl Agenda for Experiment<'_> {
             self.plan.label(run.variant),
             run.verdict
         ));
-        self.runs.push(run);
         Ok(())
     }
 }

@@ -4,14 +4,16 @@ use anyhow::Result;
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
 use zoobreak_history::FORMAT;
-use zoobreak_reports::comparison::{Comparison, Difference, Estimate, Metric, Run, Unit, Variant};
+use zoobreak_reports::comparison::{
+    ComparedRun, Comparison, Difference, Estimate, Metric, Unit, Variant,
+};
 
 use super::measures::{MEASURES, Measure};
 use super::{Plan, advice};
 use crate::folder::refuse;
 use crate::statistics::{self, SHUFFLES};
 
-pub(super) fn summarise(plan: &Plan, runs: Vec<Run>) -> Result<Comparison> {
+pub(super) fn summarise(plan: &Plan, runs: Vec<ComparedRun>) -> Result<Comparison> {
     let fits = |variant: &super::Variant| variant.values.len() == plan.axes.len();
     let whole =
         plan.variants.iter().all(fits) && runs.iter().all(|run| run.variant < plan.variants.len());
@@ -44,7 +46,7 @@ pub(super) fn summarise(plan: &Plan, runs: Vec<Run>) -> Result<Comparison> {
         });
     let variants = variants.collect_vec();
 
-    let values = |run: &Run| {
+    let values = |run: &ComparedRun| {
         metrics
             .iter()
             .map(|metric| Some(run.samples.get(&metric.key)?.value))
@@ -94,7 +96,7 @@ pub(super) fn summarise(plan: &Plan, runs: Vec<Run>) -> Result<Comparison> {
     })
 }
 
-fn estimate<'r>(metric: &Metric, runs: impl Iterator<Item = &'r Run>) -> Option<Estimate> {
+fn estimate<'r>(metric: &Metric, runs: impl Iterator<Item = &'r ComparedRun>) -> Option<Estimate> {
     let samples = runs
         .filter_map(|run| run.samples.get(&metric.key))
         .collect_vec();
@@ -114,8 +116,8 @@ fn estimate<'r>(metric: &Metric, runs: impl Iterator<Item = &'r Run>) -> Option<
     })
 }
 
-fn caveats(plan: &Plan, runs: &[Run], planned: usize) -> Vec<String> {
-    let count = |test: fn(&Run) -> bool| runs.iter().filter(|run| test(run)).count();
+fn caveats(plan: &Plan, runs: &[ComparedRun], planned: usize) -> Vec<String> {
+    let count = |test: fn(&ComparedRun) -> bool| runs.iter().filter(|run| test(run)).count();
     let of_runs =
         |count: usize, what: &str| (count > 0).then(|| format!("{count} of {planned} runs {what}"));
     let builtin = plan
@@ -192,7 +194,7 @@ mod tests {
                     0.0
                 }
             };
-            Run {
+            ComparedRun {
                 number: slot.number,
                 folder: String::new(),
                 variant: slot.variant,

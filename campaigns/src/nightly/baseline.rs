@@ -149,7 +149,10 @@ impl Baseline {
 
 #[cfg(test)]
 mod tests {
+    use zoobreak_history::{Entry, Event, FaultStart, RunFolder};
+
     use super::*;
+    use crate::conclusion::Checked;
 
     fn night(signatures: [&str; 2], silence_ms: f64) -> Baseline {
         let run = |nth: u32| {
@@ -163,6 +166,45 @@ mod tests {
             signatures: signatures.map(String::from).into(),
             failovers: (0..10).map(run).collect(),
         }
+    }
+
+    #[test]
+    fn a_failover_counts_by_the_nodes_that_its_fault_hit_and_not_by_its_wording() {
+        let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/format-1");
+        let run = Checked::read(&RunFolder::open(&stored).unwrap()).unwrap();
+        let mut measured = run.results.metrics.faults.iter();
+        let failover = measured.find(|fault| {
+            fault
+                .outage
+                .as_ref()
+                .is_some_and(|it| it.anatomy.is_some() && !it.at_least)
+        });
+        let metrics = Metrics {
+            faults: vec![FaultMetrics {
+                kind: "kill".into(),
+                description: String::new(),
+                ..failover.unwrap().clone()
+            }],
+            ..Metrics::default()
+        };
+        let after_a_crash_of = |nodes| {
+            let event = Event::FaultStarted(
+                FaultStart {
+                    nodes,
+                    ..FaultStart::default()
+                }
+                .into(),
+            );
+            Failovers::of(
+                &metrics,
+                &History {
+                    entries: vec![Entry { at: 0, event }],
+                },
+            )
+            .0[0]
+        };
+        assert!(after_a_crash_of(vec![3]).is_some());
+        assert_eq!(after_a_crash_of(vec![2, 3]), None);
     }
 
     #[test]

@@ -119,24 +119,17 @@ impl Shards {
 }
 
 fn mismatch(a: &Plan, b: &Plan) -> Option<String> {
-    let differ = |what: &str, [a, b]: [String; 2]| {
+    let differ = |what: &str, of: fn(&Plan) -> String| {
+        let (a, b) = (of(a), of(b));
         (a != b).then(|| format!("{what} is {a} in one and {b} in the other"))
     };
-    let plans = [a, b];
     let reasons = [
-        differ(
-            "the network",
-            plans.map(|plan| plan.spec.network.name().into()),
-        ),
-        differ("the version", plans.map(|plan| plan.version.clone())),
-        differ(
-            "the defect",
-            plans.map(|plan| plan.spec.defect.clone().unwrap_or("none".into())),
-        ),
-        differ(
-            "the number of shards",
-            plans.map(|plan| plan.shard.1.to_string()),
-        ),
+        differ("the network", |plan| plan.spec.network.name().into()),
+        differ("the version", |plan| plan.version.clone()),
+        differ("the defect", |plan| {
+            plan.spec.defect.clone().unwrap_or("none".into())
+        }),
+        differ("the number of shards", |plan| plan.shard.1.to_string()),
         (a.shard == b.shard && a.id != b.id).then(|| {
             format!(
                 "they are two different searches as shard {}/{}; give each its own --shard",

@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use zoobreak_harness::Spec;
-use zoobreak_reports::nightly::{Nightly, Outcome};
+use zoobreak_reports::nightly::{Nightly, RunStatus};
 use zoobreak_search::schedules::{Generator, Outline};
 
 use crate::folder::Journal;
-use crate::pool::{self, Agenda, Attempt};
+use crate::pool::{self, Agenda, Attempt, HUNG_AFTER};
 use crate::{CampaignFolder, Pool};
 pub use baseline::Baseline;
 pub use merge::Shards;
@@ -24,7 +24,6 @@ use record::Record;
 
 /// Whole run folders, for each signature and for the inconclusive runs. That bounds the disk used.
 const KEPT_PER_KIND: usize = 5;
-const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
 
 impl Plan {
     /// Goes on from the runs that the folder has, and writes the results, also if it is stopped
@@ -97,7 +96,7 @@ impl Search<'_> {
     fn learn(&mut self, record: &Record) {
         let run = &record.run;
         self.done.insert(run.number);
-        let passed = run.outcome == Outcome::Passed;
+        let passed = run.outcome == RunStatus::Passed;
         self.generator
             .learn(&record.outline, &record.states, passed);
         *self.kept.entry(record.kind()).or_default() += usize::from(run.kept);
@@ -110,7 +109,7 @@ impl Search<'_> {
 
 impl Agenda for Search<'_> {
     type Job = (usize, Outline, Spec);
-    type Done = Option<Record>;
+    type Done = Record;
 
     fn next(&mut self) -> Option<Self::Job> {
         let plan = self.plan;
@@ -125,14 +124,11 @@ impl Agenda for Search<'_> {
         Some((number, outline, plan.spec_of(number, scenario, self.folder)))
     }
 
-    fn record(&mut self, record: Option<Record>) -> Result<()> {
-        let Some(mut record) = record else {
-            return Ok(());
-        };
+    fn record(&mut self, mut record: Record) -> Result<()> {
         let kept_before = self.kept.get(&record.kind()).copied().unwrap_or(0);
         let run = &mut record.run;
         run.ended_s = self.spent().as_millis() as f64 / 1e3;
-        run.kept = run.outcome != Outcome::Passed && kept_before < KEPT_PER_KIND;
+        run.kept = run.outcome != RunStatus::Passed && kept_before < KEPT_PER_KIND;
         if !run.kept {
             pool::prune(&self.folder.run_path(run.number))?;
         }

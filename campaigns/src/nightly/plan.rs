@@ -82,14 +82,13 @@ impl Plan {
             name: format!("nightly-{number}"),
             scenario,
             seed: self.seed_of(number),
-            command: format!("zoobreak replay {}", quoted(&path)),
+            command: format!(
+                "zoobreak replay {}",
+                shlex::try_quote(&path).unwrap_or_default()
+            ),
             ..self.spec.clone()
         }
     }
 }
 
 pub const MAX_SHARDS: usize = 10_000;
-
-fn quoted(word: &str) -> String {
-    shlex::try_quote(word).unwrap_or_default().into()
-}

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::{Finds, Verdict};
-use zoobreak_reports::nightly::{Outcome, Run};
+use zoobreak_reports::nightly::{NightlyRun, RunStatus};
 use zoobreak_search::schedules::{Outline, Reached};
 
 use super::baseline::Failovers;
@@ -14,7 +14,7 @@ use crate::signature::signature;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
-    pub run: Run,
+    pub run: NightlyRun,
     /// The checks that it violated.
     pub checks: Vec<String>,
     pub witness: Option<String>,
@@ -29,10 +29,10 @@ impl Record {
     /// `None` if it was interrupted.
     pub(super) fn of(number: usize, outline: Outline, attempt: &Attempt) -> Option<Self> {
         let mut record = Self {
-            run: Run {
+            run: NightlyRun {
                 number,
                 folder: CampaignFolder::run_name(number),
-                outcome: Outcome::Crashed,
+                outcome: RunStatus::Crashed,
                 signature: None,
                 complaint: None,
                 duration_s: 0.0,
@@ -52,9 +52,9 @@ impl Record {
             Attempt::Checked(checked) => {
                 let (run, results) = (&mut record.run, &checked.results);
                 run.outcome = match results.verdict {
-                    Verdict::Valid => Outcome::Passed,
-                    Verdict::Unknown => Outcome::Inconclusive,
-                    Verdict::Invalid => Outcome::Violation,
+                    Verdict::Valid => RunStatus::Passed,
+                    Verdict::Unknown => RunStatus::Inconclusive,
+                    Verdict::Invalid => RunStatus::Violation,
                 };
                 run.complaint = checked.complaint();
                 run.duration_s = (checked.history.end() / 1000) as f64 / 1e3;

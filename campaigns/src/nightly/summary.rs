@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
 use zoobreak_history::FORMAT;
-use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, Outcome};
+use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, RunStatus};
 use zoobreak_search::schedules::NodePhase;
 
 use super::Shards;
@@ -47,7 +47,7 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
         shards: plans()
             .map(|plan| format!("{}/{}", plan.shard.0, plan.shard.1))
             .collect(),
-        counts: counts(records),
+        counts: counts(records.iter()),
         doubts,
         left_out: plans()
             .flat_map(|plan| plan.left_out.clone())
@@ -93,23 +93,15 @@ fn finding(signature: &str, records: &[&Record], accepted: bool) -> Finding {
     }
 }
 
-fn counts<'r>(records: impl IntoIterator<Item = &'r Record>) -> Counts {
-    let outcomes = records
-        .into_iter()
-        .map(|record| record.run.outcome)
-        .collect_vec();
-    let count = |wanted| {
-        outcomes
-            .iter()
-            .filter(|outcome| **outcome == wanted)
-            .count()
-    };
+fn counts<'r>(records: impl Iterator<Item = &'r Record> + Clone) -> Counts {
+    let statuses = records.map(|record| record.run.outcome);
+    let count = |wanted| statuses.clone().filter(|it| *it == wanted).count();
     Counts {
-        runs: outcomes.len(),
-        passed: count(Outcome::Passed),
-        violations: count(Outcome::Violation),
-        inconclusive: count(Outcome::Inconclusive),
-        crashed: count(Outcome::Crashed),
+        runs: statuses.clone().count(),
+        passed: count(RunStatus::Passed),
+        violations: count(RunStatus::Violation),
+        inconclusive: count(RunStatus::Inconclusive),
+        crashed: count(RunStatus::Crashed),
     }
 }
 

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use zoobreak_faults::{Action, Condition, Scenario, Span, Step};
-use zoobreak_reports::replay::{Replay, Run, Shrunk};
+use zoobreak_reports::replay::{Replay, ReplayedRun, Shrunk};
 
 use crate::folder::refuse;
 use crate::replay::Original;
@@ -46,7 +46,7 @@ impl Original {
             None => whole.clone(),
         };
 
-        let hits = |runs: &[Run]| runs.iter().filter(|run| run.reproduced).count();
+        let hits = |runs: &[ReplayedRun]| runs.iter().filter(|run| run.reproduced).count();
         let mut confirmed = runs.confirm(&scenario)?;
         // What hangs on a race gets several goes at it.
         if (1..ENOUGH).contains(&hits(&confirmed)) && !pool.stop.is_requested() {

@@ -3,10 +3,11 @@
 use std::time::Instant;
 
 use anyhow::Result;
+use itertools::Itertools;
 use zoobreak_checkers::elections::words;
 use zoobreak_faults::Scenario;
 use zoobreak_harness::Spec;
-use zoobreak_reports::replay::Run;
+use zoobreak_reports::replay::ReplayedRun;
 
 use super::trial::{Odds, Trial};
 use super::{CONFIRMATIONS, SCENARIO_FILE, size};
@@ -53,19 +54,14 @@ impl<'a> Runs<'a> {
         }
     }
 
-    pub(super) fn confirm(&self, scenario: &Scenario) -> Result<Vec<Run>> {
+    pub(super) fn confirm(&self, scenario: &Scenario) -> Result<Vec<ReplayedRun>> {
         (self.pool.progress)(format!(
             "running the {} {CONFIRMATIONS} times",
             steps(scenario)
         ));
         pool::remove(&self.folder.root().join("runs"))?;
-        self.original.try_out(
-            &self.spec(scenario),
-            1..=CONFIRMATIONS,
-            self.folder,
-            self.pool,
-            true,
-        )
+        let specs = vec![self.spec(scenario); CONFIRMATIONS];
+        self.original.try_out(&specs, self.folder, self.pool, true)
     }
 }
 
@@ -83,36 +79,26 @@ impl Trial for Runs<'_> {
     }
 
     fn reproduce(&mut self, scenarios: &[&Scenario]) -> Result<Vec<bool>> {
-        let one = |(scenario, number): (&&Scenario, usize)| {
-            // A target for each node fixes how many there are.
-            let nodes = |scenario: &Scenario| scenario.node_ids().count();
-            let original = &self.original.spec;
-            if original.target.contains(',') && nodes(scenario) != nodes(&original.scenario) {
-                return Ok(None);
-            }
-            let runs = self.original.try_out(
-                &self.spec(scenario),
-                number..=number,
-                self.folder,
-                self.pool,
-                false,
-            )?;
-            Ok(runs.into_iter().find(|run| run.reproduced))
+        // A target for each node fixes how many there are.
+        let original = &self.original.spec;
+        let nodes = |scenario: &Scenario| scenario.node_ids().count();
+        let fits = |it: &Scenario| {
+            !original.target.contains(',') || nodes(it) == nodes(&original.scenario)
         };
-        let hits: Vec<Option<Run>> = std::thread::scope(|scope| {
-            let threads: Vec<_> = scenarios
-                .iter()
-                .zip(1..)
-                .map(|job| scope.spawn(move || one(job)))
-                .collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().expect("a crashed run is caught"))
-                .collect::<Result<_>>()
-        })?;
+        let tried = scenarios.iter().positions(|it| fits(it)).collect_vec();
+        let specs = tried
+            .iter()
+            .map(|&index| self.spec(scenarios[index]))
+            .collect_vec();
+        let runs = self
+            .original
+            .try_out(&specs, self.folder, self.pool, false)?;
         let mut outcomes = Vec::new();
-        for (&scenario, hit) in scenarios.iter().zip(hits) {
-            let is_harmless = hit.as_ref().is_some_and(|run| !run.lost_writes);
+        for (index, &scenario) in scenarios.iter().enumerate() {
+            let hit = runs
+                .iter()
+                .find(|run| run.reproduced && tried[run.number - 1] == index);
+            let is_harmless = hit.is_some_and(|run| !run.lost_writes);
             self.harmless.extend(is_harmless.then(|| scenario.clone()));
             let is_hit = hit.is_some() && !(is_harmless && self.must_lose_writes);
             let outcome = match (is_hit, hit) {

@@ -9,7 +9,7 @@ use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Role};
 use super::clocks::Clocks;
 use super::rules::{Context, Judge};
 use super::{Clue, Explanation, Note};
-use crate::elections::{Chronicler, Election, Outcome, Roles, Sighting, Sign, fold_into};
+use crate::elections::{Chronicler, Election, ElectionEnd, Roles, Sighting, Sign, fold_into};
 use crate::metrics::Limits;
 
 /// The first so many elections keep their steps, and so do the latest.
@@ -172,7 +172,7 @@ impl Explainer {
         let mut until = Micros::MAX;
         let mut reigns = BTreeMap::new();
         for election in self.elections.iter_mut().rev() {
-            if let (Outcome::Elected { epoch, .. }, Some(since)) =
+            if let (ElectionEnd::Elected { epoch, .. }, Some(since)) =
                 (&mut election.outcome, election.established)
             {
                 let shown = first_shown.range(since..until.max(since)).next();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use zoobreak_history::Micros;
 
 use super::{ClockGap, Diagnosis};
-use crate::elections::{Cause, Election, Outcome, Roles, words};
+use crate::elections::{Cause, Election, ElectionEnd, Roles, words};
 use crate::metrics::{Anatomy, Limits};
 
 pub struct Explanation {
@@ -34,7 +34,7 @@ impl Explanation {
         let elections = self.elections.iter();
         let total = elections.clone().map(|election| election.times).sum();
         let elected =
-            elections.filter(|election| matches!(election.outcome, Outcome::Elected { .. }));
+            elections.filter(|election| matches!(election.outcome, ElectionEnd::Elected { .. }));
         format!(
             "{}, {} of which established a leader",
             words::count(total, "election"),
@@ -48,11 +48,11 @@ impl Explanation {
         for election in &self.elections {
             opener = opener.or(election.follows_a_lost_leader().then_some(election));
             match election.outcome {
-                Outcome::Elected { .. } => {
+                ElectionEnd::Elected { .. } => {
                     let span = |opener| self.leaderless(opener, election.established);
                     spans.extend(opener.take().map(span));
                 }
-                Outcome::Joined { .. } | Outcome::NotJoined { .. } => opener = None,
+                ElectionEnd::Joined { .. } | ElectionEnd::NotJoined { .. } => opener = None,
                 _ => {}
             }
         }

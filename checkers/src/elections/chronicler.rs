@@ -6,7 +6,7 @@ use std::mem;
 use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Vote};
 
 use super::draft::{Draft, Progress};
-use super::{Ballot, Cause, Election, Loss, Outcome, Sighting, Sign, StepKind, Trigger};
+use super::{Ballot, Cause, Election, ElectionEnd, Loss, Sighting, Sign, StepKind, Trigger};
 
 /// A node that is still looking this long after the others settled was left out.
 const GRACE_MICROS: Micros = 1_000_000;
@@ -195,7 +195,7 @@ impl Chronicler {
             );
             let unwatched = !election.nodes.iter().any(|node| self.is_watched(*node));
             if unwatched && election.established.is_none() {
-                election.outcome = Outcome::Unknown;
+                election.outcome = ElectionEnd::Unknown;
             }
             since = election.ended;
             self.ended.push(election);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Vote};
 
-use super::{Ballot, Election, Handshake, Outcome, Step, StepKind, Sync, Trigger};
+use super::{Ballot, Election, ElectionEnd, Handshake, Step, StepKind, Sync, Trigger};
 
 /// Twice what seven nodes need for a contested election.
 const MAX_STEPS: usize = 160;
@@ -41,7 +41,7 @@ impl Draft {
             established: None,
             ended: started,
             trigger,
-            outcome: Outcome::Unknown,
+            outcome: ElectionEnd::Unknown,
             nodes: Vec::new(),
             syncs: Vec::new(),
             steps: Vec::new(),
@@ -279,19 +279,19 @@ impl Draft {
     pub(super) fn finish(self, at: Micros, failed: bool) -> Election {
         let established = self.established().is_some();
         let outcome = match (self.chosen, self.is_contest()) {
-            (Some(leader), true) if established => Outcome::Elected {
+            (Some(leader), true) if established => ElectionEnd::Elected {
                 leader,
                 epoch: self.epoch,
             },
-            (Some(leader), false) if established => Outcome::Joined { leader },
-            (Some(leader), true) if failed => Outcome::Collapsed { leader },
-            (Some(leader), false) if failed => Outcome::NotJoined { leader },
-            (Some(_), _) => Outcome::Unknown,
-            (None, _) if established => Outcome::Unknown,
-            (None, _) => Outcome::NoQuorum,
+            (Some(leader), false) if established => ElectionEnd::Joined { leader },
+            (Some(leader), true) if failed => ElectionEnd::Collapsed { leader },
+            (Some(leader), false) if failed => ElectionEnd::NotJoined { leader },
+            (Some(_), _) => ElectionEnd::Unknown,
+            (None, _) if established => ElectionEnd::Unknown,
+            (None, _) => ElectionEnd::NoQuorum,
         };
         let took_part = |(node, progress): (&NodeId, &Progress)| {
-            let joined = matches!(outcome, Outcome::Joined { .. });
+            let joined = matches!(outcome, ElectionEnd::Joined { .. });
             (!joined || *progress == Progress::Serving).then_some(*node)
         };
         Election {

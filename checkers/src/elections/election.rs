@@ -17,7 +17,7 @@ pub struct Election {
     pub established: Option<Micros>,
     pub ended: Micros,
     pub trigger: Trigger,
-    pub outcome: Outcome,
+    pub outcome: ElectionEnd,
     /// The nodes that looked for a leader.
     pub nodes: Vec<NodeId>,
     pub syncs: Vec<Sync>,
@@ -54,7 +54,7 @@ pub enum Cause {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum ElectionEnd {
     /// A new epoch, whose number a follower's log may not show.
     Elected {
         leader: NodeId,
@@ -132,7 +132,7 @@ impl Election {
     fn is_repeated_by(&self, next: &Self) -> bool {
         let failed = matches!(
             self.outcome,
-            Outcome::Collapsed { .. } | Outcome::NotJoined { .. } | Outcome::Unknown
+            ElectionEnd::Collapsed { .. } | ElectionEnd::NotJoined { .. } | ElectionEnd::Unknown
         );
         failed && self.outcome == next.outcome && self.nodes == next.nodes
     }
@@ -142,7 +142,7 @@ impl Election {
         let lost = self.trigger.is_a_loss() || self.trigger.cause == Cause::Unknown;
         lost && matches!(
             self.outcome,
-            Outcome::Elected { .. } | Outcome::Collapsed { .. } | Outcome::NoQuorum
+            ElectionEnd::Elected { .. } | ElectionEnd::Collapsed { .. } | ElectionEnd::NoQuorum
         )
     }
 
@@ -154,18 +154,20 @@ impl Election {
     pub fn headline(&self) -> String {
         let nodes = words::nodes(self.nodes.iter().copied());
         match self.outcome {
-            Outcome::Elected {
+            ElectionEnd::Elected {
                 leader,
                 epoch: Some(epoch),
             } => format!("node {leader} leads epoch {epoch}"),
-            Outcome::Elected { leader, .. } => format!("node {leader} leads a new epoch"),
-            Outcome::Joined { leader } => format!("{nodes} joined leader {leader}"),
-            Outcome::Collapsed { leader } => {
+            ElectionEnd::Elected { leader, .. } => format!("node {leader} leads a new epoch"),
+            ElectionEnd::Joined { leader } => format!("{nodes} joined leader {leader}"),
+            ElectionEnd::Collapsed { leader } => {
                 format!("node {leader} won the vote but was never established")
             }
-            Outcome::NotJoined { leader } => format!("{nodes} failed to join leader {leader}"),
-            Outcome::NoQuorum => format!("{nodes} found no quorum"),
-            Outcome::Unknown => format!("{nodes} looked for a leader; the end is not on record"),
+            ElectionEnd::NotJoined { leader } => format!("{nodes} failed to join leader {leader}"),
+            ElectionEnd::NoQuorum => format!("{nodes} found no quorum"),
+            ElectionEnd::Unknown => {
+                format!("{nodes} looked for a leader; the end is not on record")
+            }
         }
     }
 }
@@ -181,7 +183,7 @@ pub fn fold_into(elections: &mut Vec<Election>, next: Election) {
     }
 }
 
-impl Outcome {
+impl ElectionEnd {
     pub fn name(self) -> &'static str {
         match self {
             Self::Elected { .. } => "elected",

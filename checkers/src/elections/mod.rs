@@ -15,7 +15,12 @@ mod tests;
 pub mod words;
 
 pub use chronicler::Chronicler;
-pub use election::{Ballot, Cause, Election, Outcome, Step, StepKind, Sync, Trigger, fold_into};
+pub use election::{
+    Ballot, Cause, Election, ElectionEnd, Step, StepKind, Sync, Trigger, fold_into,
+};
 pub use from_history::elections_of;
 pub use roles::{RoleSpan, Roles};
 pub use sighting::{Handshake, Loss, Sighting, Sign};
+
+/// As the first release named it.
+pub use ElectionEnd as Outcome;

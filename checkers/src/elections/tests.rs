@@ -65,14 +65,14 @@ fn elections(parts: &[Vec<(NodeId, Sign)>]) -> Vec<Election> {
     ended
 }
 
-fn outcomes(parts: &[Vec<(NodeId, Sign)>]) -> Vec<Outcome> {
+fn outcomes(parts: &[Vec<(NodeId, Sign)>]) -> Vec<ElectionEnd> {
     elections(parts)
         .iter()
         .map(|election| election.outcome)
         .collect()
 }
 
-const ELECTED: Outcome = Outcome::Elected {
+const ELECTED: ElectionEnd = ElectionEnd::Elected {
     leader: 2,
     epoch: Some(1),
 };
@@ -88,7 +88,7 @@ fn a_latecomer_joins_and_elects_nobody() {
     ];
     assert_eq!(
         outcomes(&[agreement(1), establishment(), rejoin]),
-        [ELECTED, Outcome::Joined { leader: 2 }]
+        [ELECTED, ElectionEnd::Joined { leader: 2 }]
     );
 }
 
@@ -96,14 +96,14 @@ fn a_latecomer_joins_and_elects_nobody() {
 fn one_vote_is_no_quorum() {
     assert_eq!(
         outcomes(&[vec![vote(1, 2, Looking, 1, 1)]]),
-        [Outcome::NoQuorum]
+        [ElectionEnd::NoQuorum]
     );
 }
 
 #[test]
 fn a_winner_whom_nobody_reaches_fails_in_each_round() {
     let attempt = |round| [agreement(round), vec![vote(1, 2, Following, 2, round)]].concat();
-    let collapsed = Outcome::Collapsed { leader: 2 };
+    let collapsed = ElectionEnd::Collapsed { leader: 2 };
     assert_eq!(
         outcomes(&[attempt(1), attempt(2), attempt(3), establishment()]),
         [collapsed, collapsed, ELECTED]

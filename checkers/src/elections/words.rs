@@ -35,6 +35,14 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// Such as `, 3 times`, and nothing for once.
+pub fn repeated(times: usize) -> String {
+    match times {
+        1 => String::new(),
+        times => format!(", {times} times"),
+    }
+}
+
 pub fn state(state: PeerState) -> &'static str {
     match state {
         PeerState::Looking => "LOOKING",

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_history::{Micros, RunInfo};
 
 use super::millis;
-use crate::elections::{Cause, Election, Outcome};
+use crate::elections::{Cause, Election, ElectionEnd};
 
 /// How long a voter with a quorum waits for a better vote. It is not a setting.
 const FINALIZE_WAIT_MICROS: Micros = 200_000;
@@ -76,14 +76,16 @@ impl Anatomy {
         let attempts: Vec<&Election> = (elections[first..].iter())
             .take_while(|election| election.started < outage.end)
             .filter(|election| match election.outcome {
-                Outcome::Elected { .. } => election.established > Some(outage.start),
-                Outcome::Joined { .. } | Outcome::NotJoined { .. } => false,
-                Outcome::Collapsed { .. } | Outcome::NoQuorum | Outcome::Unknown => true,
+                ElectionEnd::Elected { .. } => election.established > Some(outage.start),
+                ElectionEnd::Joined { .. } | ElectionEnd::NotJoined { .. } => false,
+                ElectionEnd::Collapsed { .. } | ElectionEnd::NoQuorum | ElectionEnd::Unknown => {
+                    true
+                }
             })
             .collect();
         let opener = attempts.first()?;
         let winner = attempts.iter().rfind(|election| {
-            matches!(election.outcome, Outcome::Elected { .. })
+            matches!(election.outcome, ElectionEnd::Elected { .. })
                 && election.established <= Some(outage.end)
         });
         let within = |at: Option<Micros>, from| at.unwrap_or(outage.end).clamp(from, outage.end);
@@ -100,7 +102,8 @@ impl Anatomy {
         };
         let ran_out = attempts.iter().any(|election| {
             let took = election.ended - election.quorum.unwrap_or(election.started);
-            matches!(election.outcome, Outcome::Collapsed { .. }) && waited_out(limits.init(), took)
+            matches!(election.outcome, ElectionEnd::Collapsed { .. })
+                && waited_out(limits.init(), took)
         });
         let init_limit = Some(("initLimit × tickTime", limits.init()));
         let election_timeout = match decided - looked {

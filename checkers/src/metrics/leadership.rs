@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_history::{Epoch, Micros, NodeId, Role};
 
 use super::millis;
-use crate::elections::{Election, Outcome, RoleSpan, Roles};
+use crate::elections::{Election, ElectionEnd, RoleSpan, Roles};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ElectionCounts {
@@ -31,7 +31,7 @@ impl ElectionCounts {
             let counted = usize::from(window.contains(&election.started));
             counts.count += counted;
             match election.outcome {
-                Outcome::Elected { leader, .. } => {
+                ElectionEnd::Elected { leader, .. } => {
                     counts.new_epochs += counted;
                     if last_leader
                         .replace(leader)
@@ -40,7 +40,7 @@ impl ElectionCounts {
                         counts.leader_changes += counted;
                     }
                 }
-                Outcome::Joined { .. } => counts.rejoins += counted,
+                ElectionEnd::Joined { .. } => counts.rejoins += counted,
                 _ => counts.failed += counted,
             }
         }
@@ -87,7 +87,7 @@ fn newest_epoch(elections: &[Election], at: Micros) -> Option<Epoch> {
     let epochs = elections
         .iter()
         .filter_map(|election| match election.outcome {
-            Outcome::Elected { epoch, .. } if election.established? <= at => epoch,
+            ElectionEnd::Elected { epoch, .. } if election.established? <= at => epoch,
             _ => None,
         });
     epochs.max()

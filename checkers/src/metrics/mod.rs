@@ -105,7 +105,7 @@ impl Metrics {
             .into_iter()
             .find_map(|phase| history.phase_start(phase))
             .unwrap_or(history.end() + 1);
-        let run = Run {
+        let views = Views {
             history,
             limits: Limits::of(info),
             elections: elections_of(info, history),
@@ -117,10 +117,10 @@ impl Metrics {
             operations: OperationCounts::of(operations),
             write_latency: Latency::of(operations, true),
             read_latency: Latency::of(operations, false),
-            availability: run.gaps.availability(),
-            faults: run.faults(),
-            elections: ElectionCounts::within(&run.elections, start..end),
-            two_leaders_ms: millis(leadership::two_leaders(&run.roles)),
+            availability: views.gaps.availability(),
+            faults: views.faults(),
+            elections: ElectionCounts::within(&views.elections, start..end),
+            two_leaders_ms: millis(leadership::two_leaders(&views.roles)),
             ..Self::default()
         };
         let mut expired = BTreeSet::new();
@@ -167,7 +167,7 @@ impl SyncCounts {
 }
 
 /// The views of a history that each fault is measured against.
-struct Run<'h> {
+struct Views<'h> {
     history: &'h History,
     limits: Limits,
     elections: Vec<Election>,
@@ -177,7 +177,7 @@ struct Run<'h> {
     end: Micros,
 }
 
-impl Run<'_> {
+impl Views<'_> {
     fn faults(&self) -> Vec<FaultMetrics> {
         let faults = self.history.faults();
         let measure = |(index, span): (usize, &FaultSpan)| {

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, NodeId, Operation, Phase, Reply, Request, Round, Stat, Zxid};
+use zoobreak_history::{Micros, NodeId, OpId, Operation, Phase, Reply, Request, Round, Stat, Zxid};
 
 use super::replicas::Replica;
 use super::{EXAMPLES, examples, time, when};
@@ -25,6 +25,10 @@ struct Sighting<'h> {
 }
 
 impl Sighting<'_> {
+    fn op(&self) -> OpId {
+        self.operation.call.op
+    }
+
     /// The same for all sightings of one write.
     fn write(&self) -> Option<(Zxid, i32, Zxid)> {
         self.stat.map(|stat| (stat.czxid, stat.version, stat.mzxid))
@@ -73,8 +77,8 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         let same = |other: &[Sighting]| {
             other
                 .iter()
-                .map(|lost| lost.operation.call.op)
-                .eq(lost.iter().map(|lost| lost.operation.call.op))
+                .map(Sighting::op)
+                .eq(lost.iter().map(Sighting::op))
         };
         let round = groups.entry(replica.round).or_default();
         match round.iter_mut().find(|(_, other)| same(other)) {
@@ -83,15 +87,12 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         }
     }
     let overwritten = told.overwritten();
-    let mut lost: HashSet<u64> = overwritten
-        .iter()
-        .map(|(lost, _)| lost.operation.call.op)
-        .collect();
+    let mut lost: HashSet<OpId> = overwritten.iter().map(|(lost, _)| lost.op()).collect();
     let mut witnesses: Vec<Witness> = overwritten.iter().take(EXAMPLES).map(rolled_back).collect();
     for round in groups.values() {
         for (alike, missing) in round {
             let known = lost.len();
-            lost.extend(missing.iter().map(|lost| lost.operation.call.op));
+            lost.extend(missing.iter().map(Sighting::op));
             if lost.len() > known {
                 let everywhere = round.iter().all(|(_, others)| !others.is_empty());
                 witnesses.push(gone(alike, missing, everywhere));
@@ -135,6 +136,12 @@ impl<'h> Told<'h> {
             let Some((at, reply)) = operation.acknowledged() else {
                 continue;
             };
+            let sighting = |path, stat| Sighting {
+                path,
+                stat,
+                operation,
+                at,
+            };
             for part in parts.iter().zip(reply.parts()) {
                 let (path, stat) = match part {
                     (Request::Create { mode, .. }, Reply::Created { path, stat })
@@ -149,22 +156,15 @@ impl<'h> Told<'h> {
                         Reply::Stat(stat) | Reply::Data { stat, .. },
                     ) if stat.owner == 0 => (path, Some(stat)),
                     (Request::Delete { path, .. }, _) => {
-                        told.deletes.push(Sighting {
-                            path,
-                            stat: None,
-                            operation,
-                            at,
-                        });
+                        told.deletes.push(sighting(path, None));
                         continue;
                     }
                     _ => continue,
                 };
-                told.sightings.entry(path).or_default().push(Sighting {
-                    path,
-                    stat,
-                    operation,
-                    at,
-                });
+                told.sightings
+                    .entry(path)
+                    .or_default()
+                    .push(sighting(path, stat));
             }
         }
         for sightings in told.sightings.values_mut() {
@@ -220,8 +220,8 @@ impl<'h> Told<'h> {
             })
         }));
         missing.retain(|sighting: &Sighting| sighting.at <= replica.fresh_as_of);
-        missing.sort_by_key(|sighting| (sighting.at, sighting.operation.call.op, sighting.path));
-        missing.dedup_by_key(|sighting| sighting.operation.call.op);
+        missing.sort_by_key(|sighting| (sighting.at, sighting.op(), sighting.path));
+        missing.dedup_by_key(|sighting| sighting.op());
         missing
     }
 }
@@ -243,7 +243,7 @@ fn rolled_back((lost, usurper): &(Sighting, Sighting)) -> Witness {
             .dedup()
             .collect(),
         zxids: lost.stat.map(|stat| (stat.mzxid, stat.mzxid)),
-        operations: vec![lost.operation.call.op, usurper.operation.call.op],
+        operations: vec![lost.op(), usurper.op()],
     }
 }
 
@@ -270,10 +270,6 @@ fn gone(replicas: &[&Replica], lost: &[Sighting], everywhere: bool) -> Witness {
             .filter_map(|lost| Some(lost.stat?.mzxid))
             .minmax()
             .into_option(),
-        operations: lost
-            .iter()
-            .take(EXAMPLES)
-            .map(|lost| lost.operation.call.op)
-            .collect(),
+        operations: lost.iter().take(EXAMPLES).map(Sighting::op).collect(),
     }
 }

@@ -23,19 +23,13 @@ pub(crate) fn read_replicas(history: &History) -> Vec<Replica<'_>> {
             Event::Replica(part) => {
                 znodes.extend(part.znodes.iter().map(|znode| (&*znode.path, znode)));
                 if part.last {
-                    let (node, round, settled, znodes) = (
-                        part.node,
-                        part.round,
-                        part.settled,
-                        znodes.drain(..).collect(),
-                    );
                     replicas.push(Replica {
-                        node,
-                        round,
+                        node: part.node,
+                        round: part.round,
                         fresh_as_of,
                         read_at: *at,
-                        settled,
-                        znodes,
+                        settled: part.settled,
+                        znodes: znodes.drain(..).collect(),
                     });
                 }
             }

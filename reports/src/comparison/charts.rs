@@ -1,17 +1,15 @@
 //! A comparison's pictures.
 
 use itertools::Itertools;
-use plotters::coord::Shift;
 use plotters::prelude::*;
 
 use super::{Comparison, Estimate, FAILOVER, Metric, NEEDLESS_ELECTIONS};
 use crate::palette;
+use crate::svg::draw;
 
 const ROW_HEIGHT: u32 = 28;
 const FONT: (&str, u32) = ("sans-serif", 15);
 const GRID: RGBColor = RGBColor(0xe6, 0xe9, 0xed);
-
-type Drawn = DrawResult<(), SVGBackend<'static>>;
 
 /// A row for each variant, under its number: each run, the mean and its interval.
 pub(super) fn distribution(results: &Comparison, metric: &Metric) -> String {
@@ -141,15 +139,4 @@ fn ends(estimate: &Estimate) -> (f64, f64) {
 /// Where an axis from 0 ends.
 fn reach(values: impl Iterator<Item = f64>) -> f64 {
     values.fold(1.0, f64::max) * 1.05
-}
-
-fn draw(size: (u32, u32), paint: impl FnOnce(&DrawingArea<SVGBackend, Shift>) -> Drawn) -> String {
-    let mut svg = String::new();
-    {
-        let area = SVGBackend::with_string(&mut svg, size).into_drawing_area();
-        paint(&area)
-            .and_then(|()| area.present())
-            .expect("drawing into a string cannot fail");
-    }
-    svg
 }

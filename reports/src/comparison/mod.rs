@@ -11,11 +11,14 @@ use zoobreak_checkers::Verdict;
 
 use crate::palette;
 pub use results::{
-    Advice, Axis, Comparison, Difference, Estimate, FAILOVER, Metric, NEEDLESS_ELECTIONS, Run,
-    Sample, Unit, Variant,
+    Advice, Axis, ComparedRun, Comparison, Difference, Estimate, FAILOVER, Metric,
+    NEEDLESS_ELECTIONS, Sample, Unit, Variant,
 };
 pub use spreadsheet::{runs_csv, variants_csv};
 pub use text::text;
+
+/// As the first release named it.
+pub use ComparedRun as Run;
 
 /// Besides any metric on which the variants differ.
 const ALWAYS_DRAWN: [&str; 3] = [FAILOVER, NEEDLESS_ELECTIONS, "write_outage_ms"];

@@ -27,7 +27,7 @@ pub struct Comparison {
     pub variants: Vec<Variant>,
     /// Only those that chance does not explain.
     pub differences: Vec<Difference>,
-    pub runs: Vec<Run>,
+    pub runs: Vec<ComparedRun>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -100,7 +100,7 @@ pub struct Difference {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
+pub struct ComparedRun {
     pub number: usize,
     pub folder: String,
     pub variant: usize,

@@ -8,7 +8,12 @@ use askama::Template;
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
-pub use results::{Changes, Counts, Coverage, FailoverChange, Finding, Nightly, Outcome, Run};
+pub use results::{
+    Changes, Counts, Coverage, FailoverChange, Finding, Nightly, NightlyRun, RunStatus,
+};
+
+/// As the first release named them.
+pub use {NightlyRun as Run, RunStatus as Outcome};
 
 #[derive(Template)]
 #[template(path = "nightly.html")]
@@ -22,9 +27,9 @@ pub fn report(results: &Nightly) -> String {
 
 impl Page<'_> {
     /// The most telling file that it has.
-    fn link(&self, run: &Run) -> String {
+    fn link(&self, run: &NightlyRun) -> String {
         let file = match run.outcome {
-            Outcome::Crashed => "run.json",
+            RunStatus::Crashed => "run.json",
             _ if run.kept => "report.html",
             _ => "results.json",
         };
@@ -104,10 +109,10 @@ pub fn junit(results: &Nightly) -> String {
     for run in &results.runs {
         let complaint = run.complaint.as_deref().unwrap_or_default();
         let outcome = match run.outcome {
-            Outcome::Passed => TestCaseStatus::success(),
-            Outcome::Violation => continue,
-            Outcome::Inconclusive => status(TestCaseStatus::skipped(), complaint),
-            Outcome::Crashed => failed(NonSuccessKind::Error, complaint),
+            RunStatus::Passed => TestCaseStatus::success(),
+            RunStatus::Violation => continue,
+            RunStatus::Inconclusive => status(TestCaseStatus::skipped(), complaint),
+            RunStatus::Crashed => failed(NonSuccessKind::Error, complaint),
         };
         runs.add_test_case(case(&run.folder, outcome, run.duration_s));
     }

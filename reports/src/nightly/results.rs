@@ -27,7 +27,7 @@ pub struct Nightly {
     pub findings: Vec<Finding>,
     pub baseline: Option<Changes>,
     pub coverage: Coverage,
-    pub runs: Vec<Run>,
+    pub runs: Vec<NightlyRun>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -84,10 +84,10 @@ pub struct Coverage {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Run {
+pub struct NightlyRun {
     pub number: usize,
     pub folder: String,
-    pub outcome: Outcome,
+    pub outcome: RunStatus,
     pub signature: Option<String>,
     pub complaint: Option<String>,
     pub duration_s: f64,
@@ -99,7 +99,7 @@ pub struct Run {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum RunStatus {
     Passed,
     Violation,
     Inconclusive,
@@ -107,7 +107,7 @@ pub enum Outcome {
     Crashed,
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for RunStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)
     }

@@ -130,10 +130,7 @@ impl Timeline {
     pub(crate) fn add_elections(&mut self, elections: &[Election], listed: &BTreeSet<usize>) {
         let mark = |(index, election): (usize, &Election)| {
             let number = index + 1;
-            let times = match election.times {
-                1 => String::new(),
-                times => format!(", {times} times"),
-            };
+            let times = words::repeated(election.times);
             Mark {
                 span: election.started..election.ended,
                 class: "vote",

@@ -9,12 +9,12 @@ use zoobreak_checkers::elections::RoleSpan;
 use zoobreak_history::Micros;
 
 use crate::palette;
+use crate::svg::{self, Drawn};
 
 /// Plotters rounds to whole units, so there are enough of them for the deepest zoom.
 const CANVAS: (u32, u32) = (1_000_000, 1000);
 
 type Plane<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-type Drawn = DrawResult<(), SVGBackend<'static>>;
 
 pub(super) struct Line {
     pub(super) colour: RGBColor,
@@ -47,15 +47,10 @@ pub(super) fn lines(axis: &Range<Micros>, lines: &[Line]) -> String {
 }
 
 fn draw(axis: &Range<Micros>, paint: impl FnOnce(&mut Plane) -> Drawn) -> String {
-    let mut svg = String::new();
-    {
-        let area = SVGBackend::with_string(&mut svg, CANVAS).into_drawing_area();
-        ChartBuilder::on(&area)
-            .build_cartesian_2d(axis.start as f64..axis.end as f64, 0.0..1.0)
-            .and_then(|mut plane| paint(&mut plane))
-            .and_then(|()| area.present())
-            .expect("drawing into a string cannot fail");
-    }
+    let (across, up) = (axis.start as f64..axis.end as f64, 0.0..1.0);
+    let svg = svg::draw(CANVAS, |area| {
+        paint(&mut ChartBuilder::on(area).build_cartesian_2d(across, up)?)
+    });
     svg.replacen(
         "<svg ",
         r#"<svg preserveAspectRatio="none" aria-hidden="true" "#,

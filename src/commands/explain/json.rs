@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use zoobreak_checkers::diagnoses::Diagnosis;
-use zoobreak_checkers::elections::{Election, Outcome, Step, StepKind, words};
+use zoobreak_checkers::elections::{Election, ElectionEnd, Step, StepKind, words};
 use zoobreak_history::Micros;
 use zoobreak_logs::Reading;
 use zoobreak_reports::Clock;
@@ -58,7 +58,7 @@ fn time(at: Micros) -> String {
 
 fn election(election: &Election) -> Value {
     let epoch = match election.outcome {
-        Outcome::Elected { epoch, .. } => epoch,
+        ElectionEnd::Elected { epoch, .. } => epoch,
         _ => None,
     };
     let syncs = election

@@ -70,10 +70,7 @@ fn files(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
 }
 
 fn election(out: &mut impl Write, election: &Election) -> io::Result<()> {
-    let times = match election.times {
-        1 => String::new(),
-        times => format!(", {times} times"),
-    };
+    let times = words::repeated(election.times);
     writeln!(
         out,
         "  {} {:>9}  {}{times} ({})",

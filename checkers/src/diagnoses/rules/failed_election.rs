@@ -5,7 +5,7 @@ use zoobreak_history::Micros;
 
 use super::{Context, Judge, SECOND, limit};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Cause, Election, Loss, Outcome, words};
+use crate::elections::{Cause, Election, ElectionEnd, Loss, words};
 
 /// A node logs this as its next wait after three seconds without a vote.
 const LONG_BACKOFF: Micros = 3_200_000;
@@ -14,7 +14,8 @@ const START_UP: Micros = 30 * SECOND;
 
 impl Judge {
     pub(super) fn failed_handshake(&mut self, election: &Election, context: &Context) {
-        let (Outcome::Collapsed { leader } | Outcome::NotJoined { leader }) = election.outcome
+        let (ElectionEnd::Collapsed { leader } | ElectionEnd::NotJoined { leader }) =
+            election.outcome
         else {
             return;
         };
@@ -50,7 +51,7 @@ impl Judge {
             return;
         };
         let finding = match election.outcome {
-            Outcome::Collapsed { .. } => format!(
+            ElectionEnd::Collapsed { .. } => format!(
                 "Node {leader} won the vote, but no quorum finished the epoch handshake and sync \
                  with it within {limit}, so the election began again."
             ),
@@ -96,8 +97,8 @@ impl Judge {
             note.clue == Clue::LearnerTimedOut && !election.nodes.contains(&note.quote.node)
         });
         let leader_stayed = match election.outcome {
-            Outcome::Joined { .. } | Outcome::NotJoined { .. } => true,
-            Outcome::NoQuorum => dropped.is_some() || trigger.cause == Cause::StillLooking,
+            ElectionEnd::Joined { .. } | ElectionEnd::NotJoined { .. } => true,
+            ElectionEnd::NoQuorum => dropped.is_some() || trigger.cause == Cause::StillLooking,
             _ => false,
         };
         if leader_stayed {

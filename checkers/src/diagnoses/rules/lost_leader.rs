@@ -5,7 +5,7 @@ use zoobreak_history::{Micros, NodeId};
 
 use super::{Context, HOUR, Judge, SECOND, limit};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Election, Loss, Outcome, words};
+use crate::elections::{Election, ElectionEnd, Loss, words};
 
 /// The lines about one loss come within this of each other.
 const BURST: Micros = 3 * SECOND;
@@ -99,7 +99,7 @@ impl Judge {
             .find(is_reaction)
             .filter(|note| note.clue != Clue::Started)
         else {
-            let alone = election.outcome == Outcome::NoQuorum && timeouts.len() == 1;
+            let alone = election.outcome == ElectionEnd::NoQuorum && timeouts.len() == 1;
             let doubt = match leader.is_some_and(|id| context.logged.contains(&id)) {
                 true => {
                     "Its log says nothing until it ends or restarts, so a hung process, a failed host and a kill during a partition look the same."
@@ -141,7 +141,7 @@ impl Judge {
             .chain(stepped_down);
         if cut_off.is_some() {
             let finding = format!("{silence} It was running, and heard nothing from them either.");
-            if election.outcome != Outcome::NoQuorum || stepped_down.is_some() {
+            if election.outcome != ElectionEnd::NoQuorum || stepped_down.is_some() {
                 self.found
                     .add(Kind::Partition, leader, finding, None, notes);
             }

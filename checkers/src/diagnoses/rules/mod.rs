@@ -11,7 +11,7 @@ use zoobreak_history::{Micros, NodeId};
 
 use super::diagnosis::Diagnoses;
 use super::{Clue, Diagnosis, Kind, Note};
-use crate::elections::{Election, Outcome, words};
+use crate::elections::{Election, ElectionEnd, words};
 use crate::metrics::Limits;
 
 const SECOND: Micros = 1_000_000;
@@ -64,7 +64,7 @@ impl Judge {
     pub(super) fn election(&mut self, election: &Election, context: &Context) {
         if election.follows_a_lost_leader() {
             self.lost_leader(election, context);
-            if matches!(election.outcome, Outcome::Elected { .. }) {
+            if matches!(election.outcome, ElectionEnd::Elected { .. }) {
                 self.count_loss(election, context);
                 self.client_errors(election, context);
             }
