@@ -10,7 +10,7 @@ use super::grouped::{Grouped, PathId};
 pub(super) type Op<'h> = &'h Operation<'h>;
 
 /// What an operation's completion says, if it has a definite one.
-pub(super) trait Answer<'h> {
+pub(crate) trait Answer<'h> {
     /// `Micros::MAX` if the outcome is unknown, as it may take effect at any time.
     fn returned(&self) -> Micros;
     fn reply(&self) -> Option<&'h Reply>;

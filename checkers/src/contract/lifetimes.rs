@@ -10,6 +10,7 @@ use zoobreak_history::{
 };
 
 use super::ledger::{Answer, Ledger, Op};
+use crate::metrics::Limits;
 
 /// For the rounding of timers to ticks, and for a busy host.
 const GRACE: Micros = 1_000_000;
@@ -49,10 +50,7 @@ pub(super) struct Lifetimes<'h> {
 
 impl<'h> Lifetimes<'h> {
     pub(super) fn new(info: &RunInfo, history: &'h History, ledger: &Ledger<'h>) -> Self {
-        let tick_ms = info
-            .settings
-            .get("tickTime")
-            .and_then(|ms| ms.parse::<u32>().ok());
+        let tick_ms = Limits::of(info).tick_ms;
         let mut lifetimes = Self {
             tick: tick_ms.map(|ms| Micros::from(ms) * 1000),
             faults: history.faults(),

@@ -16,4 +16,4 @@ pub(crate) mod watches;
 pub(crate) mod writes;
 
 pub use freshness::Staleness;
-pub(crate) use ledger::Ledger;
+pub(crate) use ledger::{Answer, Ledger};

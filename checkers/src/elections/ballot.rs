@@ -113,19 +113,15 @@ fn handshake(message: &Handshake) -> String {
         }
         Handshake::LeaderInfo { epoch } => format!("LEADERINFO: the epoch is {epoch}"),
         Handshake::AckEpoch {
-            current_epoch: -1,
-            zxid,
-        } => format!(
-            "ACKEPOCH: it had accepted that epoch before; last zxid {}",
-            words::zxid(zxid)
-        ),
-        Handshake::AckEpoch {
             current_epoch,
             zxid,
-        } => format!(
-            "ACKEPOCH: currentEpoch {current_epoch}, last zxid {}",
-            words::zxid(zxid)
-        ),
+        } => {
+            let epoch = match current_epoch {
+                -1 => "it had accepted that epoch before;".into(),
+                epoch => format!("currentEpoch {epoch},"),
+            };
+            format!("ACKEPOCH: {epoch} last zxid {}", words::zxid(zxid))
+        }
         Handshake::Sync { kind, zxid } => {
             let (what, up_to) = match kind {
                 SyncKind::Diff => ("the commits that the learner lacks", ", up to"),

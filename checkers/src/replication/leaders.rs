@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use zoobreak_history::{History, NodeId, Operation};
 
-use super::terms::{Commit, Terms, describe, own_zxid};
+use super::terms::{Commit, Terms, describe};
 use super::{EXAMPLES, blind_spot, time};
+use crate::contract::Answer;
 use crate::elections::words::{count, nodes};
 use crate::observed::Observed;
 use crate::verdict::{Judgement, Witness};
@@ -18,26 +19,22 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         .filter(|told| on_the_wire.iter().all(|seen| seen.zxids != told.zxids));
     let reused: Vec<Witness> = told.collect();
     let reused = [on_the_wire, reused].concat();
-    let summary = match (witnesses.len(), reused.is_empty()) {
-        (0, true) if terms.established.is_empty() => {
-            return Judgement::Unknown("no leader was ever seen".into());
-        }
-        (0, true) => {
-            let sound = format!(
+    if witnesses.is_empty() && reused.is_empty() {
+        return match (terms.established.len(), blind_spot(history)) {
+            (0, _) => Judgement::Unknown("no leader was ever seen".into()),
+            (_, Some(why)) => Judgement::Unknown(why.into()),
+            (epochs, None) => Judgement::Valid(format!(
                 "{} had one leader each, and no zxid was committed twice",
-                count(terms.established.len(), "epoch")
-            );
-            return blind_spot(history).map_or(Judgement::Valid(sound), |why| {
-                Judgement::Unknown(why.into())
-            });
-        }
-        (0, false) => "a zxid was committed twice".into(),
-        (epochs, true) => format!("{} had more than one leader", count(epochs, "epoch")),
-        (epochs, false) => format!(
-            "{} had more than one leader, and a zxid was committed twice",
-            count(epochs, "epoch")
-        ),
-    };
+                count(epochs, "epoch")
+            )),
+        };
+    }
+    let epochs = count(witnesses.len(), "epoch");
+    let found = [
+        (!witnesses.is_empty()).then(|| format!("{epochs} had more than one leader")),
+        (!reused.is_empty()).then(|| "a zxid was committed twice".into()),
+    ];
+    let summary = found.into_iter().flatten().join(", and ");
     witnesses.truncate(EXAMPLES);
     witnesses.extend(reused);
     Judgement::Invalid(summary, witnesses)
@@ -112,7 +109,7 @@ fn committed_twice(history: &History, operations: &[Operation], terms: &Terms) -
 fn acknowledged_twice(operations: &[Operation]) -> Vec<Witness> {
     let writes = operations
         .iter()
-        .filter_map(|operation| Some((own_zxid(operation)?, operation)));
+        .filter_map(|operation| Some((operation.own_zxid()?, operation)));
     let clashes = writes
         .sorted_by_key(|(zxid, _)| *zxid)
         .tuple_windows()

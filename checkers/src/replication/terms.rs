@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use zoobreak_history::{
-    Entry, Epoch, Event, History, Micros, NodeId, Operation, QuorumEvent, QuorumMessage, Reply,
-    Request, Role, RoleSample, SyncKind, Zxid,
+    Entry, Epoch, Event, History, Micros, NodeId, Operation, QuorumEvent, QuorumMessage, Role,
+    RoleSample, SyncKind, Zxid,
 };
+
+use crate::contract::Answer;
 
 #[derive(Default)]
 pub(crate) struct Terms {
@@ -94,7 +96,7 @@ impl Terms {
             .map(|commit| (commit.zxid, commit.epoch));
         let told_to_clients = operations
             .iter()
-            .filter_map(own_zxid)
+            .filter_map(Answer::own_zxid)
             .map(|zxid| (zxid, zxid.epoch()));
         let mut committed: Vec<(Zxid, Epoch)> = on_the_wire.chain(told_to_clients).collect();
         committed.sort();
@@ -189,27 +191,6 @@ impl Terms {
     }
 }
 
-/// The zxid of an acknowledged write, where its reply tells it.
-pub(super) fn own_zxid(operation: &Operation) -> Option<Zxid> {
-    let (_, reply) = operation.acknowledged()?;
-    operation
-        .call
-        .request
-        .parts()
-        .iter()
-        .zip(reply.parts())
-        .find_map(|part| match part {
-            (
-                Request::Create { .. },
-                Reply::Created {
-                    stat: Some(stat), ..
-                },
-            )
-            | (Request::Set { .. }, Reply::Stat(stat)) => Some(stat.mzxid),
-            _ => None,
-        })
-}
-
 /// What a transaction did, as far as the history tells. Slow: it is for witnesses.
 pub(super) fn describe(
     history: &History,
@@ -231,14 +212,8 @@ pub(super) fn describe(
         _ => None,
     });
     let requested = || {
-        Some(
-            operations
-                .iter()
-                .find(|operation| own_zxid(operation) == Some(zxid))?
-                .call
-                .request
-                .to_string(),
-        )
+        let write = operations.iter().find(|it| it.own_zxid() == Some(zxid))?;
+        Some(write.call.request.to_string())
     };
     proposed
         .or_else(requested)
