@@ -149,10 +149,10 @@ impl Baseline {
 
 #[cfg(test)]
 mod tests {
-    use zoobreak_history::{Entry, Event, FaultStart, RunFolder};
+    use zoobreak_checkers::metrics::{Anatomy, Outage, Part};
+    use zoobreak_history::{Entry, Event, FaultStart};
 
     use super::*;
-    use crate::conclusion::Checked;
 
     fn night(signatures: [&str; 2], silence_ms: f64) -> Baseline {
         let run = |nth: u32| {
@@ -170,21 +170,35 @@ mod tests {
 
     #[test]
     fn a_failover_counts_by_the_nodes_that_its_fault_hit_and_not_by_its_wording() {
-        let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/format-1");
-        let run = Checked::read(&RunFolder::open(&stored).unwrap()).unwrap();
-        let mut measured = run.results.metrics.faults.iter();
-        let failover = measured.find(|fault| {
-            fault
-                .outage
-                .as_ref()
-                .is_some_and(|it| it.anatomy.is_some() && !it.at_least)
-        });
+        let part = Part {
+            duration_ms: 75.0,
+            timeout: None,
+            timeout_ms: None,
+        };
+        let anatomy = Anatomy {
+            detection: part.clone(),
+            election: part.clone(),
+            sync: part.clone(),
+            first_write: part,
+        };
+        let fault = FaultMetrics {
+            fault: 0,
+            kind: "kill".into(),
+            description: String::new(),
+            passing: false,
+            started_ms: 0.0,
+            healed_ms: None,
+            outage: Some(Outage {
+                started_ms: 0.0,
+                duration_ms: 300.0,
+                at_least: false,
+                anatomy: Some(anatomy),
+            }),
+            rejoin: None,
+            elections: Default::default(),
+        };
         let metrics = Metrics {
-            faults: vec![FaultMetrics {
-                kind: "kill".into(),
-                description: String::new(),
-                ..failover.unwrap().clone()
-            }],
+            faults: vec![fault],
             ..Metrics::default()
         };
         let after_a_crash_of = |nodes| {
@@ -203,7 +217,7 @@ mod tests {
             )
             .0[0]
         };
-        assert!(after_a_crash_of(vec![3]).is_some());
+        assert_eq!(after_a_crash_of(vec![3]), Some(300.0));
         assert_eq!(after_a_crash_of(vec![2, 3]), None);
     }
 
