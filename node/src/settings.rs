@@ -8,9 +8,8 @@ use zoobreak_formats::config::{ConfigError, Server, ServerAddress, ZooCfg, host_
 use zoobreak_formats::data_dir::{self, VERSION_FOLDER};
 use zoobreak_formats::properties::Properties;
 
-use crate::Defect;
-use crate::server::{Millis, Sid};
-use crate::storage::StorageSettings;
+use crate::defect::Defect;
+use crate::units::{Millis, Sid};
 
 /// What the protocol needs to know.
 #[derive(Debug, Clone)]
@@ -49,6 +48,16 @@ impl Settings {
             half + 1
         }
     }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct StorageSettings {
+    /// Also holds the epoch files.
+    pub(crate) snapshot_dir: PathBuf,
+    pub(crate) log_dir: PathBuf,
+    pub(crate) sync_log: bool,
+    /// Log files grow by this many bytes at a time.
+    pub(crate) preallocation: u64,
 }
 
 /// The settings, and where the node's sockets and files are.

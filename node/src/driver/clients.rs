@@ -11,17 +11,18 @@ use zoobreak_formats::DecodeError;
 use zoobreak_formats::client::MAX_REQUEST_BYTES;
 use zoobreak_formats::jute::split_frame;
 
-use super::{Event, Inbox, read_more};
-use crate::server::{Conn, Input};
+use super::inbox::{Event, Inbox};
+use super::sockets::{accept, read_more};
+use crate::messages::{Conn, Input};
 
 /// How long a client may take to say what it wants, or to take delivery of a reply.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// Beyond this many unanswered requests, a client's further ones wait in its socket.
 const MAX_IN_FLIGHT: usize = 128;
 
-pub(super) async fn accept(listener: TcpListener, inbox: Inbox) {
+pub(super) async fn serve_all(listener: TcpListener, inbox: Inbox) {
     for conn in (0..).map(Conn) {
-        let (stream, inbox) = (super::accept(&listener).await, inbox.clone());
+        let (stream, inbox) = (accept(&listener).await, inbox.clone());
         tokio::spawn(async move {
             // However the connection ends, the end is all that the server needs to know.
             let _ = serve(stream, conn, &inbox).await;

@@ -4,8 +4,9 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{io, iter, thread};
 
-use super::{Event, Inbox, Logger};
-use crate::server::{DiskOp, Input, Ticket};
+use super::inbox::{Event, Inbox};
+use super::logger::Logger;
+use crate::messages::{DiskOp, Input, Ticket};
 use crate::storage::{Storage, StorageError};
 
 const SLOW_SYNC: Duration = Duration::from_secs(1);

@@ -12,9 +12,12 @@ use zoobreak_formats::quorum::{Packet, PacketKind, SNAP_SIGNATURE, SnapScanner};
 use zoobreak_formats::snapshot::{MAX_SNAPSHOT_BYTES, Snapshot};
 use zoobreak_formats::{DecodeError, Jute};
 
-use super::{BATCH, Event, Inbox, Logger, Task, accept, connect, listen, read_more};
-use crate::server::{Input, Link, LinkEvent, Sid};
+use super::inbox::{BATCH, Event, Inbox};
+use super::logger::Logger;
+use super::sockets::{accept, connect, listen, read_more};
+use crate::messages::{Input, Link, LinkEvent};
 use crate::settings::Deployment;
+use crate::units::Sid;
 
 pub(super) struct Links {
     own_id: Sid,
@@ -175,4 +178,19 @@ async fn receive_snapshot(
         read_more(reader, received).await?;
     }
     Err(io::ErrorKind::FileTooLarge.into())
+}
+
+/// Ends its task when dropped.
+struct Task(tokio::task::AbortHandle);
+
+impl Task {
+    fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self(tokio::spawn(work).abort_handle())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
 }

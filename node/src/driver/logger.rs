@@ -4,18 +4,13 @@ use std::io::Write;
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::server::{LogLine, Sid};
+use crate::messages::LogLine;
+use crate::units::Sid;
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Logger {
-    id: Sid,
-}
+pub(super) struct Logger(pub(super) Sid);
 
 impl Logger {
-    pub(super) fn new(id: Sid) -> Self {
-        Self { id }
-    }
-
     #[track_caller]
     pub(super) fn info(self, message: String) {
         self.write(&LogLine::new("INFO", message));
@@ -26,14 +21,8 @@ impl Logger {
         self.write(&LogLine::new("WARN", message));
     }
 
-    pub(super) fn write(
-        self,
-        LogLine {
-            level,
-            origin,
-            message,
-        }: &LogLine,
-    ) {
+    pub(super) fn write(self, entry: &LogLine) {
+        let (level, origin, message) = (entry.level, entry.origin, &entry.message);
         let now = SystemTime::now().max(SystemTime::UNIX_EPOCH);
         let time = humantime::format_rfc3339_millis(now).to_string();
         let time = time
@@ -42,7 +31,7 @@ impl Logger {
             .replace('.', ",");
         let file = origin.file().trim_end_matches("/mod.rs");
         let module = Path::new(file).file_stem().unwrap_or_default().display();
-        let (id, line) = (self.id, origin.line());
+        let (id, line) = (self.0, origin.line());
         let text = format!(
             "{time} [myid:{id}] - {level:<5} [QuorumPeer[myid={id}]:{module}@{line}] - {message}\n"
         );

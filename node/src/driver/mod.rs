@@ -4,57 +4,33 @@
 
 mod clients;
 mod disk;
+mod inbox;
 mod links;
 mod logger;
+mod sockets;
 mod votes;
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
-use std::io;
 use std::time::{Duration, SystemTime};
 
+use inbox::{BATCH, Event, Inbox};
 use links::Links;
 use logger::Logger;
-use tokio::io::AsyncReadExt;
-use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 use tokio::task::yield_now;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until};
 use votes::Votes;
 
-use crate::NodeError;
-use crate::server::{Conn, Effect, Input, LogLine, Millis, Server, Time};
+use crate::error::NodeError;
+use crate::messages::{Conn, Effect, Input, LogLine};
+use crate::server::Server;
 use crate::settings::Deployment;
-use crate::storage::{Storage, StorageError};
-
-/// How many events are handled before the sockets and the disk get their turn.
-const BATCH: usize = 1024;
-
-enum Event {
-    Input(Input),
-    LearnerArrived(TcpStream),
-    ClientArrived(Conn, mpsc::UnboundedSender<Vec<u8>>),
-    Word(String, oneshot::Sender<String>),
-    DiskFailed(StorageError),
-}
-
-/// The way from every task to the main loop.
-#[derive(Clone)]
-struct Inbox(mpsc::UnboundedSender<Event>);
-
-impl Inbox {
-    fn send(&self, event: Event) {
-        // It fails only once the main loop has ended, and the process with it.
-        let _ = self.0.send(event);
-    }
-
-    fn input(&self, input: Input) {
-        self.send(Event::Input(input));
-    }
-}
+use crate::storage::Storage;
+use crate::units::{Millis, Time};
 
 pub(crate) fn run(deployment: Deployment) -> Result<Infallible, NodeError> {
-    let logger = Logger::new(deployment.settings.id);
+    let logger = Logger(deployment.settings.id);
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build();
@@ -78,7 +54,7 @@ async fn serve(deployment: Deployment, logger: Logger) -> Result<Infallible, Nod
         defect.unwrap_or_default()
     ));
     // The port comes first: it keeps a second process with the same zoo.cfg away from the files.
-    let client_port = listen(&deployment.client_address).await?;
+    let client_port = sockets::listen(&deployment.client_address).await?;
     let (storage, epochs, image) =
         Storage::open(deployment.storage.clone()).map_err(NodeError::Load)?;
     logger.info(format!(
@@ -86,7 +62,7 @@ async fn serve(deployment: Deployment, logger: Logger) -> Result<Infallible, Nod
         image.zxid,
         image.last_zxid()
     ));
-    tokio::spawn(clients::accept(client_port, inbox.clone()));
+    tokio::spawn(clients::serve_all(client_port, inbox.clone()));
     let started = Instant::now();
     let mut driver = Driver {
         votes: Votes::start(&deployment, &inbox, logger).await?,
@@ -102,14 +78,16 @@ async fn serve(deployment: Deployment, logger: Logger) -> Result<Infallible, Nod
         let deadline = driver
             .server
             .deadline()
-            .map(|deadline| started + millis(deadline));
+            .map(|deadline| started + Duration::from_millis(deadline));
         tokio::select! {
             biased;
             _ = events.recv_many(&mut batch, BATCH) => {}
             () = sleep_until(deadline.unwrap_or(started)), if deadline.is_some() => {}
         }
         let now = time_since(started);
-        if deadline.is_some_and(|deadline| deadline <= started + millis(now.monotonic)) {
+        if deadline
+            .is_some_and(|deadline| deadline <= started + Duration::from_millis(now.monotonic))
+        {
             // After a pause, what waits in the sockets counts before any timeout does. It takes
             // one turn of the runtime to poll them, and one for their readers to run.
             yield_now().await;
@@ -188,67 +166,5 @@ fn time_since(started: Instant) -> Time {
     Time {
         monotonic: started.elapsed().as_millis() as Millis,
         wall_ms: wall.as_millis() as i64,
-    }
-}
-
-fn millis(duration: Millis) -> Duration {
-    Duration::from_millis(duration)
-}
-
-async fn listen(address: &str) -> Result<TcpListener, NodeError> {
-    TcpListener::bind(address)
-        .await
-        .map_err(|cause| NodeError::Listen {
-            address: address.to_owned(),
-            cause,
-        })
-}
-
-async fn accept(listener: &TcpListener) -> TcpStream {
-    loop {
-        match listener
-            .accept()
-            .await
-            .and_then(|(stream, _)| undelayed(stream))
-        {
-            Ok(stream) => return stream,
-            // Out of descriptors, most likely: give others time to close.
-            Err(_) => sleep(millis(20)).await,
-        }
-    }
-}
-
-async fn connect(address: &str) -> io::Result<TcpStream> {
-    undelayed(TcpStream::connect(address).await?)
-}
-
-fn undelayed(stream: TcpStream) -> io::Result<TcpStream> {
-    stream.set_nodelay(true)?;
-    Ok(stream)
-}
-
-/// The end of the stream is an error.
-async fn read_more(
-    stream: &mut (impl AsyncReadExt + Unpin),
-    received: &mut Vec<u8>,
-) -> io::Result<()> {
-    match stream.read_buf(received).await? {
-        0 => Err(io::ErrorKind::UnexpectedEof.into()),
-        _ => Ok(()),
-    }
-}
-
-/// Ends its task when dropped.
-struct Task(tokio::task::AbortHandle);
-
-impl Task {
-    fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
-        Self(tokio::spawn(work).abort_handle())
-    }
-}
-
-impl Drop for Task {
-    fn drop(&mut self) {
-        self.0.abort();
     }
 }

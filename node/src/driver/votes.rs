@@ -13,10 +13,13 @@ use zoobreak_formats::config::{ServerAddress, host_and_port};
 use zoobreak_formats::election::{Handshake, Notification};
 use zoobreak_formats::{DecodeError, Jute};
 
-use super::{Inbox, Logger, accept, connect, listen, millis, read_more};
-use crate::NodeError;
-use crate::server::{Input, Sid};
+use super::inbox::Inbox;
+use super::logger::Logger;
+use super::sockets::{accept, connect, listen, read_more};
+use crate::error::NodeError;
+use crate::messages::Input;
 use crate::settings::Deployment;
+use crate::units::Sid;
 
 /// The newest vote for each peer. An older one that has not left is never sent.
 pub(super) struct Votes(BTreeMap<Sid, watch::Sender<Option<Notification>>>);
@@ -47,7 +50,7 @@ impl Votes {
                     sid: own_id,
                     address: Some(own_address.clone()),
                 },
-                cnx_timeout: millis(deployment.cnx_timeout),
+                cnx_timeout: Duration::from_millis(deployment.cnx_timeout),
                 inbox: inbox.clone(),
                 logger,
             };
@@ -56,7 +59,7 @@ impl Votes {
         tokio::spawn(admit(
             listener,
             Arc::new(doors),
-            millis(deployment.settings.sync_limit),
+            Duration::from_millis(deployment.settings.sync_limit),
         ));
         Ok(votes)
     }

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use zoobreak_formats::election::{Notification, PeerState};
 
-use super::{Effect, Millis, Peer, Sid};
-use crate::Defect;
+use super::peer::Peer;
+use crate::defect::Defect;
+use crate::messages::Effect;
 use crate::settings::Settings;
+use crate::units::{Millis, Sid};
 
 /// How long a vote with a quorum waits for a better one.
 const FINALIZE_WAIT: Millis = 200;
@@ -35,25 +37,16 @@ impl Vote {
     }
 
     pub(super) fn send(self, peer: &mut Peer, to: Sid, state: PeerState) {
-        let Self {
-            leader,
-            zxid,
-            peer_epoch,
-            round,
-        } = self;
-        let (version, config) = (Notification::VERSION, peer.settings.membership.clone());
-        peer.out.push(Effect::Vote(
-            to,
-            Notification {
-                state,
-                leader,
-                zxid,
-                round,
-                peer_epoch,
-                version,
-                config,
-            },
-        ));
+        let notification = Notification {
+            state,
+            leader: self.leader,
+            zxid: self.zxid,
+            round: self.round,
+            peer_epoch: self.peer_epoch,
+            version: Notification::VERSION,
+            config: peer.settings.membership.clone(),
+        };
+        peer.out.push(Effect::Vote(to, notification));
     }
 }
 
@@ -84,20 +77,16 @@ pub(super) struct Election {
 
 impl Election {
     pub(super) fn start(peer: &mut Peer, round: i64) -> Self {
-        let own = if peer.settings.is_observer() {
-            Vote {
-                leader: i64::MIN,
-                zxid: i64::MIN,
-                peer_epoch: i64::MIN,
-                round,
-            }
+        let (leader, zxid, peer_epoch) = if peer.settings.is_observer() {
+            (i64::MIN, i64::MIN, i64::MIN)
         } else {
-            Vote {
-                leader: peer.settings.id,
-                zxid: peer.db.last_zxid(),
-                peer_epoch: peer.epochs.current,
-                round,
-            }
+            (peer.settings.id, peer.db.last_zxid(), peer.epochs.current)
+        };
+        let own = Vote {
+            leader,
+            zxid,
+            peer_epoch,
+            round,
         };
         peer.out.info("Peer state changed: looking");
         peer.out.info(PeerState::Looking.name());

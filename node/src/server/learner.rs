@@ -6,8 +6,11 @@ use zoobreak_formats::quorum::{LearnerInfo, PROTOCOL_VERSION, Packet, PacketKind
 use zoobreak_formats::snapshot::Snapshot;
 use zoobreak_formats::{Jute, zxid};
 
-use super::{DiskOp, Effect, Entry, Image, Link, LinkEvent, Millis, Outcome, Peer, Sid, Ticket};
-use crate::Defect;
+use super::peer::{Outcome, Peer};
+use crate::database::{Entry, Image};
+use crate::defect::Defect;
+use crate::messages::{DiskOp, Effect, Link, LinkEvent, Ticket};
+use crate::units::{Millis, Sid};
 
 /// The waits between dials. They span the 400 ms that ZooKeeper gives a leader to open its port.
 const REDIAL_DELAYS: [Millis; 7] = [10, 20, 40, 40, 100, 100, 100];
@@ -228,21 +231,17 @@ impl Learner {
         }
         // An epoch is promised only once. -1 asks to follow without counting as a supporter.
         let current = if epoch > accepted {
+            peer.accept_epoch(epoch);
             peer.epochs.current as i32
         } else {
             -1
         };
-        if epoch > accepted {
-            peer.accept_epoch(epoch);
-        }
-        self.promise(
-            peer,
-            Packet::with_data(
-                PacketKind::AckEpoch,
-                peer.db.last_zxid(),
-                current.to_bytes(),
-            ),
+        let ack = Packet::with_data(
+            PacketKind::AckEpoch,
+            peer.db.last_zxid(),
+            current.to_bytes(),
         );
+        self.promise(peer, ack);
         (self.epoch, self.phase) = (epoch, Phase::AwaitingSync);
         peer.log_phase(peer.learner_state(), "synchronization");
         Ok(())
@@ -280,11 +279,7 @@ impl Learner {
                 self.phase
             ));
         }
-        peer.load(Image {
-            zxid,
-            snapshot: snapshot.clone(),
-            log: Vec::new(),
-        });
+        peer.load(Image::of_snapshot(zxid, snapshot.clone()));
         self.begin_sync(peer, "snap");
         peer.out
             .info(format!("Getting a snapshot from leader {zxid:#x}"));

@@ -4,33 +4,25 @@
 //! carry out [`Server::take_effects`] in order after either.
 
 mod clients;
-mod database;
 mod election;
-mod io;
 mod leader;
 mod learner;
 mod peer;
 mod status;
 
-pub(crate) use database::{Entry, Image, fresh_snapshot};
 use election::{Election, Vote};
-use io::Outbox;
-pub(crate) use io::{
-    Conn, DiskOp, Effect, Input, Link, LinkEvent, LogLine, Millis, Sid, Ticket, Time,
-};
 use leader::Leader;
 use learner::Learner;
-pub(crate) use peer::Epochs;
-use peer::Peer;
+use peer::{Outcome, Peer};
 use zoobreak_formats::election::{Notification, PeerState};
 
+use crate::database::{Epochs, Image};
+use crate::messages::{Effect, Input, Link};
 use crate::settings::Settings;
+use crate::units::{Millis, Sid, Time};
 
 /// Keeps a node that cannot join from spinning through elections.
 const PAUSE_AFTER_FAILURE: Millis = 50;
-
-/// `Err` gives the reason to drop a link, or to give up a role.
-type Outcome = Result<(), String>;
 
 #[derive(Debug)]
 enum Role {
@@ -93,6 +85,17 @@ impl Server {
 
     pub(crate) fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.peer.out.effects)
+    }
+
+    pub(crate) fn answer_word(&self, word: &str) -> String {
+        status::answer(word, &self.peer, self.leader())
+    }
+
+    fn leader(&self) -> Option<&Leader> {
+        match &self.role {
+            Role::Leading(_, leader) => Some(leader),
+            _ => None,
+        }
     }
 
     fn dispatch(&mut self, input: Input) -> Outcome {
@@ -229,5 +232,32 @@ impl Server {
             Role::Resting { .. } | Role::Looking(_) => peer.out.warn(reason),
         }
         peer.clients.stop_serving(&mut peer.out);
+    }
+}
+
+/// The simulation's view into a node.
+#[cfg(test)]
+impl Server {
+    pub(crate) fn mode(&self) -> Option<zoobreak_formats::client::Mode> {
+        status::mode(&self.peer, self.leader())
+    }
+
+    pub(crate) fn applied_zxid(&self) -> i64 {
+        self.peer.db.applied_zxid()
+    }
+
+    pub(crate) fn tree(&self) -> zoobreak_formats::snapshot::Snapshot {
+        self.peer.db.tree.to_snapshot()
+    }
+
+    /// What precedes a proposal that this node has just made.
+    pub(crate) fn zxid_before(&self, proposal: i64) -> i64 {
+        let earlier = self
+            .peer
+            .db
+            .recent()
+            .map(|entry| entry.zxid)
+            .filter(|zxid| *zxid < proposal);
+        earlier.fold(self.applied_zxid(), i64::max)
     }
 }

@@ -6,18 +6,14 @@ use zoobreak_formats::election::PeerState;
 use zoobreak_formats::zxid;
 
 use super::clients::Clients;
-use super::database::{Database, Entry, Image};
-use super::{Conn, DiskOp, Outbox, Time};
-use crate::Defect;
+use crate::database::{Database, Entry, Epochs, Image};
+use crate::defect::Defect;
+use crate::messages::{Conn, DiskOp, Outbox};
 use crate::settings::Settings;
+use crate::units::Time;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Epochs {
-    /// The highest epoch promised to a would-be leader.
-    pub(crate) accepted: i64,
-    /// The last epoch whose leader this node synchronised with.
-    pub(crate) current: i64,
-}
+/// `Err` gives the reason to drop a link, or to give up a role.
+pub(super) type Outcome = Result<(), String>;
 
 #[derive(Debug)]
 pub(super) struct Peer {

@@ -5,7 +5,8 @@ use std::collections::VecDeque;
 use zoobreak_formats::Jute;
 use zoobreak_formats::client::{ConnectRequest, ConnectResponse, ReplyHeader, Request, Response};
 
-use crate::server::{Conn, Sid};
+use crate::messages::Conn;
+use crate::units::Sid;
 
 #[derive(Default)]
 pub(super) struct Client {

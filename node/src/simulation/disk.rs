@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 
 use zoobreak_formats::snapshot::Snapshot;
 
-use crate::server::{DiskOp, Entry, Epochs, Image, Input, Ticket, fresh_snapshot};
+use crate::database::{Entry, Epochs, Image, fresh_snapshot};
+use crate::messages::{DiskOp, Input, Ticket};
 
 pub(super) struct Disk {
     pub(super) queue: VecDeque<(Ticket, DiskOp)>,

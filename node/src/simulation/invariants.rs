@@ -6,8 +6,10 @@ use zoobreak_formats::client::Mode;
 use zoobreak_formats::snapshot::Snapshot;
 
 use super::Node;
-use crate::server::{Entry, Server, Sid};
+use crate::database::Entry;
+use crate::server::Server;
 use crate::settings::Settings;
+use crate::units::Sid;
 
 #[derive(Default)]
 pub(super) struct Invariants {

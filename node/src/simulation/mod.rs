@@ -17,9 +17,11 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use zoobreak_formats::client::Mode;
 
-use crate::Defect;
-use crate::server::{Conn, DiskOp, Effect, Input, Millis, Server, Sid, Time};
+use crate::defect::Defect;
+use crate::messages::{Conn, DiskOp, Effect, Input};
+use crate::server::Server;
 use crate::settings::Settings;
+use crate::units::{Millis, Sid, Time};
 
 /// Time moves in steps of this size.
 const STEP: Millis = 10;

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use zoobreak_formats::election::Notification;
 use zoobreak_formats::quorum::{Packet, PacketKind};
 
-use crate::server::{Effect, Input, Link, LinkEvent, Sid};
+use crate::messages::{Effect, Input, Link, LinkEvent};
+use crate::units::Sid;
 
 /// One direction of a connection. Votes travel on number 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -10,8 +10,8 @@ use zoobreak_formats::client::{Acl, Create, Mode, Request};
 use zoobreak_formats::quorum::PacketKind;
 
 use super::{Client, Ensemble, STEP, settings};
-use crate::Defect;
-use crate::server::{Millis, Sid};
+use crate::defect::Defect;
+use crate::units::{Millis, Sid};
 
 const TROUBLE: Millis = 5000;
 const RECOVERY_BOUND: Millis = 9000;

@@ -7,7 +7,7 @@ use std::fs;
 use zoobreak_formats::client::{Acl, Create, Mode, Request};
 
 use super::{Client, Ensemble, settings};
-use crate::server::Sid;
+use crate::units::Sid;
 
 impl Ensemble {
     fn obey(&mut self, command: &str) -> Vec<String> {

@@ -4,7 +4,10 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{At, Result};
+use zoobreak_formats::data_dir;
+use zoobreak_formats::snapshot::Snapshot;
+
+use super::error::{At, Result};
 
 /// Syncs a file, or a folder's list of names.
 pub(super) fn sync(path: &Path) -> Result<()> {
@@ -36,6 +39,11 @@ pub(super) fn publish(path: &Path) -> Result<()> {
 pub(super) fn replace(path: &Path, content: &[u8]) -> Result<()> {
     stage(path, content)?;
     publish(path)
+}
+
+pub(super) fn write_snapshot(folder: &Path, zxid: i64, snapshot: &Snapshot) -> Result<()> {
+    let path = folder.join(data_dir::snapshot_name(zxid));
+    replace(&path, &snapshot.to_file_bytes())
 }
 
 pub(super) fn remove(path: &Path) -> Result<()> {

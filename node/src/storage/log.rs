@@ -8,8 +8,10 @@ use std::path::PathBuf;
 use zoobreak_formats::data_dir;
 use zoobreak_formats::txn_log::{self, FILE_HEADER, LogReader};
 
-use super::{At, Result, StorageSettings, files};
-use crate::server::Entry;
+use super::error::{At, Result};
+use super::files;
+use crate::database::Entry;
+use crate::settings::StorageSettings;
 
 /// A file is extended when this little of it is left.
 const PREALLOCATION_MARGIN: u64 = 4096;

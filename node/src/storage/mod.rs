@@ -1,51 +1,20 @@
 //! ZooKeeper's files. Whatever an operation changes is synced before it counts as done.
 
+mod error;
 mod files;
 mod log;
 mod recovery;
 #[cfg(test)]
 mod tests;
 
-use std::path::{Path, PathBuf};
-
+pub use error::StorageError;
+use error::{At, Result};
 use log::Log;
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH};
-use zoobreak_formats::snapshot::Snapshot;
 
-use crate::server::{DiskOp, Image};
-
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {reason}", path.display())]
-pub struct StorageError {
-    path: PathBuf,
-    reason: String,
-}
-
-type Result<T> = std::result::Result<T, StorageError>;
-
-/// Adds the file's name to an error.
-trait At<T> {
-    fn at(self, path: &Path) -> Result<T>;
-}
-
-impl<T, E: ToString> At<T> for std::result::Result<T, E> {
-    fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|cause| StorageError {
-            path: path.to_owned(),
-            reason: cause.to_string(),
-        })
-    }
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct StorageSettings {
-    /// Also holds the epoch files.
-    pub(crate) snapshot_dir: PathBuf,
-    pub(crate) log_dir: PathBuf,
-    pub(crate) sync_log: bool,
-    /// Log files grow by this many bytes at a time.
-    pub(crate) preallocation: u64,
-}
+use crate::database::{Epochs, Image};
+use crate::messages::DiskOp;
+use crate::settings::StorageSettings;
 
 #[derive(Debug)]
 pub(crate) struct Storage {
@@ -54,6 +23,12 @@ pub(crate) struct Storage {
 }
 
 impl Storage {
+    pub(crate) fn open(settings: StorageSettings) -> Result<(Self, Epochs, Image)> {
+        let (epochs, image) = recovery::recover(&settings)?;
+        let log = Log::new(settings.clone());
+        Ok((Self { settings, log }, epochs, image))
+    }
+
     /// Appends take effect at the next [`Storage::flush`]; the rest at once, after those before.
     ///
     /// Gives the new image if `op` is a rewind that succeeded.
@@ -67,11 +42,11 @@ impl Storage {
             DiskOp::Truncate(last_kept) => self.log.truncate(last_kept)?,
             DiskOp::Rewind(zxid) => return self.rewind(zxid),
             DiskOp::Checkpoint(zxid, snapshot) => {
-                self.write_snapshot(zxid, &snapshot)?;
+                files::write_snapshot(folder, zxid, &snapshot)?;
                 self.log.roll();
             }
             DiskOp::Install(zxid, snapshot) => {
-                self.write_snapshot(zxid, &snapshot)?;
+                files::write_snapshot(folder, zxid, &snapshot)?;
                 self.discard_after(zxid)?;
             }
             DiskOp::AcceptEpoch(epoch) => {
@@ -90,18 +65,9 @@ impl Storage {
         self.log.flush()
     }
 
-    fn write_snapshot(&self, zxid: i64, snapshot: &Snapshot) -> Result<()> {
-        let path = self
-            .settings
-            .snapshot_dir
-            .join(data_dir::snapshot_name(zxid));
-        files::replace(&path, &snapshot.to_file_bytes())
-    }
-
     fn rewind(&mut self, zxid: i64) -> Result<Option<Image>> {
-        let image = self
-            .read_image(zxid)?
-            .filter(|image| image.last_zxid() == zxid);
+        let image =
+            recovery::read_image(&self.settings, zxid)?.filter(|image| image.last_zxid() == zxid);
         if image.is_some() {
             self.discard_after(zxid)?;
         }

@@ -8,7 +8,7 @@ use zoobreak_formats::txn_log::LogReader;
 use zoobreak_formats::zxid;
 
 use super::*;
-use crate::server::{Entry, Epochs, fresh_snapshot};
+use crate::database::{Entry, fresh_snapshot};
 
 struct Folder(TempDir);
 

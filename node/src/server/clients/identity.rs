@@ -1,6 +1,6 @@
 //! Session ids and passwords, made as ZooKeeper makes them.
 
-use crate::server::Sid;
+use crate::units::Sid;
 
 /// The server's id in the top byte, then 40 bits of milliseconds, then a counter.
 #[derive(Debug)]

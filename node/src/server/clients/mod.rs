@@ -16,15 +16,17 @@ use zoobreak_formats::jute::write_frame;
 use zoobreak_formats::quorum::{ForwardedHeader, Packet, PacketKind};
 use zoobreak_formats::{DecodeError, Jute};
 
-use super::database::{Applied, Database};
-use super::{Conn, Effect, Outbox, Time};
-use crate::Defect;
+use crate::database::{Applied, Database};
+use crate::defect::Defect;
+use crate::messages::{Conn, Effect, Outbox};
 use crate::settings::Settings;
+use crate::units::Time;
 
 #[derive(Debug)]
 struct Client {
     session: i64,
     timeout_ms: i32,
+    /// What it is told: false, or nothing if it is too old to ask.
     read_only: Option<bool>,
     /// Requests that are not yet answered, oldest first.
     queue: VecDeque<(i32, Step)>,
@@ -141,12 +143,8 @@ impl Clients {
     }
 
     fn connect(&mut self, conn: Conn, request: ConnectRequest, db: &Database, out: &mut Outbox) {
-        let ConnectRequest {
-            last_zxid_seen,
-            session,
-            read_only,
-            ..
-        } = request;
+        let (last_zxid_seen, session) = (request.last_zxid_seen, request.session);
+        let read_only = request.read_only.map(|_| false);
         let hasty = self.settings.has(Defect::ServeStaleSession) && db.tree.has_session(session);
         let own_zxid = self.visible_zxid(db);
         if !self.are_served() {
@@ -203,7 +201,7 @@ impl Clients {
     fn refuse(&mut self, conn: Conn, read_only: Option<bool>, out: &mut Outbox) {
         let response = ConnectResponse {
             password: vec![0; 16],
-            read_only: read_only.map(|_| false),
+            read_only,
             ..ConnectResponse::default()
         };
         out.push(Effect::Reply(conn, response.to_frame()));
@@ -213,12 +211,8 @@ impl Clients {
     fn enqueue(&mut self, conn: Conn, frame: &[u8]) -> Result<(), DecodeError> {
         let (RequestHeader { xid, opcode }, size) = RequestHeader::decode(frame)?;
         let body = &frame[size..];
-        let Client {
-            session,
-            timeout_ms,
-            ..
-        } = self.clients[&conn];
-        self.active.insert(session, timeout_ms);
+        let session = self.clients[&conn].session;
+        self.active.insert(session, self.clients[&conn].timeout_ms);
         let step = match Request::from_body(opcode, body)? {
             Request::Create(_)
             | Request::Create2(_)
@@ -294,12 +288,8 @@ impl Clients {
     }
 
     pub(super) fn handle_applied(&mut self, applied: Applied, db: &Database, out: &mut Outbox) {
-        let Applied {
-            header,
-            result,
-            events,
-        } = applied;
-        for (kind, path) in events {
+        let (header, result) = (applied.header, applied.result);
+        for (kind, path) in applied.events {
             self.watches.trigger(kind, path, out);
         }
         let Some(&conn) = self.by_session.get(&header.session) else {
@@ -350,7 +340,7 @@ impl Client {
             timeout_ms: self.timeout_ms,
             session: self.session,
             password: password(self.session),
-            read_only: self.read_only.map(|_| false),
+            read_only: self.read_only,
         };
         out.push(Effect::Reply(conn, response.to_frame()));
     }

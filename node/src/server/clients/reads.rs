@@ -3,8 +3,8 @@
 use zoobreak_formats::client::{ErrorCode, EventKind, Request, Response, SetWatches};
 
 use super::watches::{self, Subject, Watches};
-use crate::server::database::{Tree, Znode};
-use crate::server::{Conn, Outbox};
+use crate::database::{Tree, Znode};
+use crate::messages::{Conn, Outbox};
 
 pub(super) fn answer(
     request: Request,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use zoobreak_formats::Jute;
 use zoobreak_formats::client::{EventKind, ReplyHeader, WatchEvent, xid};
 
-use crate::server::{Conn, Effect, Outbox};
+use crate::messages::{Conn, Effect, Outbox};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Subject {
@@ -74,15 +74,6 @@ pub(super) fn event(conn: Conn, kind: EventKind, path: &str) -> Effect {
         zxid: -1,
         err: 0,
     };
-    Effect::Reply(
-        conn,
-        (
-            header,
-            WatchEvent {
-                kind,
-                path: path.to_owned(),
-            },
-        )
-            .to_frame(),
-    )
+    let path = path.to_owned();
+    Effect::Reply(conn, (header, WatchEvent { kind, path }).to_frame())
 }

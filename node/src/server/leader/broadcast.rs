@@ -5,24 +5,19 @@ use std::collections::VecDeque;
 use zoobreak_formats::client::{ErrorCode, Request, opcode};
 use zoobreak_formats::jute::Reader;
 use zoobreak_formats::quorum::{ForwardedHeader, Packet, PacketKind};
-use zoobreak_formats::txn::{Txn, TxnBody, TxnHeader};
+use zoobreak_formats::txn::{Txn, TxnHeader};
 use zoobreak_formats::{DecodeError, Jute, zxid};
 
-use super::prepare::Projection;
-use super::sessions::Sessions;
-use super::{Followers, Stage};
-use crate::Defect;
-use crate::server::{Entry, Link, Outcome, Peer, Ticket};
+use super::follower::{Followers, Stage, reached};
+use super::prepare::{Projection, or_error};
+use super::sessions::{Origin, Sessions};
+use crate::database::Entry;
+use crate::defect::Defect;
+use crate::messages::Ticket;
+use crate::server::peer::{Outcome, Peer};
 
 /// Leaves room for the proposals in flight when an epoch's counter is about to run out.
 const LAST_COUNTER: u32 = u32::MAX - (1 << 20);
-
-/// The server through which a client reaches the leader.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
-    Here,
-    Link(Link),
-}
 
 #[derive(Debug)]
 pub(super) struct Broadcast {
@@ -52,10 +47,7 @@ impl Broadcast {
         for (session, _) in peer.clients.take_active_sessions() {
             self.sessions.touch(session, peer.now.monotonic);
         }
-        for (&link, _) in followers
-            .iter()
-            .filter(|(_, follower)| follower.stage >= Stage::Synced)
-        {
+        for (link, _) in reached(followers, Stage::Synced) {
             peer.out
                 .send(link, Packet::new(PacketKind::Ping, self.last_proposed));
         }
@@ -72,13 +64,7 @@ impl Broadcast {
                     cxid: 0,
                     opcode: opcode::CLOSE_SESSION,
                 };
-                self.propose(
-                    peer,
-                    followers,
-                    Origin::Here,
-                    header,
-                    Ok(Request::CloseSession),
-                );
+                self.propose(peer, followers, Origin::Here, header, &[]);
             }
         }
     }
@@ -99,28 +85,15 @@ impl Broadcast {
                     self.syncs.push_back((peer.db.last_zxid(), origin));
                     self.answer_syncs(peer);
                 } else {
-                    let request = Request::from_body(header.opcode, data.rest());
-                    self.propose(
-                        peer,
-                        followers,
-                        origin,
-                        header,
-                        request.map_err(|_| ErrorCode::MARSHALLING),
-                    );
+                    self.propose(peer, followers, origin, header, data.rest());
                 }
             }
             PacketKind::Revalidate => {
                 let session = data.read().map_err(unreadable)?;
                 let valid = self.sessions.move_to(session, origin, peer.now.monotonic);
-                answer(
-                    peer,
-                    origin,
-                    Packet::with_data(
-                        PacketKind::Revalidate,
-                        packet.zxid,
-                        (session, valid).to_bytes(),
-                    ),
-                );
+                let data = (session, valid).to_bytes();
+                let verdict = Packet::with_data(PacketKind::Revalidate, packet.zxid, data);
+                answer(peer, origin, verdict);
             }
             PacketKind::Ping => {
                 while let Some((session, _)) =
@@ -140,27 +113,20 @@ impl Broadcast {
         followers: &mut Followers,
         origin: Origin,
         header: ForwardedHeader,
-        request: Result<Request, ErrorCode>,
+        body: &[u8],
     ) {
-        let ForwardedHeader {
-            session,
-            cxid,
-            opcode,
-        } = header;
-        let (zxid, now) = (self.last_proposed + 1, peer.now);
+        let request = Request::from_body(header.opcode, body).map_err(|_| ErrorCode::MARSHALLING);
+        let (session, zxid, now) = (header.session, self.last_proposed + 1, peer.now);
         let body = request.and_then(|request| {
             self.sessions
                 .admit(session, origin, &request, now.monotonic)?;
             self.projection
                 .prepare(&peer.db.tree, session, zxid, request)
         });
-        let (opcode, body) = body.map_or_else(
-            |code| (opcode::ERROR, TxnBody::Error(code)),
-            |body| (opcode, body),
-        );
+        let (opcode, body) = or_error(header.opcode, body);
         let header = TxnHeader {
             session,
-            cxid,
+            cxid: header.cxid,
             zxid,
             time_ms: now.wall_ms,
             opcode,
@@ -195,10 +161,7 @@ impl Broadcast {
             .filter(|entry| self.is_decided(peer, followers, entry.zxid))
             .cloned()
         {
-            for (&link, follower) in followers
-                .iter()
-                .filter(|(_, follower)| follower.stage >= Stage::Syncing)
-            {
+            for (link, follower) in reached(followers, Stage::Syncing) {
                 let packet = if follower.votes {
                     Packet::new(PacketKind::Commit, entry.zxid)
                 } else {

@@ -5,8 +5,21 @@ use std::collections::{BTreeMap, VecDeque};
 use zoobreak_formats::quorum::{LearnerInfo, Packet, PacketKind};
 use zoobreak_formats::zxid;
 
-use crate::server::{Millis, Outcome, Peer, Sid};
+use crate::messages::Link;
+use crate::server::peer::{Outcome, Peer};
 use crate::settings::Settings;
+use crate::units::{Millis, Sid};
+
+pub(super) type Followers = BTreeMap<Link, Follower>;
+
+/// Those that have got as far as `stage`.
+pub(super) fn reached(
+    followers: &Followers,
+    stage: Stage,
+) -> impl Iterator<Item = (Link, &Follower)> {
+    let all = followers.iter().map(|(link, follower)| (*link, follower));
+    all.filter(move |(_, follower)| follower.stage >= stage)
+}
 
 /// Each stage is named for the last packet exchanged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,11 +134,7 @@ pub(super) struct LockedOut(BTreeMap<Sid, Millis>);
 impl LockedOut {
     /// Makes way for a higher epoch, but only for a learner that persists, since that is an outage.
     pub(super) fn review(&mut self, peer: &mut Peer, follower: &Follower, epoch: i64) -> Outcome {
-        let &Follower {
-            sid,
-            accepted_epoch,
-            ..
-        } = follower;
+        let (sid, accepted_epoch) = (follower.sid, follower.accepted_epoch);
         if accepted_epoch <= epoch {
             self.0.remove(&sid);
             return Ok(());

@@ -6,19 +6,20 @@ mod prepare;
 mod sessions;
 mod sync;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use broadcast::{Broadcast, Origin};
-use follower::{Follower, LockedOut, Stage};
+use broadcast::Broadcast;
+use follower::{Follower, Followers, LockedOut, Stage, reached};
+use sessions::Origin;
 use zoobreak_formats::election::PeerState;
 use zoobreak_formats::quorum::{PROTOCOL_VERSION, Packet, PacketKind};
 use zoobreak_formats::{Jute, zxid};
 
-use super::{DiskOp, Effect, Link, LinkEvent, Millis, Outcome, Peer, Sid};
-use crate::Defect;
+use super::peer::{Outcome, Peer};
+use crate::defect::Defect;
+use crate::messages::{DiskOp, Effect, Link, LinkEvent};
 use crate::settings::Settings;
-
-type Followers = BTreeMap<Link, Follower>;
+use crate::units::{Millis, Sid};
 
 #[derive(Debug)]
 enum Phase {
@@ -75,10 +76,7 @@ impl Leader {
     }
 
     pub(super) fn synced_followers(&self) -> usize {
-        self.followers
-            .values()
-            .filter(|follower| follower.votes && follower.stage >= Stage::Synced)
-            .count()
+        voters(&self.followers, Stage::Synced).count()
     }
 
     pub(super) fn learners(&self) -> usize {
@@ -219,10 +217,9 @@ impl Leader {
 
     fn advance_phase(&mut self, peer: &mut Peer) {
         let quorum = peer.settings.quorum();
+        let has_quorum = |stage| supporters(peer, &self.followers, stage).len() >= quorum;
         self.phase = match &self.phase {
-            Phase::Gathering
-                if supporters(peer, &self.followers, Stage::Introduced).len() >= quorum =>
-            {
+            Phase::Gathering if has_quorum(Stage::Introduced) => {
                 let accepted = self
                     .followers
                     .values()
@@ -237,9 +234,7 @@ impl Leader {
                 peer.log_phase(PeerState::Leading, "synchronization");
                 Phase::Synchronizing
             }
-            Phase::Synchronizing
-                if supporters(peer, &self.followers, Stage::Synced).len() >= quorum =>
-            {
+            Phase::Synchronizing if has_quorum(Stage::Synced) => {
                 return self.establish(peer);
             }
             _ => return,
@@ -266,14 +261,12 @@ impl Leader {
                 (_, Phase::Gathering) => continue,
                 (Stage::Introduced, _) => {
                     self.locked_out.review(peer, follower, self.epoch)?;
-                    peer.out.send(
-                        link,
-                        Packet::with_data(
-                            PacketKind::LeaderInfo,
-                            start,
-                            PROTOCOL_VERSION.to_bytes(),
-                        ),
+                    let info = Packet::with_data(
+                        PacketKind::LeaderInfo,
+                        start,
+                        PROTOCOL_VERSION.to_bytes(),
                     );
+                    peer.out.send(link, info);
                     Stage::EpochSent
                 }
                 (Stage::EpochAcked, Phase::Synchronizing | Phase::Established(_)) => {
@@ -292,15 +285,13 @@ impl Leader {
     }
 }
 
+fn voters(followers: &Followers, stage: Stage) -> impl Iterator<Item = Sid> {
+    reached(followers, stage).filter_map(|(_, follower)| follower.votes.then_some(follower.sid))
+}
+
 /// This node, and the voters that have reached `stage`.
 fn supporters(peer: &Peer, followers: &Followers, stage: Stage) -> Vec<Sid> {
-    let reached = followers
-        .values()
-        .filter(|follower| follower.votes && follower.stage >= stage);
-    reached
-        .map(|follower| follower.sid)
-        .chain([peer.settings.id])
-        .collect()
+    voters(followers, stage).chain([peer.settings.id]).collect()
 }
 
 /// The election only suggests a leader. This makes sure that its history is a quorum's newest.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use zoobreak_formats::client::{Create, ErrorCode, Request, flags, opcode};
 use zoobreak_formats::txn::{CreateKind, TxnBody};
 
-use crate::server::database::{Tree, path};
+use crate::database::{Tree, path};
 
 /// As much of a znode as decides whether a write is allowed.
 #[derive(Debug, Clone, Copy, Default)]
@@ -57,6 +57,14 @@ impl Projection {
                 self.changed.remove(&path);
             }
         }
+    }
+}
+
+/// A rejected write is a transaction too.
+pub(super) fn or_error(opcode: i32, body: Result<TxnBody, ErrorCode>) -> (i32, TxnBody) {
+    match body {
+        Ok(body) => (opcode, body),
+        Err(code) => (opcode::ERROR, TxnBody::Error(code)),
     }
 }
 
@@ -140,15 +148,8 @@ impl Draft<'_> {
     }
 
     /// The checks run in ZooKeeper's order, so a request with two faults gets the same error.
-    fn create(
-        &mut self,
-        Create {
-            mut path,
-            data,
-            acl,
-            flags,
-        }: Create,
-    ) -> Result<TxnBody, ErrorCode> {
+    fn create(&mut self, create: Create) -> Result<TxnBody, ErrorCode> {
+        let (mut path, flags) = (create.path, create.flags);
         match flags {
             0..=3 => {}
             4..=6 => return Err(ErrorCode::UNIMPLEMENTED),
@@ -158,10 +159,10 @@ impl Draft<'_> {
             .ok_or(ErrorCode::BAD_ARGUMENTS)?
             .0
             .to_owned();
-        if acl.is_empty() {
+        if create.acl.is_empty() {
             return Err(ErrorCode::INVALID_ACL);
         }
-        let parent = self.get(&parent_path)?;
+        let mut parent = self.get(&parent_path)?;
         if flags & flags::SEQUENTIAL != 0 {
             path += &format!("{:010}", parent.cversion);
         }
@@ -176,45 +177,32 @@ impl Draft<'_> {
         } else {
             (CreateKind::Ephemeral, self.session)
         };
-        let parent_cversion = parent.cversion.wrapping_add(1);
-        self.changes.insert(
-            parent_path,
-            Some(Outline {
-                cversion: parent_cversion,
-                children: parent.children + 1,
-                ..parent
-            }),
-        );
-        self.changes.insert(
-            path.clone(),
-            Some(Outline {
-                owner,
-                ..Outline::default()
-            }),
-        );
+        parent.cversion = parent.cversion.wrapping_add(1);
+        parent.children += 1;
+        let created = Outline {
+            owner,
+            ..Outline::default()
+        };
+        self.changes.insert(parent_path, Some(parent));
+        self.changes.insert(path.clone(), Some(created));
         Ok(TxnBody::Create {
             path,
-            data,
-            acl,
+            data: create.data,
+            acl: create.acl,
             kind,
-            parent_cversion,
+            parent_cversion: parent.cversion,
         })
     }
 
     fn delete(&mut self, path: &str, version: i32) -> Result<(), ErrorCode> {
         let parent_path = path::split(path).filter(|_| !path::BUILT_IN.contains(&path));
         let parent_path = parent_path.ok_or(ErrorCode::BAD_ARGUMENTS)?.0;
-        let parent = self.get(parent_path)?;
+        let mut parent = self.get(parent_path)?;
         if self.get_at_version(path, version)?.children > 0 {
             return Err(ErrorCode::NOT_EMPTY);
         }
-        self.changes.insert(
-            parent_path.to_owned(),
-            Some(Outline {
-                children: parent.children - 1,
-                ..parent
-            }),
-        );
+        parent.children -= 1;
+        self.changes.insert(parent_path.to_owned(), Some(parent));
         self.changes.insert(path.to_owned(), None);
         Ok(())
     }
@@ -235,10 +223,7 @@ impl Draft<'_> {
                 self.prepare(request)
             };
             failed |= body.is_err();
-            entries.push(body.map_or_else(
-                |code| (opcode::ERROR, TxnBody::Error(code)),
-                |body| (opcode, body),
-            ));
+            entries.push(or_error(opcode, body));
         }
         if failed {
             self.changes.clear();

@@ -4,8 +4,16 @@ use std::collections::BTreeMap;
 
 use zoobreak_formats::client::{ErrorCode, Request};
 
-use super::Origin;
-use crate::server::{Millis, Peer};
+use crate::messages::Link;
+use crate::server::peer::Peer;
+use crate::units::Millis;
+
+/// The server through which a client reaches the leader.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Here,
+    Link(Link),
+}
 
 #[derive(Debug)]
 struct Session {

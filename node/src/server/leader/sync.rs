@@ -3,9 +3,11 @@
 use zoobreak_formats::quorum::{Packet, PacketKind};
 use zoobreak_formats::zxid;
 
-use super::Follower;
-use crate::Defect;
-use crate::server::{Effect, Entry, Link, Peer};
+use super::follower::Follower;
+use crate::database::Entry;
+use crate::defect::Defect;
+use crate::messages::{Effect, Link};
+use crate::server::peer::Peer;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Method {

@@ -48,30 +48,19 @@ impl Znode {
     }
 
     pub(crate) fn client_stat(&self) -> Stat {
-        let StoredStat {
-            czxid,
-            mzxid,
-            ctime,
-            mtime,
-            version,
-            cversion,
-            aversion,
-            pzxid,
-            ..
-        } = self.stat;
-        let num_children = self.children.len() as i32;
+        let (stored, num_children) = (self.stat, self.children.len() as i32);
         Stat {
-            czxid,
-            mzxid,
-            ctime,
-            mtime,
-            version,
-            cversion: cversion.wrapping_mul(2).wrapping_sub(num_children),
-            aversion,
+            czxid: stored.czxid,
+            mzxid: stored.mzxid,
+            ctime: stored.ctime,
+            mtime: stored.mtime,
+            version: stored.version,
+            cversion: stored.cversion.wrapping_mul(2).wrapping_sub(num_children),
+            aversion: stored.aversion,
             ephemeral_owner: self.session(),
             data_length: self.data_bytes() as i32,
             num_children,
-            pzxid,
+            pzxid: stored.pzxid,
         }
     }
 }

@@ -6,19 +6,8 @@ use zoobreak_formats::election::Notification;
 use zoobreak_formats::quorum::Packet;
 use zoobreak_formats::snapshot::Snapshot;
 
-use super::database::{Entry, Image};
-
-/// A server's id.
-pub(crate) type Sid = i64;
-pub(crate) type Millis = u64;
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Time {
-    /// Drives every timer.
-    pub(crate) monotonic: Millis,
-    /// Only stamps transactions and seeds session ids.
-    pub(crate) wall_ms: i64,
-}
+use crate::database::{Entry, Image};
+use crate::units::Sid;
 
 /// A connection between a leader and a learner.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -117,50 +106,50 @@ impl LogLine {
 
 /// Collects effects, and knows how far the disk has got.
 #[derive(Debug, Default)]
-pub(super) struct Outbox {
-    pub(super) effects: Vec<Effect>,
-    pub(super) stored: Ticket,
+pub(crate) struct Outbox {
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) stored: Ticket,
     issued: Ticket,
     dials: u64,
 }
 
 impl Outbox {
-    pub(super) fn push(&mut self, effect: Effect) {
+    pub(crate) fn push(&mut self, effect: Effect) {
         self.effects.push(effect);
     }
 
-    pub(super) fn send(&mut self, link: Link, packet: Packet) {
+    pub(crate) fn send(&mut self, link: Link, packet: Packet) {
         self.push(Effect::Send(link, packet));
     }
 
-    pub(super) fn dial(&mut self, leader: Sid) -> Link {
+    pub(crate) fn dial(&mut self, leader: Sid) -> Link {
         self.dials += 1;
         let link = Link::Dialled(self.dials);
         self.push(Effect::Dial(link, leader));
         link
     }
 
-    pub(super) fn store(&mut self, op: DiskOp) {
+    pub(crate) fn store(&mut self, op: DiskOp) {
         self.issued.0 += 1;
         self.push(Effect::Store(self.issued, op));
     }
 
     /// Stands for everything given to the disk so far.
-    pub(super) fn ticket(&self) -> Ticket {
+    pub(crate) fn ticket(&self) -> Ticket {
         self.issued
     }
 
-    pub(super) fn disk_is_idle(&self) -> bool {
+    pub(crate) fn disk_is_idle(&self) -> bool {
         self.stored == self.issued
     }
 
     #[track_caller]
-    pub(super) fn info(&mut self, message: impl Into<String>) {
+    pub(crate) fn info(&mut self, message: impl Into<String>) {
         self.push(Effect::Log(LogLine::new("INFO", message)));
     }
 
     #[track_caller]
-    pub(super) fn warn(&mut self, message: impl Into<String>) {
+    pub(crate) fn warn(&mut self, message: impl Into<String>) {
         self.push(Effect::Log(LogLine::new("WARN", message)));
     }
 }

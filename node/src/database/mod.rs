@@ -3,14 +3,13 @@
 //! Only what is known to be committed reaches the tree, and so a snapshot. After a restart that is
 //! the snapshot alone: the log waits for a leader's word.
 
-pub(super) mod path;
+pub(crate) mod path;
 mod tree;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-pub(crate) use tree::fresh_snapshot;
-pub(super) use tree::{Applied, Tree, Znode};
+pub(crate) use tree::{Applied, Tree, Znode, fresh_snapshot};
 use zoobreak_formats::quorum::{Packet, PacketKind};
 use zoobreak_formats::snapshot::Snapshot;
 use zoobreak_formats::txn::Txn;
@@ -51,9 +50,17 @@ impl Entry {
         Txn::from_bytes(&self.bytes).expect("an entry decodes")
     }
 
-    pub(super) fn packet(&self, kind: PacketKind) -> Packet {
+    pub(crate) fn packet(&self, kind: PacketKind) -> Packet {
         Packet::with_data(kind, self.zxid, self.bytes.to_vec())
     }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Epochs {
+    /// The highest epoch promised to a would-be leader.
+    pub(crate) accepted: i64,
+    /// The last epoch whose leader this node synchronised with.
+    pub(crate) current: i64,
 }
 
 /// What a disk holds: a snapshot taken at `zxid`, and the log after it.
@@ -65,14 +72,22 @@ pub(crate) struct Image {
 }
 
 impl Image {
+    pub(crate) fn of_snapshot(zxid: i64, snapshot: Snapshot) -> Self {
+        Self {
+            zxid,
+            snapshot,
+            log: Vec::new(),
+        }
+    }
+
     pub(crate) fn last_zxid(&self) -> i64 {
         self.log.last().map_or(self.zxid, |entry| entry.zxid)
     }
 }
 
 #[derive(Debug)]
-pub(super) struct Database {
-    pub(super) tree: Tree,
+pub(crate) struct Database {
+    pub(crate) tree: Tree,
     applied_zxid: i64,
     /// The latest applied entries, kept for DIFF.
     cache: VecDeque<Entry>,
@@ -84,7 +99,7 @@ pub(super) struct Database {
 }
 
 impl Database {
-    pub(super) fn new(image: Image, settings: &Settings) -> Self {
+    pub(crate) fn new(image: Image, settings: &Settings) -> Self {
         // Between half and all of snapCount, by id, so that nodes do not all snapshot at once.
         let half = settings.snap_count.div_ceil(2);
         Self {
@@ -99,34 +114,34 @@ impl Database {
         }
     }
 
-    pub(super) fn applied_zxid(&self) -> i64 {
+    pub(crate) fn applied_zxid(&self) -> i64 {
         self.applied_zxid
     }
 
-    pub(super) fn last_zxid(&self) -> i64 {
+    pub(crate) fn last_zxid(&self) -> i64 {
         self.unapplied
             .back()
             .map_or(self.applied_zxid, |entry| entry.zxid)
     }
 
     /// The end of the log, as far as it is in memory.
-    pub(super) fn recent(&self) -> impl Iterator<Item = &Entry> {
+    pub(crate) fn recent(&self) -> impl Iterator<Item = &Entry> {
         self.cache.iter().chain(&self.unapplied)
     }
 
-    pub(super) fn next_unapplied(&self) -> Option<&Entry> {
+    pub(crate) fn next_unapplied(&self) -> Option<&Entry> {
         self.unapplied.front()
     }
 
-    pub(super) fn append(&mut self, entry: Entry) {
+    pub(crate) fn append(&mut self, entry: Entry) {
         self.unapplied.push_back(entry);
     }
 
-    pub(super) fn truncate(&mut self, last_kept: i64) {
+    pub(crate) fn truncate(&mut self, last_kept: i64) {
         self.unapplied.retain(|entry| entry.zxid <= last_kept);
     }
 
-    pub(super) fn apply_next(&mut self, committed: i64) -> Option<Applied> {
+    pub(crate) fn apply_next(&mut self, committed: i64) -> Option<Applied> {
         let entry = self
             .unapplied
             .pop_front_if(|entry| entry.zxid <= committed)?;
@@ -141,7 +156,7 @@ impl Database {
         Some(applied)
     }
 
-    pub(super) fn take_due_snapshot(&mut self) -> Option<Snapshot> {
+    pub(crate) fn take_due_snapshot(&mut self) -> Option<Snapshot> {
         // A large tree is rewritten only after as much log, so that the cost stays linear.
         let bytes_per_snapshot = LOG_BYTES_PER_SNAPSHOT.max(self.tree.data_bytes());
         if self.entries_since_snapshot < self.entries_per_snapshot
