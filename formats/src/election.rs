@@ -1,6 +1,6 @@
 //! Fast Leader Election's messages: the dialler sends a handshake, then both sides notifications.
 
-use crate::jute::{Jute, Reader, Result, coded, malformed, put, split_frame, whole, write_frame};
+use crate::jute::{Jute, Reader, Result, coded, malformed, put, whole, write_frame};
 use crate::zxid;
 
 const ONE_ADDRESS: i64 = -65536;
@@ -21,8 +21,7 @@ impl Jute for Handshake {
             sid @ 0.. => Ok(Self { sid, address: None }),
             ONE_ADDRESS | MANY_ADDRESSES => {
                 let sid = reader.read()?;
-                let (address, size) = split_frame(reader.rest(), MAX_ADDRESS_BYTES)?;
-                reader.take(size)?;
+                let address = reader.frame(MAX_ADDRESS_BYTES)?;
                 Ok(Self {
                     sid,
                     address: Some(String::from_utf8_lossy(address).into_owned()),
@@ -92,9 +91,7 @@ impl Notification {
 
 impl Jute for Notification {
     fn read(reader: &mut Reader<'_>) -> Result<Self> {
-        let (body, size) = split_frame(reader.rest(), MAX_NOTIFICATION_BYTES)?;
-        reader.take(size)?;
-        whole(body, Self::read_body)
+        whole(reader.frame(MAX_NOTIFICATION_BYTES)?, Self::read_body)
     }
 
     fn write(&self, out: &mut Vec<u8>) {

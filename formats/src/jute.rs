@@ -67,13 +67,7 @@ pub(crate) fn whole<'a, T>(
 /// The payload of the length-prefixed frame at the start of `bytes`, and the frame's whole size.
 pub fn split_frame(bytes: &[u8], max_payload: usize) -> Result<(&[u8], usize)> {
     let mut reader = Reader::new(bytes);
-    let length: i32 = reader.read()?;
-    match usize::try_from(length) {
-        Ok(length) if length <= max_payload => Ok((reader.take(length)?, reader.position())),
-        _ => malformed(format!(
-            "frame length {length} is outside 0 to {max_payload}"
-        )),
-    }
+    Ok((reader.frame(max_payload)?, reader.position()))
 }
 
 /// Appends what `payload` writes, behind its length.
@@ -133,6 +127,17 @@ impl<'a> Reader<'a> {
             .transpose()
     }
 
+    /// The payload of a length-prefixed frame.
+    pub(crate) fn frame(&mut self, max_payload: usize) -> Result<&'a [u8]> {
+        let length: i32 = self.read()?;
+        match usize::try_from(length) {
+            Ok(length) if length <= max_payload => self.take(length),
+            _ => malformed(format!(
+                "frame length {length} is outside 0 to {max_payload}"
+            )),
+        }
+    }
+
     pub fn rest(&self) -> &'a [u8] {
         &self.bytes[self.position..]
     }
@@ -156,7 +161,7 @@ macro_rules! integers {
         }
     )*};
 }
-integers!(i32, i64);
+integers!(u8, i32, i64);
 
 impl Jute for bool {
     fn read(reader: &mut Reader<'_>) -> Result<Self> {
@@ -165,6 +170,17 @@ impl Jute for bool {
 
     fn write(&self, out: &mut Vec<u8>) {
         out.push(u8::from(*self));
+    }
+}
+
+/// A trailing flag that older versions leave out.
+impl Jute for Option<bool> {
+    fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        reader.read_optional()
+    }
+
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend(self.map(u8::from));
     }
 }
 
@@ -226,19 +242,25 @@ macro_rules! put {
 }
 pub(crate) use put;
 
-/// Declares a struct that is encoded as its fields, in order.
+/// Declares a struct that is encoded as its fields, in order, after any protocol version. That is
+/// written as given, and not looked at when read.
 macro_rules! record {
-    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $field:ident: $type:ty),+ $(,)? }) => {
+    (
+        $(#[$meta:meta])* $vis:vis $name:ident $(after version $version:literal)?
+        { $($(#[$doc:meta])* $field:ident: $type:ty),+ $(,)? }
+    ) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-        pub struct $name { $($(#[$doc])* pub $field: $type),+ }
+        $vis struct $name { $($(#[$doc])* $vis $field: $type),+ }
 
         impl $crate::jute::Jute for $name {
             fn read(reader: &mut $crate::jute::Reader<'_>) -> $crate::jute::Result<Self> {
+                $(reader.take(size_of_val::<i32>(&$version))?;)?
                 Ok(Self { $($field: reader.read()?),+ })
             }
 
             fn write(&self, out: &mut Vec<u8>) {
+                $(<i32 as $crate::jute::Jute>::write(&$version, out);)?
                 $($crate::jute::Jute::write(&self.$field, out);)+
             }
         }

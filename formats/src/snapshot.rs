@@ -22,7 +22,7 @@ const END_MARK: &str = "/";
 
 record! {
     #[derive(Copy)]
-    StoredStat {
+    pub StoredStat {
         czxid: i64,
         mzxid: i64,
         ctime: i64,
@@ -37,7 +37,7 @@ record! {
 }
 
 record! {
-    Znode {
+    pub Znode {
         /// Empty for the root.
         path: String,
         data: Data,

@@ -8,13 +8,13 @@ use crate::jute::{Data, Jute, Reader, Result, malformed, put, record, whole, wri
 record! {
     /// Starts every transaction, so `TxnHeader::from_bytes` reads it without the body.
     #[derive(Copy)]
-    TxnHeader { session: i64, cxid: i32, zxid: i64, time_ms: i64, opcode: i32 }
+    pub TxnHeader { session: i64, cxid: i32, zxid: i64, time_ms: i64, opcode: i32 }
 }
 
 record! {
     /// A checksum of the whole tree once the transaction is applied.
     #[derive(Copy)]
-    Digest { version: i32, value: i64 }
+    pub Digest { version: i32, value: i64 }
 }
 
 /// Has no length of its own, so it decodes only from exactly its bytes.

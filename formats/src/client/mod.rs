@@ -10,7 +10,7 @@ pub use request::Request;
 pub use response::{MultiResult, Response};
 pub use srvr::{Mode, NOT_SERVING, Srvr};
 
-use crate::jute::{Data, Jute, Reader, Result, coded, put, record, write_buffer};
+use crate::jute::{Data, Jute, Reader, Result, coded, put, record};
 
 /// The default of `jute.maxbuffer`: a server closes the connection on a larger request.
 pub const MAX_REQUEST_BYTES: usize = 0xfffff;
@@ -53,78 +53,37 @@ pub mod flags {
     pub const SEQUENTIAL: i32 = 2;
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ConnectRequest {
-    pub last_zxid_seen: i64,
-    pub timeout_ms: i32,
-    /// 0 asks for a new session.
-    pub session: i64,
-    pub password: Vec<u8>,
-    /// Old clients leave this out.
-    pub read_only: Option<bool>,
-}
-
-impl Jute for ConnectRequest {
-    fn read(reader: &mut Reader<'_>) -> Result<Self> {
-        let _protocol_version: i32 = reader.read()?;
-        Ok(Self {
-            last_zxid_seen: reader.read()?,
-            timeout_ms: reader.read()?,
-            session: reader.read()?,
-            password: reader.read::<Data>()?.unwrap_or_default(),
-            read_only: reader.read_optional()?,
-        })
-    }
-
-    fn write(&self, out: &mut Vec<u8>) {
-        put!(
-            out,
-            0i32,
-            self.last_zxid_seen,
-            self.timeout_ms,
-            self.session
-        );
-        write_buffer(out, &self.password);
-        out.extend(self.read_only.map(u8::from));
+record! {
+    pub ConnectRequest after version 0 {
+        last_zxid_seen: i64,
+        timeout_ms: i32,
+        /// 0 asks for a new session.
+        session: i64,
+        password: Vec<u8>,
+        /// Old clients leave this out.
+        read_only: Option<bool>,
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct ConnectResponse {
-    /// 0 means that the session has expired or the password is wrong.
-    pub timeout_ms: i32,
-    pub session: i64,
-    pub password: Vec<u8>,
-    pub read_only: Option<bool>,
-}
-
-impl Jute for ConnectResponse {
-    fn read(reader: &mut Reader<'_>) -> Result<Self> {
-        let _protocol_version: i32 = reader.read()?;
-        Ok(Self {
-            timeout_ms: reader.read()?,
-            session: reader.read()?,
-            password: reader.read::<Data>()?.unwrap_or_default(),
-            read_only: reader.read_optional()?,
-        })
-    }
-
-    fn write(&self, out: &mut Vec<u8>) {
-        put!(out, 0i32, self.timeout_ms, self.session);
-        write_buffer(out, &self.password);
-        out.extend(self.read_only.map(u8::from));
+record! {
+    pub ConnectResponse after version 0 {
+        /// 0 means that the session has expired or the password is wrong.
+        timeout_ms: i32,
+        session: i64,
+        password: Vec<u8>,
+        read_only: Option<bool>,
     }
 }
 
 record! {
     #[derive(Copy)]
-    RequestHeader { xid: i32, opcode: i32 }
+    pub RequestHeader { xid: i32, opcode: i32 }
 }
 
 record! {
     /// Takes [`ReplyHeader::SIZE`] bytes. A body follows only if `err` is 0.
     #[derive(Copy)]
-    ReplyHeader {
+    pub ReplyHeader {
         xid: i32,
         /// The last zxid that the server applied, which need not be the operation's.
         zxid: i64,
@@ -142,7 +101,7 @@ impl ReplyHeader {
 
 record! {
     #[derive(Copy)]
-    Stat {
+    pub Stat {
         czxid: i64,
         mzxid: i64,
         ctime: i64,
@@ -157,7 +116,7 @@ record! {
     }
 }
 
-record! { Acl { perms: i32, scheme: String, id: String } }
+record! { pub Acl { perms: i32, scheme: String, id: String } }
 
 impl Acl {
     /// The list that lets anyone do anything.
@@ -170,11 +129,11 @@ impl Acl {
     }
 }
 
-record! { Create { path: String, data: Data, acl: Vec<Acl>, flags: i32 } }
+record! { pub Create { path: String, data: Data, acl: Vec<Acl>, flags: i32 } }
 
 record! {
     /// The watches that a client carries over to a new connection.
-    SetWatches { last_zxid: i64, data: Vec<String>, exist: Vec<String>, child: Vec<String> }
+    pub SetWatches { last_zxid: i64, data: Vec<String>, exist: Vec<String>, child: Vec<String> }
 }
 
 coded! {
@@ -208,11 +167,9 @@ impl Jute for WatchEvent {
     }
 }
 
-/// Precedes each entry of a multi, and ends the series.
-struct MultiHeader {
-    opcode: i32,
-    done: bool,
-    err: i32,
+record! {
+    /// Precedes each entry of a multi, and ends the series.
+    MultiHeader { opcode: i32, done: bool, err: i32 }
 }
 
 impl MultiHeader {
@@ -228,19 +185,5 @@ impl MultiHeader {
             done: false,
             err,
         }
-    }
-}
-
-impl Jute for MultiHeader {
-    fn read(reader: &mut Reader<'_>) -> Result<Self> {
-        Ok(Self {
-            opcode: reader.read()?,
-            done: reader.read()?,
-            err: reader.read()?,
-        })
-    }
-
-    fn write(&self, out: &mut Vec<u8>) {
-        put!(out, self.opcode, self.done, self.err);
     }
 }

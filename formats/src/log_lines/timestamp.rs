@@ -8,30 +8,10 @@ const UNIX_EPOCH: Date = date(1970, 1, 1);
 /// with `T`, a point, any number of decimals or a zone is read too.
 pub(super) fn read(text: &[u8]) -> Option<(i64, &[u8])> {
     let (stamp, mut rest) = text.split_first_chunk::<19>()?;
-    let [
-        _,
-        _,
-        _,
-        _,
-        b'-',
-        _,
-        _,
-        b'-',
-        _,
-        _,
-        b' ' | b'T',
-        _,
-        _,
-        b':',
-        _,
-        _,
-        b':',
-        _,
-        _,
-    ] = stamp
-    else {
+    let separators = [stamp[4], stamp[7], stamp[10], stamp[13], stamp[16]];
+    if !matches!(&separators, b"-- ::" | b"--T::") {
         return None;
-    };
+    }
     let pair = |at: usize| number(&stamp[at..at + 2]);
     let day = Date::new(number(&stamp[..4])? as i16, pair(5)? as i8, pair(8)? as i8).ok()?;
     let clock = pair(11)? * 3600 + pair(14)? * 60 + pair(17)?;

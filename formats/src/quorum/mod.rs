@@ -110,11 +110,11 @@ impl Jute for Packet {
 
 record! {
     /// The data of FOLLOWERINFO and OBSERVERINFO.
-    LearnerInfo { sid: i64, protocol_version: i32, config_version: i64 }
+    pub LearnerInfo { sid: i64, protocol_version: i32, config_version: i64 }
 }
 
 record! {
     /// Starts the data of a REQUEST. The client's request body follows.
     #[derive(Copy)]
-    ForwardedHeader { session: i64, cxid: i32, opcode: i32 }
+    pub ForwardedHeader { session: i64, cxid: i32, opcode: i32 }
 }
