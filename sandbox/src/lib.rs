@@ -8,6 +8,7 @@ mod process;
 mod proxy;
 mod rules;
 mod switch;
+mod tap;
 
 pub use disk::{Disk, FileCall, FileEvent, Moment};
 pub use namespaces::{become_init, namespaces_allowed};

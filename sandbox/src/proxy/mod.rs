@@ -115,7 +115,7 @@ impl Network for Proxy {
     fn mishaps(&self) -> Mishaps {
         Mishaps {
             frames_lost: 0,
-            tap_overflowed: self.shared.lock().tap_overflowed,
+            tap_overflowed: self.shared.lock().tap.overflowed,
         }
     }
 }

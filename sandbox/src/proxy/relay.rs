@@ -187,7 +187,7 @@ impl Pump<'_> {
 
     fn note_closed(&self) {
         if !self.closed.swap(true, Ordering::Relaxed) {
-            self.shared.lock().closed(self.flow);
+            self.shared.lock().tap.closed(self.flow);
         }
     }
 }

@@ -1,6 +1,5 @@
 //! What all of a run's proxies share with the controller.
 
-use std::sync::mpsc::{SyncSender, TrySendError};
 use std::sync::{Mutex, MutexGuard};
 
 use tokio::sync::Notify;
@@ -8,7 +7,8 @@ use tokio::sync::Notify;
 use super::Protocol;
 use super::transcript::Transcript;
 use crate::rules::Rules;
-use crate::{Flow, Gate, Plan, Traffic};
+use crate::tap::Tap;
+use crate::{Flow, Plan};
 
 pub(super) struct Shared {
     pub protocol: Protocol,
@@ -22,10 +22,7 @@ pub(super) struct State {
     /// Each connection's flow from its dialler. Taking one out resets the connection.
     pub established: Vec<Flow>,
     pub held: Vec<Flow>,
-    pub tap_overflowed: bool,
-    observed_ports: Vec<u16>,
-    tap: SyncSender<Traffic>,
-    gate: Option<Box<dyn Gate>>,
+    pub tap: Tap,
     transcript: Transcript,
 }
 
@@ -36,10 +33,7 @@ impl Shared {
             opened: 0,
             established: Vec::new(),
             held: Vec::new(),
-            tap_overflowed: false,
-            observed_ports: plan.observed_ports,
-            tap: plan.tap,
-            gate: plan.gate,
+            tap: Tap::new(plan),
             transcript: Transcript::default(),
         };
         Self {
@@ -73,8 +67,7 @@ impl Shared {
 impl State {
     /// How many of `bytes` may pass now. If not all, the flow is held.
     pub(super) fn admit(&mut self, flow: Flow, bytes: &[u8]) -> usize {
-        let observed = self.observes(flow);
-        let gate = self.gate.as_mut().filter(|_| observed);
+        let gate = self.tap.gate(flow);
         let admitted = gate.map_or(bytes.len(), |gate| gate.admit(flow, bytes, true));
         if admitted < bytes.len() {
             self.held.push(flow);
@@ -83,24 +76,8 @@ impl State {
     }
 
     pub(super) fn delivered(&mut self, flow: Flow, bytes: &[u8]) {
-        if self.observes(flow) {
-            let frame = self.transcript.frame(flow, bytes);
-            self.tell(Traffic::Frame {
-                port: flow.port,
-                bytes: frame,
-            });
-            self.tell(Traffic::Data {
-                flow,
-                bytes: bytes.to_vec(),
-            });
-        }
-    }
-
-    pub(super) fn closed(&mut self, flow: Flow) {
-        if self.observes(flow) {
-            self.gate.iter_mut().for_each(|gate| gate.closed(flow));
-            self.tell(Traffic::Closed { flow });
-        }
+        self.tap.frame(flow, || self.transcript.frame(flow, bytes));
+        self.tap.data(flow, bytes);
     }
 
     pub(super) fn forget(&mut self, flow: Flow) {
@@ -108,13 +85,5 @@ impl State {
         self.established.retain(is_other);
         self.held.retain(is_other);
         self.transcript.forget(flow);
-    }
-
-    fn observes(&self, flow: Flow) -> bool {
-        self.observed_ports.contains(&flow.port)
-    }
-
-    fn tell(&mut self, traffic: Traffic) {
-        self.tap_overflowed |= matches!(self.tap.try_send(traffic), Err(TrySendError::Full(_)));
     }
 }

@@ -1,13 +1,13 @@
 //! What the switch does with each frame. No sockets and no clock.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::{SyncSender, TrySendError};
 use std::time::Instant;
 
 use super::connections::{Connection, Connections, Stream};
 use super::frame::{self, Segment};
 use crate::rules::Rules;
-use crate::{Flow, Gate, Host, Links, Plan, Release, Rule, RuleId, Traffic};
+use crate::tap::Tap;
+use crate::{Flow, Host, Links, Plan, Release, Rule, RuleId};
 
 /// Later frames of a held flow are dropped, and the sender repeats them after the release.
 const MAX_HELD_FRAMES: usize = 256;
@@ -17,7 +17,7 @@ pub(super) trait Ports {
 }
 
 pub(super) struct Fabric<P> {
-    rules: Rules,
+    pub rules: Rules,
     connections: Connections,
     /// By due time and order of arrival.
     delayed: BTreeMap<(Instant, u64), Vec<u8>>,
@@ -28,32 +28,19 @@ pub(super) struct Fabric<P> {
 /// Where frames leave, and who gets to see them.
 struct Exit<P> {
     ports: P,
-    observed_ports: Vec<u16>,
-    gate: Option<Box<dyn Gate>>,
-    tap: SyncSender<Traffic>,
-    tap_overflowed: bool,
+    tap: Tap,
 }
 
 impl<P: Ports> Fabric<P> {
     pub(super) fn new(plan: Plan, ports: P) -> Self {
-        let Plan {
-            observed_ports,
-            tap,
-            gate,
-            seed,
-            ..
-        } = plan;
         Self {
-            rules: Rules::new(seed),
+            rules: Rules::new(plan.seed),
             connections: Connections::default(),
             delayed: BTreeMap::new(),
             arrivals: 0,
             exit: Exit {
                 ports,
-                observed_ports,
-                gate,
-                tap,
-                tap_overflowed: false,
+                tap: Tap::new(plan),
             },
         }
     }
@@ -62,16 +49,8 @@ impl<P: Ports> Fabric<P> {
         self.rules.add(rule, self.connections.opened())
     }
 
-    pub(super) fn frames_hit(&self, rule: RuleId) -> u64 {
-        self.rules.frames_hit(rule)
-    }
-
-    pub(super) fn remove_rule(&mut self, rule: RuleId) -> u64 {
-        self.rules.remove(rule)
-    }
-
     pub(super) fn tap_overflowed(&self) -> bool {
-        self.exit.tap_overflowed
+        self.exit.tap.overflowed
     }
 
     pub(super) fn handle_frame(&mut self, frame: &[u8], now: Instant) {
@@ -180,11 +159,7 @@ impl<P: Ports> Exit<P> {
         let lead = stream.lead(segment);
         let repeated = (-lead).clamp(0, segment.payload.len() as i64) as usize;
         let fresh = &segment.payload[repeated..];
-        let gate = self
-            .gate
-            .as_mut()
-            .filter(|_| self.observed_ports.contains(&flow.port));
-        let admitted = match gate {
+        let admitted = match self.tap.gate(flow) {
             _ if stream.held.is_some() => 0,
             // The gate cannot judge bytes past a hole, so they must come again after it.
             Some(gate) if lead > 0 && gate.is_armed() => {
@@ -201,27 +176,23 @@ impl<P: Ports> Exit<P> {
             // Even with no byte of it, the frame acknowledges the other direction.
             self.send(flow, &segment.cut_to(repeated + admitted));
             stream.advance(admitted);
-            return self.tap_data(flow, &fresh[..admitted]);
+            return self.tap.data(flow, &fresh[..admitted]);
         }
         self.send(flow, segment.frame);
         if lead > 0 {
             stream.keep_early(lead, fresh);
         } else {
             stream.advance(fresh.len());
-            self.tap_data(flow, fresh);
+            self.tap.data(flow, fresh);
         }
         while let Some(bytes) = stream.take_early() {
-            if let Some(gate) = self
-                .gate
-                .as_mut()
-                .filter(|_| self.observed_ports.contains(&flow.port))
-            {
+            if let Some(gate) = self.tap.gate(flow) {
                 gate.admit(flow, &bytes, false);
             }
-            self.tap_data(flow, &bytes);
+            self.tap.data(flow, &bytes);
         }
         if stream.reaches_end(segment) {
-            self.announce_closed(flow);
+            self.tap.closed(flow);
         }
     }
 
@@ -244,40 +215,14 @@ impl<P: Ports> Exit<P> {
             {
                 stream.closed = true;
                 stream.held = None;
-                self.announce_closed(connection.flow(from_dialler));
+                self.tap.closed(connection.flow(from_dialler));
             }
         }
     }
 
     fn send(&mut self, flow: Flow, frame: &[u8]) {
         self.ports.send(flow.to, frame);
-        self.tap(flow, || Traffic::Frame {
-            port: flow.port,
-            bytes: frame::ethernet_part(frame).to_vec(),
-        });
-    }
-
-    fn tap_data(&mut self, flow: Flow, bytes: &[u8]) {
-        if !bytes.is_empty() {
-            self.tap(flow, || Traffic::Data {
-                flow,
-                bytes: bytes.to_vec(),
-            });
-        }
-    }
-
-    fn announce_closed(&mut self, flow: Flow) {
-        if let Some(gate) = &mut self.gate {
-            gate.closed(flow);
-        }
-        self.tap(flow, || Traffic::Closed { flow });
-    }
-
-    /// Never waits: a slow reader must not change what the servers experience.
-    fn tap(&mut self, flow: Flow, traffic: impl FnOnce() -> Traffic) {
-        if self.observed_ports.contains(&flow.port) && !self.tap_overflowed {
-            self.tap_overflowed =
-                matches!(self.tap.try_send(traffic()), Err(TrySendError::Full(_)));
-        }
+        self.tap
+            .frame(flow, || frame::ethernet_part(frame).to_vec());
     }
 }

@@ -108,11 +108,11 @@ impl Network for Switch {
     }
 
     fn frames_hit(&self, rule: RuleId) -> u64 {
-        self.fabric.lock().unwrap().frames_hit(rule)
+        self.fabric.lock().unwrap().rules.frames_hit(rule)
     }
 
     fn remove_rule(&self, rule: RuleId) -> u64 {
-        self.fabric.lock().unwrap().remove_rule(rule)
+        self.fabric.lock().unwrap().rules.remove(rule)
     }
 
     fn reset(&self, links: &Links) -> u64 {

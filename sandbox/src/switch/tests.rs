@@ -152,7 +152,7 @@ fn a_drop_is_directed_counted_and_unseen() {
     }));
     assert_eq!(bench.payloads(), ["back"]);
     assert_eq!(bench.stream(), "back");
-    assert_eq!(bench.fabric.remove_rule(rule), 1);
+    assert_eq!(bench.fabric.rules.remove(rule), 1);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn a_delayed_frame_is_not_overtaken_after_the_heal() {
         ..Shaping::default()
     }));
     bench.data(0, "a");
-    bench.fabric.remove_rule(rule);
+    bench.fabric.rules.remove(rule);
     bench.data(1, "b");
     assert_eq!(
         bench.fabric.handle_timeout(bench.now),

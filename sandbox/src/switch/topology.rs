@@ -28,18 +28,10 @@ impl Topology {
     pub(super) async fn build(servers: Host, bridged: bool) -> io::Result<(Self, PacketSocket)> {
         let (switch, mut socket) =
             in_new_namespace(|| Ok((Namespace::current()?, PacketSocket::open()?)))?;
-        let mut bridge = None;
-        if bridged {
-            let link = LinkBridge::new("bridge").up().build();
-            switch
-                .netlink
-                .link()
-                .add(link)
-                .execute()
-                .await
-                .map_err(io::Error::other)?;
-            bridge = Some(switch.index_of("bridge").await.map_err(io::Error::other)?);
-        }
+        let bridge = match bridged {
+            true => Some(switch.add_bridge().await.map_err(io::Error::other)?),
+            false => None,
+        };
         let everyone: Vec<Host> = (1..=servers).chain([CLIENTS]).collect();
         let mut hosts = BTreeMap::new();
         for &host in &everyone {
@@ -47,14 +39,11 @@ impl Topology {
                 CLIENTS => Namespace::current()?,
                 _ => in_new_namespace(Namespace::current)?,
             };
-            let port = switch
-                .plug_in(host, &namespace, bridge)
-                .await
-                .map_err(io::Error::other)?;
-            namespace
-                .configure(host, &everyone)
-                .await
-                .map_err(io::Error::other)?;
+            let wired = async {
+                let port = switch.plug_in(host, &namespace, bridge).await?;
+                namespace.configure(host, &everyone).await.map(|()| port)
+            };
+            let port = wired.await.map_err(io::Error::other)?;
             socket.add_port(host, port);
             hosts.insert(host, namespace.file);
         }
@@ -110,6 +99,12 @@ impl Namespace {
             .await?
             .ok_or(rtnetlink::Error::RequestFailed)?;
         Ok(link.header.index)
+    }
+
+    async fn add_bridge(&self) -> Result<u32, rtnetlink::Error> {
+        let link = LinkBridge::new("bridge").up().build();
+        self.netlink.link().add(link).execute().await?;
+        self.index_of("bridge").await
     }
 
     /// Gives `namespace` an `eth0`, and returns the index of its other end, which stays here.
