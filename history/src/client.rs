@@ -92,15 +92,11 @@ impl fmt::Display for Request {
             Self::Set {
                 path,
                 value,
-                version: None,
-            } => write!(f, "set {path} = {value}"),
-            Self::Set {
-                path,
-                value,
-                version: Some(version),
-            } => {
-                write!(f, "set {path} = {value} if at version {version}")
-            }
+                version,
+            } => match version {
+                None => write!(f, "set {path} = {value}"),
+                Some(version) => write!(f, "set {path} = {value} if at version {version}"),
+            },
             Self::Get { path, .. } => write!(f, "get {path}"),
             Self::Exists { path, .. } => write!(f, "exists {path}"),
             Self::Children { path, .. } => write!(f, "list {path}"),

@@ -69,11 +69,11 @@ impl TreeReader {
             path: parent.into(),
             watch: false,
         };
-        Ok(match pipeline(&mut self.0, [list], 0).await?.pop() {
-            Some(Outcome::Ok {
+        Ok(match call(&mut self.0, list).await? {
+            Outcome::Ok {
                 reply: Reply::Children { names, .. },
                 ..
-            }) => names
+            } => names
                 .iter()
                 .map(|name| format!("{parent}/{name}").into())
                 .collect(),
@@ -82,11 +82,8 @@ impl TreeReader {
     }
 
     async fn sync(&mut self) -> io::Result<Zxid> {
-        match pipeline(&mut self.0, [Request::Sync { path: "/".into() }], 0)
-            .await?
-            .pop()
-        {
-            Some(Outcome::Ok { zxid, .. }) => Ok(zxid),
+        match call(&mut self.0, Request::Sync { path: "/".into() }).await? {
+            Outcome::Ok { zxid, .. } => Ok(zxid),
             other => Err(io::Error::other(format!("sync gave {other:?}"))),
         }
     }
@@ -100,12 +97,8 @@ pub async fn preload(server: SocketAddrV4, znodes: u32, bytes: u32) -> io::Resul
         mode,
     };
     let mut connection = Connection::open_new(server).await?;
-    pipeline(
-        &mut connection,
-        [create(PRELOADED.into(), CreateMode::Persistent)],
-        0,
-    )
-    .await?;
+    let parent = create(PRELOADED.into(), CreateMode::Persistent);
+    call(&mut connection, parent).await?;
     for done in (0..znodes as usize).step_by(WINDOW) {
         let batch = (done..znodes as usize)
             .take(WINDOW)
@@ -122,6 +115,10 @@ pub async fn preload(server: SocketAddrV4, znodes: u32, bytes: u32) -> io::Resul
         .call(&wire::Request::CloseSession)
         .await
         .map(drop)
+}
+
+async fn call(connection: &mut Connection, request: Request) -> io::Result<Outcome> {
+    Ok(pipeline(connection, [request], 0).await?.remove(0))
 }
 
 /// Fails unless each request succeeds, or finds its znode missing or already there.

@@ -14,17 +14,36 @@ use std::str::FromStr;
 use crate::Stopped;
 use crate::worker::Worker;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Register,
-    Set,
-    Counter,
-    Queue,
-    UniqueIds,
-    Multi,
-    Lock,
-    Watch,
-    Mixed,
+macro_rules! kinds {
+    ($($variant:ident $name:literal $summary:literal,)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Kind { $($variant),+ }
+
+        impl Kind {
+            /// `Mixed` is last.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),+ }
+            }
+
+            pub fn summary(self) -> &'static str {
+                match self { $(Self::$variant => $summary),+ }
+            }
+        }
+    };
+}
+
+kinds! {
+    Register "register" "reads, writes and versioned writes of unique values",
+    Set "set" "creates znodes, each of which must stay",
+    Counter "counter" "increments counters by versioned writes",
+    Queue "queue" "enqueues and dequeues sequential znodes",
+    UniqueIds "unique-ids" "draws ids from sequential znodes",
+    Multi "multi" "moves amounts between accounts in atomic transfers",
+    Lock "lock" "takes a lock of ephemeral znodes, writes its fencing token, and now and then crashes",
+    Watch "watch" "watches data, children and creations while changing them",
+    Mixed "mixed" "all of the others in turn",
 }
 
 /// What a client keeps from round to round.
@@ -36,49 +55,6 @@ pub(crate) struct Memory {
 }
 
 impl Kind {
-    /// `Mixed` is last.
-    pub const ALL: &[Self] = &[
-        Self::Register,
-        Self::Set,
-        Self::Counter,
-        Self::Queue,
-        Self::UniqueIds,
-        Self::Multi,
-        Self::Lock,
-        Self::Watch,
-        Self::Mixed,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Register => "register",
-            Self::Set => "set",
-            Self::Counter => "counter",
-            Self::Queue => "queue",
-            Self::UniqueIds => "unique-ids",
-            Self::Multi => "multi",
-            Self::Lock => "lock",
-            Self::Watch => "watch",
-            Self::Mixed => "mixed",
-        }
-    }
-
-    pub fn summary(self) -> &'static str {
-        match self {
-            Self::Register => "reads, writes and versioned writes of unique values",
-            Self::Set => "creates znodes, each of which must stay",
-            Self::Counter => "increments counters by versioned writes",
-            Self::Queue => "enqueues and dequeues sequential znodes",
-            Self::UniqueIds => "draws ids from sequential znodes",
-            Self::Multi => "moves amounts between accounts in atomic transfers",
-            Self::Lock => {
-                "takes a lock of ephemeral znodes, writes its fencing token, and now and then crashes"
-            }
-            Self::Watch => "watches data, children and creations while changing them",
-            Self::Mixed => "all of the others in turn",
-        }
-    }
-
     pub(crate) async fn round(
         self,
         worker: &mut Worker,
