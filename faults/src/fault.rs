@@ -1,125 +1,10 @@
-//! What can be done to an ensemble. `docs/faults.md` gives each fault's exact effect and heal.
+//! What the catalogue's faults are made of, and what follows from their entries.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::step::is_default;
-use crate::{Bandwidth, Offset, Selector, Share, Span};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "do", rename_all = "kebab-case", deny_unknown_fields)]
-pub enum Fault {
-    Kill {
-        node: Selector,
-    },
-    Stop {
-        node: Selector,
-    },
-    Pause {
-        node: Selector,
-    },
-    Restart {
-        node: Selector,
-        #[serde(default, skip_serializing_if = "is_default")]
-        graceful: bool,
-    },
-    PowerLoss {
-        node: Selector,
-        #[serde(default, skip_serializing_if = "is_default")]
-        torn: bool,
-    },
-
-    Isolate {
-        node: Selector,
-        #[serde(default, skip_serializing_if = "is_default")]
-        direction: Direction,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-    },
-    Partition {
-        shape: Shape,
-        /// In the smaller half, or the bridge.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        node: Option<Selector>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-    },
-    Block {
-        /// From, to.
-        links: Vec<(Selector, Selector)>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-    },
-    Slow {
-        node: Selector,
-        /// Only the links with these nodes; otherwise all of `node`'s.
-        #[serde(skip_serializing_if = "Option::is_none")]
-        peer: Option<Selector>,
-        #[serde(default, skip_serializing_if = "is_default")]
-        direction: Direction,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-        #[serde(default, skip_serializing_if = "Span::is_zero")]
-        delay: Span,
-        #[serde(default, skip_serializing_if = "Span::is_zero")]
-        jitter: Span,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        loss: Option<Share>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        bandwidth: Option<Bandwidth>,
-    },
-    HangConnects {
-        node: Selector,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-    },
-    Silence {
-        node: Selector,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-    },
-    Reset {
-        node: Selector,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-    },
-    Flap {
-        node: Selector,
-        down: Span,
-        up: Span,
-        #[serde(default, skip_serializing_if = "is_default")]
-        traffic: Traffic,
-    },
-
-    SlowFsync {
-        node: Selector,
-        delay: Span,
-    },
-    ClockJump {
-        node: Selector,
-        by: Offset,
-    },
-    ClockRate {
-        node: Selector,
-        rate: f64,
-    },
-
-    SkewEpoch {
-        node: Selector,
-        #[serde(default, skip_serializing_if = "is_default")]
-        accepted: i32,
-        #[serde(default, skip_serializing_if = "is_default")]
-        current: i32,
-    },
-    Wipe {
-        node: Selector,
-    },
-    Damage {
-        node: Selector,
-        how: Damage,
-    },
-}
+use crate::{Fault, FaultKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -160,76 +45,81 @@ pub enum Damage {
     RemoveSnapshot,
 }
 
-macro_rules! fault_kinds {
-    ($($kind:ident $name:literal $summary:literal,)*) => {
-        /// A fault's verb, without its aim and size.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        #[serde(rename_all = "kebab-case")]
-        pub enum FaultKind { $($kind,)* }
-
-        impl FaultKind {
-            pub const ALL: &[Self] = &[$(Self::$kind,)*];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$kind => $name,)* }
-            }
-
-            pub fn summary(self) -> &'static str {
-                match self { $(Self::$kind => $summary,)* }
-            }
-        }
-    };
+impl Damage {
+    pub(crate) const ALL: [Self; 4] = [
+        Self::CutLogTail,
+        Self::FlipLogBit,
+        Self::FlipSnapshotBit,
+        Self::RemoveSnapshot,
+    ];
 }
 
-fault_kinds! {
-    Kill "kill" "SIGKILL",
-    Stop "stop" "SIGTERM",
-    Pause "pause" "SIGSTOP, and SIGCONT to heal",
-    Restart "restart" "end the process and start it again at once",
-    PowerLoss "power-loss" "SIGKILL, and discard what was never synced",
-    Isolate "isolate" "drop a node's traffic, both ways or one way",
-    Partition "partition" "split the ensemble into halves, a bridge or a ring",
-    Block "block" "drop the traffic of any set of directed links",
-    Slow "slow" "delay, jitter, loss and a bandwidth cap",
-    HangConnects "hang-connects" "leave SYNs unanswered",
-    Silence "silence" "drop established connections silently; new ones work",
-    Reset "reset" "reset established connections",
-    Flap "flap" "take a node's links down and up, over and over",
-    SlowFsync "slow-fsync" "delay every fsync",
-    ClockJump "clock-jump" "move a node's wall clock",
-    ClockRate "clock-rate" "restart a node with a fast or slow clock",
-    SkewEpoch "skew-epoch" "shift acceptedEpoch, currentEpoch or both",
-    Wipe "wipe" "delete a node's data",
-    Damage "damage" "cut the log's tail, flip a bit, or remove a snapshot",
-    TrapMessage "trap-message" "catch a message before it is delivered, and act",
-    TrapFile "trap-file" "catch a call on a log, snapshot or epoch file, and act",
+/// What a fault asks of the host or the network.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Need {
+    /// A network that sees single frames, and not only streams.
+    Frames,
+    /// Seeing each message before it is delivered.
+    Messages,
+    FileCalls,
+    FakeClock,
+}
+
+impl Need {
+    pub const ALL: &[Self] = &[
+        Self::Frames,
+        Self::Messages,
+        Self::FileCalls,
+        Self::FakeClock,
+    ];
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Trait {
+    OutsideModel,
+    Instant,
+    EndsProcess,
+    Needs(Need),
 }
 
 impl FaultKind {
+    pub fn name(self) -> &'static str {
+        self.entry().0
+    }
+
+    pub fn summary(self) -> &'static str {
+        self.entry().1
+    }
+
     /// ZooKeeper does not promise to survive it.
     pub fn is_outside_model(self) -> bool {
-        matches!(self, Self::SkewEpoch | Self::Wipe | Self::Damage)
+        self.has(Trait::OutsideModel)
     }
 
     /// It is over as soon as it is done, so there is nothing to heal.
     pub fn is_instant(self) -> bool {
-        matches!(
-            self,
-            Self::Restart | Self::Reset | Self::Wipe | Self::Damage
-        )
+        self.has(Trait::Instant)
     }
 
     pub fn ends_process(self) -> bool {
-        use FaultKind::*;
-        matches!(self, Kill | Stop | Restart | PowerLoss | ClockRate) || self.is_outside_model()
+        self.has(Trait::EndsProcess)
+    }
+
+    pub fn needs(self, need: Need) -> bool {
+        self.has(Trait::Needs(need))
     }
 
     pub fn needs_file_calls(self) -> bool {
-        matches!(self, Self::PowerLoss | Self::SlowFsync | Self::TrapFile)
+        self.needs(Need::FileCalls)
     }
 
     pub fn needs_fake_clock(self) -> bool {
-        matches!(self, Self::ClockJump | Self::ClockRate)
+        self.needs(Need::FakeClock)
+    }
+
+    pub(crate) fn has(self, wanted: Trait) -> bool {
+        self.entry().2.contains(&wanted)
     }
 }
 
@@ -240,64 +130,12 @@ impl fmt::Display for FaultKind {
 }
 
 impl Fault {
-    pub fn kind(&self) -> FaultKind {
-        match self {
-            Self::Kill { .. } => FaultKind::Kill,
-            Self::Stop { .. } => FaultKind::Stop,
-            Self::Pause { .. } => FaultKind::Pause,
-            Self::Restart { .. } => FaultKind::Restart,
-            Self::PowerLoss { .. } => FaultKind::PowerLoss,
-            Self::Isolate { .. } => FaultKind::Isolate,
-            Self::Partition { .. } => FaultKind::Partition,
-            Self::Block { .. } => FaultKind::Block,
-            Self::Slow { .. } => FaultKind::Slow,
-            Self::HangConnects { .. } => FaultKind::HangConnects,
-            Self::Silence { .. } => FaultKind::Silence,
-            Self::Reset { .. } => FaultKind::Reset,
-            Self::Flap { .. } => FaultKind::Flap,
-            Self::SlowFsync { .. } => FaultKind::SlowFsync,
-            Self::ClockJump { .. } => FaultKind::ClockJump,
-            Self::ClockRate { .. } => FaultKind::ClockRate,
-            Self::SkewEpoch { .. } => FaultKind::SkewEpoch,
-            Self::Wipe { .. } => FaultKind::Wipe,
-            Self::Damage { .. } => FaultKind::Damage,
-        }
-    }
-
     /// What it does to single frames, which a network of whole streams cannot.
     pub fn needs_frames(&self) -> Option<&'static str> {
-        match self {
-            Self::HangConnects { .. } => Some("`hang-connects` (unanswered SYNs)"),
-            Self::Slow {
-                loss: Some(loss), ..
-            } if loss.0 > 0.0 => Some("`loss` on a slow link"),
-            _ => None,
+        if matches!(self, Self::Slow { loss: Some(loss), .. } if loss.0 > 0.0) {
+            return Some("`loss` on a slow link");
         }
-    }
-
-    /// Its `node`, if it has one.
-    pub fn aim(&self) -> Option<&Selector> {
-        match self {
-            Self::Kill { node }
-            | Self::Stop { node }
-            | Self::Pause { node }
-            | Self::Restart { node, .. }
-            | Self::PowerLoss { node, .. }
-            | Self::Isolate { node, .. }
-            | Self::Slow { node, .. }
-            | Self::HangConnects { node, .. }
-            | Self::Silence { node, .. }
-            | Self::Reset { node, .. }
-            | Self::Flap { node, .. }
-            | Self::SlowFsync { node, .. }
-            | Self::ClockJump { node, .. }
-            | Self::ClockRate { node, .. }
-            | Self::SkewEpoch { node, .. }
-            | Self::Wipe { node }
-            | Self::Damage { node, .. } => Some(node),
-            Self::Partition { node, .. } => node.as_ref(),
-            Self::Block { .. } => None,
-        }
+        (self.kind().needs(Need::Frames)).then_some("`hang-connects` (unanswered SYNs)")
     }
 
     /// Its keys other than the aim, such as `delay 50ms, loss 5%`.

@@ -1,7 +1,8 @@
-//! Scenarios, faults and triggers as plain data, the planner that draws them from a seed, and the
+//! Scenarios, faults and traps as plain data, the planner that draws them from a seed, and the
 //! edits that faults make to a stopped node's files. `docs/scenarios.md` is the user's view.
 
 mod action;
+mod catalogue;
 pub mod edits;
 mod fault;
 mod overrides;
@@ -19,7 +20,8 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 pub use action::{Action, Condition, DiskError, Order};
-pub use fault::{Damage, Direction, Fault, FaultKind, Shape, Traffic};
+pub use catalogue::{Fault, FaultKind};
+pub use fault::{Damage, Direction, Need, Shape, Traffic};
 pub use overrides::Overrides;
 pub use planner::{Planner, Reach, schedule};
 pub use profile::{Profile, Sites};

@@ -8,9 +8,9 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::{
-    Action, Bandwidth, Call, Concern, Condition, Damage, Direction, DiskError, Fault, FaultKind,
-    FaultStep, FileKind, FileTrap, Message, MessageTrap, Moment, Offset, Order, Pick, Scenario,
-    Selector, Shape, Share, Span, Step, Traffic,
+    Action, Call, Concern, Condition, Direction, DiskError, Fault, FaultKind, FaultStep, FileKind,
+    FileTrap, Message, MessageTrap, Moment, Need, Order, Pick, Scenario, Selector, Span, Step,
+    Traffic,
 };
 
 pub(crate) const MAX_STEPS: usize = 100_000;
@@ -27,7 +27,7 @@ pub enum Reach {
 
 impl Reach {
     pub fn allows(self, kind: FaultKind) -> bool {
-        self == Self::Frames || kind != FaultKind::HangConnects
+        self == Self::Frames || !kind.needs(Need::Frames)
     }
 }
 
@@ -77,9 +77,20 @@ pub(crate) fn drawn_length(steps: &[Step]) -> usize {
 
 /// Draws faults. All are `optional`: a drawn fault may well find nothing to act on.
 pub struct Planner {
-    rng: ChaCha8Rng,
-    reach: Reach,
+    pub(crate) rng: ChaCha8Rng,
+    pub(crate) reach: Reach,
     traps: u32,
+}
+
+/// What is drawn for every fault, for its entry in the catalogue to choose from.
+pub(crate) struct Dice<'p> {
+    pub planner: &'p mut Planner,
+    /// The caller's aim, which the next two then repeat.
+    pub given: Option<Selector>,
+    pub nodes: Selector,
+    pub one_node: Selector,
+    pub traffic: Traffic,
+    pub direction: Direction,
 }
 
 impl Planner {
@@ -176,116 +187,17 @@ impl Planner {
 
     /// A fault of any kind but a trap. Its size is drawn, and so is its aim unless one is given.
     pub fn fault(&mut self, kind: FaultKind, aim: Option<Selector>) -> Fault {
-        use Pick::*;
+        use {Direction::*, Pick::*, Traffic::*};
         let roles = [Leader, Leader, Follower, Follower, Any, Minority, Majority];
-        let node = aim.clone().unwrap_or(self.one_of(&roles).into());
-        let single = aim
-            .clone()
-            .unwrap_or(self.one_of(&[Leader, Follower]).into());
-        let traffic = self.one_of(&[
-            Traffic::Peers,
-            Traffic::Peers,
-            Traffic::Quorum,
-            Traffic::Election,
-            Traffic::Clients,
-            Traffic::All,
-        ]);
-        let direction = self.one_of(&[
-            Direction::Both,
-            Direction::Both,
-            Direction::In,
-            Direction::Out,
-        ]);
-        match kind {
-            FaultKind::Kill => Fault::Kill { node },
-            FaultKind::Stop => Fault::Stop { node },
-            FaultKind::Pause => Fault::Pause { node },
-            FaultKind::Restart => Fault::Restart {
-                node,
-                graceful: self.rng.random(),
-            },
-            FaultKind::PowerLoss => Fault::PowerLoss {
-                node: aim.unwrap_or(self.one_of(&[node, All.into()])),
-                torn: self.rng.random(),
-            },
-            FaultKind::Isolate => Fault::Isolate {
-                node,
-                direction,
-                traffic,
-            },
-            FaultKind::Partition => {
-                let shape = self.one_of(&[Shape::Halves, Shape::Bridge, Shape::Ring]);
-                Fault::Partition {
-                    shape,
-                    node: aim,
-                    traffic: Traffic::Peers,
-                }
-            }
-            FaultKind::Block => Fault::Block {
-                links: vec![(single, Any.into())],
-                traffic: Traffic::Peers,
-            },
-            FaultKind::Slow => Fault::Slow {
-                node,
-                peer: None,
-                direction,
-                traffic,
-                delay: self.millis(5..=400),
-                jitter: self.millis(0..=100),
-                loss: self
-                    .one_of(&[None, None, Some(Share(0.02)), Some(Share(0.2))])
-                    .filter(|_| self.reach == Reach::Frames),
-                bandwidth: self.one_of(&[
-                    None,
-                    None,
-                    Some(Bandwidth {
-                        bits_per_second: 200_000,
-                    }),
-                ]),
-            },
-            FaultKind::HangConnects => Fault::HangConnects { node, traffic },
-            FaultKind::Silence => Fault::Silence { node, traffic },
-            FaultKind::Reset => Fault::Reset { node, traffic },
-            FaultKind::Flap => Fault::Flap {
-                node,
-                down: self.millis(50..=600),
-                up: self.millis(50..=600),
-                traffic,
-            },
-            FaultKind::SlowFsync => Fault::SlowFsync {
-                node,
-                delay: self.millis(20..=1500),
-            },
-            FaultKind::ClockJump => Fault::ClockJump {
-                node,
-                by: Offset {
-                    millis: self.rng.random_range(-3600..=3600) * 1000,
-                },
-            },
-            FaultKind::ClockRate => Fault::ClockRate {
-                node: single,
-                rate: self.one_of(&[0.5, 2.0]),
-            },
-            FaultKind::SkewEpoch => {
-                let accepted = self.rng.random_range(1..=5);
-                Fault::SkewEpoch {
-                    node: single,
-                    accepted,
-                    current: self.one_of(&[0, accepted]),
-                }
-            }
-            FaultKind::Wipe => Fault::Wipe { node: single },
-            FaultKind::Damage => {
-                let how = self.one_of(&[
-                    Damage::CutLogTail,
-                    Damage::FlipLogBit,
-                    Damage::FlipSnapshotBit,
-                    Damage::RemoveSnapshot,
-                ]);
-                Fault::Damage { node: single, how }
-            }
-            FaultKind::TrapMessage | FaultKind::TrapFile => unreachable!("a trap is no `Fault`"),
-        }
+        let dice = Dice {
+            nodes: aim.clone().unwrap_or(self.one_of(&roles).into()),
+            one_node: (aim.clone()).unwrap_or(self.one_of(&[Leader, Follower]).into()),
+            traffic: self.one_of(&[Peers, Peers, Quorum, Election, Clients, Traffic::All]),
+            direction: self.one_of(&[Both, Both, In, Out]),
+            given: aim,
+            planner: self,
+        };
+        Fault::draw(kind, dice)
     }
 
     fn provoked(&mut self, fault: Fault) -> Vec<Step> {
@@ -402,11 +314,11 @@ impl Planner {
         }
     }
 
-    fn millis(&mut self, range: RangeInclusive<u64>) -> Span {
+    pub(crate) fn millis(&mut self, range: RangeInclusive<u64>) -> Span {
         Span::millis(self.rng.random_range(range))
     }
 
-    fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
+    pub(crate) fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
         choices
             .choose(&mut self.rng)
             .expect("there are choices")

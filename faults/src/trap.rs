@@ -1,4 +1,4 @@
-//! Triggers: catching a message or a file call at the very moment that it happens.
+//! Traps: catching a message or a file call at the very moment that it happens.
 //!
 //! A trap is armed by its step, and fires once. What it caught is held until the steps under
 //! `then` are done or, without `then`, until a `release` or a `cut`.

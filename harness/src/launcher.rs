@@ -2,14 +2,17 @@
 //!
 //! The controller reports progress as JSON lines on stdout, and stops when its stdin closes.
 
-use std::io::{self, BufRead, BufReader};
-use std::process::{ChildStdin, Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::io;
+use std::process::{Command, Output, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::runtime::Builder;
+use tokio::time::timeout;
 use zoobreak_history::{Micros, NodeId, Role, RunFolder};
 
 use crate::Error;
@@ -17,9 +20,10 @@ use crate::Error;
 /// The subcommand under which this program must call [`crate::control`].
 pub const CONTROLLER_COMMAND: &str = "controller";
 
-/// A controller that reports nothing for so long is hung. They are counted one by one, so that a
-/// suspended host does not use them up.
-const SILENT_SECONDS: u32 = 120;
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+/// A controller that reports nothing for two minutes is hung. They are counted look by look, so
+/// that a suspended host does not use them up.
+const SILENT_LOOKS: u32 = 2400;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Progress {
@@ -33,31 +37,17 @@ pub enum Progress {
     },
 }
 
-type Leash = Mutex<Option<ChildStdin>>;
-
 /// Asks runs to stop early. They still leave a history that can be checked.
 #[derive(Clone, Default)]
-pub struct Stop(Arc<Mutex<(bool, Vec<Weak<Leash>>)>>);
+pub struct Stop(Arc<AtomicBool>);
 
 impl Stop {
     pub fn request(&self) {
-        let (requested, leashes) = &mut *self.0.lock().unwrap();
-        *requested = true;
-        for leash in leashes.drain(..).filter_map(|leash| leash.upgrade()) {
-            leash.lock().unwrap().take();
-        }
+        self.0.store(true, Ordering::Relaxed);
     }
 
     pub fn is_requested(&self) -> bool {
-        self.0.lock().unwrap().0
-    }
-
-    fn hold(&self, stdin: Option<ChildStdin>) -> Arc<Leash> {
-        let (requested, leashes) = &mut *self.0.lock().unwrap();
-        let leash = Arc::new(Mutex::new(stdin.filter(|_| !*requested)));
-        leashes.retain(|leash| leash.strong_count() > 0);
-        leashes.push(Arc::downgrade(&leash));
-        leash
+        self.0.load(Ordering::Relaxed)
     }
 }
 
@@ -67,42 +57,13 @@ pub fn execute(
     folder: &RunFolder,
     stop: &Stop,
     limit: Duration,
-    mut on_progress: impl FnMut(Progress),
+    on_progress: impl FnMut(Progress),
 ) -> Result<(), Error> {
-    let failed = |error: io::Error| Error::Host(format!("cannot run the controller: {error}"));
-    let mut command = controller().map_err(failed)?;
-    command
-        .arg("--")
-        .arg(folder.root())
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    zoobreak_sandbox::die_with_parent(&mut command);
-    let mut child = command.spawn().map_err(failed)?;
-    let _leash = stop.hold(child.stdin.take());
-    let lines = BufReader::new(child.stdout.take().expect("stdout is piped")).lines();
     let (sender, reports) = mpsc::channel();
-    thread::spawn(move || {
-        let reports = lines.map_while(Result::ok);
-        (reports.flat_map(|line| serde_json::from_str(&line)))
-            .try_for_each(|report| sender.send(report))
-    });
-    let (began, mut missed) = (Instant::now(), 0);
-    loop {
-        match reports.recv_timeout(Duration::from_secs(1)) {
-            Ok(progress) if began.elapsed() < limit => {
-                missed = 0;
-                on_progress(progress);
-            }
-            Err(RecvTimeoutError::Timeout) if missed < SILENT_SECONDS => missed += 1,
-            Ok(_) | Err(RecvTimeoutError::Timeout) => {
-                child.kill().and_then(|()| child.wait()).map_err(failed)?;
-                return Err(Error::Host("the run hung, and was killed".into()));
-            }
-            Err(RecvTimeoutError::Disconnected) => break,
-        }
-    }
-    let output = child.wait_with_output().map_err(failed)?;
+    let following = follow(folder, stop, limit, sender);
+    let output = beside(following, || reports.iter().for_each(on_progress))
+        .map_err(|error| Error::Host(format!("cannot run the controller: {error}")))?
+        .ok_or_else(|| Error::Host("the run hung, and was killed".into()))?;
     match String::from_utf8_lossy(&output.stderr).trim() {
         _ if output.status.success() => Ok(()),
         "" => Err(Error::Host(format!(
@@ -112,6 +73,66 @@ pub fn execute(
         why if is_for_want_of_space(why) => Err(Error::DiskFull(why.to_owned())),
         why => Err(Error::Host(why.to_owned())),
     }
+}
+
+/// `None` if it hung.
+async fn follow(
+    folder: &RunFolder,
+    stop: &Stop,
+    limit: Duration,
+    reports: mpsc::Sender<Progress>,
+) -> io::Result<Option<Output>> {
+    let mut command = controller()?;
+    command.arg("--").arg(folder.root());
+    let mut child = spawn(command, Stdio::piped())?;
+    let mut lines = BufReader::new(child.stdout.take().expect("stdout is piped")).lines();
+    let (began, mut silent_looks) = (Instant::now(), 0);
+    while silent_looks < SILENT_LOOKS && began.elapsed() < limit {
+        child.stdin.take_if(|_| stop.is_requested());
+        match timeout(LOOK_EVERY, lines.next_line()).await {
+            Ok(Ok(Some(line))) => {
+                silent_looks = 0;
+                let _ = serde_json::from_str(&line).map(|report| reports.send(report));
+            }
+            Ok(_) => return child.wait_with_output().await.map(Some),
+            Err(_) => silent_looks += 1,
+        }
+    }
+    child.kill().await.map(|()| None)
+}
+
+/// Runs a command to its end.
+pub(crate) fn output(command: Command) -> io::Result<Output> {
+    beside(
+        async { spawn(command, Stdio::null())?.wait_with_output().await },
+        || {},
+    )
+}
+
+fn spawn(mut command: Command, stdin: Stdio) -> io::Result<tokio::process::Child> {
+    command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    zoobreak_sandbox::die_with_parent(&mut command);
+    tokio::process::Command::from(command).spawn()
+}
+
+/// Does `work` on a thread of its own, since the caller's may have a runtime already.
+fn beside<T: Send>(
+    work: impl Future<Output = io::Result<T>> + Send,
+    meanwhile: impl FnOnce(),
+) -> io::Result<T> {
+    thread::scope(|scope| {
+        let working = scope.spawn(|| {
+            Builder::new_current_thread()
+                .enable_all()
+                .build()?
+                .block_on(work)
+        });
+        meanwhile();
+        working.join().expect("following a child does not panic")
+    })
 }
 
 fn is_for_want_of_space(message: &str) -> bool {

@@ -3,19 +3,20 @@
 //! [`Spec::prepare`] checks that the run can be done here. [`execute`] starts this program again
 //! as the controller, which must then call [`control`].
 
-mod clock;
+mod abilities;
+mod cluster;
 mod controller;
-mod doctor;
 mod launcher;
+mod nemeses;
 mod network;
 mod observers;
+mod script;
+mod servers;
 mod settings;
 mod spec;
-mod target;
-mod traps;
 
+pub use abilities::{Ability, examine_host};
 pub use controller::control;
-pub use doctor::{Ability, examine_host};
 pub use launcher::{CONTROLLER_COMMAND, Progress, Stop, execute};
 pub use network::NetworkKind;
 pub use settings::{Deployment, check_key, check_setting, misspelling};

@@ -7,19 +7,18 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use anyhow::Context;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, Runtime};
-use zoobreak_faults::{Reach, Step};
+use zoobreak_faults::{Reach, Sites, Step};
 use zoobreak_formats::election::Handshake;
 use zoobreak_formats::{DecodeError, Jute};
-use zoobreak_sandbox::{Network, Plan, Protocol, Proxy, Switch};
+use zoobreak_history::{NodeId, RunInfo};
+use zoobreak_sandbox::{Effect, Links, Network, Plan, Protocol, Proxy, Rule, Shaping, Switch};
 
-use crate::settings::{CLIENT_PORT, CONNECT_TIMEOUT, ELECTION_PORT, QUORUM_PORT};
+use crate::abilities::ALLOW_NAMESPACES;
+use crate::settings::{CLIENT_PORT, CONNECT_TIMEOUT, ELECTION_PORT, QUORUM_PORT, host};
 use crate::{Error, launcher};
-
-pub(crate) const ALLOW_NAMESPACES: &str = "On Ubuntu 24.04, allow them with \
-    `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; elsewhere, check \
-    `sysctl user.max_user_namespaces`; in Docker, run the container with --privileged";
 
 /// A learner dials its leader five times, 100 ms apart.
 const LEARNER_REDIALS_FOR: Duration = Duration::from_millis(400);
@@ -37,6 +36,10 @@ impl NetworkKind {
     /// The switch, unless this host refuses namespaces.
     pub fn best() -> Self {
         launcher::namespaces_allowed().map_or(Self::Proxy, |()| Self::Switch)
+    }
+
+    pub(crate) fn of_run(info: &RunInfo) -> serde_json::Result<Self> {
+        serde_json::from_value(info.network.clone().into())
     }
 
     pub fn name(self) -> &'static str {
@@ -118,6 +121,23 @@ impl NetworkKind {
             Reach::Frames => "frames delayed or lost",
             Reach::Streams => "deliveries delayed",
         }
+    }
+}
+
+/// For the whole run, and no fault. Clients stand next to whichever server they use.
+pub(crate) fn set_distances(network: &dyn Network, sites: &Sites, nodes: &[NodeId]) {
+    let pairs = nodes.iter().cartesian_product(nodes);
+    for (&from, &to) in pairs.filter(|(from, to)| from != to) {
+        let links = Links {
+            pairs: vec![(host(from), host(to))],
+            ports: vec![ELECTION_PORT, QUORUM_PORT],
+        };
+        let effect = Effect::Shape(Shaping {
+            delay: sites.round_trip(from, to) / 2,
+            jitter: sites.jitter.0,
+            ..Shaping::default()
+        });
+        network.add_rule(Rule { links, effect });
     }
 }
 

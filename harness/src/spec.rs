@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Action, Condition, FaultKind, Scenario, Step};
 use zoobreak_history::{FORMAT, NodeInfo, RunInfo};
 
+use crate::servers::Target;
 use crate::settings::Timing;
-use crate::target::Target;
-use crate::{Error, NetworkKind, WorkloadKind, clock, doctor, settings};
+use crate::{Error, NetworkKind, WorkloadKind, abilities, settings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -38,10 +38,7 @@ impl Spec {
                 steps,
                 ..serde_json::from_value(info.scenario.clone())?
             };
-            Ok((
-                scenario,
-                serde_json::from_value(info.network.clone().into())?,
-            ))
+            Ok((scenario, NetworkKind::of_run(info)?))
         };
         let (scenario, network) = read().map_err(|error| unreadable(error.to_string()))?;
         scenario.validate().map_err(unreadable)?;
@@ -72,28 +69,21 @@ impl Spec {
     }
 
     pub fn uses_builtin_node(&self) -> bool {
-        self.target
-            .split(',')
-            .any(|name| name.trim() == Target::BUILTIN)
+        self.targets().contains(&Target::Builtin)
     }
 
     pub fn uses_java(&self) -> bool {
-        self.target
-            .split(',')
-            .any(|name| name.trim() != Target::BUILTIN)
+        self.targets()
+            .iter()
+            .any(|target| *target != Target::Builtin)
     }
 
     /// Why faults of this kind cannot be had on this host and network.
     pub fn obstacle_to(&self, kind: FaultKind) -> Option<&'static str> {
         if !self.network.reach().allows(kind) {
-            Some("the proxy network cannot do it")
-        } else if kind.needs_fake_clock() && clock::library().is_err() {
-            Some("libfaketime is not installed")
-        } else if kind.needs_file_calls() && doctor::file_calls().is_err() {
-            Some("file calls cannot be intercepted here")
-        } else {
-            None
+            return Some("the proxy network cannot do it");
         }
+        abilities::lack(kind).map(|(briefly, _)| briefly)
     }
 
     /// A rough guess, on an idle host.
@@ -119,12 +109,7 @@ impl Spec {
 
     /// Makes the target mean the same from any working directory, for a spec that is stored.
     pub fn anchor_target(&mut self) {
-        self.target = self
-            .target
-            .split(',')
-            .map(str::trim)
-            .map(Target::absolute_name)
-            .join(",");
+        self.target = self.targets().iter().join(",");
     }
 
     /// Everything that the controller needs, or why this cannot run here. Writes nothing.
@@ -134,27 +119,22 @@ impl Spec {
         let settings = settings::with_defaults(&scenario.settings)?;
         let schedule = zoobreak_faults::schedule(scenario, self.seed, self.network.reach());
         let nodes = self.nodes()?;
-        let mut later_targets =
-            schedule
-                .iter()
-                .flat_map(Step::flatten)
-                .filter_map(|step| match step {
-                    Step::Action(
-                        Action::Start { target, .. } | Action::RollingRestart { target, .. },
-                    ) => target.as_deref(),
-                    _ => None,
-                });
-        later_targets.try_for_each(|name| Target::locate(name)?.version().map(drop))?;
-        if self.defect.is_some() && nodes.iter().all(|node| node.target != Target::BUILTIN) {
+        for step in schedule.iter().flat_map(Step::flatten) {
+            if let Step::Action(
+                Action::Start { target, .. } | Action::RollingRestart { target, .. },
+            ) = step
+                && let Some(later) = target
+            {
+                Target::named(later).version()?;
+            }
+        }
+        if self.defect.is_some() && !self.uses_builtin_node() {
             return Err(Error::Input(
                 "--defect needs --target builtin: Apache ZooKeeper runs unmodified".into(),
             ));
         }
-        if fault_kinds(&schedule)
-            .into_iter()
-            .any(FaultKind::needs_fake_clock)
-        {
-            clock::library()?;
+        if let Some((_, remedy)) = fault_kinds(&schedule).into_iter().find_map(abilities::lack) {
+            return Err(Error::Host(remedy.into()));
         }
         self.network.check(&schedule, &settings)?;
         Ok(RunInfo {
@@ -178,28 +158,26 @@ impl Spec {
         })
     }
 
+    fn targets(&self) -> Vec<Target> {
+        Target::list(&self.target)
+    }
+
     fn nodes(&self) -> Result<Vec<NodeInfo>, Error> {
-        let names: Vec<&str> = self.target.split(',').map(str::trim).collect();
-        let count = self.scenario.node_ids().count();
-        if names.len() != 1 && names.len() != count {
+        let (targets, ids) = (self.targets(), self.scenario.node_ids());
+        let (given, count) = (targets.len(), ids.clone().count());
+        if given != 1 && given != count {
             return Err(Error::Input(format!(
-                "--target names {} targets for {count} nodes; give one, or one for each",
-                names.len()
+                "--target names {given} targets for {count} nodes; give one, or one for each"
             )));
         }
-        let nodes = self
-            .scenario
-            .node_ids()
-            .zip(names.iter().cycle())
-            .map(|(id, name)| {
-                let version = Target::locate(name)?.version()?;
-                Ok(NodeInfo {
-                    id,
-                    target: Target::absolute_name(name),
-                    version,
-                    observer: self.scenario.is_observer(id),
-                })
-            });
+        let nodes = ids.zip(targets.iter().cycle()).map(|(id, target)| {
+            Ok(NodeInfo {
+                id,
+                target: target.to_string(),
+                version: target.version()?,
+                observer: self.scenario.is_observer(id),
+            })
+        });
         nodes.collect()
     }
 }

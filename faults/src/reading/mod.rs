@@ -11,6 +11,7 @@ use toml::{Table, Value};
 use crate::{Profile, Scenario, Sites, Step};
 use location::{Place, Problem};
 pub use parameters::Parameters;
+pub(crate) use validation::{Checked, require, within};
 
 #[derive(Debug, thiserror::Error)]
 pub struct ScenarioError {

@@ -8,11 +8,11 @@ use super::location::{Place, Problem};
 use super::nearest;
 use crate::planner::{MAX_STEPS, drawn_length};
 use crate::{
-    Action, Condition, Fault, FaultKind, FaultStep, FileTrap, MessageTrap, Pick, Scenario,
-    Selector, Span, Step,
+    Action, Condition, FaultKind, FaultStep, FileTrap, MessageTrap, Pick, Scenario, Selector, Span,
+    Step,
 };
 
-type Checked = Result<(), String>;
+pub(crate) type Checked = Result<(), String>;
 
 pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
     let top = Place::default();
@@ -71,7 +71,11 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
     scope.steps(&scenario.steps, &top.key("steps"))
 }
 
-fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>) -> Checked {
+pub(crate) fn within<T: PartialOrd + Display>(
+    key: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Checked {
     require(
         range.contains(&value),
         &format!(
@@ -82,7 +86,7 @@ fn within<T: PartialOrd + Display>(key: &str, value: T, range: RangeInclusive<T>
     )
 }
 
-fn require(holds: bool, otherwise: &str) -> Checked {
+pub(crate) fn require(holds: bool, otherwise: &str) -> Checked {
     if holds {
         Ok(())
     } else {
@@ -143,37 +147,7 @@ impl<'s> Scope<'s> {
             step.lasts.is_some() || !step.background,
             "`background` needs `for`",
         )?;
-        match &step.fault {
-            Fault::Block { links, .. } => {
-                require(!links.is_empty(), "`links` is empty")?;
-                self.selectors(links.iter().flat_map(|(from, to)| [from, to]))
-            }
-            Fault::Slow {
-                peer,
-                delay,
-                jitter,
-                loss,
-                bandwidth,
-                ..
-            } => {
-                self.selectors(peer)?;
-                let slows =
-                    !delay.is_zero() || !jitter.is_zero() || loss.is_some() || bandwidth.is_some();
-                require(slows, "slow needs a delay, jitter, loss or bandwidth")
-            }
-            Fault::Flap { down, up, .. } => require(
-                *down.min(up) >= Span::millis(1),
-                "`down` and `up` must be at least 1ms",
-            ),
-            Fault::ClockRate { rate, .. } => within("rate", *rate, 0.1..=10.0),
-            Fault::SkewEpoch {
-                accepted, current, ..
-            } => require(
-                (*accepted, *current) != (0, 0),
-                "skew-epoch needs a shift, such as accepted = 5",
-            ),
-            _ => Ok(()),
-        }
+        step.fault.check(&|selector| self.selectors([selector]))
     }
 
     fn action(&mut self, action: &'s Action) -> Checked {

@@ -1,69 +1,41 @@
-//! One node: its folder, and the processes that run in it one after another.
+//! One node: the lives of a server on one machine, one after another.
 
 use std::cell::{Cell, RefCell};
-use std::fs::File;
-use std::io;
-use std::net::SocketAddrV4;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use std::{fs, io};
 
 use anyhow::{Context, Result};
 use tokio::sync::{oneshot, watch};
 use tokio::task::{spawn_blocking, spawn_local};
 use tokio::time::{sleep, timeout};
 use zoobreak_history::{Doubt, Epoch, Event, Micros, NodeExit, NodeId, Recorder, Role, RoleSample};
-use zoobreak_sandbox::{Disk, Network, Process, Signal};
+use zoobreak_sandbox::{Process, Signal};
 
-use crate::clock::Clock;
-use crate::observers::{ask_role, last_error, read_disk};
-use crate::settings::host;
-use crate::target::Target;
+use super::Machine;
+use crate::observers::{last_error, read_disk};
+use crate::servers::{Instance, Server};
 
 const POLL_EVERY: Duration = Duration::from_millis(50);
 const ZXID_SAMPLE_EVERY: Micros = 250_000;
 /// After this, SIGKILL follows SIGTERM, as with a service manager.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// How a node's processes are started.
-pub(super) struct Launch {
-    pub folder: PathBuf,
-    /// Its `version-2` folder.
-    pub files: PathBuf,
-    pub log: PathBuf,
-    /// With its version.
-    pub target: RefCell<(Target, String)>,
-    pub defect: Option<String>,
-    pub network: Arc<dyn Network>,
-    /// Where the harness asks it questions.
-    pub monitor_address: SocketAddrV4,
-    /// Only in runs that need them.
-    pub disk: Option<Arc<Disk>>,
-    pub faketime: Option<PathBuf>,
-    pub slow_fsync: Arc<Mutex<SlowFsync>>,
-}
-
-#[derive(Default)]
-pub(super) struct SlowFsync {
-    pub delay: Duration,
-    pub delayed: u64,
-}
-
 #[derive(Clone, Copy)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Kill,
     Terminate,
     PowerLoss { torn: Option<f64> },
 }
 
-pub(super) struct Node {
+pub(crate) struct Node {
     pub id: NodeId,
     pub is_observer: bool,
-    pub launch: Launch,
-    pub clock: Cell<Clock>,
+    pub machine: Machine,
+    /// What its next life runs.
+    pub server: RefCell<Rc<dyn Server>>,
     recorder: Recorder,
     life: RefCell<Option<Rc<Life>>>,
     /// The latest sample, and when it was asked for.
@@ -74,7 +46,7 @@ pub(super) struct Node {
 }
 
 struct Life {
-    process: Process,
+    instance: Box<dyn Instance>,
     ending: Cell<Option<Ending>>,
     paused: Cell<bool>,
     /// Closed once the exit is recorded and the files are read.
@@ -82,12 +54,13 @@ struct Life {
 }
 
 impl Node {
-    pub(super) fn new(
-        id: NodeId,
+    pub(crate) fn new(
+        machine: Machine,
+        server: Rc<dyn Server>,
         is_observer: bool,
-        launch: Launch,
         recorder: Recorder,
     ) -> Rc<Self> {
+        let id = machine.id;
         let seen = Cell::new((
             RoleSample {
                 node: id,
@@ -97,12 +70,12 @@ impl Node {
             },
             0,
         ));
-        let (clock, life, recorded, last_exit) = Default::default();
+        let (life, recorded, last_exit) = Default::default();
         let node = Rc::new(Self {
             id,
             is_observer,
-            launch,
-            clock,
+            machine,
+            server: RefCell::new(server),
             recorder,
             life,
             seen,
@@ -113,30 +86,26 @@ impl Node {
         node
     }
 
-    pub(super) fn role(&self) -> Role {
+    pub(crate) fn role(&self) -> Role {
         self.seen.get().0.role
     }
 
-    pub(super) fn epoch(&self) -> Option<Epoch> {
+    pub(crate) fn epoch(&self) -> Option<Epoch> {
         self.seen.get().0.epoch
     }
 
     /// Whether [`Self::role`] is no older than `time`.
-    pub(super) fn is_known_since(&self, time: Micros) -> bool {
+    pub(crate) fn is_known_since(&self, time: Micros) -> bool {
         let (sample, asked) = self.seen.get();
         asked >= time || matches!(sample.role, Role::Down | Role::Paused)
     }
 
-    pub(super) fn process(&self) -> Option<Process> {
-        self.life().map(|life| life.process.clone())
+    pub(crate) fn process(&self) -> Option<Process> {
+        self.life()?.instance.process().cloned()
     }
 
-    pub(super) fn is_running(&self) -> bool {
+    pub(crate) fn is_running(&self) -> bool {
         self.life().is_some()
-    }
-
-    pub(super) fn write_back(&self) {
-        self.launch.disk.iter().for_each(|disk| disk.write_back());
     }
 
     fn life(&self) -> Option<Rc<Life>> {
@@ -144,7 +113,7 @@ impl Node {
     }
 
     /// Does nothing if it is running.
-    pub(super) async fn start(self: &Rc<Self>) -> Result<()> {
+    pub(crate) async fn start(self: &Rc<Self>) -> Result<()> {
         if let Some(life) = self
             .life()
             .filter(|life| life.ending.get().is_some() || self.role() == Role::Down)
@@ -155,12 +124,13 @@ impl Node {
             return Ok(());
         }
         let (exited, exit) = oneshot::channel();
-        let (process, log_start) = self
-            .spawn(exited)
+        let server = self.server.borrow().clone();
+        let log_start = fs::metadata(&self.machine.log).map_or(0, |log| log.len());
+        let instance = (server.launch(&self.machine, exited))
             .with_context(|| format!("cannot start node {}", self.id))?;
         let (done, over) = watch::channel(());
         let life = Rc::new(Life {
-            process,
+            instance,
             ending: Cell::default(),
             paused: Cell::default(),
             over,
@@ -168,14 +138,14 @@ impl Node {
         self.life.replace(Some(life.clone()));
         self.recorder.record(Event::NodeStarted {
             node: self.id,
-            target: self.launch.target.borrow().1.clone(),
+            target: server.version().into(),
         });
         self.set_role(Role::Unresponsive);
         let node = self.clone();
         spawn_local(async move {
             let status = tokio::select! {
                 status = exit => status.ok().and_then(io::Result::ok),
-                () = node.poll_role(&life) => None,
+                () = node.poll_role(&*server, &life) => None,
             };
             node.bury(&life, status, log_start).await;
             node.life.take();
@@ -184,66 +154,25 @@ impl Node {
         Ok(())
     }
 
-    /// Also returns where this process's lines start in the log.
-    fn spawn(&self, exited: oneshot::Sender<io::Result<ExitStatus>>) -> io::Result<(Process, u64)> {
-        let launch = &self.launch;
-        let mut command = launch
-            .target
-            .borrow()
-            .0
-            .command(&launch.folder, launch.defect.as_deref())?;
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(&launch.log)?;
-        let log_start = log.metadata()?.len();
-        command
-            .stdin(Stdio::null())
-            .stdout(log.try_clone()?)
-            .stderr(log);
-        if let Some(library) = &launch.faketime {
-            self.clock
-                .get()
-                .install(&mut command, library, &launch.folder)?;
-        }
-        let (network, disk, host) = (launch.network.clone(), launch.disk.clone(), host(self.id));
-        let prepare = move || {
-            network.enter(host)?;
-            disk.map_or(Ok(()), Disk::attach).map_err(|error| {
-                io::Error::other(format!(
-                    "disk faults need seccomp user notification, of Linux 5.19 or later: {error}"
-                ))
-            })
-        };
-        let has_own_clock = launch.faketime.is_some();
-        let on_exit = move |pid, status| {
-            if has_own_clock {
-                crate::clock::remove_leftovers(pid);
-            }
-            drop(exited.send(status));
-        };
-        Ok((Process::spawn(command, prepare, on_exit)?, log_start))
-    }
-
     /// Signals at once. The future says how it ended, or `None` if it was not running.
-    pub(super) fn end(&self, ending: Ending) -> impl Future<Output = Option<String>> {
+    pub(crate) fn end(&self, ending: Ending) -> impl Future<Output = Option<String>> {
         let life = self.life();
         let signalled = life.as_ref().is_some_and(|life| {
             life.ending.set(Some(ending));
             match ending {
                 Ending::Terminate => {
-                    let signalled = life.process.signal(Signal::SIGTERM);
+                    let signalled = life.instance.signal(Signal::SIGTERM);
                     // For a paused process. One that runs may be gone already.
-                    life.process.signal(Signal::SIGCONT);
+                    life.instance.signal(Signal::SIGCONT);
                     signalled
                 }
-                Ending::Kill | Ending::PowerLoss { .. } => life.process.signal(Signal::SIGKILL),
+                Ending::Kill | Ending::PowerLoss { .. } => life.instance.signal(Signal::SIGKILL),
             }
         });
         async move {
             let life = life?;
             if timeout(GRACE, life.ended()).await.is_err() {
-                life.process.signal(Signal::SIGKILL);
+                life.instance.signal(Signal::SIGKILL);
                 life.ended().await;
             }
             signalled.then(|| self.last_exit.borrow().clone())
@@ -251,32 +180,27 @@ impl Node {
     }
 
     /// Returns whether that changed anything.
-    pub(super) fn set_paused(&self, paused: bool) -> bool {
+    pub(crate) fn set_paused(&self, paused: bool) -> bool {
         let Some(life) = self.life().filter(|life| life.paused.get() != paused) else {
             return false;
         };
-        let signalled = life.process.signal(if paused {
-            Signal::SIGSTOP
-        } else {
-            Signal::SIGCONT
-        });
+        let (signal, role) = match paused {
+            true => (Signal::SIGSTOP, Role::Paused),
+            false => (Signal::SIGCONT, Role::Unresponsive),
+        };
+        let signalled = life.instance.signal(signal);
         if signalled {
             life.paused.set(paused);
-            self.set_role(if paused {
-                Role::Paused
-            } else {
-                Role::Unresponsive
-            });
+            self.set_role(role);
         }
         signalled
     }
 
-    async fn poll_role(&self, life: &Life) {
+    async fn poll_role(&self, server: &dyn Server, life: &Life) {
         loop {
             let asked = self.recorder.now();
             if !life.paused.get() {
-                let sample =
-                    ask_role(self.id, self.launch.monitor_address, &self.launch.files).await;
+                let sample = server.ask_role(&self.machine).await;
                 // A pause or a resume since the question makes the answer stale.
                 if asked >= self.seen.get().1 {
                     self.observe(sample, asked);
@@ -324,11 +248,9 @@ impl Node {
             _ => "an unknown status".into(),
         };
         let expected = life.ending.get().is_some();
-        let last_error = if expected {
-            None
-        } else {
-            last_error(&self.launch.log, log_start)
-        };
+        let last_error = (!expected)
+            .then(|| last_error(&self.machine.log, log_start))
+            .flatten();
         let mut story = last_error
             .iter()
             .fold(status.clone(), |status, error| format!("{status}: {error}"));
@@ -342,7 +264,7 @@ impl Node {
 
         let mut problem = None;
         if let (Some(Ending::PowerLoss { torn }), Some(disk)) =
-            (life.ending.get(), &self.launch.disk)
+            (life.ending.get(), &self.machine.disk)
         {
             match disk.lose_power(torn) {
                 Ok(bytes) => story += &format!(", and {bytes} unsynced bytes were discarded"),
@@ -350,7 +272,7 @@ impl Node {
             }
         }
         self.last_exit.replace(story);
-        let (id, files) = (self.id, self.launch.files.clone());
+        let (id, files) = (self.id, self.machine.files.clone());
         match spawn_blocking(move || read_disk(id, &files))
             .await
             .unwrap_or_else(|panic| Err(panic.into()))

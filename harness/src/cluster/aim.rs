@@ -1,88 +1,80 @@
 //! From a selector to nodes, by the roles that they have now.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use rand::seq::SliceRandom;
 use zoobreak_faults::{Pick, Selector};
 use zoobreak_history::{NodeId, Role};
 
-use super::{Halt, Outcome, Run};
+use super::{Cluster, Halt, StepResult};
 
-pub(super) type Names = HashMap<String, Vec<NodeId>>;
+pub(crate) type Names = HashMap<String, Vec<NodeId>>;
 
 /// What a step knows when it aims.
 #[derive(Clone, Copy)]
-pub(super) struct Aim<'a> {
+pub(crate) struct Aim<'a> {
+    pub cluster: &'a Cluster,
+    pub names: &'a RefCell<Names>,
     /// The names that a trap lends to its steps.
     pub lent: &'a Names,
-    /// Not to be drawn, unless no other node fits.
-    pub taken: &'a [NodeId],
     /// Takes any running node if none has the role, instead of waiting for one that has.
     pub lenient: bool,
 }
 
-impl<'a> Aim<'a> {
-    pub(super) fn exact(lent: &'a Names) -> Self {
-        Self {
-            lent,
-            taken: &[],
-            lenient: false,
-        }
+impl Aim<'_> {
+    /// No selector is no nodes.
+    pub(crate) async fn at(
+        self,
+        selector: impl Into<Option<&Selector>>,
+    ) -> StepResult<Vec<NodeId>> {
+        self.beside(&[], selector.into()).await
     }
-}
 
-impl Run {
-    pub(super) async fn aim(&self, selector: &Selector, aim: Aim<'_>) -> Outcome<Vec<NodeId>> {
+    /// Draws none of `taken`, unless no other node fits.
+    pub(crate) async fn beside(
+        self,
+        taken: &[NodeId],
+        selector: Option<&Selector>,
+    ) -> StepResult<Vec<NodeId>> {
         let mut chosen: Vec<NodeId> = Vec::new();
-        for pick in &selector.0 {
-            if !aim.lenient {
+        for pick in selector.iter().flat_map(|selector| &selector.0) {
+            if !self.lenient {
                 self.wait_for_role(pick).await?;
             }
-            let taken = [aim.taken, &chosen].concat();
-            let found = self.pick(pick, aim.lent, &taken)?;
-            let found = if found.is_empty() {
-                self.pick(&Pick::Any, aim.lent, &taken)?
-            } else {
-                found
-            };
-            let new: Vec<NodeId> = found
-                .into_iter()
-                .filter(|id| !chosen.contains(id))
-                .collect();
-            chosen.extend(new);
+            let taken = [taken, &chosen].concat();
+            let mut found = self.pick(pick, &taken)?;
+            if found.is_empty() {
+                found = self.pick(&Pick::Any, &taken)?;
+            }
+            found.retain(|id| !chosen.contains(id));
+            chosen.extend(found);
         }
         Ok(chosen)
     }
 
-    /// No selector is no nodes.
-    pub(super) async fn aim_optional(
-        &self,
-        selector: Option<&Selector>,
-        aim: Aim<'_>,
-    ) -> Outcome<Vec<NodeId>> {
-        match selector {
-            Some(selector) => self.aim(selector, aim).await,
-            None => Ok(Vec::new()),
-        }
-    }
-
-    async fn wait_for_role(&self, pick: &Pick) -> Outcome {
+    async fn wait_for_role(self, pick: &Pick) -> StepResult {
         let role = match pick {
             Pick::Leader => Role::Leader,
             Pick::Follower | Pick::Followers => Role::Follower,
             _ => return Ok(()),
         };
-        let found = || self.ensemble.nodes().any(|node| node.role() == role);
-        self.wait(&format!("a step is aimed at `{pick}`"), None, found)
-            .await
+        let found = || {
+            self.cluster
+                .ensemble
+                .nodes()
+                .any(|node| node.role() == role)
+        };
+        let purpose = format!("a step is aimed at `{pick}`");
+        self.cluster.wait(&purpose, None, found).await
     }
 
-    fn pick(&self, pick: &Pick, lent: &Names, taken: &[NodeId]) -> Outcome<Vec<NodeId>> {
-        let ensemble = &self.ensemble;
+    fn pick(self, pick: &Pick, taken: &[NodeId]) -> StepResult<Vec<NodeId>> {
+        let ensemble = &self.cluster.ensemble;
         let followers = ensemble.ids_where(|node| node.role() == Role::Follower);
         let voters = ensemble.ids_where(|node| !node.is_observer);
         let draw = |mut from: Vec<NodeId>, count: usize| {
-            from.shuffle(&mut *self.rng.borrow_mut());
+            from.shuffle(&mut *self.cluster.rng.borrow_mut());
             from.sort_by_key(|id| taken.contains(id));
             from.truncate(count);
             from.sort_unstable();
@@ -102,10 +94,8 @@ impl Run {
             },
             Pick::All => ensemble.ids(),
             Pick::Name(name) => {
-                let named = lent
-                    .get(name)
-                    .cloned()
-                    .or_else(|| self.names.borrow().get(name).cloned());
+                let names = self.names.borrow();
+                let named = self.lent.get(name).or(names.get(name)).cloned();
                 named.ok_or_else(|| {
                     Halt::Stuck(format!("the name `{name}` was used before a step gave it"))
                 })?

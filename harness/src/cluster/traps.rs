@@ -33,6 +33,7 @@ pub(crate) struct Catch {
     pub hold: Hold,
 }
 
+#[derive(Clone)]
 pub(crate) enum Hold {
     Message(Flow),
     /// The call goes on when this is dropped, and fails with an error that is sent.

@@ -7,7 +7,7 @@ use zoobreak_faults::{Condition, Span};
 use zoobreak_history::{Epoch, Micros, NodeId, Role};
 
 use super::load::fair_timeout;
-use super::{Halt, Outcome, Run};
+use super::{Cluster, Halt, StepResult};
 
 const LOOK_EVERY: Duration = Duration::from_millis(4);
 
@@ -19,40 +19,37 @@ pub(super) struct Mark {
     expiries: u64,
 }
 
-pub(super) async fn poll(done: impl Fn() -> bool) {
+pub(crate) async fn poll(done: impl Fn() -> bool) {
     while !done() {
         sleep(LOOK_EVERY).await;
     }
 }
 
-impl Run {
-    pub(super) fn set_mark(&self) {
+impl Cluster {
+    pub(crate) fn set_mark(&self) {
         let epoch = self
             .ensemble
             .leader()
             .map_or(self.ensemble.latest_epoch(), |leader| leader.epoch());
         self.mark.set(Mark {
-            at: self.recorder.now(),
+            at: self.narrator.now(),
             epoch,
             expiries: self.clients.journal.expiries(),
         });
     }
 
     /// As long as a sound ensemble could need, after what was done to this one.
-    pub(super) fn patience(&self) -> Duration {
-        self.timing.recovery_bound(
-            self.ensemble
-                .unwell_for()
-                .max(self.faults.borrow().longest(self.recorder.now())),
-        )
+    pub(crate) fn patience(&self) -> Duration {
+        let disturbed_for = self.ensemble.unwell_for().max(self.faults.longest());
+        self.timing.recovery_bound(disturbed_for)
     }
 
-    pub(super) async fn wait(
+    pub(crate) async fn wait(
         &self,
         purpose: &str,
         limit: Option<Span>,
         done: impl Fn() -> bool,
-    ) -> Outcome {
+    ) -> StepResult {
         let limit = limit.unwrap_or_else(|| Span::millis(self.patience().as_secs() * 1000));
         if fair_timeout(limit.0, poll(done)).await.is_ok() {
             return Ok(());
@@ -63,13 +60,13 @@ impl Run {
         )))
     }
 
-    pub(super) async fn wait_until(
+    pub(crate) async fn wait_until(
         &self,
         condition: Condition,
         nodes: &[NodeId],
         limit: Option<Span>,
-    ) -> Outcome {
-        let began = self.recorder.now();
+    ) -> StepResult {
+        let began = self.narrator.now();
         let purpose = format!("the scenario waited until {}", phrase(condition, nodes));
         self.wait(&purpose, limit, || {
             self.holds(condition, nodes, began) == Some(true)
@@ -77,20 +74,21 @@ impl Run {
         .await
     }
 
-    pub(super) async fn expect(
+    pub(crate) async fn expect(
         &self,
         condition: Condition,
         nodes: &[NodeId],
         lasts: Span,
-    ) -> Outcome {
-        let began = self.recorder.now();
+    ) -> StepResult {
+        let began = self.narrator.now();
         let holds = || self.holds(condition, nodes, began);
         poll(|| holds().is_some()).await;
         if timeout(lasts.0, poll(|| holds() == Some(false)))
             .await
             .is_err()
         {
-            self.note(format!("as expected: {}", phrase(condition, nodes)));
+            self.narrator
+                .note(format!("as expected: {}", phrase(condition, nodes)));
             return Ok(());
         }
         let state = self.ensemble.describe(&self.ensemble.ids());
@@ -100,7 +98,7 @@ impl Run {
         )))
     }
 
-    pub(super) async fn wait_until_formed(&self) -> Outcome {
+    pub(crate) async fn wait_until_formed(&self) -> StepResult {
         let quitter = || self.ensemble.nodes().find(|node| !node.is_running());
         let all_serve = || {
             self.ensemble.is_healthy() && self.ensemble.nodes().all(|node| node.role().is_serving())
@@ -137,10 +135,9 @@ impl Run {
                 .leader()
                 .is_some_and(|leader| leader.epoch() > mark.epoch),
             Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
-            Condition::NetworkHit => {
-                let has_hit = |rule| self.network.frames_hit(rule) > 0;
-                self.faults.borrow().rules().all(has_hit)
-            }
+            Condition::NetworkHit => self
+                .faults
+                .all_rules(|rule| self.network.frames_hit(rule) > 0),
             Condition::Trapped => unreachable!("waits for traps go by their name"),
             Condition::Leading => all(|role| role == Role::Leader),
             Condition::Serving => all(Role::is_serving),

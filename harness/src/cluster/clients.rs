@@ -5,22 +5,22 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rand::Rng;
 use tokio::task::spawn_local;
 use tokio::time::timeout;
-use zoobreak_faults::{Concern, Condition, Span, Workload};
-use zoobreak_history::{CreateMode, Event, NodeId, Recorder, Reply, Request, RunInfo};
+use zoobreak_faults::{Concern, Condition, Span};
+use zoobreak_history::{CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, RunInfo};
 use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::{Client, Crowd, Journal, Load, ROOT, Route, Stopped};
 
-use super::{Halt, Outcome, Run};
+use super::{Cluster, Halt, StepResult};
 use crate::settings::{CLIENT_PORT, host};
 
 /// Asked for, so that a step's session outlasts the scenario if `maxSessionTimeout` allows it.
 const SCRIPTED_SESSION: Duration = Duration::from_secs(60);
 
-pub(super) struct Clients {
+pub(crate) struct Clients {
     pub journal: Rc<Journal>,
     load: Load,
     recorder: Recorder,
@@ -32,53 +32,41 @@ pub(super) struct Clients {
 }
 
 impl Clients {
-    pub(super) fn new(
+    pub(crate) fn new(
         info: &RunInfo,
-        workload: &Workload,
+        load: Load,
         network: &dyn Network,
         recorder: &Recorder,
-    ) -> Result<Self> {
-        let servers = info.nodes.iter().map(|node| {
-            (
-                node.id,
-                network.dial_address(CLIENTS, host(node.id), CLIENT_PORT),
-            )
-        });
+    ) -> Self {
+        let address = |id| network.dial_address(CLIENTS, host(id), CLIENT_PORT);
+        let servers = info.nodes.iter().map(|node| (node.id, address(node.id)));
         let seed = zoobreak_faults::rng(info.seed, Concern::Clients).random();
-        let load = Load {
-            kind: info.workload.parse().map_err(|why: String| anyhow!(why))?,
-            clients: workload.clients.unwrap_or(2 * info.nodes.len() as u32),
-            rate: workload.rate,
-            keys: workload.keys,
-            value_size: workload.value_size,
-            session_timeout: workload.session_timeout.0,
-        };
         let journal = Journal::new(recorder.clone(), servers.collect(), seed);
-        Ok(Self {
+        Self {
             journal,
             load,
             recorder: recorder.clone(),
             crowd: RefCell::default(),
             scripted: RefCell::default(),
             last_written: RefCell::new(ROOT.into()),
-        })
+        }
     }
 
-    pub(super) fn start(&self) {
+    pub(crate) fn start(&self) {
         self.crowd.borrow_mut().get_or_insert_with(|| {
             self.recorder.record(Event::ClientsStarted);
             Crowd::start(&self.journal, self.load)
         });
     }
 
-    pub(super) async fn stop(&self) {
+    pub(crate) async fn stop(&self) {
         if let Some(crowd) = self.dismiss() {
             crowd.stop().await;
         }
     }
 
     /// Stops them where they stand.
-    pub(super) fn abandon(&self) {
+    pub(crate) fn abandon(&self) {
         self.dismiss();
     }
 
@@ -94,8 +82,8 @@ impl Clients {
     }
 }
 
-impl Run {
-    pub(super) async fn connect(&self, nodes: &[NodeId]) -> Outcome {
+impl Cluster {
+    pub(crate) async fn connect(&self, nodes: &[NodeId]) -> StepResult {
         for &node in nodes {
             self.scripted(node, None, "a session", async |client| {
                 client.ensure(ROOT).await
@@ -106,17 +94,18 @@ impl Run {
     }
 
     /// Each write creates a znode. One whose outcome is unknown is made up for by another.
-    pub(super) async fn write(
+    pub(crate) async fn write(
         &self,
         node: NodeId,
         count: u32,
         acknowledged: bool,
         limit: Option<Span>,
-    ) -> Outcome {
+    ) -> StepResult {
         let noun = if count == 1 { "write" } else { "writes" };
         let journal = &self.clients.journal;
         if acknowledged {
-            self.note(format!("make {count} {noun} on node {node}"));
+            self.narrator
+                .note(format!("make {count} {noun} on node {node}"));
             let writes = async |client: &mut Client| {
                 for _ in 0..count {
                     let path = acknowledged_write(client, journal, "write").await?;
@@ -126,7 +115,8 @@ impl Run {
             };
             return self.scripted(node, limit, "a write", writes).await;
         }
-        self.note(format!("send {count} {noun} to node {node}"));
+        self.narrator
+            .note(format!("send {count} {noun} to node {node}"));
         let requests = (0..count).map(|_| create(journal, "write")).collect();
         self.scripted(node, limit, "a session", async |client| {
             client.submit(requests).await
@@ -138,7 +128,7 @@ impl Run {
     }
 
     /// Asks again until the node answers, whether or not it has the znode.
-    pub(super) async fn read(&self, nodes: &[NodeId], sync: bool) -> Outcome {
+    pub(crate) async fn read(&self, nodes: &[NodeId], sync: bool) -> StepResult {
         let path = self.clients.last_written.borrow().clone();
         let get = Request::Get {
             path: path.clone(),
@@ -151,14 +141,12 @@ impl Run {
         );
         let read = async |client: &mut Client| {
             for request in &requests {
-                while let zoobreak_history::Outcome::Unknown { .. } =
-                    client.call(request.clone()).await?
-                {}
+                while let Outcome::Unknown { .. } = client.call(request.clone()).await? {}
             }
             Ok(())
         };
         for &node in nodes {
-            self.note(format!("read on node {node}"));
+            self.narrator.note(format!("read on node {node}"));
             self.scripted(node, None, "a read", read).await?;
         }
         Ok(())
@@ -170,7 +158,7 @@ impl Run {
         limit: Option<Span>,
         wanted: &str,
         work: impl AsyncFnOnce(&mut Client) -> Result<(), Stopped>,
-    ) -> Outcome {
+    ) -> StepResult {
         let mut client = self.clients.take_scripted(node);
         let limit = limit.map_or_else(|| self.patience(), |limit| limit.0);
         let done = timeout(limit, work(&mut client)).await;
@@ -184,14 +172,15 @@ impl Run {
         })
     }
 
-    pub(super) async fn preload(&self, znodes: u32, bytes: u32) -> Outcome {
+    pub(crate) async fn preload(&self, znodes: u32, bytes: u32) -> StepResult {
         self.wait_until(Condition::Leader, &[], None).await?;
-        self.note(format!("preload {znodes} znodes of {bytes} bytes"));
+        self.narrator
+            .note(format!("preload {znodes} znodes of {bytes} bytes"));
         let leader = self
             .ensemble
             .leader()
             .expect("just seen")
-            .launch
+            .machine
             .monitor_address;
         let loaded = zoobreak_workloads::preload(leader, znodes, bytes).await;
         loaded.map_err(|error| Halt::Stuck(format!("the preload failed: {error}")))
@@ -199,18 +188,18 @@ impl Run {
 }
 
 /// Returns its path once a write through the client's node has committed.
-pub(super) async fn acknowledged_write(
+pub(crate) async fn acknowledged_write(
     client: &mut Client,
     journal: &Journal,
     label: &str,
 ) -> Result<Box<str>, Stopped> {
     loop {
         match client.call(create(journal, label)).await? {
-            zoobreak_history::Outcome::Ok {
+            Outcome::Ok {
                 reply: Reply::Created { path, .. },
                 ..
             } => return Ok(path),
-            zoobreak_history::Outcome::Failed { .. } => client.ensure(ROOT).await?,
+            Outcome::Failed { .. } => client.ensure(ROOT).await?,
             _ => {}
         }
     }

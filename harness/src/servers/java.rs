@@ -1,4 +1,4 @@
-//! What can be launched as a node, and how.
+//! Apache ZooKeeper, unmodified, in a JVM of its own for each start.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,7 +6,9 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::{env, fs, io};
 
-use crate::Error;
+use super::{Instance, OnExit, Server};
+use crate::cluster::Machine;
+use crate::{Error, launcher};
 
 const SYSTEM_JARS: &str = "/usr/share/java";
 const INSTALL: &str =
@@ -34,85 +36,50 @@ const JVM_OPTIONS: &[&str] = &[
     "-Dlog4j.configuration=file:log4j.properties",
 ];
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Target {
-    Builtin,
-    Java { jars: Vec<PathBuf> },
+pub(super) struct Java {
+    pub jars: Vec<PathBuf>,
+    pub version: String,
 }
 
-impl Target {
-    pub(crate) const BUILTIN: &str = "builtin";
-    pub(crate) const INSTALLED: &str = "zookeeper";
-
-    /// A name that means the same from any working directory.
-    pub(crate) fn absolute_name(name: &str) -> String {
-        match std::path::absolute(name) {
-            Ok(path) if ![Self::BUILTIN, Self::INSTALLED].contains(&name) => {
-                path.display().to_string()
-            }
-            _ => name.to_owned(),
-        }
+impl Server for Java {
+    fn version(&self) -> &str {
+        &self.version
     }
 
-    pub(crate) fn locate(name: &str) -> Result<Self, Error> {
-        let mut jars = match name {
-            Self::BUILTIN => return Ok(Self::Builtin),
-            Self::INSTALLED => vec![installed_jar()?],
-            folder => jars_in(Path::new(folder))?,
-        };
-        let loggers = [
-            "slf4j-simple",
-            "logback-classic",
-            "slf4j-log4j",
-            "slf4j-reload4j",
-        ];
-        if !jars.iter().any(|jar| {
-            loggers
-                .iter()
-                .any(|logger| file_name(jar).starts_with(logger))
-        }) {
-            jars.push(Path::new(SYSTEM_JARS).join("slf4j-simple.jar"));
-        }
-        Ok(Self::Java { jars })
-    }
-
-    /// Asks the jars themselves, which also shows that Java works.
-    pub(crate) fn version(&self) -> Result<String, Error> {
-        static KNOWN: Mutex<BTreeMap<Target, String>> = Mutex::new(BTreeMap::new());
-        let Self::Java { jars } = self else {
-            return Ok(format!(
-                "zoobreak's built-in node {}",
-                env!("CARGO_PKG_VERSION")
-            ));
-        };
-        let mut known = KNOWN.lock().unwrap();
-        if !known.contains_key(self) {
-            known.insert(self.clone(), ask_version(jars)?);
-        }
-        Ok(known[self].clone())
-    }
-
-    /// A command to run in the node's `folder`, which holds its zoo.cfg.
-    pub(crate) fn command(&self, folder: &Path, defect: Option<&str>) -> io::Result<Command> {
-        let mut command = match self {
-            Self::Builtin => {
-                let mut command = Command::new(env::current_exe()?);
-                command
-                    .arg("node")
-                    .args(defect.iter().flat_map(|defect| ["--defect", defect]));
-                command
-            }
-            Self::Java { jars } => {
-                write_java_files(folder, jars)?;
-                java(jars, "org.apache.zookeeper.server.quorum.QuorumPeerMain")?
-            }
-        };
-        command.arg("./zoo.cfg").current_dir(folder);
-        Ok(command)
+    fn launch(&self, machine: &Machine, exited: OnExit) -> io::Result<Box<dyn Instance>> {
+        write_java_files(&machine.folder, &self.jars)?;
+        let mut command = java(
+            &self.jars,
+            "org.apache.zookeeper.server.quorum.QuorumPeerMain",
+        )?;
+        command.arg("./zoo.cfg").stdin(Stdio::null());
+        Ok(Box::new(machine.spawn(command, exited)?))
     }
 }
 
-fn installed_jar() -> Result<PathBuf, Error> {
+pub(super) fn with_logger(mut jars: Vec<PathBuf>) -> Vec<PathBuf> {
+    let loggers = [
+        "slf4j-simple",
+        "logback-classic",
+        "slf4j-log4j",
+        "slf4j-reload4j",
+    ];
+    if !loggers.iter().any(|logger| has_jar(&jars, logger)) {
+        jars.push(Path::new(SYSTEM_JARS).join("slf4j-simple.jar"));
+    }
+    jars
+}
+
+pub(super) fn version(jars: &[PathBuf]) -> Result<String, Error> {
+    static KNOWN: Mutex<BTreeMap<Vec<PathBuf>, String>> = Mutex::new(BTreeMap::new());
+    let mut known = KNOWN.lock().unwrap();
+    if !known.contains_key(jars) {
+        known.insert(jars.into(), ask_version(jars)?);
+    }
+    Ok(known[jars].clone())
+}
+
+pub(super) fn installed_jar() -> Result<PathBuf, Error> {
     let jar = Path::new(SYSTEM_JARS).join("zookeeper.jar");
     if !jar.exists() {
         return Err(Error::Host(format!(
@@ -123,7 +90,7 @@ fn installed_jar() -> Result<PathBuf, Error> {
     Ok(jar)
 }
 
-fn jars_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+pub(super) fn jars_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let refuse = |why: &str| {
         Error::Input(format!(
             "target {}: {why}. A target is `builtin`, `zookeeper`, or the folder of an unpacked binary release or of its jars",
@@ -142,15 +109,16 @@ fn jars_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
         .map(|entry| entry.path())
         .filter(|path| file_name(path).ends_with(".jar"))
         .collect();
-    if !jars
-        .iter()
-        .any(|jar| file_name(jar).starts_with("zookeeper"))
-    {
+    if !has_jar(&jars, "zookeeper") {
         return Err(refuse("it holds no ZooKeeper jar"));
     }
     // Debian's manifests name the installed jute jar, which must not win over the folder's own.
     jars.sort_by_key(|jar| (!file_name(jar).starts_with("zookeeper-jute"), jar.clone()));
     Ok(jars)
+}
+
+fn has_jar(jars: &[PathBuf], prefix: &str) -> bool {
+    jars.iter().any(|jar| file_name(jar).starts_with(prefix))
 }
 
 fn file_name(path: &Path) -> &str {
@@ -170,12 +138,10 @@ fn no_java(error: io::Error) -> Error {
     ))
 }
 
-pub(crate) fn java_version() -> Result<String, Error> {
-    let output = bare_java()
-        .args(JVM_OPTIONS)
-        .arg("-version")
-        .output()
-        .map_err(no_java)?;
+pub(crate) fn runtime_version() -> Result<String, Error> {
+    let mut java = bare_java();
+    java.args(JVM_OPTIONS).arg("-version");
+    let output = launcher::output(java).map_err(no_java)?;
     // The version goes to stderr, and why a JVM cannot start to stdout.
     let said = [output.stderr, output.stdout].concat();
     let said = String::from_utf8_lossy(&said);
@@ -197,8 +163,7 @@ fn java(jars: &[PathBuf], main_class: &str) -> io::Result<Command> {
 }
 
 fn ask_version(jars: &[PathBuf]) -> Result<String, Error> {
-    let output = java(jars, "org.apache.zookeeper.Version")
-        .and_then(|mut java| java.stdin(Stdio::null()).output());
+    let output = java(jars, "org.apache.zookeeper.Version").and_then(launcher::output);
     let output = output.map_err(no_java)?;
     let text = String::from_utf8_lossy(&output.stdout);
     let number = text
@@ -221,7 +186,7 @@ fn ask_version(jars: &[PathBuf]) -> Result<String, Error> {
 }
 
 fn write_java_files(folder: &Path, jars: &[PathBuf]) -> io::Result<()> {
-    let has = |prefix: &str| jars.iter().any(|jar| file_name(jar).starts_with(prefix));
+    let has = |prefix: &str| has_jar(jars, prefix);
     if has("logback") {
         let appender = format!(
             r#"<appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>{LOG_PATTERN}</pattern></encoder></appender>"#

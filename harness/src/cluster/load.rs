@@ -12,13 +12,13 @@ const MOST_STRETCH: f64 = 4.0;
 /// Beyond this, ZooKeeper's own timeouts may keep it from ever settling.
 const FAIR_STRETCH: f64 = 2.0;
 
-pub(super) struct TimedOut {
+pub(crate) struct TimedOut {
     /// So much that the wait says nothing about the ensemble.
     pub host_overloaded: bool,
 }
 
 /// As a timeout, whose clock runs slower while the host has far more threads to run than cores.
-pub(super) async fn fair_timeout<T>(
+pub(crate) async fn fair_timeout<T>(
     limit: Duration,
     work: impl Future<Output = T>,
 ) -> Result<T, TimedOut> {
@@ -43,7 +43,7 @@ pub(super) async fn fair_timeout<T>(
 }
 
 /// Also returns the mean number of threads that wanted to run meanwhile, for each core.
-pub(super) async fn measuring_load<T>(work: impl Future<Output = T>) -> (T, f64) {
+pub(crate) async fn measuring_load<T>(work: impl Future<Output = T>) -> (T, f64) {
     let (mut sum, mut samples) = (crowding(), 1.0);
     let mut work = std::pin::pin!(work);
     loop {

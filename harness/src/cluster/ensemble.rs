@@ -1,0 +1,164 @@
+//! All the nodes together.
+
+use std::cell::Cell;
+use std::io;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures_util::future::{join_all, try_join_all};
+use itertools::Itertools;
+use zoobreak_history::{Epoch, Micros, NodeId, Recorder, Role, RunFolder};
+use zoobreak_sandbox::Network;
+use zoobreak_workloads::{Tree, TreeReader};
+
+use super::{Blueprint, Ending, Machine, Node, Traps};
+
+pub(crate) struct Ensemble {
+    nodes: Vec<Rc<Node>>,
+    recorder: Recorder,
+    /// When every node last served.
+    whole_at: Cell<Micros>,
+    shut_down: Cell<bool>,
+}
+
+impl Ensemble {
+    /// Makes the nodes' folders, and starts nothing.
+    pub(super) fn new(
+        run: &RunFolder,
+        blueprint: &Blueprint,
+        network: &Arc<dyn Network>,
+        recorder: &Recorder,
+        traps: &Traps,
+    ) -> Result<Self> {
+        let mut nodes = Vec::new();
+        for (node, server) in blueprint.info.nodes.iter().zip(&blueprint.servers) {
+            let machine = Machine::new(node.id, run, blueprint, network, traps.clone())?;
+            nodes.push(Node::new(
+                machine,
+                server.clone(),
+                node.observer,
+                recorder.clone(),
+            ));
+        }
+        Ok(Self {
+            nodes,
+            recorder: recorder.clone(),
+            whole_at: Cell::new(0),
+            shut_down: Cell::new(false),
+        })
+    }
+
+    pub(crate) fn node(&self, id: NodeId) -> &Rc<Node> {
+        &self.nodes[id as usize - 1]
+    }
+
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = &Rc<Node>> + Clone {
+        self.nodes.iter()
+    }
+
+    pub(crate) fn each(&self, ids: &[NodeId]) -> impl Iterator<Item = &Rc<Node>> + Clone {
+        ids.iter().map(|&id| self.node(id))
+    }
+
+    pub(crate) fn ids(&self) -> Vec<NodeId> {
+        self.ids_where(|_| true)
+    }
+
+    pub(crate) fn ids_where(&self, test: impl Fn(&Node) -> bool) -> Vec<NodeId> {
+        self.nodes()
+            .filter(|node| test(node))
+            .map(|node| node.id)
+            .collect()
+    }
+
+    pub(crate) async fn start(&self, ids: &[NodeId]) -> Result<()> {
+        // The highest first: it wins among equals, so the first leader is nearly always the same.
+        for &id in ids.iter().sorted().rev() {
+            if !self.shut_down.get() {
+                self.node(id).start().await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Signals all at once, and returns how each that was running ended.
+    pub(crate) async fn end(&self, ids: &[NodeId], ending: Ending) -> Vec<(NodeId, String)> {
+        let endings: Vec<_> = self.each(ids).map(|node| node.end(ending)).collect();
+        ids.iter()
+            .zip(join_all(endings).await)
+            .filter_map(|(&id, exit)| Some((id, exit?)))
+            .collect()
+    }
+
+    /// Nodes that run are killed for `work`, and started again.
+    pub(crate) async fn while_stopped(
+        &self,
+        ids: &[NodeId],
+        work: impl FnOnce() -> io::Result<()>,
+    ) -> Result<()> {
+        let killed = self.end(ids, Ending::Kill).await;
+        work()?;
+        self.start(&killed.iter().map(|(id, _)| *id).collect_vec())
+            .await
+    }
+
+    pub(crate) async fn read_trees(&self, ids: &[NodeId]) -> io::Result<Vec<Tree>> {
+        let addresses = self.each(ids).map(|node| node.machine.monitor_address);
+        let mut readers = try_join_all(addresses.map(TreeReader::open)).await?;
+        let trees = try_join_all(readers.iter_mut().map(TreeReader::read)).await?;
+        join_all(readers.into_iter().map(TreeReader::close)).await;
+        Ok(trees)
+    }
+
+    pub(crate) fn write_back(&self) {
+        self.nodes().for_each(|node| node.machine.write_back());
+    }
+
+    pub(super) async fn shut_down(&self) {
+        self.shut_down.set(true);
+        self.end(&self.ids(), Ending::Kill).await;
+    }
+
+    /// Of two that say so, the one with the later epoch.
+    pub(crate) fn leader(&self) -> Option<&Rc<Node>> {
+        self.nodes()
+            .filter(|node| node.role() == Role::Leader)
+            .max_by_key(|node| node.epoch())
+    }
+
+    pub(crate) fn latest_epoch(&self) -> Option<Epoch> {
+        self.nodes().filter_map(|node| node.epoch()).max()
+    }
+
+    pub(crate) fn is_healthy(&self) -> bool {
+        let running = self.nodes().filter(|node| node.role() != Role::Down);
+        running
+            .clone()
+            .filter(|node| node.role() == Role::Leader)
+            .count()
+            == 1
+            && running.clone().all(|node| node.role().is_serving())
+            && running.map(|node| node.epoch()).all_equal()
+    }
+
+    pub(crate) fn note_health(&self) {
+        if self.nodes().all(|node| node.role().is_serving()) {
+            self.whole_at.set(self.recorder.now());
+        }
+    }
+
+    pub(crate) fn unwell_for(&self) -> Duration {
+        Duration::from_micros(self.recorder.now() - self.whole_at.get())
+    }
+
+    /// Such as `node 3 (leader)` or `nodes 1 (follower), 2 (down)`.
+    pub(crate) fn describe(&self, ids: &[NodeId]) -> String {
+        let each = self
+            .each(ids)
+            .map(|node| format!("{} ({:?})", node.id, node.role()));
+        let noun = if ids.len() == 1 { "node" } else { "nodes" };
+        format!("{noun} {}", each.format(", ")).to_lowercase()
+    }
+}

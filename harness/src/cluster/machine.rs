@@ -1,0 +1,121 @@
+//! What a node's processes run on: a folder, a place on the network, a disk and a clock.
+
+use std::cell::RefCell;
+use std::fs::{self, File};
+use std::io;
+use std::net::SocketAddrV4;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
+use std::sync::{Arc, Mutex, Weak};
+
+use anyhow::Result;
+use tokio::sync::oneshot;
+use zoobreak_faults::Need;
+use zoobreak_formats::data_dir::VERSION_FOLDER;
+use zoobreak_history::{NodeId, RunFolder};
+use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Network, Process};
+
+use super::clock::{self, Clock};
+use super::{Blueprint, Traps};
+use crate::settings::{self, CLIENT_PORT, DATA_DIR, host};
+
+/// Is asked before and after each file call. The call waits for it, and fails with its error.
+pub(crate) type FileHook = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
+
+pub(crate) struct Machine {
+    pub id: NodeId,
+    pub folder: PathBuf,
+    /// Its `version-2` folder.
+    pub files: PathBuf,
+    pub log: PathBuf,
+    /// Where the harness asks it questions.
+    pub monitor_address: SocketAddrV4,
+    /// Only in runs that need it.
+    pub disk: Option<Arc<Disk>>,
+    pub clock: RefCell<Clock>,
+    faketime: Option<PathBuf>,
+    network: Arc<dyn Network>,
+    hooks: Arc<Mutex<Vec<Weak<FileHook>>>>,
+}
+
+impl Machine {
+    pub(super) fn new(
+        id: NodeId,
+        run: &RunFolder,
+        Blueprint { info, needs, .. }: &Blueprint,
+        network: &Arc<dyn Network>,
+        traps: Traps,
+    ) -> Result<Self> {
+        let folder = run.node_dir(id);
+        let data = folder.join(DATA_DIR);
+        fs::create_dir_all(&data)?;
+        fs::write(data.join("myid"), format!("{id}\n"))?;
+        let config = settings::zoo_cfg(id, &info.nodes, &info.settings, &**network);
+        fs::write(folder.join("zoo.cfg"), config)?;
+        let hooks = Arc::<Mutex<Vec<Weak<FileHook>>>>::default();
+        let shared = hooks.clone();
+        let policy = move |event: FileEvent| {
+            let hooks = Vec::from_iter(shared.lock().unwrap().iter().flat_map(Weak::upgrade));
+            hooks.into_iter().try_for_each(|hook| hook(event))?;
+            traps.on_file_call(id, event)
+        };
+        let disk = needs
+            .contains(&Need::FileCalls)
+            .then(|| Disk::new(&data, policy));
+        let faketime = needs.contains(&Need::FakeClock).then(clock::library);
+        Ok(Self {
+            id,
+            files: data.join(VERSION_FOLDER),
+            log: run.node_log_path(id),
+            monitor_address: network.dial_address(MONITOR, host(id), CLIENT_PORT),
+            disk: disk.transpose()?,
+            clock: RefCell::default(),
+            faketime: faketime.transpose()?,
+            network: network.clone(),
+            folder,
+            hooks,
+        })
+    }
+
+    /// For as long as the caller keeps `hook`.
+    pub(crate) fn add_hook(&self, hook: &Arc<FileHook>) {
+        let mut hooks = self.hooks.lock().unwrap();
+        hooks.retain(|hook| hook.strong_count() > 0);
+        hooks.push(Arc::downgrade(hook));
+    }
+
+    pub(crate) fn write_back(&self) {
+        self.disk.iter().for_each(|disk| disk.write_back());
+    }
+
+    /// Runs it in the folder, with its output in the log.
+    pub(crate) fn spawn(
+        &self,
+        mut command: Command,
+        exited: oneshot::Sender<io::Result<ExitStatus>>,
+    ) -> io::Result<Process> {
+        let log = File::options().create(true).append(true).open(&self.log)?;
+        command
+            .current_dir(&self.folder)
+            .stdout(log.try_clone()?)
+            .stderr(log);
+        if let Some(library) = &self.faketime {
+            self.clock
+                .borrow()
+                .install(&mut command, library, &self.folder)?;
+        }
+        let (network, disk, host) = (self.network.clone(), self.disk.clone(), host(self.id));
+        let prepare = move || {
+            network
+                .enter(host)
+                .and_then(|()| disk.map_or(Ok(()), Disk::attach))
+        };
+        let has_own_clock = self.faketime.is_some();
+        Process::spawn(command, prepare, move |pid, status| {
+            if has_own_clock {
+                clock::remove_leftovers(pid);
+            }
+            drop(exited.send(status));
+        })
+    }
+}

@@ -1,0 +1,208 @@
+//! The ensemble with its network, disks, clients and observers, and the verbs that act on them.
+//! It knows no scenario: a director decides what happens.
+
+mod aim;
+mod background;
+mod clients;
+pub(crate) mod clock;
+mod conditions;
+mod ensemble;
+mod faults;
+pub(crate) mod load;
+mod machine;
+mod narrator;
+mod node;
+#[cfg(test)]
+pub(crate) mod tests;
+pub(crate) mod traps;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+use tokio::time::sleep;
+use zoobreak_faults::{Concern, Need, Sites};
+use zoobreak_history::{Doubt, Event, NodeId, Phase, RunFolder, RunInfo};
+use zoobreak_sandbox::{Host, Network, Plan};
+use zoobreak_workloads::Load;
+
+use crate::observers::Tap;
+use crate::servers::Server;
+use crate::settings::{ELECTION_PORT, QUORUM_PORT, Timing};
+use crate::{NetworkKind, Progress};
+pub(crate) use aim::{Aim, Names};
+use background::Background;
+pub(crate) use clients::{Clients, acknowledged_write};
+use conditions::Mark;
+pub(crate) use conditions::poll;
+pub(crate) use ensemble::Ensemble;
+pub(crate) use faults::{Evidence, Faults, Sign, Struck};
+pub(crate) use machine::{FileHook, Machine};
+use narrator::Narrator;
+pub(crate) use node::{Ending, Node};
+use traps::Traps;
+
+/// Also how much of the history a killed controller can lose.
+const HEARTBEAT: Duration = Duration::from_millis(200);
+
+/// Why a director cannot go on.
+pub(crate) enum Halt {
+    /// The ensemble did not do what a step needs. The run is healed and checked all the same.
+    Stuck(String),
+    /// The harness or the host failed.
+    Broken(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Broken(error.into())
+    }
+}
+
+pub(crate) type StepResult<T = ()> = Result<T, Halt>;
+
+/// What a cluster is built from.
+pub(crate) struct Blueprint<'i> {
+    pub info: &'i RunInfo,
+    /// One for each node.
+    pub servers: Vec<Rc<dyn Server>>,
+    /// Each slows the nodes a little, so only those that the director will use.
+    pub needs: BTreeSet<Need>,
+    pub distances: Option<Sites>,
+    pub load: Load,
+}
+
+pub(crate) struct Cluster {
+    pub ensemble: Ensemble,
+    pub clients: Clients,
+    pub network: Arc<dyn Network>,
+    pub network_kind: NetworkKind,
+    pub traps: Traps,
+    pub faults: Faults,
+    pub background: Background,
+    pub narrator: Narrator,
+    pub timing: Timing,
+    pub rng: RefCell<ChaCha8Rng>,
+    tap: Tap,
+    /// How things stood when the latest fault began.
+    mark: Cell<Mark>,
+}
+
+impl Cluster {
+    /// Makes the network and the nodes' folders, and starts no node.
+    pub(crate) async fn build(
+        folder: &RunFolder,
+        blueprint: Blueprint<'_>,
+        report: fn(&Progress),
+    ) -> Result<Rc<Self>> {
+        let (info, recorder, traps) = (blueprint.info, folder.recorder()?, Traps::default());
+        let (tap, traffic) = Tap::start(recorder.clone(), &folder.capture_path())
+            .context("cannot write the capture")?;
+        let plan = Plan {
+            servers: info.nodes.len() as Host,
+            observed_ports: vec![QUORUM_PORT, ELECTION_PORT],
+            tap: traffic,
+            gate: (blueprint.needs.contains(&Need::Messages)).then(|| traps.gate()),
+            seed: zoobreak_faults::rng(info.seed, Concern::Network).random(),
+        };
+        let network_kind = NetworkKind::of_run(info)?;
+        let network = (network_kind.start(plan).await).context("cannot make the network")?;
+        let ensemble = Ensemble::new(folder, &blueprint, &network, &recorder, &traps)
+            .context("cannot make the nodes' folders")?;
+        if let Some(sites) = &blueprint.distances {
+            crate::network::set_distances(&*network, sites, &ensemble.ids());
+        }
+        let narrator = Narrator { recorder, report };
+        Ok(Rc::new(Self {
+            clients: Clients::new(info, blueprint.load, &*network, &narrator.recorder),
+            faults: Faults::new(narrator.clone()),
+            background: Background::new(narrator.clone()),
+            timing: Timing::of(&info.settings)?,
+            rng: RefCell::new(zoobreak_faults::rng(info.seed, Concern::Aim)),
+            mark: Cell::default(),
+            ensemble,
+            network,
+            network_kind,
+            traps,
+            narrator,
+            tap,
+        }))
+    }
+
+    /// Returns only with a failure.
+    pub(crate) async fn heartbeat(&self) -> anyhow::Error {
+        loop {
+            sleep(HEARTBEAT).await;
+            if let Some(failure) = self.background.take_failure() {
+                return failure;
+            }
+            if let Err(error) = self.narrator.recorder.flush() {
+                return anyhow::Error::from(error).context("cannot write the history");
+            }
+            self.ensemble.note_health();
+            let nodes = self.ensemble.nodes();
+            (self.narrator.report)(&Progress::Status {
+                at: self.narrator.now(),
+                roles: nodes.map(|node| (node.id, node.role())).collect(),
+                operations: self.clients.journal.operations(),
+            });
+        }
+    }
+
+    /// Heals the faults in force that pass `test`, the latest first, so that each undoes what it
+    /// found.
+    pub(crate) async fn heal(
+        self: &Rc<Self>,
+        test: impl Fn(&faults::InForce) -> bool,
+    ) -> StepResult {
+        let (cluster, due) = (self.clone(), self.faults.take(test));
+        let heal = async move {
+            for fault in due.into_iter().rev() {
+                cluster.faults.heal(fault, cluster.clone()).await?;
+            }
+            Ok(())
+        };
+        self.background.finish_anyway(heal).await
+    }
+
+    pub(crate) async fn heal_everything(self: &Rc<Self>) -> StepResult {
+        self.traps.disarm_all();
+        self.background.abort().await;
+        self.heal(|_| true).await
+    }
+
+    /// Also ends the kills and pauses of nodes that are back.
+    pub(crate) async fn start(&self, nodes: &[NodeId]) -> Result<()> {
+        self.ensemble.start(nodes).await?;
+        self.faults.end_what_is_over(&self.ensemble);
+        Ok(())
+    }
+
+    pub(crate) async fn shut_down(&self) -> Result<()> {
+        let narrator = &self.narrator;
+        self.faults.stop_judging();
+        narrator.record(Event::Phase(Phase::Stopping));
+        self.traps.disarm_all();
+        drop(self.background.abort());
+        self.clients.abandon();
+        self.ensemble.shut_down().await;
+        self.tap.finish().context("cannot write the capture")?;
+        let mishaps = self.network.mishaps();
+        if mishaps.tap_overflowed {
+            let why = "the traffic came faster than it could be decoded";
+            narrator.doubt(Doubt::Observer(why.into()));
+        }
+        if let lost @ 1.. = mishaps.frames_lost {
+            narrator.note(format!(
+                "the host was too busy for the switch, which lost {lost} frames"
+            ));
+        }
+        narrator.record(Event::Phase(Phase::Finished));
+        (narrator.recorder.flush()).context("cannot write the history")
+    }
+}

@@ -1,0 +1,66 @@
+//! The nodes and the links that a fault is on.
+
+use itertools::Itertools;
+use zoobreak_faults::shapes::{self, Link};
+use zoobreak_faults::{Direction, Traffic};
+use zoobreak_history::NodeId;
+use zoobreak_sandbox::{CLIENTS, Links};
+
+use crate::cluster::Cluster;
+use crate::settings::{CLIENT_PORT, ELECTION_PORT, QUORUM_PORT, host};
+
+const CLIENT_SIDE: NodeId = CLIENTS as NodeId;
+
+pub(super) struct Victims {
+    pub nodes: Vec<NodeId>,
+    /// Such as `node 3 (leader)` or `1<->2, 3->1`.
+    pub description: String,
+    links: Vec<Link>,
+}
+
+/// The nodes, and the clients as if they were one more.
+pub(super) fn everyone(cluster: &Cluster) -> Vec<NodeId> {
+    [cluster.ensemble.ids(), vec![CLIENT_SIDE]].concat()
+}
+
+impl Victims {
+    /// With all their links.
+    pub(super) fn nodes(cluster: &Cluster, nodes: Vec<NodeId>) -> Self {
+        Self {
+            description: cluster.ensemble.describe(&nodes),
+            links: shapes::between(&nodes, &everyone(cluster), Direction::Both),
+            nodes,
+        }
+    }
+
+    pub(super) fn only(self, links: Vec<Link>) -> Self {
+        Self { links, ..self }
+    }
+
+    /// For links between nodes that the step's `node` does not tell.
+    pub(super) fn ends_of(links: Vec<Link>) -> Self {
+        let ends = links.iter().flat_map(|&(from, to)| [from, to]);
+        let arrow = |&(from, to): &Link| match links.contains(&(to, from)) {
+            true => (from < to).then(|| format!("{from}<->{to}")),
+            false => Some(format!("{from}->{to}")),
+        };
+        Self {
+            nodes: ends.sorted().dedup().collect(),
+            description: links.iter().sorted().filter_map(arrow).join(", "),
+            links,
+        }
+    }
+
+    pub(super) fn links(&self, traffic: Traffic) -> Links {
+        let ports = match traffic {
+            Traffic::Peers => vec![ELECTION_PORT, QUORUM_PORT],
+            Traffic::Election => vec![ELECTION_PORT],
+            Traffic::Quorum => vec![QUORUM_PORT],
+            Traffic::Clients => vec![CLIENT_PORT],
+            Traffic::All => vec![ELECTION_PORT, QUORUM_PORT, CLIENT_PORT],
+        };
+        let pairs = self.links.iter().map(|&(from, to)| (host(from), host(to)));
+        let pairs = pairs.collect();
+        Links { pairs, ports }
+    }
+}

@@ -1,0 +1,141 @@
+//! The end of every run: heal, read each node, restart them all, and read each again.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::future::try_join_all;
+use itertools::Itertools;
+use tokio::time::{Instant, sleep};
+use zoobreak_history::{Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Round};
+use zoobreak_workloads::{Client, Route};
+
+use crate::cluster::load::{TimedOut, fair_timeout};
+use crate::cluster::{Cluster, Ending, Node, StepResult, acknowledged_write, poll};
+
+/// As under a service manager, one more start is tried, in case an earlier fault was to blame.
+const STARTS: usize = 2;
+const ZNODES_PER_EVENT: usize = 1000;
+const READ_AGAIN_AFTER: Duration = Duration::from_millis(50);
+const BARRIER_SESSION: Duration = Duration::from_secs(6);
+
+pub(super) async fn heal_and_read(cluster: &Rc<Cluster>) -> StepResult {
+    let (ensemble, narrator) = (&cluster.ensemble, &cluster.narrator);
+    narrator.record(Event::Phase(Phase::Healing));
+    narrator.announce("healing everything, and reading each node".into());
+    cluster.heal_everything().await?;
+    let recovered = recover(cluster, Round::AfterHeal, cluster.patience()).await?;
+    cluster.clients.stop().await;
+    read_replicas(cluster, Round::AfterHeal, &recovered).await;
+    if recovered != ensemble.ids() {
+        return Ok(());
+    }
+    narrator.record(Event::Phase(Phase::Restarting));
+    narrator.announce("restarting all nodes, and reading each again".into());
+    ensemble.end(&recovered, Ending::Kill).await;
+    let bound = cluster.timing.recovery_bound(Duration::ZERO);
+    let recovered = recover(cluster, Round::AfterRestart, bound).await?;
+    read_replicas(cluster, Round::AfterRestart, &recovered).await;
+    Ok(())
+}
+
+/// Returns the nodes through which a write committed.
+async fn recover(cluster: &Cluster, round: Round, bound: Duration) -> StepResult<Vec<NodeId>> {
+    let (ensemble, narrator) = (&cluster.ensemble, &cluster.narrator);
+    ensemble.start(&ensemble.ids()).await?;
+    let attempts = ensemble.nodes().map(async |node| -> StepResult<_> {
+        let began = narrator.now();
+        let failure = match fair_timeout(bound, commit_through(cluster, node)).await {
+            Ok(failure) => failure?,
+            Err(TimedOut { host_overloaded }) if host_overloaded => {
+                narrator.doubt(Doubt::Scenario(format!(
+                    "node {} did not recover in time, but the host was overloaded",
+                    node.id
+                )));
+                return Ok(None);
+            }
+            Err(_) if node.role().is_serving() => {
+                Some("it serves, but no write through it commits".into())
+            }
+            Err(_) => Some(format!("it is still {:?}", node.role()).to_lowercase()),
+        };
+        let recovered = failure.is_none().then_some(node.id);
+        narrator.record(Event::Recovery(Box::new(Recovery {
+            node: node.id,
+            round,
+            waited: narrator.now() - began,
+            bound: bound.as_micros() as Micros,
+            failure,
+        })));
+        Ok(recovered)
+    });
+    let recovered = try_join_all(attempts).await?;
+    Ok(recovered.into_iter().flatten().collect())
+}
+
+/// Says why not, if the node's process will not stay up.
+async fn commit_through(cluster: &Cluster, node: &Rc<Node>) -> StepResult<Option<String>> {
+    let journal = &cluster.clients.journal;
+    for _ in 0..STARTS {
+        node.start().await?;
+        let mut client = Client::new(journal, Route::Pinned(node.id), BARRIER_SESSION);
+        let write = async {
+            poll(|| node.role().is_serving()).await;
+            acknowledged_write(&mut client, journal, "barrier").await
+        };
+        tokio::select! {
+            _ = write => {
+                client.close().await;
+                return Ok(None);
+            }
+            () = poll(|| !node.is_running()) => {}
+        }
+    }
+    Ok(Some(format!(
+        "its process keeps ending ({})",
+        node.last_exit.borrow()
+    )))
+}
+
+/// Reads until one reading is settled, or for as long as a recovery may take.
+async fn read_replicas(cluster: &Cluster, round: Round, nodes: &[NodeId]) {
+    let deadline = Instant::now() + cluster.patience();
+    let (trees, settled) = loop {
+        let out_of_time = Instant::now() >= deadline;
+        match cluster.ensemble.read_trees(nodes).await {
+            Ok(trees) => {
+                let settled = trees
+                    .iter()
+                    .flat_map(|tree| [tree.between.0, tree.between.1])
+                    .all_equal();
+                if settled || out_of_time {
+                    break (trees, settled);
+                }
+            }
+            Err(error) if out_of_time => {
+                return cluster.narrator.doubt(Doubt::Observer(format!(
+                    "the nodes' trees could not be read: {error}"
+                )));
+            }
+            Err(_) => {}
+        }
+        sleep(READ_AGAIN_AFTER).await;
+    };
+    for (&node, tree) in nodes.iter().zip(trees) {
+        let mut rest = tree.znodes.into_iter();
+        loop {
+            let znodes = rest.by_ref().take(ZNODES_PER_EVENT).collect();
+            let last = rest.len() == 0;
+            let part = ReplicaPart {
+                node,
+                round,
+                znodes,
+                last,
+                settled,
+            };
+            cluster.narrator.record(Event::Replica(part.into()));
+            if last {
+                break;
+            }
+        }
+    }
+}

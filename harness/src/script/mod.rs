@@ -1,0 +1,129 @@
+//! The director that plays a scenario: boot, steps, and the final reads.
+
+mod final_reads;
+mod steps;
+#[cfg(test)]
+mod tests;
+mod traps;
+
+use std::rc::Rc;
+
+use anyhow::{Result, anyhow};
+use itertools::Itertools;
+use tokio::time::timeout;
+use zoobreak_faults::{Need, Scenario, Step};
+use zoobreak_history::{Event, Phase, RunInfo};
+use zoobreak_workloads::Load;
+
+use crate::cluster::load::measuring_load;
+use crate::cluster::{Blueprint, Cluster, Names, StepResult, poll};
+use crate::controller::Director;
+use crate::servers::{ServerOptions, Target};
+use crate::spec::fault_kinds;
+use steps::Player;
+
+pub(crate) struct Script {
+    scenario: Scenario,
+    schedule: Vec<Step>,
+    options: ServerOptions,
+}
+
+impl Script {
+    pub(crate) fn of_run(info: &RunInfo) -> Result<Self> {
+        Ok(Self {
+            scenario: serde_json::from_value(info.scenario.clone())?,
+            schedule: serde_json::from_value(info.schedule.clone())?,
+            options: ServerOptions {
+                defect: info.defect.clone(),
+            },
+        })
+    }
+
+    /// The cluster that it can be played on.
+    pub(crate) fn blueprint<'i>(&self, info: &'i RunInfo) -> Result<Blueprint<'i>> {
+        let (workload, kinds) = (&self.scenario.workload, fault_kinds(&self.schedule));
+        let servers = info
+            .nodes
+            .iter()
+            .map(|node| Target::named(&node.target).server(node.version.clone(), &self.options));
+        let is_needed = |need: &Need| kinds.iter().any(|kind| kind.needs(*need));
+        Ok(Blueprint {
+            info,
+            servers: servers.try_collect()?,
+            needs: Need::ALL.iter().copied().filter(is_needed).collect(),
+            distances: self
+                .scenario
+                .profile
+                .as_ref()
+                .map(|profile| profile.sites()),
+            load: Load {
+                kind: info.workload.parse().map_err(|why: String| anyhow!(why))?,
+                clients: workload.clients.unwrap_or(2 * info.nodes.len() as u32),
+                rate: workload.rate,
+                keys: workload.keys,
+                value_size: workload.value_size,
+                session_timeout: workload.session_timeout.0,
+            },
+        })
+    }
+
+    async fn boot(&self, cluster: &Cluster) -> StepResult {
+        let Some(some) = &self.scenario.start else {
+            let all = cluster.ensemble.ids();
+            (cluster.narrator).announce(format!("starting {} nodes", all.len()));
+            cluster.start(&all).await?;
+            cluster.wait_until_formed().await?;
+            // On a long-lived server the kernel has long since written out the first snapshot.
+            cluster.ensemble.write_back();
+            return Ok(());
+        };
+        Ok(cluster.start(some).await?)
+    }
+
+    /// On a slow host an early fault would otherwise strike before the load does.
+    async fn start_load(&self, cluster: &Cluster) {
+        cluster.clients.start();
+        if self.scenario.start.is_none() {
+            let written = poll(|| cluster.clients.journal.has_written());
+            // An ensemble that takes no write is for the checks to judge.
+            let _ = timeout(cluster.patience(), written).await;
+        }
+    }
+}
+
+impl Director for Script {
+    async fn direct(self, cluster: &Rc<Cluster>) -> Result<()> {
+        let narrator = &cluster.narrator;
+        narrator.record(Event::Phase(Phase::Starting));
+        // An ensemble that never formed is no evidence against ZooKeeper, so it is not checked.
+        if !narrator.absorb(self.boot(cluster).await)? {
+            return Ok(());
+        }
+        narrator.record(Event::Phase(Phase::Scenario));
+        if self.scenario.workload.start {
+            self.start_load(cluster).await;
+        }
+        let player = Player::new(cluster, self.options);
+        let play = async {
+            player.play(&self.schedule, &Names::new()).await?;
+            cluster.background.join().await;
+            player.account_for_traps();
+            if self.scenario.duration.is_some() {
+                narrator.announce("the steps are done; waiting out the duration".into());
+                std::future::pending::<()>().await;
+            }
+            Ok(())
+        };
+        let (played, load) = measuring_load(async {
+            match self.scenario.duration {
+                Some(duration) => timeout(duration.0, play).await.unwrap_or(Ok(())),
+                None => play.await,
+            }
+        })
+        .await;
+        narrator.record(Event::HostLoad(load));
+        narrator.absorb(played)?;
+        let read = final_reads::heal_and_read(cluster).await;
+        narrator.absorb(read).map(drop)
+    }
+}
