@@ -78,6 +78,11 @@ impl Spec {
             .any(|target| *target != Target::Builtin)
     }
 
+    /// How many nodes there must be, if `target` names one for each.
+    pub fn nodes_named_by(target: &str) -> Option<usize> {
+        Some(Target::list(target).len()).filter(|&count| count > 1)
+    }
+
     /// Why faults of this kind cannot be had on this host and network.
     pub fn obstacle_to(&self, kind: FaultKind) -> Option<&'static str> {
         if !self.network.reach().allows(kind) {

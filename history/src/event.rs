@@ -96,7 +96,7 @@ pub enum Phase {
 pub enum Doubt {
     /// An observer lost its place in the traffic, or could not read a file.
     Observer(String),
-    /// A step could not be done, a condition was never met, or a trigger never fired.
+    /// A step could not be done, a condition was never met, or a trap never fired.
     Scenario(String),
     Interrupted,
 }

@@ -117,7 +117,7 @@ impl Nightly {
         self.options.warn(&idle)?;
         let mut overrides = self.options.overrides()?;
         // With a target for each node, the search cannot choose how many there are.
-        if let targets @ 2.. = self.options.target.split(',').count() {
+        if let Some(targets) = Spec::nodes_named_by(&self.options.target) {
             overrides
                 .nodes
                 .get_or_insert(targets as u8 - overrides.observers.unwrap_or(0).min(targets as u8));

@@ -80,11 +80,8 @@ impl Trial for Runs<'_> {
 
     fn reproduce(&mut self, scenarios: &[&Scenario]) -> Result<Vec<bool>> {
         // A target for each node fixes how many there are.
-        let original = &self.original.spec;
-        let nodes = |scenario: &Scenario| scenario.node_ids().count();
-        let fits = |it: &Scenario| {
-            !original.target.contains(',') || nodes(it) == nodes(&original.scenario)
-        };
+        let named = Spec::nodes_named_by(&self.original.spec.target);
+        let fits = |it: &Scenario| named.is_none_or(|count| count == it.node_ids().count());
         let tried = scenarios.iter().positions(|it| fits(it)).collect_vec();
         let specs = tried
             .iter()
