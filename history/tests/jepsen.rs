@@ -67,6 +67,35 @@ fn every_form_gives_the_same_operations() {
 }
 
 #[test]
+fn a_named_process_is_a_client_only_if_it_invokes() {
+    for form in forms() {
+        assert_eq!(
+            parse(&form.replace("nemesis", "reconfigurer")),
+            parse(MAPS),
+            "{form}"
+        );
+    }
+    let maps = parse(
+        &MAPS
+            .replace("process 0", "process :a")
+            .replace("process 1", "process :b"),
+    )
+    .unwrap();
+    let log = LOG
+        .replace("0\t", ":a\t")
+        .replace("1\t", ":b\t")
+        .replace(" 1  ", " :b ");
+    assert_eq!(parse(&log).unwrap(), maps);
+    assert_eq!(maps.len(), 3);
+    assert_eq!(maps[1].completed.map(|place| place.line), Some(5));
+    assert!(
+        refusal("{:process :a :type :ok :f :read}")
+            .cause
+            .contains("did not invoke")
+    );
+}
+
+#[test]
 fn a_file_cut_anywhere_but_between_lines_is_refused() {
     for (index, form) in forms().iter().enumerate() {
         let bracketed = index < 3;

@@ -80,13 +80,22 @@ pub struct FileResults {
 
 /// Fails if an operation is not one of the model's.
 pub fn check(ops: &[Op], options: &Options<'_>) -> Result<FileResults, BadLine> {
+    check_from(&Value::Nil, ops, options)
+}
+
+/// As [`check`], where each `cas-register` starts as `initial`. Other models start as they always do.
+pub fn check_from(
+    initial: &Value,
+    ops: &[Op],
+    options: &Options<'_>,
+) -> Result<FileResults, BadLine> {
     let keys = split_keys(ops, options.keyed)?;
     let conclusions = match &keys[..] {
-        [only] => vec![model::check_key(only, options)],
+        [only] => vec![model::check_key(only, initial, options)],
         _ => {
             let mut shared = *options;
             shared.limits.memory_bytes /= rayon::current_num_threads().min(keys.len()).max(1);
-            let check_key = |key: &Vec<_>| model::check_key(key, &shared);
+            let check_key = |key: &Vec<_>| model::check_key(key, initial, &shared);
             keys.par_iter().map(check_key).collect()
         }
     };

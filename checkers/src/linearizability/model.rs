@@ -65,12 +65,13 @@ pub(super) type Keyed<'f> = (u32, &'f Op, &'f Value);
 
 pub(super) fn check_key(
     ops: &[Keyed<'_>],
+    initial: &Value,
     options: &Options<'_>,
 ) -> Result<(Conclusion, Algorithm), BadLine> {
     let model = options.model;
-    let mut values = Numbering::default();
     match model {
         Model::CasRegister => {
+            let mut values = Numbering::new(initial);
             let ops = timed(ops, model, |f, value| access(f, value, &mut values))?;
             Ok(check_register(ops, values.count(), options))
         }
@@ -82,6 +83,7 @@ pub(super) fn check_key(
             Ok(check_register(ops, 2, options))
         }
         Model::Set => {
+            let mut values = Numbering::new(&Value::Nil);
             let ops = timed(ops, model, |f, value| set_action(f, value, &mut values))?;
             let conclusion = set::check(&ops, values.count()).into();
             Ok((conclusion, Algorithm::NearLinear))
@@ -187,16 +189,22 @@ struct Numbering<'f> {
 }
 
 impl<'f> Numbering<'f> {
+    fn new(initial: &'f Value) -> Self {
+        let mut values = Self::default();
+        let first = values.id(initial);
+        debug_assert_eq!(first, INITIAL);
+        values
+    }
+
     fn id(&mut self, value: &'f Value) -> ValueId {
         let next = self.count() as ValueId;
         match value {
-            Value::Nil => INITIAL,
             Value::Int(number) => *self.integers.entry(*number).or_insert(next),
             other => *self.others.entry(other).or_insert(next),
         }
     }
 
     fn count(&self) -> usize {
-        1 + self.integers.len() + self.others.len()
+        self.integers.len() + self.others.len()
     }
 }

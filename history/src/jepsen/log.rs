@@ -1,5 +1,6 @@
 //! The lines that Jepsen logs for each event, among any others, and its `history.txt`.
 
+use super::pairing::is_nemesis;
 use super::{BadLine, Event, Pairing, Value, edn};
 
 pub(super) fn read(text: &str, pairing: &mut Pairing) -> Result<(), BadLine> {
@@ -30,29 +31,43 @@ fn event_start(line: &str) -> Option<&str> {
     let message = ["jepsen.util", "jepsen.print"]
         .iter()
         .find_map(|logger| line.split_once(logger))
-        .map_or(line, |(_, message)| {
-            message.trim_start_matches([':', ' ', '-'])
-        })
+        .map_or(line, |(_, message)| without_separator(message))
         .trim_start();
     let (process, rest) = word(message);
     let is_process = process.parse::<u64>().is_ok() || process.trim_start_matches(':') == "nemesis";
-    (is_process && rest.starts_with(':')).then_some(message)
+    let has_type = [":invoke", ":ok", ":fail", ":info"].contains(&word(rest).0);
+    (is_process && rest.starts_with(':') || process.starts_with(':') && has_type).then_some(message)
+}
+
+/// A colon right before a letter is no separator, but the start of a keyword.
+fn without_separator(message: &str) -> &str {
+    let bare = message.trim_start_matches([':', ' ', '-']);
+    let separator = &message[..message.len() - bare.len()];
+    match separator.strip_suffix(':') {
+        Some(before) if bare.starts_with(char::is_alphabetic) => &message[before.len()..],
+        _ => bare,
+    }
 }
 
 fn event(fields: &str, line: u32) -> Result<Event<'_>, BadLine> {
     let (process, rest) = word(fields);
     let (kind, rest) = word(rest);
     let (f, rest) = word(rest);
-    let (process, value) = match process.parse() {
-        Ok(_) if rest.is_empty() => {
-            return Err(BadLine::new(
-                line,
-                "the event is cut short before its value",
-            ));
-        }
+    let process = process
+        .parse()
+        .map_or_else(|_| Value::Atom(process.into()), Value::Int);
+    // What a named process reports is often prose.
+    let is_report = is_nemesis(&process) || kind == ":info" && matches!(process, Value::Atom(_));
+    let value = if is_report {
+        Value::Nil
+    } else if rest.is_empty() {
+        return Err(BadLine::new(
+            line,
+            "the event is cut short before its value",
+        ));
+    } else {
         // An error may follow the value.
-        Ok(number) => (Value::Int(number), edn::Reader::new(rest, line).value()?),
-        Err(_) => (Value::Atom(process.into()), Value::Nil),
+        edn::Reader::new(rest, line).value()?
     };
     Ok(Event {
         line,

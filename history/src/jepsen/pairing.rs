@@ -36,6 +36,13 @@ impl Pairing {
             return Ok(());
         }
         let kind = event.kind.ok_or_else(|| lacks("type"))?;
+        // A named process may be a client, or else report what it does, as the nemesis does.
+        if kind.trim_start_matches(':') == "info"
+            && is_named(&process)
+            && !self.pending.contains_key(&process)
+        {
+            return Ok(());
+        }
         let f = event.f.ok_or_else(|| lacks("f"))?;
         let f = Function::named(f.trim_start_matches(':'));
         let op = |outcome| Op {
@@ -101,7 +108,11 @@ impl Pairing {
     }
 }
 
-fn is_nemesis(process: &Value) -> bool {
+fn is_named(process: &Value) -> bool {
+    matches!(process, Value::Atom(_) | Value::Text(_))
+}
+
+pub(super) fn is_nemesis(process: &Value) -> bool {
     matches!(process, Value::Atom(name) | Value::Text(name)
         if name.trim_start_matches(':') == "nemesis")
 }

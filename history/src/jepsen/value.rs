@@ -1,8 +1,11 @@
 //! The data in an operation.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
+
+use super::edn;
 
 /// Models only compare values, so all but integers and collections stay text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,6 +35,17 @@ impl Value {
     pub(super) fn unordered(mut items: Vec<Self>) -> Self {
         items.sort_unstable();
         Self::List(items.into())
+    }
+}
+
+/// From EDN.
+impl FromStr for Value {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut reader = edn::Reader::new(text, 1);
+        let value = reader.value().ok().filter(|_| reader.peek().is_none());
+        value.ok_or_else(|| "write one value in EDN, such as 0, :a or [1 2]".into())
     }
 }
 
