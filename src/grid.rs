@@ -6,7 +6,7 @@ use std::str::FromStr;
 use anyhow::Result;
 use itertools::Itertools;
 use zoobreak_campaigns::compare::Variant;
-use zoobreak_faults::{Parameters, Scenario};
+use zoobreak_faults::{Parameters, Scenario, parse_size};
 use zoobreak_reports::comparison::Axis;
 
 use crate::exit::bad_input;
@@ -39,7 +39,8 @@ const OPTIONS: [(&str, Setter); 7] = [
         parse(value).map(|rate| options.rate = Some(rate))
     }),
     ("value-size", |options, value| {
-        parse(value).map(|size| options.value_size = Some(size))
+        let size = parse_size(value).map_err(bad_input);
+        size.map(|size| options.value_size = Some(size))
     }),
 ];
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zoobreak_faults::{Overrides, Parameters, Profile, Span};
+use zoobreak_faults::{Overrides, Parameters, Profile, Span, parse_size};
 use zoobreak_harness::{Deployment, NetworkKind, Spec};
 use zoobreak_node::Defect;
 
@@ -63,8 +63,8 @@ pub(crate) struct RunOptions {
     /// How many znodes the clients contend for
     #[arg(long, value_name = "N", help_heading = "Workload")]
     pub keys: Option<u32>,
-    /// Pad each value to this many bytes
-    #[arg(long, value_name = "BYTES", help_heading = "Workload")]
+    /// Pad each value to this size, such as 512, 64kB or 100KiB
+    #[arg(long, value_name = "SIZE", value_parser = parse_size::<u32>, help_heading = "Workload")]
     pub value_size: Option<u32>,
     /// Demand linearizable reads too, which ZooKeeper does not promise
     #[arg(long, help_heading = "Workload")]

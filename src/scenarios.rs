@@ -8,11 +8,15 @@ use std::path::Path;
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use zoobreak_faults::{Overrides, Parameters, Scenario, ScenarioError};
+use zoobreak_formats::spelling::closest;
 use zoobreak_harness::{WorkloadKind, check_setting, misspelling};
 
 use crate::exit::bad_input;
 
 static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
+
+/// Finding each one's line means reading the file again.
+const MOST_NOTES: usize = 10;
 
 #[derive(Clone)]
 pub(crate) struct Source {
@@ -35,12 +39,11 @@ impl Source {
         }
         let path = Path::new(name);
         if !path.exists() && !name.contains(['.', '/']) {
-            let names = Self::built_in().map(|source| source.name);
-            let meant = names
-                .min_by_key(|known| strsim::damerau_levenshtein(name, known))
-                .unwrap_or_default();
+            let names: Vec<_> = Self::built_in().map(|source| source.name).collect();
+            let meant = closest(name, names.iter().map(String::as_str));
+            let hint = meant.map_or(".".into(), |meant| format!("; did you mean `{meant}`?"));
             return Err(bad_input(format!(
-                "there is no scenario `{name}`; did you mean `{meant}`? `zoobreak list` shows them all"
+                "there is no scenario `{name}`{hint} `zoobreak list` shows them all"
             )));
         }
         Ok(Self::new(path, read_small_file(name, "scenario")?))
@@ -75,8 +78,17 @@ impl Source {
         let keys = scenario
             .iter()
             .flat_map(|scenario| scenario.settings.keys());
-        keys.filter_map(|key| Some(self.error_in("settings", misspelling(key)?).to_string()))
-            .collect()
+        let mut misspelt = keys.filter_map(|key| misspelling(key));
+        let on_its_line = |why| self.error_in("settings", why).to_string();
+        let mut notes: Vec<_> = misspelt
+            .by_ref()
+            .take(MOST_NOTES)
+            .map(on_its_line)
+            .collect();
+        if let more @ 1.. = misspelt.count() {
+            notes.push(format!("{}: {more} more settings are unknown", self.file));
+        }
+        notes
     }
 
     fn error_in(&self, table: &str, message: String) -> ScenarioError {

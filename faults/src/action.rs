@@ -88,7 +88,7 @@ pub enum Action {
     },
     Preload {
         znodes: u32,
-        #[serde(default)]
+        #[serde(default, deserialize_with = "crate::units::size")]
         bytes: u32,
     },
 

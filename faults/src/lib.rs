@@ -30,7 +30,7 @@ pub use scenario::{Scenario, Workload};
 pub use selector::{Pick, Selector};
 pub use step::{FaultStep, Step};
 pub use trap::{Call, FileKind, FileTrap, Message, MessageTrap, Moment};
-pub use units::{Bandwidth, Offset, Share, Span};
+pub use units::{Bandwidth, Offset, Share, Span, parse_size};
 
 /// What chance is needed for. Each has its own stream, so that a draw more for one leaves the
 /// others as they were.

@@ -14,6 +14,8 @@ use crate::{
 };
 
 pub(crate) const MAX_STEPS: usize = 100_000;
+/// What the steps may come to as text, since one step can hold a long name or list.
+pub(crate) const MAX_STEP_BYTES: usize = 16 << 20;
 /// The most steps that one drawn fault, with its lull, comes to.
 const STEPS_PER_DRAW: usize = 6;
 
@@ -32,12 +34,13 @@ impl Reach {
 }
 
 /// Unrolls `repeat` and draws `random`. With a `duration`, enough rounds are planned to fill it,
-/// as far as the limit on steps allows.
+/// as far as the limits on steps allow.
 pub fn schedule(scenario: &Scenario, seed: u64, reach: Reach) -> Vec<Step> {
     let mut planner = Planner::new(crate::rng(seed, Concern::Schedule), reach);
     let mut steps = Vec::new();
     let (mut planned, mut length) = (Duration::ZERO, 0);
-    loop {
+    let most_rounds = MAX_STEP_BYTES / unrolled_bytes(&scenario.steps).max(1);
+    for _ in 0..most_rounds.max(1) {
         let round = planner.expand(&scenario.steps);
         length += drawn_length(&round).max(1);
         if length > MAX_STEPS && !steps.is_empty() {
@@ -57,6 +60,22 @@ pub fn schedule(scenario: &Scenario, seed: u64, reach: Reach) -> Vec<Step> {
             return steps;
         }
     }
+    steps
+}
+
+/// How long one round would be as text, with `repeat` unrolled.
+pub(crate) fn unrolled_bytes(steps: &[Step]) -> usize {
+    let bytes = |step: &Step| match step {
+        Step::Action(Action::Repeat { times, steps }) => {
+            unrolled_bytes(steps).saturating_mul(*times as usize)
+        }
+        Step::Action(action) => action
+            .inner()
+            .map_or(0, |(_, steps)| unrolled_bytes(steps))
+            .saturating_add(step.to_toml().len()),
+        Step::Fault(_) => step.to_toml().len(),
+    };
+    steps.iter().map(bytes).fold(0, usize::saturating_add)
 }
 
 /// At least as many steps as one round of the schedule has.

@@ -46,7 +46,7 @@ pub struct Workload {
     /// Operations a second, of all clients together. 0 is as fast as they can.
     pub rate: u32,
     pub keys: u32,
-    #[serde(alias = "value_size")]
+    #[serde(alias = "value_size", deserialize_with = "crate::units::size")]
     pub value_size: u32,
     /// The server may grant another.
     #[serde(alias = "session_timeout")]
@@ -86,6 +86,9 @@ impl Default for Workload {
 }
 
 impl Scenario {
+    /// Several times what ZooKeeper has.
+    pub const MAX_SETTINGS: usize = 1000;
+
     pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + Clone + use<> {
         1..=NodeId::from(self.nodes) + NodeId::from(self.observers)
     }
@@ -115,18 +118,35 @@ impl Scenario {
 fn settings<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<BTreeMap<String, String>, D::Error> {
-    fn flatten(key: String, value: toml::Value) -> Vec<(String, String)> {
+    let mut settings = BTreeMap::new();
+    flatten("", toml::Table::deserialize(deserializer)?, &mut settings)
+        .map_err(serde::de::Error::custom)?;
+    Ok(settings)
+}
+
+fn flatten(
+    prefix: &str,
+    table: toml::Table,
+    settings: &mut BTreeMap<String, String>,
+) -> Result<(), String> {
+    const MAX_KEY_BYTES: usize = 1000;
+    for (key, value) in table {
+        let key = format!("{prefix}{key}");
+        if key.len() > MAX_KEY_BYTES {
+            return Err(format!(
+                "a setting's key is over {MAX_KEY_BYTES} bytes long"
+            ));
+        }
         match value {
-            toml::Value::Table(table) => table
-                .into_iter()
-                .flat_map(|(inner, value)| flatten(format!("{key}.{inner}"), value))
-                .collect(),
-            value => vec![(key, plain_text(&value))],
+            toml::Value::Table(inner) => flatten(&format!("{key}."), inner, settings)?,
+            value => drop(settings.insert(key, plain_text(&value))),
+        }
+        if settings.len() > Scenario::MAX_SETTINGS {
+            return Err(format!(
+                "there are more than {} settings",
+                Scenario::MAX_SETTINGS
+            ));
         }
     }
-    let table = toml::Table::deserialize(deserializer)?;
-    Ok(table
-        .into_iter()
-        .flat_map(|(key, value)| flatten(key, value))
-        .collect())
+    Ok(())
 }

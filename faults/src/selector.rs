@@ -59,7 +59,7 @@ impl Pick {
         }
     }
 
-    pub(crate) fn role_words() -> impl Iterator<Item = &'static str> {
+    pub(crate) fn role_words() -> impl Iterator<Item = &'static str> + Clone {
         ROLES.into_iter().map(|(word, _)| word)
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::reading::nearest;
+use crate::reading::advice;
 use crate::{Action, Fault, FaultKind, Span};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,6 +30,11 @@ pub struct FaultStep {
     /// The run is conclusive even if the fault finds nothing to act on.
     #[serde(default, skip_serializing_if = "is_default")]
     pub optional: bool,
+}
+
+impl FaultStep {
+    /// The keys that every fault takes.
+    pub(crate) const KEYS: [&str; 4] = ["for", "background", "name", "optional"];
 }
 
 impl From<Fault> for FaultStep {
@@ -109,10 +114,8 @@ impl Step {
         } else if verb.is_empty() {
             return Err("a step needs a `do` key, such as do = \"kill\"".into());
         } else {
-            let meant = nearest(verb, faults.chain(Action::VERBS));
-            return Err(format!(
-                "there is no step `{verb}`; did you mean `{meant}`?"
-            ));
+            let advice = advice(verb, faults.chain(Action::VERBS));
+            return Err(format!("there is no step `{verb}`; {advice}"));
         };
         step.map_err(|error| error.message().to_owned())
     }

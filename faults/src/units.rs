@@ -1,4 +1,4 @@
-//! Durations, shares and bandwidths, as people write them.
+//! Durations, sizes, shares and bandwidths, as people write them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -97,6 +97,20 @@ impl fmt::Display for Offset {
         let sign = if self.millis < 0 { '-' } else { '+' };
         write!(f, "{sign}{}", Span::millis(self.millis.unsigned_abs()))
     }
+}
+
+/// A number of bytes: `512`, `64kB`, `1.5 MiB`.
+pub fn parse_size<T: TryFrom<u64>>(text: &str) -> Result<T, String> {
+    let text = text.trim();
+    let bytesize::ByteSize(bytes) = text
+        .parse()
+        .map_err(|_| format!("`{text}` is not a size, such as 512, \"64kB\" or \"1MiB\""))?;
+    T::try_from(bytes).map_err(|_| format!("`{text}` is too large"))
+}
+
+pub(crate) fn size<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    let text = plain_text(&toml::Value::deserialize(deserializer)?);
+    parse_size(&text).map_err(serde::de::Error::custom)
 }
 
 /// `"5%"` or `0.05`.

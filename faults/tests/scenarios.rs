@@ -101,6 +101,137 @@ fn mistakes_are_named_with_their_line() {
 }
 
 #[test]
+fn a_name_is_suggested_only_when_it_is_close() {
+    for (good, bad, advice) in [
+        ("\"wait\"", "\"disk-full\"", "; choose from kill, stop, "),
+        (
+            "\"healthy\"",
+            "\"no-session-expired\"",
+            "; choose from healthy, leader, ",
+        ),
+        (
+            "node = \"first\"",
+            "node = \"primary\"",
+            "; choose from first, leader, ",
+        ),
+        (
+            "node = \"first\"",
+            "node = \"frist\"",
+            "; did you mean `first`?",
+        ),
+        ("for =", "fro =", "; did you mean `for`?"),
+        ("$times", "$time", "; did you mean `times`?"),
+        ("[settings]", "[parameter]", "; did you mean `parameters`?"),
+    ] {
+        let error = parse(&SAMPLE.replace(good, bad)).unwrap_err();
+        assert!(error.contains(advice), "{error}");
+    }
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_named_in_plain_words() {
+    let step = |keys: &str| format!("[[step]]\n{}", keys.replace("; ", "\n"));
+    for (text, message) in [
+        (
+            "nodes = \"3\"".into(),
+            "1: `nodes` has the text \"3\" where a whole number belongs",
+        ),
+        (
+            "nodes = 300".into(),
+            "1: `nodes` has `300`, which is out of range",
+        ),
+        (
+            "start = 1".into(),
+            "1: `start` has `1` where a list belongs",
+        ),
+        (
+            "workload = \"set\"".into(),
+            "1: `workload` has the text \"set\" where a table belongs",
+        ),
+        (
+            "settings = true".into(),
+            "1: `settings` has `true` where a table belongs",
+        ),
+        (
+            "[workload]\nrate = 5\nkeys = [5]".into(),
+            "3: `keys` has a list where a whole number belongs",
+        ),
+        (
+            "[workload]\nrate = 1.5\nkeys = 1.5".into(),
+            "2: `rate` has `1.5` where a whole number belongs",
+        ),
+        (
+            "[workload]\nkind = 1".into(),
+            "2: `kind` has `1` where a word in quotes belongs",
+        ),
+        (
+            step("count = -1; do = 'write'; node = 1"),
+            "2: `count` has `-1`, which is out of range",
+        ),
+        (
+            step("do = 'kill'; node = 1; optional = 'yes'"),
+            "4: `optional` has the text \"yes\" where true or false belongs",
+        ),
+        (
+            step("do = 'clock-rate'; node = 1; rate = '2x'"),
+            "4: `rate` has the text \"2x\" where a number belongs",
+        ),
+        (
+            step("do = 'block'; links = [[1]]"),
+            "3: `links` has a list of 1 where a pair such as [1, 2] belongs",
+        ),
+        (
+            step("do = 'block'; links = [1, 2]"),
+            "3: `links` has `1` where a pair such as [1, 2] belongs",
+        ),
+        (
+            step("do = 'wait'; until = 5"),
+            "3: `until` has `5` where a word in quotes belongs",
+        ),
+        (step("do = 'kill'"), "1: the key `node` is missing"),
+        (
+            step("do = 'write-back'; node = 1"),
+            "3: unknown `node`; this step takes no keys",
+        ),
+    ] {
+        assert_eq!(parse(&text).unwrap_err(), format!("s.toml:{message}"));
+    }
+}
+
+#[test]
+fn sizes_take_units() {
+    let sized = |size: &str| {
+        parse(&format!(
+            "workload.value-size = {size}\nsteps = [{{ do = 'preload', znodes = 1, bytes = {size} }}]"
+        ))
+    };
+    for (size, bytes) in [
+        ("'64kB'", "64000"),
+        ("' 1.5 KiB'", "1536"),
+        ("'0.25MiB'", "262144"),
+        ("'7 B'", "7"),
+    ] {
+        assert_eq!(sized(size).unwrap(), sized(bytes).unwrap());
+    }
+    for (size, words) in [
+        ("'big'", "not a size"),
+        ("-1", "not a size"),
+        ("'5GiB'", "too large"),
+        ("'1MB'", "must be from 0 to 500000"),
+    ] {
+        assert!(sized(size).unwrap_err().contains(words), "{size}");
+    }
+}
+
+#[test]
+fn a_long_duration_keeps_to_the_limit_on_text() {
+    let name = "n".repeat(500_000);
+    let text = format!("duration = '10h'\nsteps = [{{ do = 'name', node = 1, as = '{name}' }}]");
+    let steps = schedule(&parse(&text).unwrap(), 1, Reach::Frames);
+    assert_eq!(steps.len(), (16 << 20) / name.len());
+}
+
+#[test]
 fn deep_nesting_is_refused() {
     let nested = |depth| {
         format!(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use crate::properties::ConfigError;
 use crate::properties::{Properties, Property};
@@ -16,43 +16,50 @@ pub struct ZooCfg {
 
 impl ZooCfg {
     /// Reads a zoo.cfg, and the `dynamicConfigFile` that it names.
-    ///
-    /// That file is looked for beside zoo.cfg first, since the two are often copies from another host.
     pub fn read(file: &Path) -> Result<Self, ConfigError> {
         let properties = Properties::read(file)?;
-        let Some(entry) = properties.get("dynamicConfigFile") else {
-            return Ok(Self {
-                servers: servers(&properties)?,
-                properties,
-            });
-        };
-        if let Some(server) = properties
-            .entries
-            .iter()
-            .find(|entry| entry.key.starts_with("server."))
-        {
-            return Err(properties.error(
-                Some(server),
-                "with a dynamicConfigFile, server lines belong in that file",
-            ));
-        }
-        let named = Path::new(&entry.value);
-        let beside = named.file_name().map(|name| file.with_file_name(name));
-        let Some(dynamic) = beside
-            .into_iter()
-            .chain([named.to_owned()])
-            .find(|path| path.is_file())
-        else {
-            let reason = format!(
-                "dynamicConfigFile {} is neither there nor beside this file",
-                entry.value
-            );
-            return Err(properties.error(Some(entry), reason));
+        check_servers_place(&properties)?;
+        let servers = match dynamic_file(&properties)? {
+            Some(dynamic) => servers(&Properties::read(&dynamic)?)?,
+            None => servers(&properties)?,
         };
         Ok(Self {
-            servers: servers(&Properties::read(&dynamic)?)?,
             properties,
+            servers,
         })
+    }
+}
+
+/// Where the `dynamicConfigFile` is, if `zoo_cfg` names one. Fails only if it is nowhere.
+///
+/// It is looked for beside zoo.cfg first, since the two are often copies from another host.
+pub fn dynamic_file(zoo_cfg: &Properties) -> Result<Option<PathBuf>, ConfigError> {
+    let Some(entry) = zoo_cfg.get("dynamicConfigFile") else {
+        return Ok(None);
+    };
+    let named = Path::new(&entry.value);
+    let beside = named
+        .file_name()
+        .map(|name| zoo_cfg.file.with_file_name(name));
+    let mut places = beside.into_iter().chain([named.to_owned()]);
+    places.find(|path| path.is_file()).map(Some).ok_or_else(|| {
+        let reason = format!(
+            "dynamicConfigFile {} is neither there nor beside this file",
+            entry.value
+        );
+        zoo_cfg.error(Some(entry), reason)
+    })
+}
+
+/// Fails if `zoo_cfg` has server lines as well as a `dynamicConfigFile`, which ZooKeeper refuses.
+pub fn check_servers_place(zoo_cfg: &Properties) -> Result<(), ConfigError> {
+    let mut entries = zoo_cfg.entries.iter();
+    match entries.find(|entry| entry.key.starts_with("server.")) {
+        Some(server) if zoo_cfg.get("dynamicConfigFile").is_some() => {
+            let reason = "with a dynamicConfigFile, server lines belong in that file";
+            Err(zoo_cfg.error(Some(server), reason))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -71,7 +78,7 @@ pub fn servers(properties: &Properties) -> Result<Vec<Server>, ConfigError> {
     }
     let parse = |(id, entry): (i64, &Property)| {
         Server::parse(id, &entry.value)
-            .map_err(|reason| properties.error(Some(entry), format!("{}: {reason}", entry.key)))
+            .map_err(|reason| properties.bad_value(entry, format!("{}: {reason}", entry.key)))
     };
     by_id.into_iter().map(parse).collect()
 }
@@ -100,20 +107,23 @@ pub struct ClientAddress {
     pub port: u16,
 }
 
-const SHAPE: &str =
-    "expected host:quorumPort:electionPort[:participant|:observer][;[host:]clientPort]";
+const SHAPE: &str = "expected host:quorumPort:electionPort[:participant|:observer][;[host:]clientPort[;[host:]securePort]]";
 
 impl Server {
     fn parse(id: i64, value: &str) -> Result<Self, String> {
-        let (peer, client) = value.split_once(';').unwrap_or((value, ""));
+        // Java's `split` drops empty parts at the end, so ZooKeeper takes a stray `;`, `|` or `:`.
+        let mut parts = value.split(';');
+        let peer = parts.next().unwrap_or_default().trim_end_matches('|');
         let mut server = Self {
             id,
             addresses: Vec::new(),
             observer: false,
-            client: None,
+            client: client_address(parts.next())?,
         };
+        // The port for TLS, which nothing here serves.
+        client_address(parts.next())?;
         for address in peer.split('|') {
-            let (host, rest) = split_host(address).ok_or(SHAPE)?;
+            let (host, rest) = split_host(address.trim_end_matches(':')).ok_or(SHAPE)?;
             let (quorum_port, election_port, role) =
                 match rest.split(':').map(str::trim).collect::<Vec<_>>()[..] {
                     [quorum, election] => (port(quorum)?, port(election)?, "participant"),
@@ -138,25 +148,30 @@ impl Server {
                 election_port,
             });
         }
-        if !client.trim().is_empty() {
-            let (host, number) =
-                split_host(client).map_or((None, client), |(host, rest)| (Some(host), rest));
-            server.client = Some(ClientAddress {
-                host,
-                port: port(number)?,
-            });
-        }
         Ok(server)
     }
 }
 
-/// A host, and what follows the colon behind it.
+fn client_address(part: Option<&str>) -> Result<Option<ClientAddress>, String> {
+    let text = part.unwrap_or_default().trim().trim_end_matches(':');
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let (host, number) = split_host(text).map_or((None, text), |(host, rest)| (Some(host), rest));
+    Ok(Some(ClientAddress {
+        host,
+        port: port(number)?,
+    }))
+}
+
+/// A host, and what follows the colon behind it. To Java, an empty host is the loopback address.
 fn split_host(text: &str) -> Option<(String, &str)> {
     let (host, rest) = match text.trim().strip_prefix('[') {
         Some(bracketed) => bracketed.split_once("]:")?,
         None => text.split_once(':')?,
     };
-    (!host.trim().is_empty()).then(|| (host.trim().to_owned(), rest))
+    let host = Some(host.trim()).filter(|host| !host.is_empty());
+    Some((host.unwrap_or("localhost").to_owned(), rest))
 }
 
 fn port(text: &str) -> Result<u16, String> {

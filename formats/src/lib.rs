@@ -12,6 +12,7 @@ pub mod log_lines;
 pub mod properties;
 pub mod quorum;
 pub mod snapshot;
+pub mod spelling;
 pub mod txn;
 pub mod txn_log;
 pub mod zxid;

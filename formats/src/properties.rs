@@ -34,6 +34,21 @@ pub struct Property {
     pub line: usize,
 }
 
+impl Property {
+    /// Whether the value ends in what its writer took for a comment. Java knows none after a value.
+    pub fn ends_in_comment(&self) -> bool {
+        self.value.contains(" #") || self.value.contains("\t#")
+    }
+
+    /// Java reads Latin-1, which garbles what an editor saved as UTF-8.
+    fn legible_value(&self) -> String {
+        match WINDOWS_1252.encode(&self.value) {
+            (ref bytes, _, false) if let Ok(text) = str::from_utf8(bytes) => text.into(),
+            _ => self.value.clone(),
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Properties {
     pub file: PathBuf,
@@ -98,15 +113,27 @@ impl Properties {
             let reason = || {
                 format!(
                     "{key} must be a whole number in range, not {:?}",
-                    entry.value
+                    entry.legible_value()
                 )
             };
             entry
                 .value
                 .parse()
-                .map_err(|_| self.error(Some(entry), reason()))
+                .map_err(|_| self.bad_value(entry, reason()))
         };
         self.get(key).map(parse).transpose()
+    }
+
+    /// A comment after the value is named instead of `reason`, since it is the cause.
+    pub(crate) fn bad_value(&self, entry: &Property, reason: String) -> ConfigError {
+        if !entry.value.contains('#') {
+            return self.error(Some(entry), reason);
+        }
+        let reason = format!(
+            "{}: a comment cannot follow a value, and ZooKeeper would refuse to start; give it a line of its own",
+            entry.key
+        );
+        self.error(Some(entry), reason)
     }
 
     /// An error about `entry`, or about the whole file.

@@ -49,6 +49,34 @@ fn server_lines_come_in_many_shapes() {
 }
 
 #[test]
+fn server_lines_are_taken_as_zookeeper_takes_them() {
+    for (written, read) in [
+        ("a:1:2;2181;2281", "a:1:2:participant;0.0.0.0:2181"),
+        ("a:1:2;b:2181;[::]:2281", "a:1:2:participant;b:2181"),
+        ("a:1:2:observer;;2281", "a:1:2:observer"),
+        ("a:1:2;2181;", "a:1:2:participant;0.0.0.0:2181"),
+        ("a:1:2;", "a:1:2:participant"),
+        ("a:1:2:|", "a:1:2:participant"),
+        (":1:2;:2181", "localhost:1:2:participant;localhost:2181"),
+    ] {
+        let line = format!("server.1={written}");
+        assert_eq!(servers(&line), Ok(vec![format!("1 {read}")]));
+    }
+}
+
+#[test]
+fn a_bad_number_is_quoted_as_its_editor_showed_it() {
+    for bytes in [
+        "tickTime=2秒é".as_bytes(),
+        "\u{feff}tickTime=2秒é".as_bytes(),
+    ] {
+        let file = Properties::parse(Path::new("zoo.cfg"), bytes).unwrap();
+        let error = file.number::<i32>("tickTime").unwrap_err();
+        assert!(error.reason.ends_with("not \"2秒é\""), "{error}");
+    }
+}
+
+#[test]
 fn mistakes_name_their_line_and_cause() {
     for (line, cause) in [
         ("server.1=a:2888", "expected host:quorumPort:electionPort"),
@@ -58,6 +86,8 @@ fn mistakes_name_their_line_and_cause() {
             "\"{{port}}\" is not a port number",
         ),
         ("server.1=a:1:2:voter", "participant or observer"),
+        ("server.1=a:1:2;2181;tls", "\"tls\" is not a port number"),
+        ("server.1=a:1:2 # first", "a comment cannot follow a value"),
         ("server.x=a:1:2", "the id must be a number"),
     ] {
         let error = servers(&format!("tickTime=1\n{line}")).unwrap_err();

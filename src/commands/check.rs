@@ -8,8 +8,8 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use zoobreak_checkers::check_run;
 use zoobreak_checkers::linearizability::{self, Limits, Model, Options};
-use zoobreak_faults::Span;
-use zoobreak_history::jepsen;
+use zoobreak_faults::{Span, parse_size};
+use zoobreak_history::jepsen::{self, Value};
 
 use crate::exit::{self, bad_input};
 use crate::run_folder;
@@ -36,15 +36,26 @@ pub(crate) struct Check {
     /// What the history's operations act on
     #[arg(long, value_name = "M", value_parser = models(), help_heading = FILES)]
     model: Option<Model>,
+    /// What a cas-register holds at first, in EDN [default: nil]
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true, requires = "model", help_heading = FILES)]
+    #[arg(value_parser = str::parse::<Value>)]
+    initial: Option<Value>,
     /// Each value is a [key value] pair, and keys are checked apart
     #[arg(long, requires = "model", help_heading = FILES)]
     keyed: bool,
     /// When a search gives up as inconclusive
     #[arg(long, value_name = "D", default_value = "1m", requires = "model", help_heading = FILES)]
     time_limit: Span,
-    /// The memory that a search may take, in MiB
-    #[arg(long, value_name = "MIB", default_value_t = 1024, requires = "model", help_heading = FILES)]
+    /// The memory that a search may take; in MiB if it has no unit
+    #[arg(long, value_name = "SIZE", default_value = "1GiB", value_parser = memory, requires = "model", help_heading = FILES)]
     memory_limit: usize,
+}
+
+fn memory(text: &str) -> Result<usize, String> {
+    match text.parse::<f64>() {
+        Ok(_) => parse_size(&format!("{text}MiB")),
+        Err(_) => parse_size(text),
+    }
 }
 
 fn models() -> impl TypedValueParser<Value = Model> {
@@ -58,6 +69,9 @@ impl Check {
             Some(_) if self.path.is_dir() => Err(bad_input(format!(
                 "{path} is a folder: give --model a history file, or leave it out to check a run"
             ))),
+            Some(model) if model != Model::CasRegister && self.initial.is_some() => Err(bad_input(
+                format!("--initial is for a cas-register, and not for a {model}"),
+            )),
             Some(model) => self.check_file(model),
             None if self.path.is_file() => Err(bad_input(format!(
                 "{path} is not a run folder; for a Jepsen history give --model, one of: {}",
@@ -86,12 +100,13 @@ impl Check {
         let options = Options {
             keyed: self.keyed,
             limits: Limits {
-                memory_bytes: self.memory_limit.saturating_mul(1 << 20),
+                memory_bytes: self.memory_limit,
                 out_of_time: &|| began.elapsed() >= self.time_limit.0,
             },
             ..Options::new(model)
         };
-        let results = linearizability::check(&ops, &options)
+        let initial = self.initial.as_ref().unwrap_or(&Value::Nil);
+        let results = linearizability::check_from(initial, &ops, &options)
             .map_err(|bad| bad_input(bad.in_file(&self.path)))?;
         if self.json {
             writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&results)?)?;

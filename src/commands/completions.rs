@@ -2,7 +2,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, CommandFactory};
+use clap::{Args, Command, CommandFactory};
 use clap_complete::Shell;
 
 /// Print a shell's completion script
@@ -16,13 +16,19 @@ impl Completions {
     pub(crate) fn run(self) -> Result<ExitCode> {
         // Through a buffer, since the generator panics on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(
-            self.shell,
-            &mut crate::Cli::command(),
-            "zoobreak",
-            &mut script,
-        );
+        clap_complete::generate(self.shell, &mut offered(), "zoobreak", &mut script);
         io::stdout().write_all(&script)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The command line without its hidden commands, which the generator would offer too.
+fn offered() -> Command {
+    let all = crate::Cli::command();
+    let shown = all
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set());
+    Command::new("zoobreak")
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommands(shown.cloned())
 }

@@ -45,16 +45,24 @@ impl Place {
 }
 
 impl Problem {
+    /// The same, seen from `outer`.
+    pub(super) fn inside(mut self, outer: Place) -> Self {
+        self.place.0.splice(..0, outer.0);
+        self
+    }
+
     /// `None` if the file has no such place, as when an option is at fault.
     pub(super) fn line(&self, text: &str) -> Option<usize> {
         let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
         let (mut value, mut offset) = (&root, None);
         for part in &self.place.0 {
             let inner = match part {
-                Part::Key(key) if key == "steps" => value.get("steps").or(value.get("step"))?,
-                Part::Key(key) => value.get(key.as_str())?,
-                Part::Index(index) => value.get(*index)?,
+                Part::Key(key) if key == "steps" => value.get("steps").or(value.get("step")),
+                Part::Key(key) => value.get(key.as_str()),
+                Part::Index(index) => value.get(*index),
             };
+            // What a parameter brought is put on the line that uses it.
+            let Some(inner) = inner else { break };
             (value, offset) = (inner.get_ref(), Some(inner.span().start));
         }
         // In a table of several lines, the one whose key or value the message quotes first.

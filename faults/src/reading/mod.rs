@@ -3,15 +3,18 @@
 mod location;
 mod parameters;
 mod validation;
+mod wording;
 
 use std::fmt;
 
+use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::{Profile, Scenario, Sites, Step};
+use crate::{Action, FaultStep, Profile, Scenario, Sites, Step, Workload};
 use location::{Place, Problem};
 pub use parameters::Parameters;
 pub(crate) use validation::{Checked, require, within};
+pub(crate) use wording::advice;
 
 #[derive(Debug, thiserror::Error)]
 pub struct ScenarioError {
@@ -95,7 +98,11 @@ impl Profile {
         read_table(file, text)?;
         let sites: Sites = toml::from_str(text).map_err(|error| {
             let line = error.span().map(|span| location::line_at(text, span.start));
-            refuse(line, with_suggestion(error.message()))
+            let message = match wording::about_value(error.message()) {
+                Some(complaint) => format!("this line {complaint}"),
+                None => wording::about_name(error.message(), &[]),
+            };
+            refuse(line, message)
         })?;
         sites.check().map_err(|message| refuse(None, message))?;
         Ok(Self::Matrix(sites))
@@ -120,19 +127,42 @@ fn read_table(file: &str, text: &str) -> Result<Table, ScenarioError> {
 
 /// Reads each part by itself first, since serde's errors do not say where they arose.
 fn from_table(table: Table) -> Result<Scenario, Problem> {
-    let read = |table: Table, place: Place| {
-        table
-            .try_into::<Scenario>()
-            .map_err(|error| place.problem(with_suggestion(error.message())))
-    };
-    check_steps(&table, &Place::default())?;
-    for (key, value) in &table {
-        read(
-            Table::from_iter([(key.clone(), value.clone())]),
-            Place::default().key(key),
-        )?;
+    let top = Place::default();
+    check_steps(&table, &top)?;
+    if let Some(Value::Table(workload)) = table.get("workload") {
+        read::<Workload>(workload, &top.key("workload"), &[])?;
     }
-    read(table, Place::default())
+    for (key, value) in &table {
+        let alone = Table::from_iter([(key.clone(), value.clone())]);
+        read::<Scenario>(&alone, &top, &["parameters"])
+            .map_err(|problem| top.key(key).problem(problem.message))?;
+    }
+    read(&table, &top, &[])
+}
+
+/// `other_keys` are allowed in the table too, though serde does not list them.
+fn read<T: DeserializeOwned>(
+    table: &Table,
+    place: &Place,
+    other_keys: &[&str],
+) -> Result<T, Problem> {
+    /// More than any table takes.
+    const MOST_KEYS: usize = 20;
+    let attempt = |table: Table| table.try_into().map_err(|error| error.message().to_owned());
+    attempt(table.clone()).map_err(|message: String| {
+        let Some(complaint) = wording::about_value(&message) else {
+            return place.problem(wording::about_name(&message, other_keys));
+        };
+        // serde does not name the key. It is the last of the shortest start that fails alike.
+        let mut start = Table::from_iter(table.get("do").map(|verb| ("do".into(), verb.clone())));
+        for (key, value) in table.iter().take(MOST_KEYS) {
+            start.insert(key.clone(), value.clone());
+            if attempt(start.clone()).is_err_and(|again| again == message) {
+                return place.key(key).problem(format!("`{key}` {complaint}"));
+            }
+        }
+        place.problem(format!("this table {complaint}"))
+    })
 }
 
 /// Innermost first.
@@ -151,29 +181,14 @@ fn check_steps(parent: &Table, place: &Place) -> Result<(), Problem> {
                 place.problem("a step is a table, such as { do = \"kill\", node = \"leader\" }")
             })?;
             check_steps(table, &place)?;
-            Step::from_table(table.clone())
-                .map_err(|message| place.problem(with_suggestion(&message)))?;
+            let verb = table.get("do").and_then(Value::as_str).unwrap_or_default();
+            let is_action = Action::VERBS.contains(&verb);
+            read::<Step>(
+                table,
+                &place,
+                if is_action { &[] } else { &FaultStep::KEYS },
+            )?;
         }
     }
     Ok(())
-}
-
-/// Adds the likely meaning to serde's "unknown field `x`, expected one of `a`, `b`".
-fn with_suggestion(message: &str) -> String {
-    let mut quoted = message.split('`').skip(1).step_by(2);
-    let Some(word) = quoted.next().filter(|_| message.starts_with("unknown ")) else {
-        return message.to_owned();
-    };
-    let meant = nearest(word, quoted);
-    if strsim::jaro_winkler(&word.to_lowercase(), &meant.to_lowercase()) < 0.8 {
-        return message.to_owned();
-    }
-    format!("unknown `{word}`; did you mean `{meant}`?")
-}
-
-pub(crate) fn nearest<'k>(word: &str, known: impl Iterator<Item = &'k str>) -> &'k str {
-    let word = word.to_lowercase();
-    known
-        .min_by_key(|known| strsim::damerau_levenshtein(&word, &known.to_lowercase()))
-        .unwrap_or_default()
 }

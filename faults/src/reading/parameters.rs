@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use toml::{Table, Value};
 
+use super::advice;
 use super::location::{Place, Problem};
+use crate::Scenario;
 use crate::units::plain_text;
 
 /// Values by name, as they would be typed on the command line.
@@ -44,39 +45,67 @@ impl Parameters {
             let typed = text.parse().ok().filter(|_| !default.is_str());
             values.insert(name.clone(), typed.unwrap_or_else(|| text.as_str().into()));
         }
-        let mut used = file.iter_mut().filter(|(key, _)| *key != "description");
-        used.try_for_each(|(key, value)| substitute(value, &values, &Place::default().key(key)))
+        let mut filler = Filler {
+            values,
+            bytes_left: Scenario::MAX_FILE_BYTES,
+        };
+        let used = file.iter_mut().filter(|(key, _)| *key != "description");
+        filler.fill_entries(used)
     }
 }
 
-fn substitute(value: &mut Value, values: &Table, place: &Place) -> Result<(), Problem> {
-    match value {
-        Value::String(text) => {
-            if let Some(name) = text.trim().strip_prefix('$') {
+struct Filler {
+    values: Table,
+    /// Each use is a copy, so a small file could otherwise grow without bound.
+    bytes_left: usize,
+}
+
+impl Filler {
+    fn fill_entries<'t>(
+        &mut self,
+        mut entries: impl Iterator<Item = (&'t String, &'t mut Value)>,
+    ) -> Result<(), Problem> {
+        entries.try_for_each(|(key, value)| {
+            self.fill(value)
+                .map_err(|problem| problem.inside(Place::default().key(key)))
+        })
+    }
+
+    fn fill(&mut self, value: &mut Value) -> Result<(), Problem> {
+        let here = Place::default();
+        match value {
+            Value::String(text) if let Some(name) = text.trim().strip_prefix('$') => {
                 let name = name.trim_matches(['{', '}']);
-                *value = values
-                    .get(name)
-                    .cloned()
-                    .ok_or_else(|| place.problem(undeclared(name, values)))?;
+                *value = self.copy_of(name).map_err(|why| here.problem(why))?;
+                Ok(())
             }
-            Ok(())
+            Value::Array(items) => items.iter_mut().enumerate().try_for_each(|(index, item)| {
+                self.fill(item)
+                    .map_err(|problem| problem.inside(here.index(index)))
+            }),
+            Value::Table(table) => self.fill_entries(table.iter_mut()),
+            _ => Ok(()),
         }
-        Value::Array(items) => items
-            .iter_mut()
-            .enumerate()
-            .try_for_each(|(index, item)| substitute(item, values, &place.index(index))),
-        Value::Table(table) => table
-            .iter_mut()
-            .try_for_each(|(key, item)| substitute(item, values, &place.key(key))),
-        _ => Ok(()),
+    }
+
+    fn copy_of(&mut self, name: &str) -> Result<Value, String> {
+        let values = &self.values;
+        let value = values.get(name).ok_or_else(|| undeclared(name, values))?;
+        let left = self.bytes_left.checked_sub(value.to_string().len());
+        self.bytes_left = left.ok_or_else(|| {
+            format!("with this use of `{name}`, the parameters add more than 1 MiB to the file")
+        })?;
+        Ok(value.clone())
     }
 }
 
 fn undeclared(name: &str, values: &Table) -> String {
-    match values.keys().join(", ") {
-        known if known.is_empty() => {
-            format!("there is no parameter `{name}`: the scenario has no [parameters]")
-        }
-        known => format!("there is no parameter `{name}`; the scenario has: {known}"),
+    if values.is_empty() {
+        return format!("there is no parameter `{name}`: the scenario has no [parameters]");
     }
+    let known: Vec<_> = values.keys().map(String::as_str).collect();
+    format!(
+        "there is no parameter `{name}`; {}",
+        advice(name, known.into_iter())
+    )
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use super::advice;
 use super::location::{Place, Problem};
-use super::nearest;
-use crate::planner::{MAX_STEPS, drawn_length};
+use crate::planner::{MAX_STEP_BYTES, MAX_STEPS, drawn_length, unrolled_bytes};
 use crate::{
     Action, Condition, FaultKind, FaultStep, FileTrap, MessageTrap, Pick, Scenario, Selector, Span,
     Step,
@@ -67,6 +67,12 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
         return Err(top
             .key("steps")
             .problem(format!("the steps come to more than {MAX_STEPS}")));
+    }
+    if unrolled_bytes(&scenario.steps) > MAX_STEP_BYTES {
+        return Err(top.key("steps").problem(format!(
+            "written out, the steps come to more than {} MiB; shorten their names and lists",
+            MAX_STEP_BYTES >> 20
+        )));
     }
     scope.steps(&scenario.steps, &top.key("steps"))
 }
@@ -130,7 +136,9 @@ impl<'s> Scope<'s> {
                 .filter(|name| self.nodes.insert(name))
                 .collect();
             self.steps(inner, &place.key(key))?;
-            self.nodes.retain(|name| !lent.contains(name));
+            for name in lent {
+                self.nodes.remove(name);
+            }
         }
         Ok(())
     }
@@ -277,7 +285,7 @@ impl<'s> Scope<'s> {
                 self.scenario.node_ids().count()
             )),
             Pick::Name(name) if !self.nodes.contains(name.as_str()) => {
-                let meant = nearest(
+                let advice = advice(
                     name,
                     self.nodes
                         .iter()
@@ -285,7 +293,7 @@ impl<'s> Scope<'s> {
                         .chain(Pick::role_words().map(|word| word as &str)),
                 );
                 Err(format!(
-                    "`{name}` is neither a role nor a name from an earlier step; did you mean `{meant}`?"
+                    "`{name}` is neither a role nor a name from an earlier step; {advice}"
                 ))
             }
             Pick::Observer => require(

@@ -30,6 +30,9 @@ codes! {
     OPERATION_TIMEOUT = -7 "OperationTimeout",
     BAD_ARGUMENTS = -8 "BadArguments",
     UNKNOWN_SESSION = -12 "UnknownSession",
+    NEW_CONFIG_NO_QUORUM = -13 "NewConfigNoQuorum",
+    RECONFIG_IN_PROGRESS = -14 "ReconfigInProgress",
+    API = -100 "APIError",
     NO_NODE = -101 "NoNode",
     NO_AUTH = -102 "NoAuth",
     BAD_VERSION = -103 "BadVersion",
@@ -37,11 +40,16 @@ codes! {
     NODE_EXISTS = -110 "NodeExists",
     NOT_EMPTY = -111 "NotEmpty",
     SESSION_EXPIRED = -112 "SessionExpired",
+    INVALID_CALLBACK = -113 "InvalidCallback",
     INVALID_ACL = -114 "InvalidACL",
     AUTH_FAILED = -115 "AuthFailed",
     SESSION_MOVED = -118 "SessionMoved",
     NOT_READ_ONLY = -119 "NotReadOnly",
+    EPHEMERAL_ON_LOCAL_SESSION = -120 "EphemeralOnLocalSession",
+    NO_WATCHER = -121 "NoWatcher",
     REQUEST_TIMEOUT = -122 "RequestTimeout",
+    RECONFIG_DISABLED = -123 "ReconfigDisabled",
+    SESSION_CLOSED_REQUIRE_SASL_AUTH = -124 "SessionClosedRequireSaslAuth",
     QUOTA_EXCEEDED = -125 "QuotaExceeded",
     THROTTLED = -127 "Throttled",
 }
@@ -62,3 +70,26 @@ impl fmt::Debug for ErrorCode {
 }
 
 impl std::error::Error for ErrorCode {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_code_of_zookeeper_3_9_has_a_name() {
+        let codes = [
+            0..=8,
+            12..=14,
+            100..=103,
+            108..=108,
+            110..=115,
+            118..=125,
+            127..=127,
+        ];
+        for code in codes.into_iter().flatten() {
+            assert!(ErrorCode(-code).name().is_some(), "-{code}");
+        }
+        assert_eq!(ErrorCode(-120).to_string(), "EphemeralOnLocalSession");
+        assert_eq!(ErrorCode(-9).to_string(), "Error-9");
+    }
+}

@@ -4,14 +4,21 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use zoobreak_formats::config::{ConfigError, ZooCfg};
+use zoobreak_faults::Scenario;
+use zoobreak_formats::config::{self, ConfigError};
 use zoobreak_formats::properties::Properties;
 
-use super::keys::Key;
-use super::{CONNECT_TIMEOUT, FIXED, Settings};
+use super::keys::{Key, NO_TLS, misspelling};
+use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, Settings};
 use crate::{Error, NetworkKind};
 
 const DEFAULT_TICK_MS: &str = "3000";
+const LIMITS: [&str; 2] = ["initLimit", "syncLimit"];
+
+/// ZooKeeper does not start unless these are whole numbers, whether or not a run takes them over.
+const NUMBERS: &str = "clientPort secureClientPort observerMasterPort clientPortListenBacklog
+    maxClientCnxns minSessionTimeout maxSessionTimeout connectToLearnerMasterLimit electionAlg
+    autopurge.snapRetainCount autopurge.purgeInterval quorum.cnxn.threads.size";
 
 #[derive(Clone, Debug)]
 pub struct Deployment {
@@ -25,60 +32,129 @@ pub struct Deployment {
 impl Deployment {
     /// With `force_keys`, keys that ZooKeeper is not known to have are kept.
     pub fn read(file: &Path, network: NetworkKind, force_keys: bool) -> Result<Self, Error> {
-        let read = ZooCfg::read(file).and_then(|config| Self::of(&config, network, force_keys));
-        read.map_err(|error| Error::Input(error.to_string()))
+        Self::of(file, network, force_keys).map_err(|error| Error::Input(error.to_string()))
     }
 
-    fn of(config: &ZooCfg, network: NetworkKind, force_keys: bool) -> Result<Self, ConfigError> {
-        let properties = &config.properties;
+    fn of(file: &Path, network: NetworkKind, force_keys: bool) -> Result<Self, ConfigError> {
+        let properties = &Properties::read(file)?;
+        check_length(properties)?;
+        let mut deployment = Self {
+            settings: Settings::from([("tickTime".into(), DEFAULT_TICK_MS.into())]),
+            shape: None,
+            warnings: Vec::new(),
+        };
+        config::check_servers_place(properties)?;
+        match config::dynamic_file(properties) {
+            Ok(None) => deployment.take_shape(properties)?,
+            Ok(Some(path)) => {
+                let dynamic = Properties::read(&path)?;
+                check_length(&dynamic)?;
+                deployment.take_shape(&dynamic)?;
+                deployment.leave_all_but_servers(&dynamic);
+            }
+            Err(absent) => deployment.warnings.push(format!(
+                "{absent}, so --nodes or the scenario gives the number of nodes"
+            )),
+        }
+        check_timeouts(properties, deployment.shape.is_some())?;
+        for key in NUMBERS.split_whitespace() {
+            properties.number::<i32>(key)?;
+        }
+        deployment.take_settings(properties, network, force_keys);
+        deployment.note_missing_limits(properties);
+        Ok(deployment)
+    }
+
+    fn take_shape(&mut self, file: &Properties) -> Result<(), ConfigError> {
+        let servers = config::servers(file)?;
         let count = |observer| {
-            let servers = config
-                .servers
-                .iter()
-                .filter(|server| server.observer == observer);
+            let servers = servers.iter().filter(|server| server.observer == observer);
             u8::try_from(servers.count()).unwrap_or(u8::MAX)
         };
-        let shape = (count(false) > 1).then(|| (count(false), count(true)));
-        check_timeouts(properties, shape.is_some())?;
+        self.shape = (count(false) > 1).then(|| (count(false), count(true)));
+        if self.shape.is_none() {
+            let why = "it lists no ensemble, so the scenario's nodes are used";
+            self.warn(file.error(None, why));
+        }
+        Ok(())
+    }
 
-        let mut settings = Settings::from([("tickTime".into(), DEFAULT_TICK_MS.into())]);
-        let (mut warnings, mut dropped) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        for entry in &properties.entries {
+    fn leave_all_but_servers(&mut self, dynamic: &Properties) {
+        let keys = dynamic.entries.iter().map(|entry| entry.key.as_str());
+        let others = keys.filter(|key| !key.starts_with("server.") && *key != "version");
+        let dropped = others.map(|key| match Key::of(key) {
+            Key::Unsupported(why) => (why, key),
+            Key::Known | Key::Replaced | Key::Unknown => {
+                ("ZooKeeper refuses settings in a dynamic file", key)
+            }
+        });
+        self.note_dropped(dynamic, dropped);
+    }
+
+    fn take_settings(&mut self, file: &Properties, network: NetworkKind, force_keys: bool) {
+        let mut keys = file.entries.iter().map(|entry| Key::of(&entry.key));
+        let has_tls = keys.any(|key| key == Key::Unsupported(NO_TLS));
+        let mut dropped = Vec::new();
+        for entry in &file.entries {
             let key = entry.key.as_str();
-            let mut drop_since = |why| dropped.entry(why).or_default().push(key);
+            if entry.ends_in_comment() {
+                let why = format!("{key}: ZooKeeper takes the comment for a part of the value");
+                self.warn(file.error(Some(entry), why));
+            }
             match Key::of(key) {
                 _ if FIXED.iter().any(|(fixed, _)| *fixed == key) => {}
                 _ if key == CONNECT_TIMEOUT && network == NetworkKind::Proxy => {
-                    drop_since("on the proxy network no connect can hang");
+                    dropped.push(("on the proxy network no connect can hang", key));
                 }
+                // TLS is why such a file asks for Netty.
+                _ if key == "serverCnxnFactory" && has_tls => dropped.push((NO_TLS, key)),
                 Key::Replaced => {}
-                Key::Unsupported(why) => drop_since(why),
-                Key::Unknown { nearest } if !force_keys => {
-                    let why = format!(
-                        "ZooKeeper has no setting `{key}`, so it is left out; did you mean `{nearest}`?"
-                    );
-                    warnings.push(properties.error(Some(entry), why).to_string());
+                Key::Unsupported(why) => dropped.push((why, key)),
+                _ if !force_keys && let Some(why) = misspelling(key) => {
+                    self.warn(file.error(Some(entry), why + " It is left out."));
                 }
-                Key::Known | Key::Unknown { .. } => {
-                    settings.insert(key.into(), entry.value.clone());
+                Key::Known | Key::Unknown => {
+                    self.settings.insert(key.into(), entry.value.clone());
                 }
             }
         }
-        let about_file = |text: String| properties.error(None, text).to_string();
-        for (why, keys) in dropped {
+        self.note_dropped(file, dropped);
+    }
+
+    fn note_dropped<'k>(
+        &mut self,
+        file: &Properties,
+        reasons_and_keys: impl IntoIterator<Item = (&'static str, &'k str)>,
+    ) {
+        let by_reason = BTreeMap::from_iter(reasons_and_keys.into_iter().into_group_map());
+        for (why, keys) in by_reason {
             let keys = keys.into_iter().unique().join(", ");
-            warnings.push(about_file(format!("dropped, since {why}: {keys}")));
+            self.warn(file.error(None, format!("dropped, since {why}: {keys}")));
         }
-        if shape.is_none() {
-            warnings.push(about_file(
-                "it lists no ensemble, so the scenario's nodes are used".into(),
-            ));
+    }
+
+    /// A single server needs no limits, but the run's ensemble does.
+    fn note_missing_limits(&mut self, file: &Properties) {
+        let is_missing = |key: &str| LIMITS.contains(&key) && file.get(key).is_none();
+        for (key, ticks) in DEFAULTS.into_iter().filter(|(key, _)| is_missing(key)) {
+            let tick = &self.settings["tickTime"];
+            let why = format!(
+                "it has no {key}, so {ticks} ticks of {tick} ms are used, unless the scenario or --set says otherwise"
+            );
+            self.warn(file.error(None, why));
         }
-        Ok(Self {
-            settings,
-            shape,
-            warnings,
-        })
+    }
+
+    fn warn(&mut self, warning: ConfigError) {
+        self.warnings.push(warning.to_string());
+    }
+}
+
+fn check_length(file: &Properties) -> Result<(), ConfigError> {
+    let most = Scenario::MAX_SETTINGS;
+    match file.entries.get(most) {
+        Some(entry) => Err(file.error(Some(entry), format!("there are more than {most} settings"))),
+        None => Ok(()),
     }
 }
 
@@ -88,7 +164,7 @@ fn check_timeouts(properties: &Properties, is_ensemble: bool) -> Result<(), Conf
             Some(..=0) => {
                 return Err(properties.error(properties.get(key), format!("{key} must be above 0")));
             }
-            None if key.ends_with("Limit") && is_ensemble => {
+            None if LIMITS.contains(&key) && is_ensemble => {
                 let why = format!(
                     "{key} is missing; it has no default, and ZooKeeper would refuse to start"
                 );
@@ -147,6 +223,44 @@ mod tests {
     }
 
     #[test]
+    fn what_a_run_does_otherwise_than_the_file_is_noted() {
+        let limits = "tickTime=200\ninitLimit=10\nsyncLimit=5\n";
+        let netty = "serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory";
+        for (lines, kept, note) in [
+            (netty, true, None),
+            ("leader.maxConcurrentSnapshots=5", true, None),
+            (
+                "forceSync=no # fast",
+                true,
+                Some("zoo.cfg:4: forceSync: ZooKeeper takes the comment for a part of the value"),
+            ),
+            (
+                &format!("{netty}\nsecureClientPort=2281"),
+                false,
+                Some("TLS is not tested: serverCnxnFactory, secureClientPort"),
+            ),
+            (
+                "jute.maxbuffer=8388608",
+                false,
+                Some("Java takes as -Djute.maxbuffer=VALUE. It is left out."),
+            ),
+            (
+                "maxHeap=1g",
+                false,
+                Some("zoo.cfg:4: ZooKeeper has no setting `maxHeap`. It is left out."),
+            ),
+        ] {
+            let deployment = read(&format!("{limits}{lines}\n{SERVERS}")).unwrap();
+            assert_eq!(deployment.settings.len(), 3 + usize::from(kept), "{lines}");
+            let warnings = deployment.warnings.join("\n");
+            assert!(
+                note.map_or(warnings.is_empty(), |note| warnings.ends_with(note)),
+                "{warnings}"
+            );
+        }
+    }
+
+    #[test]
     fn what_zookeeper_would_refuse_is_refused() {
         for (text, words) in [
             (
@@ -157,6 +271,18 @@ mod tests {
             (
                 format!("initLimit=5\nsyncLimit=0\n{SERVERS}"),
                 "zoo.cfg:2: syncLimit must be above 0",
+            ),
+            (
+                "tickTime=200\nmaxClientCnxns=200 # per host".into(),
+                "zoo.cfg:2: maxClientCnxns: a comment cannot follow a value",
+            ),
+            (
+                "tickTime=200\nminSessionTimeout=4s".into(),
+                "zoo.cfg:2: minSessionTimeout must be a whole number",
+            ),
+            (
+                format!("dynamicConfigFile=absent\n{SERVERS}"),
+                "zoo.cfg:2: with a dynamicConfigFile, server lines belong in that file",
             ),
             (String::new(), "this is no zoo.cfg"),
         ] {

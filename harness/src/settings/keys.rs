@@ -1,8 +1,10 @@
 //! Which keys of zoo.cfg ZooKeeper knows, and which of those a run cannot honour.
 
+use zoobreak_formats::spelling::closest;
+
 use crate::Error;
 
-/// What ZooKeeper 3.9 reads, from the file itself or as the system property `zookeeper.KEY`.
+/// What ZooKeeper 3.5 to 3.9 read, from the file itself or as the system property `zookeeper.KEY`.
 const KNOWN: &str = "
     tickTime initLimit syncLimit cnxTimeout electionAlg connectToLearnerMasterLimit
     minSessionTimeout maxSessionTimeout maxClientCnxns maxCnxns localSessionsEnabled
@@ -39,7 +41,15 @@ const KNOWN: &str = "
     serializeLastProcessedZxid.enabled serverCnxnFactory skipACL snapCount snapSizeLimitInKb
     snapshot.compression.method snapshot.trust.empty snapshotSizeFactor tcpKeepAlive
     throttled_op_wait_time txnLogSizeLimitInKb watchManagerName watcherCleanIntervalInSeconds
-    watcherCleanThreadsNum watcherCleanThreshold";
+    watcherCleanThreadsNum watcherCleanThreshold leader.maxConcurrentSnapshots
+    leader.maxConcurrentSnapshotTimeout jute.maxbuffer.extrasize jmx.log4j.disable jmx.log4j.mbean
+    testingonly.initialZxid clientCnxnSocket disableAutoWatchReset request.timeout";
+
+/// Keys that begin so are read only as they stand, and ZooKeeper puts `zookeeper.` before a key of zoo.cfg.
+const JVM_PROPERTIES: &str = "jute.maxbuffer znode.container. readonlymode.enabled leader.nodelay
+    follower.nodelay java. javax. jdk. sun. com.sun. log4j. logback.";
+
+pub(super) const NO_TLS: &str = "TLS is not tested";
 
 /// Keys that begin so name a host, port, folder or member. A run has its own.
 const REPLACED: &str =
@@ -48,7 +58,7 @@ const REPLACED: &str =
 /// Why, and how the keys begin.
 const UNSUPPORTED: [(&str, &str); 4] = [
     (
-        "TLS is not tested",
+        NO_TLS,
         "ssl secureClientPort portUnification client.portUnification client.certReload client.secure fips netty.server.earlyDrop",
     ),
     (
@@ -73,16 +83,13 @@ pub(super) enum Key {
     Known,
     Replaced,
     Unsupported(&'static str),
-    Unknown { nearest: &'static str },
+    /// ZooKeeper would swallow it.
+    Unknown,
 }
 
 impl Key {
     pub(super) fn of(key: &str) -> Self {
-        let begins = |prefixes: &str| {
-            prefixes
-                .split_whitespace()
-                .any(|prefix| key.starts_with(prefix))
-        };
+        let begins = |prefixes| begins(key, prefixes);
         if KNOWN.split_whitespace().any(|known| known == key) {
             return Self::Known;
         }
@@ -92,25 +99,32 @@ impl Key {
         if let Some((why, _)) = UNSUPPORTED.iter().find(|(_, prefixes)| begins(prefixes)) {
             return Self::Unsupported(why);
         }
-        // ZooKeeper adds this prefix itself, so writing it is a common mistake.
-        let bare = key.trim_start_matches("zookeeper.").to_lowercase();
-        let bare: String = bare.chars().take(100).collect();
-        let distance = |known: &&str| strsim::damerau_levenshtein(&bare, &known.to_lowercase());
-        let candidates = KNOWN.split_whitespace().chain(REPLACED.split_whitespace());
-        Self::Unknown {
-            nearest: candidates.min_by_key(distance).unwrap_or_default(),
-        }
+        Self::Unknown
     }
 }
 
-/// What to tell of a misspelt key, which ZooKeeper itself would swallow.
+fn begins(key: &str, prefixes: &str) -> bool {
+    let mut prefixes = prefixes.split_whitespace();
+    prefixes.any(|prefix| key.starts_with(prefix))
+}
+
+/// What to tell of a key that ZooKeeper itself would swallow.
 pub fn misspelling(key: &str) -> Option<String> {
-    match Key::of(key) {
-        Key::Unknown { nearest } => Some(format!(
-            "ZooKeeper has no setting `{key}`; did you mean `{nearest}`?"
-        )),
-        _ => None,
+    if Key::of(key) != Key::Unknown {
+        return None;
     }
+    // ZooKeeper adds this prefix itself, so writing it is a common mistake.
+    let bare = key
+        .trim_start_matches("-D")
+        .trim_start_matches("zookeeper.");
+    let known = KNOWN.split_whitespace().chain(REPLACED.split_whitespace());
+    Some(match closest(bare, known) {
+        Some(meant) => format!("ZooKeeper has no setting `{key}`; did you mean `{meant}`?"),
+        None if begins(bare, JVM_PROPERTIES) => format!(
+            "`{key}` has no effect in zoo.cfg: it is a system property, which Java takes as -D{bare}=VALUE."
+        ),
+        None => format!("ZooKeeper has no setting `{key}`."),
+    })
 }
 
 /// For a key that the user typed as an option.

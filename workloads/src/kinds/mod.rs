@@ -87,10 +87,13 @@ impl FromStr for Kind {
             .find(|kind| kind.name().eq_ignore_ascii_case(name.trim()));
         found.copied().ok_or_else(|| {
             let known: Vec<&str> = Self::ALL.iter().map(|kind| kind.name()).collect();
-            format!(
-                "there is no workload `{name}`; there are: {}",
-                known.join(", ")
-            )
+            match zoobreak_formats::spelling::closest(name, known.iter().copied()) {
+                Some(meant) => format!("there is no workload `{name}`; did you mean `{meant}`?"),
+                None => format!(
+                    "there is no workload `{name}`; choose from {}",
+                    known.join(", ")
+                ),
+            }
         })
     }
 }
