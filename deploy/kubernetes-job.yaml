@@ -12,6 +12,9 @@ spec:
   # Only a pod that was evicted or failed is tried again. A finding fails its index alone.
   podFailurePolicy:
     rules:
+      # This comes first, since a shard that is evicted after a finding exits 1 too.
+      - action: Ignore
+        onPodConditions: [{ type: DisruptionTarget, status: "True" }]
       - action: FailIndex
         onExitCodes: { operator: In, values: [1, 2] }
   template:
