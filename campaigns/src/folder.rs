@@ -25,6 +25,8 @@ pub(crate) fn refuse(message: String) -> anyhow::Error {
 
 pub struct CampaignFolder {
     root: PathBuf,
+    /// Keeps other commands from taking a new folder for empty.
+    _claim: Option<RunFolder>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -43,11 +45,17 @@ pub(crate) struct Journal {
 impl CampaignFolder {
     /// Makes the folder, or takes an empty one.
     pub fn create(root: &Path) -> Result<Self, FolderError> {
-        RunFolder::create(root).map(|_| Self::at(root))
+        Ok(Self {
+            _claim: Some(RunFolder::create(root)?),
+            root: root.into(),
+        })
     }
 
     pub fn at(root: &Path) -> Self {
-        Self { root: root.into() }
+        Self {
+            root: root.into(),
+            _claim: None,
+        }
     }
 
     pub fn root(&self) -> &Path {

@@ -1,8 +1,9 @@
 //! Where a run's files are, and reading them back.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ const MAX_LINE_BYTES: u64 = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
-    #[error("{0} already holds files; give --out a new or empty folder")]
+    #[error("{0} already holds files or is in use; give --out a new or empty folder")]
     NotEmpty(PathBuf),
     #[error("{0} is not a run folder: it has no run.json")]
     NotARun(PathBuf),
@@ -35,24 +36,32 @@ pub enum FolderError {
 #[derive(Clone, Debug)]
 pub struct RunFolder {
     root: PathBuf,
+    /// A lock on the folder, held by whoever created it.
+    _claim: Option<Arc<File>>,
 }
 
 impl RunFolder {
-    /// Makes the folder, or takes an empty one.
+    /// Makes the folder, or takes an empty one. Nobody else can take it while this value lives.
     pub fn create(root: &Path) -> Result<Self, FolderError> {
         fs::create_dir_all(root).map_err(cannot_write(root))?;
-        if fs::read_dir(root)
-            .map_err(cannot_read(root))?
-            .next()
-            .is_some()
-        {
+        let claim = File::open(root).map_err(cannot_read(root))?;
+        // Locked first, or two commands could both find it empty. Not every file system has locks.
+        let is_taken = matches!(claim.try_lock(), Err(TryLockError::WouldBlock));
+        let mut files = fs::read_dir(root).map_err(cannot_read(root))?;
+        if is_taken || files.next().is_some() {
             return Err(FolderError::NotEmpty(root.into()));
         }
-        Ok(Self { root: root.into() })
+        Ok(Self {
+            root: root.into(),
+            _claim: Some(claim.into()),
+        })
     }
 
     pub fn open(root: &Path) -> Result<Self, FolderError> {
-        let folder = Self { root: root.into() };
+        let folder = Self {
+            root: root.into(),
+            _claim: None,
+        };
         if !folder.info_path().is_file() {
             return Err(FolderError::NotARun(root.into()));
         }

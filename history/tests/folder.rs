@@ -62,7 +62,7 @@ fn a_newer_format_is_refused() {
 
 #[test]
 fn a_folder_with_files_is_not_taken() {
-    let (dir, _folder) = folder_of_format(FORMAT);
+    let (dir, _) = folder_of_format(FORMAT);
     assert!(matches!(
         RunFolder::create(dir.path()),
         Err(FolderError::NotEmpty(_))

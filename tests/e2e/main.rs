@@ -10,6 +10,7 @@ mod compare;
 mod disks_and_traps;
 mod explain;
 mod incidents;
+mod input;
 mod interruption;
 mod jepsen_files;
 mod known_bugs;

@@ -117,8 +117,16 @@ pub fn junit(results: &Nightly) -> String {
         runs.add_test_case(case(&run.folder, outcome, run.duration_s));
     }
     let mut report = Report::new(format!("zoobreak nightly on {}", results.version));
-    report.add_test_suites([findings, runs]);
-    report.to_string().expect("a String takes any write")
+    for mut suite in [findings, runs] {
+        let times = suite.test_cases.iter().filter_map(|case| case.time);
+        suite.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
+        report.add_test_suite(suite);
+    }
+    let times = report.test_suites.iter().filter_map(|suite| suite.time);
+    report.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
+    let xml = report.to_string().expect("a String takes any write");
+    // XML forbids these as it does control characters, and the library drops only those.
+    xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
 }
 
 fn case(name: &str, status: TestCaseStatus, seconds: f64) -> TestCase {
