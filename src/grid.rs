@@ -18,10 +18,13 @@ const MAX_VARIANTS: usize = 100;
 type Setter = fn(&mut RunOptions, &str) -> Result<()>;
 
 /// The options that can vary.
-const OPTIONS: [(&str, Setter); 7] = [
+const OPTIONS: [(&str, Setter); 8] = [
     // A comma parts the values here, so a plus joins the targets of a mixed ensemble.
     ("target", |options, value| {
         parse(&value.replace('+', ",")).map(|target| options.target = target)
+    }),
+    ("jvm-flags", |options, value| {
+        parse(value).map(|flags| options.jvm_flags = Some(flags))
     }),
     ("nodes", |options, value| {
         parse(value).map(|nodes| options.nodes = Some(nodes))

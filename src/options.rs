@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zoobreak_faults::{Overrides, Parameters, Profile, Span, parse_size};
+use zoobreak_faults::{Overrides, Parameters, Profile, Scenario, Span, parse_size};
 use zoobreak_harness::{Deployment, NetworkKind, Spec};
 use zoobreak_node::Defect;
 
@@ -15,10 +15,14 @@ use crate::scenarios::{Source, read_small_file};
 
 #[derive(Args, Clone)]
 pub(crate) struct RunOptions {
-    /// `builtin`, `zookeeper` (the installed one), or the folder of a release or of its jars.
-    /// Give several, joined by commas, for one on each node
+    /// `builtin`, `zookeeper` (the installed one), a release's number such as 3.9.5, or the folder
+    /// of a release, of Kafka or of a built checkout. Give several, joined by commas, for one on each node
     #[arg(long, value_name = "T", default_value = "builtin")]
     pub target: String,
+    /// For Apache ZooKeeper's JVMs, in place of -Xms16m -Xmx1g -XX:+UseSerialGC
+    /// -XX:TieredStopAtLevel=1
+    #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
+    pub jvm_flags: Option<String>,
     /// Voting nodes, usually 3, 5 or 7
     #[arg(long, value_name = "N")]
     pub nodes: Option<u8>,
@@ -146,6 +150,11 @@ impl RunOptions {
             .map(|file| (file.settings, file.shape))
             .unwrap_or_default();
         settings.extend(self.set.iter().cloned());
+        settings.extend(
+            self.jvm_flags
+                .clone()
+                .map(|flags| (Scenario::JVM_FLAGS.into(), flags)),
+        );
         let (nodes, observers) = shape.unzip();
         Ok(Overrides {
             nodes: self.nodes.or(nodes),
@@ -181,6 +190,7 @@ impl RunOptions {
         let is_default_network = self.network() == NetworkKind::Switch;
         let single = [
             given("--target", Some(&self.target)),
+            given("--jvm-flags", self.jvm_flags.as_ref()),
             given("--nodes", self.nodes),
             given("--duration", self.duration),
             given("--zoo-cfg", self.zoo_cfg.as_deref().map(Path::display)),

@@ -30,7 +30,7 @@ pub struct Scenario {
     pub profile: Option<Profile>,
     #[serde(alias = "step")]
     pub steps: Vec<Step>,
-    /// For zoo.cfg.
+    /// For zoo.cfg, but for [`Self::JVM_FLAGS`].
     #[serde(deserialize_with = "settings")]
     pub settings: BTreeMap<String, String>,
     pub workload: Workload,
@@ -88,6 +88,12 @@ impl Default for Workload {
 impl Scenario {
     /// Several times what ZooKeeper has.
     pub const MAX_SETTINGS: usize = 1000;
+    /// The setting that replaces the default flags of Apache ZooKeeper's JVMs.
+    pub const JVM_FLAGS: &str = "jvm-flags";
+
+    pub fn jvm_flags(&self) -> Option<&str> {
+        self.settings.get(Self::JVM_FLAGS).map(String::as_str)
+    }
 
     pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + Clone + use<> {
         1..=NodeId::from(self.nodes) + NodeId::from(self.observers)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Action, Condition, FaultKind, Scenario, Step};
 use zoobreak_history::{FORMAT, NodeInfo, RunInfo};
 
-use crate::servers::Target;
+use crate::servers::{Target, java};
 use crate::settings::Timing;
 use crate::{Error, NetworkKind, WorkloadKind, abilities, settings};
 
@@ -124,14 +124,20 @@ impl Spec {
         let settings = settings::with_defaults(&scenario.settings)?;
         let schedule = zoobreak_faults::schedule(scenario, self.seed, self.network.reach());
         let nodes = self.nodes()?;
+        let mut uses_java = self.uses_java();
         for step in schedule.iter().flat_map(Step::flatten) {
             if let Step::Action(
                 Action::Start { target, .. } | Action::RollingRestart { target, .. },
             ) = step
                 && let Some(later) = target
             {
-                Target::named(later).version()?;
+                let later = Target::named(later);
+                later.version()?;
+                uses_java |= later != Target::Builtin;
             }
+        }
+        if uses_java {
+            java::check_flags(scenario.jvm_flags())?;
         }
         if self.defect.is_some() && !self.uses_builtin_node() {
             return Err(Error::Input(

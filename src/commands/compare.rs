@@ -25,8 +25,8 @@ pub(crate) struct Compare {
     /// A built-in scenario's name, or a TOML file
     #[arg(default_value = "tuning")]
     scenario: String,
-    /// A zoo.cfg setting, a parameter of the scenario, or one of target, nodes, profile, workload,
-    /// clients and rate. Several make a grid
+    /// A zoo.cfg setting, a parameter of the scenario, or one of target, jvm-flags, nodes, profile,
+    /// workload, clients, rate and value-size. Several make a grid
     #[arg(long, value_name = "KEY=A,B,...", value_parser = key_and_value, required_unless_present = "resume")]
     vary: Vec<(String, String)>,
     /// Runs of each variant

@@ -74,7 +74,10 @@ pub(super) fn advise(
         chosen.push(format!("{}={value}", axis.key));
         match &axis.option {
             None => advice.zoo_cfg.push(format!("{}={value}", axis.key)),
-            Some(option) => advice.options.push(format!("{option}{value}")),
+            Some(option) => {
+                let value = shlex::try_quote(value).unwrap_or_default();
+                advice.options.push(format!("{option}{value}"));
+            }
         }
     }
     for metric in deciding {

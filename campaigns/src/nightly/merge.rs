@@ -129,6 +129,10 @@ fn mismatch(a: &Plan, b: &Plan) -> Option<String> {
         differ("the defect", |plan| {
             plan.spec.defect.clone().unwrap_or("none".into())
         }),
+        differ("--jvm-flags", |plan| {
+            let flags = plan.spec.scenario.jvm_flags();
+            flags.map_or("not given".into(), |flags| format!("`{flags}`"))
+        }),
         differ("the number of shards", |plan| plan.shard.1.to_string()),
         (a.shard == b.shard && a.id != b.id).then(|| {
             format!(

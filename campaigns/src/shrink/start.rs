@@ -36,7 +36,9 @@ pub(super) fn choose(whole: &Scenario, trial: &mut impl Trial) -> Result<Option<
 /// The shortest first. Each comes plain as well, since a snapshot or a later write can hide a loss.
 fn candidates(whole: &Scenario) -> Vec<Scenario> {
     let plain = |scenario: &Scenario| Scenario {
-        settings: Default::default(),
+        settings: (scenario.settings.clone().into_iter())
+            .filter(|(key, _)| key == Scenario::JVM_FLAGS)
+            .collect(),
         workload: Workload {
             kind: WorkloadKind::Set.name().into(),
             ..scenario.workload.clone()

@@ -30,12 +30,14 @@ pub(crate) struct Script {
 
 impl Script {
     pub(crate) fn of_run(info: &RunInfo) -> Result<Self> {
+        let scenario: Scenario = serde_json::from_value(info.scenario.clone())?;
         Ok(Self {
-            scenario: serde_json::from_value(info.scenario.clone())?,
             schedule: serde_json::from_value(info.schedule.clone())?,
             options: ServerOptions {
                 defect: info.defect.clone(),
+                jvm_flags: scenario.jvm_flags().map(String::from),
             },
+            scenario,
         })
     }
 

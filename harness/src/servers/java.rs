@@ -1,27 +1,26 @@
 //! Apache ZooKeeper, unmodified, in a JVM of its own for each start.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 use std::sync::Mutex;
 use std::{env, fs, io};
 
+use itertools::Itertools;
+
+use super::class_path::{INSTALL, has_jar};
 use super::{Instance, OnExit, Server};
 use crate::cluster::Machine;
 use crate::{Error, launcher};
 
-const SYSTEM_JARS: &str = "/usr/share/java";
-const INSTALL: &str =
-    "On Debian and Ubuntu, `sudo apt-get install zookeeper` brings ZooKeeper and Java";
 const LOG_PATTERN: &str = "%d{ISO8601} [myid:%X{myid}] - %-5p [%t:%C{1}@%L] - %m%n";
 
-const JVM_OPTIONS: &[&str] = &[
-    // Small and quick to start, since a run starts many.
-    "-Xms16m",
-    "-Xmx1g",
-    "-Xss256k",
-    "-XX:+UseSerialGC",
-    "-XX:TieredStopAtLevel=1",
+/// Small and quick to start, since a run starts many.
+const DEFAULT_FLAGS: &str = "-Xms16m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
+
+/// They follow the user's flags, and so win over them.
+const REQUIRED_FLAGS: &[&str] = &[
+    // It would leave a file in /tmp, named by a process id that runs side by side share.
     "-XX:-UsePerfData",
     "-Dzookeeper.jmx.log4j.disable=true",
     "-Djava.net.preferIPv4Stack=true",
@@ -39,6 +38,7 @@ const JVM_OPTIONS: &[&str] = &[
 pub(super) struct Java {
     pub jars: Vec<PathBuf>,
     pub version: String,
+    pub flags: Option<String>,
 }
 
 impl Server for Java {
@@ -49,25 +49,13 @@ impl Server for Java {
     fn launch(&self, machine: &Machine, exited: OnExit) -> io::Result<Box<dyn Instance>> {
         write_java_files(&machine.folder, &self.jars)?;
         let mut command = java(
+            self.flags.as_deref(),
             &self.jars,
             "org.apache.zookeeper.server.quorum.QuorumPeerMain",
         )?;
         command.arg("./zoo.cfg").stdin(Stdio::null());
         Ok(Box::new(machine.spawn(command, exited)?))
     }
-}
-
-pub(super) fn with_logger(mut jars: Vec<PathBuf>) -> Vec<PathBuf> {
-    let loggers = [
-        "slf4j-simple",
-        "logback-classic",
-        "slf4j-log4j",
-        "slf4j-reload4j",
-    ];
-    if !loggers.iter().any(|logger| has_jar(&jars, logger)) {
-        jars.push(Path::new(SYSTEM_JARS).join("slf4j-simple.jar"));
-    }
-    jars
 }
 
 pub(super) fn version(jars: &[PathBuf]) -> Result<String, Error> {
@@ -79,57 +67,14 @@ pub(super) fn version(jars: &[PathBuf]) -> Result<String, Error> {
     Ok(known[jars].clone())
 }
 
-pub(super) fn installed_jar() -> Result<PathBuf, Error> {
-    let jar = Path::new(SYSTEM_JARS).join("zookeeper.jar");
-    if !jar.exists() {
-        return Err(Error::Host(format!(
-            "ZooKeeper is not installed: there is no {}. {INSTALL}. Or give --target the folder of an unpacked release",
-            jar.display()
-        )));
-    }
-    Ok(jar)
-}
-
-pub(super) fn jars_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
-    let refuse = |why: &str| {
-        Error::Input(format!(
-            "target {}: {why}. A target is `builtin`, `zookeeper`, or the folder of an unpacked binary release or of its jars",
-            folder.display()
-        ))
-    };
-    let folder = folder
-        .canonicalize()
-        .map_err(|error| refuse(&error.to_string()))?;
-    let entries = [folder.join("lib"), folder.clone()]
-        .into_iter()
-        .flat_map(fs::read_dir)
-        .flatten()
-        .flatten();
-    let mut jars: Vec<PathBuf> = entries
-        .map(|entry| entry.path())
-        .filter(|path| file_name(path).ends_with(".jar"))
-        .collect();
-    if !has_jar(&jars, "zookeeper") {
-        return Err(refuse("it holds no ZooKeeper jar"));
-    }
-    // Debian's manifests name the installed jute jar, which must not win over the folder's own.
-    jars.sort_by_key(|jar| (!file_name(jar).starts_with("zookeeper-jute"), jar.clone()));
-    Ok(jars)
-}
-
-fn has_jar(jars: &[PathBuf], prefix: &str) -> bool {
-    jars.iter().any(|jar| file_name(jar).starts_with(prefix))
-}
-
-fn file_name(path: &Path) -> &str {
-    path.file_name()
-        .and_then(|name| name.to_str())
-        .unwrap_or_default()
-}
-
-fn bare_java() -> Command {
+/// `flags` replace the default ones. They are split at white space, as zkServer.sh splits JVMFLAGS.
+fn bare_java(flags: Option<&str>) -> Command {
     let home = env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
-    Command::new(home.map_or("java".into(), |home| Path::new(&home).join("bin/java")))
+    let mut java =
+        Command::new(home.map_or("java".into(), |home| Path::new(&home).join("bin/java")));
+    java.args(flags.unwrap_or(DEFAULT_FLAGS).split_whitespace())
+        .args(REQUIRED_FLAGS);
+    java
 }
 
 fn no_java(error: io::Error) -> Error {
@@ -138,24 +83,54 @@ fn no_java(error: io::Error) -> Error {
     ))
 }
 
+/// From stdout too, where a JVM says why it cannot start.
+fn said(output: &Output) -> String {
+    let text = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let lines = text.iter().flat_map(|text| text.lines());
+    lines
+        .filter(|line| !line.is_empty() && !line.contains("Picked up "))
+        .join("\n")
+}
+
 pub(crate) fn runtime_version() -> Result<String, Error> {
-    let mut java = bare_java();
-    java.args(JVM_OPTIONS).arg("-version");
+    let mut java = bare_java(None);
+    java.arg("-version");
     let output = launcher::output(java).map_err(no_java)?;
-    // The version goes to stderr, and why a JVM cannot start to stdout.
-    let said = [output.stderr, output.stdout].concat();
-    let said = String::from_utf8_lossy(&said);
-    let first_line = said.lines().next().unwrap_or_default().to_owned();
+    let said = said(&output);
     match output.status.success() {
-        true => Ok(first_line),
-        false => Err(no_java(io::Error::other(first_line))),
+        true => Ok(said.lines().next().unwrap_or_default().into()),
+        false => Err(Error::Host(format!("Java does not start: {said}"))),
     }
 }
 
-fn java(jars: &[PathBuf], main_class: &str) -> io::Result<Command> {
-    let mut command = bare_java();
+/// Tried once for each process, in a folder of its own, since a flag may name a file to write.
+pub(crate) fn check_flags(flags: Option<&str>) -> Result<(), Error> {
+    static ACCEPTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut accepted = ACCEPTED.lock().unwrap();
+    let used = flags.unwrap_or(DEFAULT_FLAGS);
+    if accepted.contains(used) {
+        return Ok(());
+    }
+    let refuse = |why: String| match flags {
+        Some(_) => Error::Input(format!("Java refuses the JVM flags `{used}`: {why}")),
+        None => Error::Host(format!(
+            "Java refuses the default flags `{used}`, which --jvm-flags replaces: {why}"
+        )),
+    };
+    let folder = tempfile::tempdir().map_err(|error| Error::Host(error.to_string()))?;
+    let mut java = bare_java(flags);
+    java.arg("-version").current_dir(&folder);
+    let output = launcher::output(java).map_err(|error| refuse(error.to_string()))?;
+    if !output.status.success() {
+        return Err(refuse(said(&output)));
+    }
+    accepted.insert(used.into());
+    Ok(())
+}
+
+fn java(flags: Option<&str>, jars: &[PathBuf], main_class: &str) -> io::Result<Command> {
+    let mut command = bare_java(flags);
     command
-        .args(JVM_OPTIONS)
         .arg("-cp")
         .arg(env::join_paths(jars).map_err(io::Error::other)?)
         .arg(main_class);
@@ -163,18 +138,19 @@ fn java(jars: &[PathBuf], main_class: &str) -> io::Result<Command> {
 }
 
 fn ask_version(jars: &[PathBuf]) -> Result<String, Error> {
-    let output = java(jars, "org.apache.zookeeper.Version").and_then(launcher::output);
+    // No collector is named, since JAVA_TOOL_OPTIONS may name another.
+    let flags = "-Xms16m -Xmx64m -XX:TieredStopAtLevel=1";
+    let output = java(Some(flags), jars, "org.apache.zookeeper.Version").and_then(launcher::output);
     let output = output.map_err(no_java)?;
     let text = String::from_utf8_lossy(&output.stdout);
     let number = text
         .split([' ', '-', ',', '\n'])
         .find(|word| word.split('.').all(|part| part.parse::<u32>().is_ok()));
     let Some(number) = number.filter(|_| output.status.success()) else {
-        let why = String::from_utf8_lossy(&output.stderr);
         return Err(Error::Host(format!(
             "Java cannot load ZooKeeper from {}: {}",
             jars[0].display(),
-            why.trim()
+            said(&output)
         )));
     };
     if number.split('.').flat_map(str::parse::<u32>).lt([3, 5]) {

@@ -1,7 +1,10 @@
 //! What is under test: how it is launched and stopped, and what can be observed of it.
 
 mod builtin;
+mod cache;
+mod class_path;
 pub(crate) mod java;
+mod release;
 mod target;
 
 use std::io;

@@ -4,9 +4,10 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::Server;
 use super::builtin::{self, Builtin};
 use super::java::{self, Java};
+use super::release::Release;
+use super::{Server, class_path};
 use crate::Error;
 
 const BUILTIN: &str = "builtin";
@@ -16,6 +17,7 @@ const INSTALLED: &str = "zookeeper";
 pub(crate) enum Target {
     Builtin,
     Installed,
+    Release(Release),
     /// Absolute, so that it means the same from any working directory.
     Folder(PathBuf),
 }
@@ -24,16 +26,21 @@ pub(crate) enum Target {
 #[derive(Clone, Default)]
 pub(crate) struct ServerOptions {
     pub defect: Option<String>,
+    pub jvm_flags: Option<String>,
 }
 
 impl Target {
+    /// A number is a release, unless a folder of that name holds ZooKeeper.
     pub(crate) fn named(name: &str) -> Self {
         match name.trim() {
             BUILTIN => Self::Builtin,
             INSTALLED => Self::Installed,
-            folder => Self::Folder(
-                std::path::absolute(folder).unwrap_or_else(|_| Path::new(folder).into()),
-            ),
+            name => match Release::parse(name) {
+                Some(release) if class_path::in_folder(Path::new(name)).is_err() => {
+                    Self::Release(release)
+                }
+                _ => Self::Folder(std::path::absolute(name).unwrap_or_else(|_| name.into())),
+            },
         }
     }
 
@@ -56,17 +63,21 @@ impl Target {
         let defect = options.defect.clone();
         Ok(match self.jars()? {
             None => Rc::new(Builtin { defect }),
-            Some(jars) => Rc::new(Java { jars, version }),
+            Some(jars) => Rc::new(Java {
+                jars,
+                version,
+                flags: options.jvm_flags.clone(),
+            }),
         })
     }
 
     fn jars(&self) -> Result<Option<Vec<PathBuf>>, Error> {
-        let jars = match self {
+        Ok(Some(match self {
             Self::Builtin => return Ok(None),
-            Self::Installed => vec![java::installed_jar()?],
-            Self::Folder(folder) => java::jars_in(folder)?,
-        };
-        Ok(Some(java::with_logger(jars)))
+            Self::Installed => class_path::installed()?,
+            Self::Release(release) => class_path::in_folder(&release.folder()?)?,
+            Self::Folder(folder) => class_path::in_folder(folder)?,
+        }))
     }
 }
 
@@ -75,6 +86,7 @@ impl fmt::Display for Target {
         match self {
             Self::Builtin => f.write_str(BUILTIN),
             Self::Installed => f.write_str(INSTALLED),
+            Self::Release(release) => release.fmt(f),
             Self::Folder(folder) => folder.display().fmt(f),
         }
     }

@@ -108,6 +108,7 @@ impl Deployment {
                 }
                 // TLS is why such a file asks for Netty.
                 _ if key == "serverCnxnFactory" && has_tls => dropped.push((NO_TLS, key)),
+                _ if key == Scenario::JVM_FLAGS => dropped.push(("Java reads no zoo.cfg", key)),
                 Key::Replaced => {}
                 Key::Unsupported(why) => dropped.push((why, key)),
                 _ if !force_keys && let Some(why) = misspelling(key) => {
@@ -242,7 +243,7 @@ mod tests {
             (
                 "jute.maxbuffer=8388608",
                 false,
-                Some("Java takes as -Djute.maxbuffer=VALUE. It is left out."),
+                Some("--jvm-flags takes as -Djute.maxbuffer=VALUE. It is left out."),
             ),
             (
                 "maxHeap=1g",

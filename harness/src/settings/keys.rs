@@ -1,5 +1,6 @@
 //! Which keys of zoo.cfg ZooKeeper knows, and which of those a run cannot honour.
 
+use zoobreak_faults::Scenario;
 use zoobreak_formats::spelling::closest;
 
 use crate::Error;
@@ -110,7 +111,7 @@ fn begins(key: &str, prefixes: &str) -> bool {
 
 /// What to tell of a key that ZooKeeper itself would swallow.
 pub fn misspelling(key: &str) -> Option<String> {
-    if Key::of(key) != Key::Unknown {
+    if Key::of(key) != Key::Unknown || key == Scenario::JVM_FLAGS {
         return None;
     }
     // ZooKeeper adds this prefix itself, so writing it is a common mistake.
@@ -121,7 +122,7 @@ pub fn misspelling(key: &str) -> Option<String> {
     Some(match closest(bare, known) {
         Some(meant) => format!("ZooKeeper has no setting `{key}`; did you mean `{meant}`?"),
         None if begins(bare, JVM_PROPERTIES) => format!(
-            "`{key}` has no effect in zoo.cfg: it is a system property, which Java takes as -D{bare}=VALUE."
+            "`{key}` has no effect in zoo.cfg: it is a system property, which --jvm-flags takes as -D{bare}=VALUE."
         ),
         None => format!("ZooKeeper has no setting `{key}`."),
     })

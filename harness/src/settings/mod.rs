@@ -6,6 +6,7 @@ mod keys;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use zoobreak_faults::Scenario;
 use zoobreak_formats::properties;
 use zoobreak_history::{NodeId, NodeInfo};
 use zoobreak_sandbox::{Host, Network};
@@ -78,6 +79,7 @@ pub(crate) fn zoo_cfg(
 ) -> String {
     let client = network.listen_address(host(node), CLIENT_PORT);
     let mut entries = settings.clone();
+    entries.remove(Scenario::JVM_FLAGS);
     entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
     entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
     entries.insert("clientPort".into(), client.port().to_string());
