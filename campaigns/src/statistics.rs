@@ -93,15 +93,13 @@ fn contrasts(runs: &[&Samples], sizes: &[usize]) -> Vec<(f64, Difference)> {
             let (lower, higher) = if a.mean < b.mean { (*i, *j) } else { (*j, *i) };
             if a.mean != b.mean {
                 let strength = (a.mean - b.mean).abs() / error_squared.sqrt();
-                contrasts.push((
-                    strength,
-                    Difference {
-                        metric,
-                        lower,
-                        higher,
-                        p: 1.0,
-                    },
-                ));
+                let difference = Difference {
+                    metric,
+                    lower,
+                    higher,
+                    p: 1.0,
+                };
+                contrasts.push((strength, difference));
             }
         }
     }
@@ -118,22 +116,14 @@ struct Moments {
 
 impl Moments {
     fn of(values: impl Iterator<Item = f64>) -> Self {
-        values.fold(
-            Self::default(),
-            |Self {
-                 count,
-                 mean,
-                 squares,
-             },
-             value| {
-                let new_mean = mean + (value - mean) / (count + 1.0);
-                Self {
-                    count: count + 1.0,
-                    mean: new_mean,
-                    squares: squares + (value - mean) * (value - new_mean),
-                }
-            },
-        )
+        let mut moments = Self::default();
+        for value in values {
+            let distance = value - moments.mean;
+            moments.count += 1.0;
+            moments.mean += distance / moments.count;
+            moments.squares += distance * (value - moments.mean);
+        }
+        moments
     }
 
     fn error_squared(&self) -> f64 {

@@ -70,10 +70,8 @@ pub fn servers(properties: &Properties) -> Result<Vec<Server>, ConfigError> {
         if let Some(id) = entry.key.strip_prefix("server.") {
             let reason = || format!("{}: the id must be a number, 0 or more", entry.key);
             let id = id.parse().ok().filter(|id| *id >= 0);
-            by_id.insert(
-                id.ok_or_else(|| properties.error(Some(entry), reason()))?,
-                entry,
-            );
+            let id = id.ok_or_else(|| properties.error(Some(entry), reason()))?;
+            by_id.insert(id, entry);
         }
     }
     let parse = |(id, entry): (i64, &Property)| {
@@ -191,12 +189,9 @@ pub fn host_and_port(host: &str, port: u16) -> String {
 
 impl fmt::Display for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let address = |a: &ServerAddress| {
-            format!(
-                "{}:{}",
-                host_and_port(&a.host, a.quorum_port),
-                a.election_port
-            )
+        let address = |at: &ServerAddress| {
+            let quorum = host_and_port(&at.host, at.quorum_port);
+            format!("{quorum}:{}", at.election_port)
         };
         let addresses: Vec<_> = self.addresses.iter().map(address).collect();
         let role = if self.observer {
@@ -205,13 +200,10 @@ impl fmt::Display for Server {
             "participant"
         };
         write!(f, "{}:{role}", addresses.join("|"))?;
-        match &self.client {
-            Some(client) => write!(
-                f,
-                ";{}",
-                host_and_port(client.host.as_deref().unwrap_or("0.0.0.0"), client.port)
-            ),
-            None => Ok(()),
+        if let Some(client) = &self.client {
+            let host = client.host.as_deref().unwrap_or("0.0.0.0");
+            write!(f, ";{}", host_and_port(host, client.port))?;
         }
+        Ok(())
     }
 }

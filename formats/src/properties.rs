@@ -64,12 +64,9 @@ impl Properties {
             reason,
         };
         let mut bytes = Vec::new();
+        let limit = MAX_FILE_BYTES as u64 + 1;
         File::open(file)
-            .and_then(|input| {
-                input
-                    .take(MAX_FILE_BYTES as u64 + 1)
-                    .read_to_end(&mut bytes)
-            })
+            .and_then(|input| input.take(limit).read_to_end(&mut bytes))
             .map_err(|cause| error(cause.to_string()))?;
         if bytes.len() > MAX_FILE_BYTES {
             return Err(error(format!("larger than {} MiB", MAX_FILE_BYTES >> 20)));
@@ -110,16 +107,11 @@ impl Properties {
     /// The value of `key` as a whole number of type `T`.
     pub fn number<T: std::str::FromStr>(&self, key: &str) -> Result<Option<T>, ConfigError> {
         let parse = |entry: &Property| {
-            let reason = || {
-                format!(
-                    "{key} must be a whole number in range, not {:?}",
-                    entry.legible_value()
-                )
-            };
-            entry
-                .value
-                .parse()
-                .map_err(|_| self.bad_value(entry, reason()))
+            entry.value.parse().map_err(|_| {
+                let value = entry.legible_value();
+                let reason = format!("{key} must be a whole number in range, not {value:?}");
+                self.bad_value(entry, reason)
+            })
         };
         self.get(key).map(parse).transpose()
     }
@@ -165,11 +157,8 @@ fn without_comments(file: &str) -> String {
 /// The text of a file with these entries: ASCII, and escaped only where Java needs it.
 pub fn write<K: AsRef<str>, V: AsRef<str>>(entries: impl IntoIterator<Item = (K, V)>) -> String {
     let line = |(key, value): (K, V)| {
-        format!(
-            "{}={}\n",
-            escape(key.as_ref(), " :=#!"),
-            escape(value.as_ref(), "")
-        )
+        let (key, value) = (escape(key.as_ref(), " :=#!"), escape(value.as_ref(), ""));
+        format!("{key}={value}\n")
     };
     entries.into_iter().map(line).collect()
 }

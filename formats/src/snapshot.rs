@@ -134,11 +134,8 @@ impl Snapshot {
 }
 
 fn seal(sealed: &[u8]) -> Vec<u8> {
-    (
-        i64::from(adler2::adler32_slice(sealed)),
-        END_MARK.to_owned(),
-    )
-        .to_bytes()
+    let checksum = i64::from(adler2::adler32_slice(sealed));
+    (checksum, END_MARK.to_owned()).to_bytes()
 }
 
 fn verify_seal(file: &[u8], reader: &mut Reader<'_>) -> jute::Result<()> {
@@ -182,11 +179,8 @@ fn unsnappy(stored: &[u8]) -> Result<Vec<u8>, SnapshotError> {
         if snap::raw::decompress_len(block).map_err(invalid)? > block.len() * MAX_EXPANSION {
             return Ok(malformed("a compressed block claims an impossible size")?);
         }
-        bytes.extend(
-            snap::raw::Decoder::new()
-                .decompress_vec(block)
-                .map_err(invalid)?,
-        );
+        let plain = snap::raw::Decoder::new().decompress_vec(block);
+        bytes.extend(plain.map_err(invalid)?);
         if bytes.len() > MAX_SNAPSHOT_BYTES {
             return Err(SnapshotError::TooLarge);
         }

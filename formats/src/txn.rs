@@ -165,16 +165,12 @@ impl TxnBody {
     }
 
     fn read_multi(reader: &mut Reader<'_>) -> Result<Self> {
-        let entries = reader
-            .read::<Vec<(i32, Data)>>()?
-            .into_iter()
-            .map(|(opcode, bytes)| {
-                let body = whole(&bytes.unwrap_or_default(), |entry| {
-                    Self::read(opcode, entry)
-                })?;
-                Ok((opcode, body))
-            });
-        entries.collect::<Result<_>>().map(Self::Multi)
+        let mut entries = Vec::new();
+        for (opcode, bytes) in reader.read::<Vec<(i32, Data)>>()? {
+            let bytes = bytes.unwrap_or_default();
+            entries.push((opcode, whole(&bytes, |entry| Self::read(opcode, entry))?));
+        }
+        Ok(Self::Multi(entries))
     }
 
     fn write(&self, out: &mut Vec<u8>) {
@@ -231,21 +227,12 @@ impl fmt::Display for TxnBody {
             Self::CreateSession { .. } => f.write_str("createSession"),
             Self::CloseSession { .. } => f.write_str("closeSession"),
             Self::Error(code) => write!(f, "error {code}"),
+            Self::Multi(_) if let Some(code) = self.error() => write!(f, "multi error {code}"),
             Self::Multi(entries) => {
-                if let Some(code) = self.error() {
-                    return write!(f, "multi error {code}");
-                }
-                let shown: Vec<_> = entries
-                    .iter()
-                    .take(MULTI_ENTRIES_SHOWN)
-                    .map(|(_, body)| body.to_string())
-                    .collect();
-                let more = if entries.len() > shown.len() {
-                    ", ..."
-                } else {
-                    ""
-                };
-                write!(f, "multi [{}{more}]", shown.join(", "))
+                let first = entries.iter().take(MULTI_ENTRIES_SHOWN);
+                let mut shown: Vec<_> = first.map(|(_, body)| body.to_string()).collect();
+                shown.extend((entries.len() > shown.len()).then(|| "...".into()));
+                write!(f, "multi [{}]", shown.join(", "))
             }
         }
     }

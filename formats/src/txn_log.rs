@@ -92,10 +92,8 @@ impl<R: Read> LogReader<R> {
 
     fn read_file_header(&mut self) -> Result<(), LogError> {
         let header = self.read_up_to(FILE_HEADER.len())?;
-        let written = header
-            .iter()
-            .rposition(|byte| *byte != 0)
-            .map_or(0, |last| last + 1);
+        let last_written = header.iter().rposition(|byte| *byte != 0);
+        let written = last_written.map_or(0, |last| last + 1);
         if header.len() < FILE_HEADER.len()
             || written < 4 && FILE_HEADER.starts_with(&header[..written])
         {

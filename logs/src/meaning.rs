@@ -49,19 +49,12 @@ impl Interpreter {
             let quote = cursor.quote();
             self.explainer.note(Note { clue, quote });
         }
-        let Some(sign) = sign(message, node) else {
-            return;
-        };
         let is_sync = matches!(
-            sign,
-            Sign::Handshake {
-                message: Handshake::Sync { .. },
-                ..
-            }
+            message,
+            Message::Diff { .. } | Message::Trunc { .. } | Message::Snap { .. }
         );
-        self.explainer.sight(&Sighting { at, node, sign });
-        if is_sync && self.on_3_4.contains(&node) {
-            let sign = Sign::Serving;
+        let implied = (is_sync && self.on_3_4.contains(&node)).then_some(Sign::Serving);
+        for sign in sign(message, node).into_iter().chain(implied) {
             self.explainer.sight(&Sighting { at, node, sign });
         }
     }
@@ -98,10 +91,8 @@ fn sign(message: Message, node: NodeId) -> Option<Sign> {
         message,
     };
     let sync = |kind, zxid: Option<i64>| {
-        handshake(Handshake::Sync {
-            kind,
-            zxid: zxid.map(Zxid),
-        })
+        let zxid = zxid.map(Zxid);
+        handshake(Handshake::Sync { kind, zxid })
     };
     Some(match message {
         Message::Starting { .. } => Sign::Started,

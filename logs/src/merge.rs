@@ -74,8 +74,6 @@ pub(crate) fn read(logs: &[Log]) -> Result<Pass, LogError> {
             };
         }
     }
-    Ok(Pass::Done(
-        Box::new(interpreter.finish(start..end)),
-        summaries,
-    ))
+    let explanation = interpreter.finish(start..end);
+    Ok(Pass::Done(Box::new(explanation), summaries))
 }

@@ -25,6 +25,7 @@ const HALLMARKS: [&str; 6] = [
     "session 0x",
 ];
 
+#[derive(Default)]
 pub(crate) struct Log {
     pub(crate) path: PathBuf,
     pub(crate) offset: i64,
@@ -136,12 +137,8 @@ impl Log {
     fn new(path: PathBuf) -> Self {
         Self {
             path,
-            offset: 0,
             first: i64::MAX,
-            ids: BTreeMap::new(),
-            nodes: BTreeSet::new(),
-            is_assigned: false,
-            is_unnamed: false,
+            ..Self::default()
         }
     }
 
@@ -165,15 +162,12 @@ impl Log {
         let mut lines = Lines::open(&self.path)?;
         let mut is_zookeepers = false;
         while lines.advance()? && (self.first != i64::MAX || lines.bytes < PATIENCE_BYTES) {
-            let Line {
-                source,
-                body:
-                    Body::Entry {
-                        micros,
-                        myid,
-                        message,
-                    },
-            } = Line::split(&lines.line)
+            let Line { source, body } = Line::split(&lines.line);
+            let Body::Entry {
+                micros,
+                myid,
+                message,
+            } = body
             else {
                 continue;
             };

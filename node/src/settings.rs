@@ -88,22 +88,14 @@ impl Deployment {
         let log_dir = text(cfg, "dataLogDir").map_or(data_dir.clone(), PathBuf::from);
         let standalone = servers.is_empty()
             || servers.len() == 1 && text(cfg, "standaloneEnabled") != Some("false");
-        let own = if standalone {
-            servers.first()
-        } else {
-            Some(own_line(cfg, &servers, &data_dir)?)
+        let (own, ensemble) = match standalone {
+            true => (servers.first(), &[][..]),
+            false => (Some(own_line(cfg, &servers, &data_dir)?), &servers[..]),
         };
-        let settings = protocol_settings(
-            cfg,
-            &servers,
-            own.map_or(0, |own| own.id),
-            standalone,
-            defect,
-        )?;
-        let members = servers.iter().filter(|_| !standalone);
-        let whitelist = text(cfg, "4lw.commands.whitelist")
-            .unwrap_or_default()
-            .split(',');
+        let settings = protocol_settings(cfg, ensemble, own.map_or(0, |own| own.id), defect)?;
+        let member = |server: &Server| (server.id, server.addresses[0].clone());
+        let words = text(cfg, "4lw.commands.whitelist").unwrap_or_default();
+        let whitelist = words.split(',').map(str::trim).chain(["srvr"]);
         Ok(Self {
             storage: StorageSettings {
                 snapshot_dir: data_dir.join(VERSION_FOLDER),
@@ -112,26 +104,22 @@ impl Deployment {
                 preallocation: positive(cfg, "preAllocSize")?.unwrap_or(64 << 10) << 10,
             },
             settings,
-            members: members
-                .map(|server| (server.id, server.addresses[0].clone()))
-                .collect(),
+            members: ensemble.iter().map(member).collect(),
             client_address: client_address(cfg, own)?,
             cnx_timeout: positive(cfg, "cnxTimeout")?.unwrap_or(5000),
-            whitelist: whitelist
-                .chain(["srvr"])
-                .map(|word| word.trim().to_owned())
-                .collect(),
+            whitelist: whitelist.map(String::from).collect(),
         })
     }
 }
 
+/// A standalone node has no `ensemble`.
 fn protocol_settings(
     cfg: &Properties,
-    servers: &[Server],
+    ensemble: &[Server],
     id: Sid,
-    standalone: bool,
     defect: Option<Defect>,
 ) -> Result<Settings, ConfigError> {
+    let standalone = ensemble.is_empty();
     let tick = positive(cfg, "tickTime")?.unwrap_or(3000);
     let limit = |key| match positive(cfg, key)? {
         Some(ticks) => Ok(ticks * tick),
@@ -143,28 +131,20 @@ fn protocol_settings(
         Some(_) => positive(cfg, key).map(Option::unwrap_or_default),
     };
     let ids = |observer| {
-        servers
-            .iter()
-            .filter(move |server| server.observer == observer)
-            .map(|server| server.id)
+        let servers = ensemble.iter().filter(|server| server.observer == observer);
+        servers.map(|server| server.id).collect()
     };
-    let lines: String = servers
-        .iter()
-        .map(|server| format!("server.{}={server}\n", server.id))
-        .collect();
+    let line = |server: &Server| format!("server.{}={server}\n", server.id);
+    let lines: String = ensemble.iter().map(line).collect();
+    let (voters, membership) = match standalone {
+        true => ([id].into(), String::new()),
+        false => (ids(false), lines + "version=0"),
+    };
     let settings = Settings {
         id,
-        voters: if standalone {
-            [id].into()
-        } else {
-            ids(false).collect()
-        },
-        observers: ids(true).filter(|_| !standalone).collect(),
-        membership: if standalone {
-            String::new()
-        } else {
-            lines + "version=0"
-        },
+        voters,
+        observers: ids(true),
+        membership,
         standalone,
         tick,
         init_limit: limit("initLimit")?,
@@ -181,13 +161,9 @@ fn protocol_settings(
         return Err(cfg.error(None, "every server is an observer; at least one must vote"));
     }
     if settings.min_session_timeout > settings.max_session_timeout {
-        let entry = cfg
-            .get("minSessionTimeout")
-            .or(cfg.get("maxSessionTimeout"));
-        return Err(cfg.error(
-            entry,
-            "minSessionTimeout must not be larger than maxSessionTimeout",
-        ));
+        let [least, most] = ["minSessionTimeout", "maxSessionTimeout"];
+        let reason = format!("{least} must not be larger than {most}");
+        return Err(cfg.error(cfg.get(least).or(cfg.get(most)), reason));
     }
     Ok(settings)
 }
@@ -207,33 +183,22 @@ fn own_line<'a>(
     let id = data_dir::read_number(&file).map_err(|cause| error(cause.to_string()))?;
     let id = id.ok_or_else(|| error("missing; it must hold this server's id".into()))?;
     let own = servers.iter().find(|server| server.id == id);
-    own.ok_or_else(|| {
-        error(format!(
-            "holds {id}, but {} has no server.{id}",
-            cfg.file.display()
-        ))
-    })
+    let zoo_cfg = cfg.file.display();
+    own.ok_or_else(|| error(format!("holds {id}, but {zoo_cfg} has no server.{id}")))
 }
 
 fn client_address(cfg: &Properties, own: Option<&Server>) -> Result<String, ConfigError> {
     let in_line = own.and_then(|server| server.client.as_ref());
-    let port = match (cfg.number("clientPort")?.map(NonZeroU16::get), in_line) {
-        (Some(port), Some(line)) if port != line.port => {
-            let reason = format!(
-                "clientPort differs from {} in this server's line",
-                line.port
-            );
-            return Err(cfg.error(cfg.get("clientPort"), reason));
-        }
-        (port, line) => port
-            .or(line.map(|line| line.port))
-            .ok_or_else(|| missing(cfg, "clientPort"))?,
-    };
+    let in_setting = cfg.number("clientPort")?.map(NonZeroU16::get);
+    let port = in_line.map(|line| line.port).or(in_setting);
+    let port = port.ok_or_else(|| missing(cfg, "clientPort"))?;
+    if in_setting.is_some_and(|other| other != port) {
+        let reason = format!("clientPort differs from {port} in this server's line");
+        return Err(cfg.error(cfg.get("clientPort"), reason));
+    }
     let host = text(cfg, "clientPortAddress").or(in_line.and_then(|line| line.host.as_deref()));
-    Ok(host_and_port(
-        host.unwrap_or("0.0.0.0").trim_matches(['[', ']']),
-        port,
-    ))
+    let host = host.unwrap_or("0.0.0.0").trim_matches(['[', ']']);
+    Ok(host_and_port(host, port))
 }
 
 fn text<'a>(cfg: &'a Properties, key: &str) -> Option<&'a str> {

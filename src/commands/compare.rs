@@ -43,11 +43,8 @@ pub(crate) struct Compare {
 
 impl Compare {
     pub(crate) fn run(self) -> Result<ExitCode> {
-        let (plan, folder) = match &self.resume {
-            Some(root) => (
-                Plan::read(&CampaignFolder::at(root))?,
-                CampaignFolder::at(root),
-            ),
+        let (plan, folder) = match self.resume.as_deref().map(CampaignFolder::at) {
+            Some(folder) => (Plan::read(&folder)?, folder),
             None => self.begin()?,
         };
         let stop = progress::stop_on_signal()?;
@@ -66,11 +63,8 @@ impl Compare {
         ));
         let results = plan.run(&folder, &pool)?;
         let table = zoobreak_reports::comparison::text(&results);
-        writeln!(
-            io::stdout(),
-            "\n{table}\nReport: {}",
-            folder.report_path().display()
-        )?;
+        let report = folder.report_path();
+        writeln!(io::stdout(), "\n{table}\nReport: {}", report.display())?;
         Ok(exit::for_verdict(results.verdict))
     }
 

@@ -95,11 +95,8 @@ fn write_report(out: &Path, reading: &Reading) -> Result<PathBuf> {
         lines: file.lines,
         not_understood: file.not_understood,
     });
-    let page = explanation_report(
-        &reading.explanation,
-        &files.collect_vec(),
-        &reading.warnings(),
-    );
+    let (files, warnings) = (files.collect_vec(), reading.warnings());
+    let page = explanation_report(&reading.explanation, &files, &warnings);
     let path = RunFolder::create(out)?.report_path();
     fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(path)

@@ -40,18 +40,11 @@ impl List {
             (kind.name(), format!("{}{outside}", kind.summary()))
         });
         section("Faults", faults)?;
-        section(
-            "Workloads",
-            WorkloadKind::ALL
-                .iter()
-                .map(|kind| (kind.name(), kind.summary())),
-        )?;
+        let workloads = WorkloadKind::ALL.iter().map(|it| (it.name(), it.summary()));
+        section("Workloads", workloads)?;
         section("Checks", CHECKERS.iter().map(|it| (it.name, it.promise)))?;
-        let defects = Defect::ALL.iter();
-        section(
-            "Defects",
-            defects.map(|defect| (defect.name(), defect.description())),
-        )?;
+        let defects = Defect::ALL.iter().map(|it| (it.name(), it.description()));
+        section("Defects", defects)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -20,12 +20,9 @@ pub(super) fn advise(
     };
     let mut best = (0..variants.len()).collect_vec();
     for metric in deciding.clone() {
-        let rivals = best.clone();
-        let beaten = on(metric)
-            .into_iter()
-            .filter(|found| rivals.contains(&found.better));
-        let beaten = beaten.map(|found| found.worse).collect_vec();
-        best.retain(|variant| !beaten.contains(variant));
+        let mut defeats = on(metric);
+        defeats.retain(|found| best.contains(&found.better));
+        best.retain(|variant| defeats.iter().all(|found| found.worse != *variant));
     }
     if best.len() == variants.len() {
         let headline = match differences {
@@ -60,12 +57,9 @@ pub(super) fn advise(
     let mut chosen = Vec::new();
     for (index, (axis, value)) in axes.iter().zip(&variants[pick].values).enumerate() {
         let is_neighbour = |other: &usize| {
-            let mut pairs = variants[*other]
-                .values
-                .iter()
-                .zip(&variants[pick].values)
-                .enumerate();
-            pairs.all(|(axis, (theirs, ours))| axis == index || theirs == ours)
+            let pairs = std::iter::zip(&variants[*other].values, &variants[pick].values);
+            let mut differing = pairs.positions(|(theirs, ours)| theirs != ours);
+            differing.all(|axis| axis == index)
         };
         if best.iter().copied().filter(is_neighbour).count() == axis.values.len() {
             advice.indifferent.push(axis.key.clone());
@@ -95,16 +89,13 @@ pub(super) fn advise(
                 metric.label, variants[other].label
             ))
         };
-        let found = on(metric).into_iter();
-        let beaten = found
-            .clone()
-            .filter(|found| found.better == pick)
-            .map(|found| found.worse);
-        let beating = found
-            .filter(|found| found.worse == pick)
-            .map(|found| found.better);
-        advice.gains.extend(against(beaten.collect()));
-        advice.costs.extend(against(beating.collect()));
+        let (mut beaten, mut beating) = (Vec::new(), Vec::new());
+        for found in on(metric) {
+            beaten.extend((found.better == pick).then_some(found.worse));
+            beating.extend((found.worse == pick).then_some(found.better));
+        }
+        advice.gains.extend(against(beaten));
+        advice.costs.extend(against(beating));
     }
     let named = if chosen.is_empty() {
         variants[pick].label.clone()

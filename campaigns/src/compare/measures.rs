@@ -9,21 +9,18 @@ use zoobreak_reports::comparison::{FAILOVER, Metric, NEEDLESS_ELECTIONS, Sample,
 /// The one measure that is not taken from a run's metrics.
 const VIOLATIONS: &str = "violations";
 
+type Take = fn(&Results) -> Option<Sample>;
+
 pub(super) struct Measure {
     key: &'static str,
     label: &'static str,
     unit: Unit,
     /// A part of another, which takes no share in the advice.
     pub is_part: bool,
-    take: fn(&Results) -> Option<Sample>,
+    take: Take,
 }
 
-const fn whole(
-    key: &'static str,
-    label: &'static str,
-    unit: Unit,
-    take: fn(&Results) -> Option<Sample>,
-) -> Measure {
+const fn whole(key: &'static str, label: &'static str, unit: Unit, take: Take) -> Measure {
     Measure {
         key,
         label,
@@ -33,14 +30,14 @@ const fn whole(
     }
 }
 
-const fn part(
-    key: &'static str,
-    label: &'static str,
-    take: fn(&Results) -> Option<Sample>,
-) -> Measure {
+const fn time(key: &'static str, label: &'static str, take: Take) -> Measure {
+    whole(key, label, Unit::Milliseconds, take)
+}
+
+const fn part(key: &'static str, label: &'static str, take: Take) -> Measure {
     Measure {
         is_part: true,
-        ..whole(key, label, Unit::Milliseconds, take)
+        ..time(key, label, take)
     }
 }
 
@@ -63,15 +60,13 @@ pub(super) const MEASURES: &[Measure] = &[
         "needless elections",
         Unit::Count,
         |run| {
-            total(run, |fault| {
-                fault
-                    .passing
-                    .then(|| exactly(fault.elections.new_epochs as f64))?
-            })
+            let passing = run.metrics.faults.iter().filter(|fault| fault.passing);
+            sum(passing.filter_map(|fault| exactly(fault.elections.new_epochs as f64)))
         },
     ),
-    whole(FAILOVER, "failover time", Unit::Milliseconds, |run| {
-        longest(outages(run, |fault| !fault.passing)).map(length)
+    time(FAILOVER, "failover time", |run| {
+        let outage = longest(outages(run, |fault| !fault.passing))?;
+        Some(sample(outage.duration_ms, outage.at_least))
     }),
     part("detection_ms", "time to detect", |run| {
         share_of_failover(run, |parts| &parts.detection)
@@ -85,12 +80,7 @@ pub(super) const MEASURES: &[Measure] = &[
     part("first_write_ms", "time to the first write", |run| {
         share_of_failover(run, |parts| &parts.first_write)
     }),
-    whole(
-        "write_outage_ms",
-        "write outage in all",
-        Unit::Milliseconds,
-        write_outage,
-    ),
+    time("write_outage_ms", "write outage in all", write_outage),
     whole("availability", "availability", Unit::Share, |run| {
         exactly(run.metrics.availability?)
     }),
@@ -100,37 +90,21 @@ pub(super) const MEASURES: &[Measure] = &[
     whole("failed_elections", "failed elections", Unit::Count, |run| {
         exactly(run.metrics.elections.failed as f64)
     }),
-    whole(
-        "rejoin_ms",
-        "rejoin time in all",
-        Unit::Milliseconds,
-        |run| {
-            total(run, |fault| {
-                fault.rejoin.map(|rejoin| Sample {
-                    value: rejoin.duration_ms,
-                    at_least: rejoin.at_least,
-                })
-            })
-        },
-    ),
-    whole(
+    time("rejoin_ms", "rejoin time in all", |run| {
+        let rejoins = run.metrics.faults.iter().filter_map(|fault| fault.rejoin);
+        sum(rejoins.map(|rejoin| sample(rejoin.duration_ms, rejoin.at_least)))
+    }),
+    time(
         "two_leaders_ms",
         "time with two self-declared leaders",
-        Unit::Milliseconds,
         |run| exactly(run.metrics.two_leaders_ms),
     ),
-    whole(
-        "write_p50_ms",
-        "median write latency",
-        Unit::Milliseconds,
-        |run| exactly(run.metrics.write_latency?.p50_ms),
-    ),
-    whole(
-        "write_p99_ms",
-        "p99 write latency",
-        Unit::Milliseconds,
-        |run| exactly(run.metrics.write_latency?.p99_ms),
-    ),
+    time("write_p50_ms", "median write latency", |run| {
+        exactly(run.metrics.write_latency?.p50_ms)
+    }),
+    time("write_p99_ms", "p99 write latency", |run| {
+        exactly(run.metrics.write_latency?.p99_ms)
+    }),
 ];
 
 impl Measure {
@@ -145,38 +119,21 @@ impl Measure {
 }
 
 pub(super) fn samples(run: &Results) -> BTreeMap<String, Sample> {
-    let sample = |measure: &Measure| Some((measure.key.into(), (measure.take)(run)?));
+    let entry = |measure: &Measure| Some((measure.key.into(), (measure.take)(run)?));
     let is_known = |measure: &&Measure| run.has_metrics() || measure.key == VIOLATIONS;
-    MEASURES
-        .iter()
-        .filter(is_known)
-        .filter_map(sample)
-        .collect()
+    MEASURES.iter().filter(is_known).filter_map(entry).collect()
+}
+
+fn sample(value: f64, at_least: bool) -> Sample {
+    Sample { value, at_least }
 }
 
 fn exactly(value: f64) -> Option<Sample> {
-    Some(Sample {
-        value,
-        at_least: false,
-    })
-}
-
-fn length(outage: &Outage) -> Sample {
-    Sample {
-        value: outage.duration_ms,
-        at_least: outage.at_least,
-    }
+    Some(sample(value, false))
 }
 
 fn sum(samples: impl Iterator<Item = Sample>) -> Option<Sample> {
-    samples.reduce(|a, b| Sample {
-        value: a.value + b.value,
-        at_least: a.at_least || b.at_least,
-    })
-}
-
-fn total(run: &Results, each: impl Fn(&FaultMetrics) -> Option<Sample>) -> Option<Sample> {
-    sum(run.metrics.faults.iter().filter_map(each))
+    samples.reduce(|a, b| sample(a.value + b.value, a.at_least || b.at_least))
 }
 
 fn outages(run: &Results, of: fn(&FaultMetrics) -> bool) -> impl Iterator<Item = &Outage> {
@@ -194,10 +151,7 @@ fn write_outage(run: &Results) -> Option<Sample> {
     sum(outages(run, |_| true).map(|outage| {
         let from = counted_until.max(outage.started_ms);
         counted_until = from.max(outage.started_ms + outage.duration_ms);
-        Sample {
-            value: counted_until - from,
-            at_least: outage.at_least,
-        }
+        sample(counted_until - from, outage.at_least)
     }))
 }
 
@@ -205,8 +159,6 @@ fn write_outage(run: &Results) -> Option<Sample> {
 fn share_of_failover(run: &Results, pick: fn(&Anatomy) -> &Part) -> Option<Sample> {
     let outage =
         longest(outages(run, |fault| !fault.passing)).or(longest(outages(run, |_| true)))?;
-    Some(Sample {
-        value: pick(outage.anatomy.as_ref()?).duration_ms,
-        at_least: outage.at_least,
-    })
+    let part = pick(outage.anatomy.as_ref()?);
+    Some(sample(part.duration_ms, outage.at_least))
 }

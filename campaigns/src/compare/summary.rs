@@ -17,34 +17,24 @@ pub(super) fn summarise(plan: &Plan, runs: Vec<ComparedRun>) -> Result<Compariso
     let fits = |variant: &super::Variant| variant.values.len() == plan.axes.len();
     let whole =
         plan.variants.iter().all(fits) && runs.iter().all(|run| run.variant < plan.variants.len());
-    let Some(spec) = plan
-        .variants
-        .first()
-        .map(|variant| &variant.spec)
-        .filter(|_| whole)
-    else {
-        return Err(refuse(
-            "campaign.json and journal.jsonl do not belong together".into(),
-        ));
+    let Some(super::Variant { spec, .. }) = plan.variants.first().filter(|_| whole) else {
+        let reason = "campaign.json and journal.jsonl do not belong together";
+        return Err(refuse(reason.into()));
     };
     let metrics = MEASURES.iter().map(Measure::metric);
     let metrics = metrics
         .filter(|metric| runs.iter().any(|run| run.samples.contains_key(&metric.key)))
         .collect_vec();
     let runs_of = |variant| runs.iter().filter(move |run| run.variant == variant);
-    let variants = plan
-        .variants
-        .iter()
-        .enumerate()
-        .map(|(index, variant)| Variant {
-            label: plan.label(index),
-            values: variant.values.clone(),
-            runs: runs_of(index).count(),
-            metrics: (metrics.iter())
-                .filter_map(|metric| Some((metric.key.clone(), estimate(metric, runs_of(index))?)))
-                .collect(),
-        });
-    let variants = variants.collect_vec();
+    let variant = |index| Variant {
+        label: plan.label(index),
+        values: plan.variants[index].values.clone(),
+        runs: runs_of(index).count(),
+        metrics: (metrics.iter())
+            .filter_map(|metric| Some((metric.key.clone(), estimate(metric, runs_of(index))?)))
+            .collect(),
+    };
+    let variants = (0..plan.variants.len()).map(variant).collect_vec();
 
     let values = |run: &ComparedRun| {
         metrics
@@ -74,15 +64,12 @@ pub(super) fn summarise(plan: &Plan, runs: Vec<ComparedRun>) -> Result<Compariso
 
     let planned_runs = plan.repeat * plan.variants.len();
     let missing = (runs.len() < planned_runs).then_some(Verdict::Unknown);
+    let versions = runs.iter().filter_map(|run| run.version.as_ref());
     Ok(Comparison {
         format: FORMAT,
         verdict: Verdict::overall(runs.iter().map(|run| run.verdict).chain(missing)),
         scenario: spec.name.clone(),
-        version: runs
-            .iter()
-            .filter_map(|run| run.version.as_ref())
-            .unique()
-            .join("; "),
+        version: versions.unique().join("; "),
         network: spec.network.name().into(),
         seed: plan.seed,
         planned_runs,

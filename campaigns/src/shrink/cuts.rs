@@ -58,10 +58,8 @@ impl Numbered {
             let is_cut =
                 |number: &usize| kept.iter().copied().flatten().all(|step| step.0 != *number);
             let all = self.steps.iter().map(|(number, _)| *number);
-            Some(
-                self.after(Cut::Steps(all.filter(is_cut).collect()))?
-                    .scenario(),
-            )
+            let cut = Cut::Steps(all.filter(is_cut).collect());
+            Some(self.after(cut)?.scenario())
         };
         let windows = stretches.windows(1).chain(stretches.windows(2));
         windows.filter_map(excerpt).collect()
@@ -72,10 +70,8 @@ impl Numbered {
         let frame = &self.frame;
         let numbers =
             |steps: &[(usize, Step)]| Cut::Steps(steps.iter().map(|(number, _)| *number).collect());
-        let clients = frame
-            .workload
-            .clients
-            .unwrap_or(2 * frame.node_ids().count() as u32);
+        let two_for_each_node = 2 * frame.node_ids().count() as u32;
+        let clients = frame.workload.clients.unwrap_or(two_for_each_node);
         let ensemble = [
             (frame.nodes > 3).then_some(Cut::Nodes),
             (frame.observers > 0).then_some(Cut::Observers),

@@ -16,7 +16,7 @@ pub(super) fn reduce(
     trial: &mut impl Trial,
 ) -> Result<Scenario> {
     loop {
-        let smaller = try_each_cut(best.clone(), odds, trial)?;
+        let smaller = try_each_cut(&best, odds, trial)?;
         if smaller == best {
             return Ok(best);
         }
@@ -39,10 +39,10 @@ fn measure(scenario: &Scenario, trial: &mut impl Trial) -> Result<Odds> {
     Ok(odds)
 }
 
-fn try_each_cut(mut best: Scenario, mut odds: Odds, trial: &mut impl Trial) -> Result<Scenario> {
+fn try_each_cut(start: &Scenario, mut odds: Odds, trial: &mut impl Trial) -> Result<Scenario> {
     // A cut that failed is not tried again on the smaller scenarios that follow.
     let mut refused: Vec<Cut> = Vec::new();
-    let mut numbered = cuts::Numbered::new(&best);
+    let mut numbered = cuts::Numbered::new(start);
     while !trial.is_over() {
         let open = numbered.cuts().filter(|(cut, _)| !refused.contains(cut));
         let batch = open
@@ -59,16 +59,12 @@ fn try_each_cut(mut best: Scenario, mut odds: Odds, trial: &mut impl Trial) -> R
         let screenings =
             (0..batch.len()).flat_map(|index| std::iter::repeat_n(index, odds.screenings()));
         for indices in screenings.collect_vec().chunks(trial.width()) {
-            let open = indices
-                .iter()
-                .copied()
-                .filter(|&index| found[index].hits == 0)
-                .collect_vec();
-            let hits =
-                trial.reproduce(&open.iter().map(|&index| &scenarios[index]).collect_vec())?;
-            open.into_iter()
-                .zip(hits)
-                .for_each(|(index, hit)| found[index].add(&[hit]));
+            let mut open = indices.to_vec();
+            open.retain(|&index| found[index].hits == 0);
+            let tried = open.iter().map(|&index| &scenarios[index]).collect_vec();
+            for (index, hit) in open.into_iter().zip(trial.reproduce(&tried)?) {
+                found[index].add(&[hit]);
+            }
         }
         let mut taken = None;
         for (((cut, smaller), scenario), mut found) in batch.into_iter().zip(scenarios).zip(found) {
@@ -84,7 +80,7 @@ fn try_each_cut(mut best: Scenario, mut odds: Odds, trial: &mut impl Trial) -> R
             }
         }
         if let Some((smaller, scenario, found)) = taken {
-            (numbered, best) = (smaller, scenario);
+            numbered = smaller;
             refused.iter_mut().for_each(|cut| numbered.narrow(cut));
             // The bar only rises, or a chain of slightly worse cuts would end in a poor scenario.
             odds = Odds {
@@ -92,8 +88,8 @@ fn try_each_cut(mut best: Scenario, mut odds: Odds, trial: &mut impl Trial) -> R
                 runs: odds.runs + found.runs,
             }
             .max(odds);
-            trial.keep(&best, found)?;
+            trial.keep(&scenario, found)?;
         }
     }
-    Ok(best)
+    Ok(numbered.scenario())
 }

@@ -132,18 +132,21 @@ impl Chronicler {
         self.logged.is_empty() || self.logged.contains(&node)
     }
 
+    fn trigger(&self, node: NodeId, cause: Cause) -> Trigger {
+        Trigger {
+            node,
+            cause,
+            leader: self.leader,
+        }
+    }
+
     fn look(&mut self, at: Micros, node: NodeId) {
         let next_cause = self.is_watched(node).then_some(Cause::Retry);
         let peer = self.peer(node);
         let cause = mem::replace(&mut peer.cause, next_cause).unwrap_or(Cause::Unknown);
         peer.round = 0;
         peer.heard_by.clear();
-        let leader = self.leader;
-        let trigger = Trigger {
-            node,
-            cause,
-            leader,
-        };
+        let trigger = self.trigger(node, cause);
         let (retries, joins) = (self.is_pending(node), self.belongs_to_draft(at, trigger));
         if let Some(draft) = &mut self.draft {
             if retries {
@@ -184,15 +187,9 @@ impl Chronicler {
                     self.settle(node, draft.chosen);
                 }
             }
-            let quiet_since = draft.last_step();
-            let mut election = draft.finish(
-                if next.is_some() || failed {
-                    at
-                } else {
-                    quiet_since
-                },
-                failed,
-            );
+            let is_cut_short = next.is_some() || failed;
+            let end = if is_cut_short { at } else { draft.last_step() };
+            let mut election = draft.finish(end, failed);
             let unwatched = !election.nodes.iter().any(|node| self.is_watched(*node));
             if unwatched && election.established.is_none() {
                 election.outcome = ElectionEnd::Unknown;
@@ -200,12 +197,8 @@ impl Chronicler {
             since = election.ended;
             self.ended.push(election);
         }
-        let left_out = carried.first().map(|(node, _)| Trigger {
-            node: *node,
-            cause: Cause::StillLooking,
-            leader: self.leader,
-        });
-        if let Some(trigger) = next.or(left_out) {
+        let left_out = |&(node, _): &(NodeId, Progress)| self.trigger(node, Cause::StillLooking);
+        if let Some(trigger) = next.or(carried.first().map(left_out)) {
             let mut draft = Draft::new(if next.is_some() { at } else { since }, trigger);
             draft.members.extend(carried);
             draft.members.insert(trigger.node, Progress::Looking);
@@ -336,16 +329,7 @@ impl Chronicler {
     fn establish(&mut self, at: Micros, node: NodeId, epoch: Option<Epoch>) {
         let taken = |draft: &Draft| draft.established().is_some();
         if self.draft.as_ref().is_none_or(taken) {
-            let (cause, leader) = (Cause::Unknown, self.leader);
-            self.close(
-                at,
-                false,
-                Some(Trigger {
-                    node,
-                    cause,
-                    leader,
-                }),
-            );
+            self.close(at, false, Some(self.trigger(node, Cause::Unknown)));
         }
         if let Some(draft) = &mut self.draft {
             draft.establish(at, node, epoch);
@@ -361,10 +345,8 @@ impl Chronicler {
         let Some(draft) = self.draft_of(node) else {
             return;
         };
-        let (chosen, unproven) = (
-            draft.chosen,
-            draft.is_contest() && draft.established().is_none(),
-        );
+        let unproven = draft.is_contest() && draft.established().is_none();
+        let chosen = draft.chosen;
         match chosen {
             // A follower is told that it is up to date only by an established leader.
             Some(leader) if unproven && !self.is_watched(leader) => {

@@ -207,12 +207,8 @@ impl Draft {
             self.chosen = Some(ballot.candidate);
             self.election.quorum = Some(at);
             let voters = agreeing;
-            self.note(
-                at,
-                ballot.candidate,
-                None,
-                StepKind::Quorum { ballot, voters },
-            );
+            let quorum = StepKind::Quorum { ballot, voters };
+            self.note(at, ballot.candidate, None, quorum);
         }
     }
 

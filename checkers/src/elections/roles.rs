@@ -73,11 +73,8 @@ impl Roles {
     }
 
     pub(crate) fn end(&mut self, at: Micros) {
-        for last in self
-            .by_node
-            .values_mut()
-            .filter_map(|spans| spans.last_mut())
-        {
+        let lanes = self.by_node.values_mut();
+        for last in lanes.filter_map(|spans| spans.last_mut()) {
             last.to = at.max(last.from);
         }
     }

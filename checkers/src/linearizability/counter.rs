@@ -33,13 +33,10 @@ impl<const ONLY_GROWS: bool> Action for Count<ONLY_GROWS> {
 
 pub(super) fn check(ops: &[Timed<Count>], limits: &Limits<'_>) -> (Conclusion, Algorithm) {
     let only_grows = !ops.iter().any(|op| matches!(op.action, Count::Add(..0)));
-    let quick = check_bounds(ops).and_then(|()| {
-        if only_grows {
-            check_growth(ops)
-        } else {
-            Ok(())
-        }
-    });
+    let mut quick = check_bounds(ops);
+    if only_grows && quick.is_ok() {
+        quick = check_growth(ops);
+    }
     if quick.is_err() {
         return (quick.into(), Algorithm::NearLinear);
     }

@@ -77,16 +77,10 @@ pub(super) fn find_unwritten(ops: &[Timed<Access>], values: usize) -> Result<(),
     for value in ops.iter().filter_map(|op| op.action.writes()) {
         written[value as usize] = true;
     }
-    let unwritten = |op: &&Timed<Access>| {
-        !op.optional
-            && op
-                .action
-                .expects()
-                .is_some_and(|old| !written[old as usize])
-    };
-    ops.iter()
-        .find(unwritten)
-        .map_or(Ok(()), |op| Err(never_written([op.id])))
+    let is_unwritten = |value: ValueId| !written[value as usize];
+    let mut certain = ops.iter().filter(|op| !op.optional);
+    let found = certain.find(|op| op.action.expects().is_some_and(is_unwritten));
+    found.map_or(Ok(()), |op| Err(never_written([op.id])))
 }
 
 pub(super) fn never_written(ops: impl IntoIterator<Item = u32>) -> Contradiction {

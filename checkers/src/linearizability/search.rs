@@ -214,17 +214,13 @@ impl<A: Action> Search<A> {
                 let next_call = self.stock[class].1.get(self.memo.spent(class));
                 next_call.is_some_and(|&called| called <= op.returned)
             };
+            let supplies = |other: &Timed<A>| other.action.as_overwrite() == Some(need);
+            let classes = || self.supply.classes.get(&need).into_iter().flatten();
             let possible = op.optional
                 || self.supply.last_call[index as usize] > self.deadline
                 || op.action.step(state).is_some()
-                || self
-                    .open()
-                    .any(|other| other.action.as_overwrite() == Some(need))
-                || self
-                    .supply
-                    .classes
-                    .get(&need)
-                    .is_some_and(|all| all.iter().any(in_stock));
+                || self.open().any(supplies)
+                || classes().any(in_stock);
             (!possible).then_some(op.returned)
         };
         self.candidates.iter().filter_map(stranded).min()

@@ -94,11 +94,8 @@ impl<'o> Chains<'o> {
                 chains.push(self.follow(value, self.span(index))?);
             }
         }
-        if let Some(slot) = self
-            .slots
-            .iter()
-            .find(|slot| slot.proof.is_some() && !slot.chained)
-        {
+        let is_in_ring = |slot: &&Slot| slot.proof.is_some() && !slot.chained;
+        if let Some(slot) = self.slots.iter().find(is_in_ring) {
             let why = "Compare-and-sets form a ring: each needs the value of the one before";
             return Err(self.contradiction("ring", why, &[slot.writer, slot.successor]));
         }

@@ -59,11 +59,8 @@ impl Gaps {
                 let start = gap.span.start.max(fault.start);
                 // The last write before the next fault opens that fault's outage, not this one's.
                 let is_ours = start == fault.start || fault.end - start > OUTAGE_MICROS;
-                let end = if is_ours {
-                    gap.span.end
-                } else {
-                    gap.span.end.min(fault.end)
-                };
+                let limit = if is_ours { Micros::MAX } else { fault.end };
+                let end = gap.span.end.min(limit);
                 let is_outage = start == fault.start || end - start > OUTAGE_MICROS;
                 Gap {
                     span: start..end,

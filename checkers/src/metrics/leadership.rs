@@ -33,10 +33,8 @@ impl ElectionCounts {
             match election.outcome {
                 ElectionEnd::Elected { leader, .. } => {
                     counts.new_epochs += counted;
-                    if last_leader
-                        .replace(leader)
-                        .is_some_and(|last| last != leader)
-                    {
+                    let previous = last_leader.replace(leader);
+                    if previous.is_some_and(|previous| previous != leader) {
                         counts.leader_changes += counted;
                     }
                 }

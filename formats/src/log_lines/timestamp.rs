@@ -29,15 +29,9 @@ pub(super) fn read(text: &[u8]) -> Option<(i64, &[u8])> {
         [b'Z', rest @ ..] => Some((micros, rest)),
         [sign @ (b'+' | b'-'), h1, h2, b':', m1, m2, rest @ ..]
         | [sign @ (b'+' | b'-'), h1, h2, m1, m2, rest @ ..] => {
-            let ahead = (number(&[*h1, *h2])? * 60 + number(&[*m1, *m2])?) * 60_000_000;
-            Some((
-                if *sign == b'+' {
-                    micros - ahead
-                } else {
-                    micros + ahead
-                },
-                rest,
-            ))
+            let offset = (number(&[*h1, *h2])? * 60 + number(&[*m1, *m2])?) * 60_000_000;
+            let ahead = if *sign == b'+' { offset } else { -offset };
+            Some((micros - ahead, rest))
         }
         _ => Some((micros, rest)),
     }

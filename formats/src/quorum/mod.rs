@@ -99,11 +99,8 @@ impl Jute for Packet {
 
     fn write(&self, out: &mut Vec<u8>) {
         // A Java leader walks a request's identities, so there the list is empty, not null.
-        let identities: i32 = if self.kind == PacketKind::Request {
-            0
-        } else {
-            -1
-        };
+        let is_request = self.kind == PacketKind::Request;
+        let identities: i32 = if is_request { 0 } else { -1 };
         put!(out, self.kind, self.zxid, self.data, identities);
     }
 }

@@ -58,14 +58,14 @@ impl<'h, W: Write> Exporter<'h, W> {
                 };
                 let idle = self.processes.remove(&invocation.client);
                 let process = idle.unwrap_or_else(|| self.new_process());
-                self.lines
-                    .client(at, process, "invoke", &call, invocation.node)?;
+                let client = Some((process, invocation.node));
+                self.lines.write(at, client, "invoke", &call)?;
                 self.pending
                     .insert(invocation.op, (invocation, process, call));
                 Ok(())
             }
             Event::Complete { op, outcome } => {
-                let Some((invocation, process, call)) = self.pending.remove(op) else {
+                let Some((invocation, process, mut call)) = self.pending.remove(op) else {
                     return Ok(());
                 };
                 let result = self.vocabulary.result(&invocation.request, outcome);
@@ -77,15 +77,13 @@ impl<'h, W: Write> Exporter<'h, W> {
                 if kind != "info" {
                     self.processes.insert(invocation.client, process);
                 }
-                let call = Call {
-                    value: result.unwrap_or(call.value),
-                    ..call
-                };
-                self.lines.client(at, process, kind, &call, invocation.node)
+                call.value = result.unwrap_or(call.value);
+                let client = Some((process, invocation.node));
+                self.lines.write(at, client, kind, &call)
             }
             Event::FaultStarted(fault) => {
-                self.lines
-                    .nemesis(at, "start", Value::Text(fault.description.as_str().into()))
+                let value = Value::Text(fault.description.as_str().into());
+                self.lines.nemesis(at, "start", value)
             }
             Event::FaultHealed { .. } => self.lines.nemesis(at, "stop", Value::Nil),
             _ => Ok(()),
@@ -99,16 +97,18 @@ impl<'h, W: Write> Exporter<'h, W> {
 
     fn finish(mut self, history: &History) -> io::Result<()> {
         if let Some((node, value)) = self.vocabulary.final_read(history) {
-            let process = self.new_process();
+            let client = Some((self.new_process(), node));
             for (kind, value) in [("invoke", Value::Nil), ("ok", value)] {
                 let call = Call { f: "read", value };
-                self.lines
-                    .client(history.end(), process, kind, &call, node)?;
+                self.lines.write(history.end(), client, kind, &call)?;
             }
         }
         self.lines.finish()
     }
 }
+
+/// Its process, and the node that it talks to.
+type Client = (i64, NodeId);
 
 struct Lines<W> {
     out: W,
@@ -117,44 +117,28 @@ struct Lines<W> {
 }
 
 impl<W: Write> Lines<W> {
-    fn client(
+    fn nemesis(&mut self, at: Micros, f: &'static str, value: Value) -> io::Result<()> {
+        self.write(at, None, "info", &Call { f, value })
+    }
+
+    fn write(
         &mut self,
         at: Micros,
-        process: i64,
+        client: Option<Client>,
         kind: &str,
         call: &Call,
-        node: NodeId,
     ) -> io::Result<()> {
+        let process = client.map_or_else(|| keyword("nemesis"), |(process, _)| Value::Int(process));
         let fields = [
+            ("index", Value::Int(self.index)),
+            ("time", Value::Int((at as i64).saturating_mul(1000))),
             ("type", keyword(kind)),
-            ("process", Value::Int(process)),
+            ("process", process),
             ("f", keyword(call.f)),
             ("value", call.value.clone()),
-            ("node", Value::Int(node)),
         ];
-        self.write(at, &fields)
-    }
-
-    fn nemesis(&mut self, at: Micros, f: &str, value: Value) -> io::Result<()> {
-        let fields = [
-            ("type", keyword("info")),
-            ("process", keyword("nemesis")),
-            ("f", keyword(f)),
-            ("value", value),
-        ];
-        self.write(at, &fields)
-    }
-
-    fn write(&mut self, at: Micros, fields: &[(&str, Value)]) -> io::Result<()> {
-        let nanos = (at as i64).saturating_mul(1000);
-        let place = [
-            ("index", Value::Int(self.index)),
-            ("time", Value::Int(nanos)),
-        ];
-        let fields = place
-            .iter()
-            .chain(fields)
-            .map(|(name, value)| (name, value));
+        let node = client.map(|(_, node)| ("node", Value::Int(node)));
+        let fields = fields.into_iter().chain(node);
         match self.format {
             Format::Edn => {
                 for (position, (name, value)) in fields.enumerate() {

@@ -61,10 +61,8 @@ fn event(fields: &str, line: u32) -> Result<Event<'_>, BadLine> {
     let value = if is_report {
         Value::Nil
     } else if rest.is_empty() {
-        return Err(BadLine::new(
-            line,
-            "the event is cut short before its value",
-        ));
+        let cause = "the event is cut short before its value";
+        return Err(BadLine::new(line, cause));
     } else {
         // An error may follow the value.
         edn::Reader::new(rest, line).value()?

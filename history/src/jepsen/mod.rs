@@ -128,16 +128,13 @@ pub enum FileError {
 pub fn read_file(path: &Path) -> Result<Vec<Op>, FileError> {
     let cannot_read = |cause| FileError::Read(path.into(), cause);
     let file = File::open(path).map_err(cannot_read)?;
-    let too_large = |bytes| bytes > MAX_FILE_BYTES;
-    let mut bytes = Vec::new();
+    let length = file.metadata().map_err(cannot_read)?.len();
     // A pipe has no length, so the reading is limited too.
-    if too_large(file.metadata().map_err(cannot_read)?.len())
-        || too_large(
-            file.take(MAX_FILE_BYTES + 1)
-                .read_to_end(&mut bytes)
-                .map_err(cannot_read)? as u64,
-        )
-    {
+    let (mut limited, mut bytes) = (file.take(MAX_FILE_BYTES + 1), Vec::new());
+    if length <= MAX_FILE_BYTES {
+        limited.read_to_end(&mut bytes).map_err(cannot_read)?;
+    }
+    if length.max(bytes.len() as u64) > MAX_FILE_BYTES {
         return Err(FileError::TooLarge(path.into()));
     }
     let text = str::from_utf8(&bytes).map_err(|error| {

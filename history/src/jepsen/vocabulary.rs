@@ -88,28 +88,19 @@ impl<'h> Vocabulary<'h> {
     /// What the completion holds, if not the invocation's value. In a model, finding no znode
     /// is a read of the initial state.
     pub(super) fn result(&self, request: &Request, outcome: &Outcome) -> Option<Value> {
-        let found = match (self, request, outcome) {
-            (Self::ZooKeeper, _, Outcome::Ok { reply, .. }) => return api_result(request, reply),
+        let found_none = matches!(request, Request::Get { .. })
+            && matches!(outcome, Outcome::Failed { error, .. } if *error == Failure::NoNode);
+        let found = match (self, outcome) {
+            (Self::ZooKeeper, Outcome::Ok { reply, .. }) => return api_result(request, reply),
             (
-                _,
                 _,
                 Outcome::Ok {
                     reply: Reply::Data { value, .. },
                     ..
                 },
             ) => value.map_or(Value::Nil, Value::Int),
-            (
-                _,
-                Request::Get { .. },
-                Outcome::Failed {
-                    error: Failure::NoNode,
-                    ..
-                },
-            ) => match self {
-                Self::Register { .. } => Value::Nil,
-                Self::Counter { .. } => Value::Int(0),
-                _ => return None,
-            },
+            (Self::Register { .. }, _) if found_none => Value::Nil,
+            (Self::Counter { .. }, _) if found_none => Value::Int(0),
             _ => return None,
         };
         self.with_key(request, found)
@@ -117,13 +108,11 @@ impl<'h> Vocabulary<'h> {
 
     /// The set as the last node that was read to its end had it.
     pub(super) fn final_read(&self, history: &History) -> Option<(NodeId, Value)> {
-        let parts = history
-            .entries
-            .iter()
-            .filter_map(|entry| match (self, &entry.event) {
-                (Self::Set, Event::Replica(part)) => Some(part),
-                _ => None,
-            });
+        let events = history.entries.iter().map(|entry| &entry.event);
+        let parts = events.filter_map(|event| match (self, event) {
+            (Self::Set, Event::Replica(part)) => Some(part),
+            _ => None,
+        });
         let last = parts.clone().rfind(|part| part.last && part.settled)?;
         let tree = parts.filter(|part| (part.node, part.round) == (last.node, last.round));
         let elements = tree

@@ -110,22 +110,15 @@ impl Tree {
             ..Self::default()
         };
         let acls: HashMap<_, _> = snapshot.acls.into_iter().collect();
-        for snapshot::Znode {
-            path,
-            mut data,
-            acl_key,
-            mut stat,
-        } in snapshot.znodes
-        {
-            if path == path::CONFIG {
-                (data, stat.version, stat.aversion) = (Some(membership.into()), -1, -1);
+        for mut znode in snapshot.znodes {
+            if znode.path == path::CONFIG {
+                znode.data = Some(membership.into());
+                (znode.stat.version, znode.stat.aversion) = (-1, -1);
+            } else if znode.path.is_empty() {
+                znode.path.push('/');
             }
-            let path = if path.is_empty() {
-                "/".to_owned()
-            } else {
-                path
-            };
-            tree.insert(path, Znode::new(data, stat, acls.get(&acl_key).cloned()));
+            let acl = acls.get(&znode.acl_key).cloned();
+            tree.insert(znode.path, Znode::new(znode.data, znode.stat, acl));
         }
         tree
     }
@@ -220,12 +213,8 @@ impl Tree {
                 let znode = self.znodes.get_mut(&path).ok_or(ErrorCode::NO_NODE)?;
                 self.data_bytes -= znode.data_bytes();
                 znode.data = data;
-                znode.stat = StoredStat {
-                    version,
-                    mzxid: header.zxid,
-                    mtime: header.time_ms,
-                    ..znode.stat
-                };
+                znode.stat.version = version;
+                (znode.stat.mzxid, znode.stat.mtime) = (header.zxid, header.time_ms);
                 self.data_bytes += znode.data_bytes();
                 events.push((EventKind::DataChanged, path));
                 return Ok(Response::Stat(znode.client_stat()));
@@ -282,11 +271,8 @@ impl Tree {
         events: &mut Events,
     ) -> Result<(), ErrorCode> {
         let (parent_path, _) = path::split(path).ok_or(ErrorCode::NO_NODE)?;
-        let parent = &mut self
-            .znodes
-            .get_mut(parent_path)
-            .ok_or(ErrorCode::NO_NODE)?
-            .stat;
+        let parent = self.znodes.get_mut(parent_path);
+        let parent = &mut parent.ok_or(ErrorCode::NO_NODE)?.stat;
         if parent_cversion > parent.cversion {
             (parent.cversion, parent.pzxid) = (parent_cversion, znode.stat.czxid);
         }
@@ -308,10 +294,8 @@ impl Tree {
             parent.children.insert(name.to_owned());
         }
         if znode.session() != 0 {
-            self.ephemerals
-                .entry(znode.session())
-                .or_default()
-                .insert(path.clone());
+            let owned = self.ephemerals.entry(znode.session()).or_default();
+            owned.insert(path.clone());
         }
         self.data_bytes += znode.data_bytes();
         self.znodes.insert(path, znode);

@@ -42,20 +42,15 @@ async fn serve(mut stream: TcpStream, conn: Conn, inbox: &Inbox) -> io::Result<(
     .await??;
     if received[..4].iter().all(u8::is_ascii_lowercase) {
         let (sender, answer) = oneshot::channel();
-        inbox.send(Event::Word(
-            String::from_utf8_lossy(&received[..4]).into_owned(),
-            sender,
-        ));
-        return stream
-            .write_all(answer.await.unwrap_or_default().as_bytes())
-            .await;
+        let word = String::from_utf8_lossy(&received[..4]).into_owned();
+        inbox.send(Event::Word(word, sender));
+        let answer = answer.await.unwrap_or_default();
+        return stream.write_all(answer.as_bytes()).await;
     }
     let (sender, replies) = mpsc::unbounded_channel();
     inbox.send(Event::ClientArrived(conn, sender));
-    exchange(stream, received, replies, |frame| {
-        inbox.input(Input::Frame(conn, frame))
-    })
-    .await
+    let deliver = |frame| inbox.input(Input::Frame(conn, frame));
+    exchange(stream, received, replies, deliver).await
 }
 
 async fn exchange(

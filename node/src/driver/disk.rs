@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
-use std::{io, iter, thread};
+use std::{io, thread};
 
 use super::inbox::{Event, Inbox};
 use super::logger::Logger;
@@ -22,11 +22,8 @@ impl Disk {
     pub(super) fn start(mut storage: Storage, inbox: Inbox, logger: Logger) -> io::Result<Self> {
         let (batches, receiver) = mpsc::channel::<Batch>();
         thread::Builder::new().name("disk".into()).spawn(move || {
-            while let Ok(first) = receiver.recv() {
-                let ops = iter::once(first)
-                    .chain(receiver.try_iter())
-                    .flatten()
-                    .collect();
+            while let Ok(mut ops) = receiver.recv() {
+                ops.extend(receiver.try_iter().flatten());
                 if let Err(error) = store(&mut storage, ops, &inbox, logger) {
                     return inbox.send(Event::DiskFailed(error));
                 }
@@ -58,10 +55,8 @@ fn store(
 ) -> Result<(), StorageError> {
     let mut ops = ops.into_iter().peekable();
     while let Some((ticket, op)) = ops.next() {
-        let (appends, rewinds) = (
-            matches!(op, DiskOp::Append(_)),
-            matches!(op, DiskOp::Rewind(_)),
-        );
+        let appends = matches!(op, DiskOp::Append(_));
+        let rewinds = matches!(op, DiskOp::Rewind(_));
         if let DiskOp::Checkpoint(zxid, _) | DiskOp::Install(zxid, _) = op {
             logger.info(format!("Snapshotting: {zxid:#x}"));
         }

@@ -137,10 +137,8 @@ async fn receive(mut reader: ReadHalf<'_>, report: &impl Fn(LinkEvent)) -> io::R
             Ok((packet, size)) if packet.kind == PacketKind::Snap => {
                 received.drain(..consumed + size);
                 consumed = receive_snapshot(&mut reader, &mut received, report).await?;
-                report(LinkEvent::Snap(
-                    packet.zxid,
-                    Snapshot::from_bytes(&received).map_err(io::Error::other)?,
-                ));
+                let snapshot = Snapshot::from_bytes(&received).map_err(io::Error::other)?;
+                report(LinkEvent::Snap(packet.zxid, snapshot));
             }
             Ok((packet, size)) => {
                 consumed += size;
@@ -167,10 +165,8 @@ async fn receive_snapshot(
     let mut scanner = SnapScanner::default();
     let mut scanned = 0;
     while scanned <= MAX_SNAPSHOT_BYTES {
-        if let Some(size) = scanner
-            .feed(&received[scanned..])
-            .map_err(io::Error::other)?
-        {
+        let end = scanner.feed(&received[scanned..]);
+        if let Some(size) = end.map_err(io::Error::other)? {
             return Ok(scanned + size);
         }
         scanned = received.len();

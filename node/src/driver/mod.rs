@@ -25,7 +25,7 @@ use votes::Votes;
 use crate::error::NodeError;
 use crate::messages::{Conn, Effect, Input, LogLine};
 use crate::server::Server;
-use crate::settings::Deployment;
+use crate::settings::{Deployment, Settings};
 use crate::storage::Storage;
 use crate::units::{Millis, Time};
 
@@ -44,14 +44,10 @@ pub(crate) fn run(deployment: Deployment) -> Result<Infallible, NodeError> {
 async fn serve(deployment: Deployment, logger: Logger) -> Result<Infallible, NodeError> {
     let (sender, mut events) = mpsc::unbounded_channel();
     let inbox = Inbox(sender);
-    let defect = deployment
-        .settings
-        .defect
-        .map(|defect| format!(" with the defect {defect}"));
+    let Settings { id, defect, .. } = deployment.settings;
+    let defect = defect.map_or(String::new(), |defect| format!(" with the defect {defect}"));
     logger.info(format!(
-        "Starting quorum peer, myid={}: zoobreak's built-in node{}",
-        deployment.settings.id,
-        defect.unwrap_or_default()
+        "Starting quorum peer, myid={id}: zoobreak's built-in node{defect}"
     ));
     // The port comes first: it keeps a second process with the same zoo.cfg away from the files.
     let client_port = sockets::listen(&deployment.client_address).await?;
@@ -75,19 +71,15 @@ async fn serve(deployment: Deployment, logger: Logger) -> Result<Infallible, Nod
     };
     let mut batch = Vec::new();
     loop {
-        let deadline = driver
-            .server
-            .deadline()
-            .map(|deadline| started + Duration::from_millis(deadline));
+        let deadline = driver.server.deadline();
+        let alarm = started + Duration::from_millis(deadline.unwrap_or(0));
         tokio::select! {
             biased;
             _ = events.recv_many(&mut batch, BATCH) => {}
-            () = sleep_until(deadline.unwrap_or(started)), if deadline.is_some() => {}
+            () = sleep_until(alarm), if deadline.is_some() => {}
         }
         let now = time_since(started);
-        if deadline
-            .is_some_and(|deadline| deadline <= started + Duration::from_millis(now.monotonic))
-        {
+        if deadline.is_some_and(|deadline| deadline <= now.monotonic) {
             // After a pause, what waits in the sockets counts before any timeout does. It takes
             // one turn of the runtime to poll them, and one for their readers to run.
             yield_now().await;
@@ -128,11 +120,8 @@ impl Driver {
     }
 
     fn answer_word(&self, word: &str) -> String {
-        if self
-            .whitelist
-            .iter()
-            .any(|allowed| allowed == word || allowed == "*")
-        {
+        let allows = |entry: &String| entry == word || entry == "*";
+        if self.whitelist.iter().any(allows) {
             self.server.answer_word(word)
         } else {
             format!("{word} is not executed because it is not in the whitelist.\n")

@@ -20,11 +20,8 @@ pub(super) async fn listen(address: &str) -> Result<TcpListener, NodeError> {
 
 pub(super) async fn accept(listener: &TcpListener) -> TcpStream {
     loop {
-        match listener
-            .accept()
-            .await
-            .and_then(|(stream, _)| undelayed(stream))
-        {
+        let accepted = listener.accept().await;
+        match accepted.and_then(|(stream, _)| undelayed(stream)) {
             Ok(stream) => return stream,
             // Out of descriptors, most likely: give others time to close.
             Err(_) => sleep(Duration::from_millis(20)).await,

@@ -56,11 +56,8 @@ impl Votes {
             };
             tokio::spawn(channel.run(newest, arrivals));
         }
-        tokio::spawn(admit(
-            listener,
-            Arc::new(doors),
-            Duration::from_millis(deployment.settings.sync_limit),
-        ));
+        let patience = Duration::from_millis(deployment.settings.sync_limit);
+        tokio::spawn(admit(listener, Arc::new(doors), patience));
         Ok(votes)
     }
 

@@ -6,7 +6,7 @@ use zoobreak_formats::quorum::{LearnerInfo, PROTOCOL_VERSION, Packet, PacketKind
 use zoobreak_formats::snapshot::Snapshot;
 use zoobreak_formats::{Jute, zxid};
 
-use super::peer::{Outcome, Peer};
+use super::peer::{OrGiveUp, Peer};
 use crate::database::{Entry, Image};
 use crate::defect::Defect;
 use crate::messages::{DiskOp, Effect, Link, LinkEvent, Ticket};
@@ -83,7 +83,7 @@ impl Learner {
         peer.out.push(Effect::Close(self.link));
     }
 
-    pub(super) fn handle_time(&mut self, peer: &mut Peer) -> Outcome {
+    pub(super) fn handle_time(&mut self, peer: &mut Peer) -> OrGiveUp {
         match self.phase {
             _ if peer.now.monotonic < self.deadline => Ok(()),
             Phase::WaitingToDial => {
@@ -98,7 +98,7 @@ impl Learner {
         }
     }
 
-    pub(super) fn handle_link(&mut self, peer: &mut Peer, event: LinkEvent) -> Outcome {
+    pub(super) fn handle_link(&mut self, peer: &mut Peer, event: LinkEvent) -> OrGiveUp {
         match (event, &mut self.backlog) {
             (LinkEvent::Closed, _) => return self.handle_closed(peer),
             (LinkEvent::Progress, _) => {}
@@ -123,7 +123,7 @@ impl Learner {
         self.deadline = peer.now.monotonic + limit;
     }
 
-    pub(super) fn handle_rewound(&mut self, peer: &mut Peer) -> Outcome {
+    pub(super) fn handle_rewound(&mut self, peer: &mut Peer) -> OrGiveUp {
         self.committed = peer.db.last_zxid();
         let backlog = self.backlog.take().unwrap_or_default();
         backlog
@@ -149,7 +149,7 @@ impl Learner {
         self.send_stored(peer);
     }
 
-    fn handle_closed(&mut self, peer: &Peer) -> Outcome {
+    fn handle_closed(&mut self, peer: &Peer) -> OrGiveUp {
         if self.phase > Phase::Dialling {
             return Err("the leader closed the connection".into());
         }
@@ -177,7 +177,7 @@ impl Learner {
         self.phase = Phase::AwaitingEpoch;
     }
 
-    fn handle_packet(&mut self, peer: &mut Peer, packet: Packet) -> Outcome {
+    fn handle_packet(&mut self, peer: &mut Peer, packet: Packet) -> OrGiveUp {
         use PacketKind as Kind;
         use Phase::{AwaitingEpoch, AwaitingSync, AwaitingUpToDate, Serving, Synchronizing};
         let zxid = packet.zxid;
@@ -222,7 +222,7 @@ impl Learner {
         Ok(())
     }
 
-    fn accept_epoch(&mut self, peer: &mut Peer, epoch: i64) -> Outcome {
+    fn accept_epoch(&mut self, peer: &mut Peer, epoch: i64) -> OrGiveUp {
         let accepted = peer.accepted_epoch();
         if epoch < accepted {
             return Err(format!(
@@ -253,7 +253,7 @@ impl Learner {
         (self.committed, self.phase) = (peer.db.last_zxid(), Phase::Synchronizing);
     }
 
-    fn truncate(&mut self, peer: &mut Peer, last_kept: i64) -> Outcome {
+    fn truncate(&mut self, peer: &mut Peer, last_kept: i64) -> OrGiveUp {
         self.begin_sync(peer, "trunc");
         peer.out.warn(format!(
             "Truncating log to get in sync with the leader {last_kept:#x}"
@@ -272,7 +272,7 @@ impl Learner {
         Ok(())
     }
 
-    fn install(&mut self, peer: &mut Peer, zxid: i64, snapshot: Snapshot) -> Outcome {
+    fn install(&mut self, peer: &mut Peer, zxid: i64, snapshot: Snapshot) -> OrGiveUp {
         if self.phase != Phase::AwaitingSync {
             return Err(format!(
                 "Got unexpected packet SNAP in phase {:?}",
@@ -287,7 +287,7 @@ impl Learner {
         Ok(())
     }
 
-    fn append(&mut self, peer: &mut Peer, packet: Packet) -> Outcome {
+    fn append(&mut self, peer: &mut Peer, packet: Packet) -> OrGiveUp {
         let entry = Entry::parse(packet.bytes())
             .map_err(|error| format!("unreadable proposal: {error}"))?;
         // A Java leader may repeat what its snapshot already holds.
@@ -311,7 +311,7 @@ impl Learner {
         }
     }
 
-    fn commit(&mut self, peer: &mut Peer, zxid: i64) -> Outcome {
+    fn commit(&mut self, peer: &mut Peer, zxid: i64) -> OrGiveUp {
         if zxid > peer.db.last_zxid() {
             return Err(format!("Committing {zxid:#x} without seeing its proposal"));
         }

@@ -13,7 +13,7 @@ mod status;
 use election::{Election, Vote};
 use leader::Leader;
 use learner::Learner;
-use peer::{Outcome, Peer};
+use peer::{OrGiveUp, Peer};
 use zoobreak_formats::election::{Notification, PeerState};
 
 use crate::database::{Epochs, Image};
@@ -98,7 +98,7 @@ impl Server {
         }
     }
 
-    fn dispatch(&mut self, input: Input) -> Outcome {
+    fn dispatch(&mut self, input: Input) -> OrGiveUp {
         let peer = &mut self.peer;
         match (input, &mut self.role) {
             (Input::Vote(from, notification), _) => self.handle_vote(from, &notification),
@@ -162,7 +162,7 @@ impl Server {
     }
 
     /// Hands the leader, here or elsewhere, what clients have asked of it.
-    fn forward_requests(&mut self) -> Outcome {
+    fn forward_requests(&mut self) -> OrGiveUp {
         while let Some(packet) = self.peer.clients.next_for_leader() {
             match &mut self.role {
                 Role::Leading(_, leader) => leader.handle_own_request(&mut self.peer, &packet)?,
@@ -176,7 +176,7 @@ impl Server {
     }
 
     /// Makes any change of role that is due.
-    fn conclude(&mut self, outcome: Outcome) {
+    fn conclude(&mut self, outcome: OrGiveUp) {
         if let Err(reason) = outcome {
             self.give_up_role(&reason);
         }

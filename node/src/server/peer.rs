@@ -13,7 +13,7 @@ use crate::settings::Settings;
 use crate::units::Time;
 
 /// `Err` gives the reason to drop a link, or to give up a role.
-pub(super) type Outcome = Result<(), String>;
+pub(super) type OrGiveUp = Result<(), String>;
 
 #[derive(Debug)]
 pub(super) struct Peer {

@@ -18,9 +18,9 @@ pub(super) fn distribution(results: &Comparison, metric: &Metric) -> String {
         .runs
         .iter()
         .filter_map(|run| Some((run, run.samples.get(&metric.key)?)));
-    let estimates = estimates(results, metric);
-    let ends = estimates.iter().map(|(_, estimate)| ends(estimate).1);
-    let most = reach(samples.clone().map(|(_, sample)| sample.value).chain(ends));
+    let estimates = results.estimates(metric).collect_vec();
+    let highs = estimates.iter().map(|(_, estimate)| ends(estimate).1);
+    let most = reach(samples.clone().map(|(_, sample)| sample.value).chain(highs));
     let row = |variant: usize| (rows - variant) as f64;
     draw((600, 40 + ROW_HEIGHT * rows as u32), |area| {
         let mut chart = (ChartBuilder::on(area)
@@ -38,33 +38,25 @@ pub(super) fn distribution(results: &Comparison, metric: &Metric) -> String {
         .label_style(FONT)
         .x_label_formatter(&|value| metric.number(*value))
         .draw()?;
+        let plane = chart.plotting_area();
         for &(variant, estimate) in &estimates {
-            let ((low, high), y, colour) =
-                (self::ends(estimate), row(variant), palette::series(variant));
-            let plane = chart.plotting_area();
-            plane.draw(&Rectangle::new(
-                [(low, y + 0.3), (high, y - 0.3)],
-                colour.mix(0.2).filled(),
-            ))?;
-            plane.draw(&PathElement::new(
-                [(estimate.mean, y + 0.4), (estimate.mean, y - 0.4)],
-                BLACK.stroke_width(2),
-            ))?;
+            let ((low, high), y) = (ends(estimate), row(variant));
+            let colour = palette::series(variant);
+            let band = [(low, y + 0.3), (high, y - 0.3)];
+            plane.draw(&Rectangle::new(band, colour.mix(0.2).filled()))?;
+            let stroke = [(estimate.mean, y + 0.4), (estimate.mean, y - 0.4)];
+            plane.draw(&PathElement::new(stroke, BLACK.stroke_width(2)))?;
             let (_, pixel) = chart.backend_coord(&(0.0, y));
             area.draw(&Text::new((variant + 1).to_string(), (14, pixel - 6), FONT))?;
         }
         for (run, sample) in samples {
             // Spread a little, so that equal values do not hide each other.
             let nudge = (run.seed % 5) as f64 * 0.1 - 0.2;
-            let (at, style) = (
-                (sample.value, row(run.variant) + nudge),
-                palette::series(run.variant).filled(),
-            );
+            let at = (sample.value, row(run.variant) + nudge);
+            let style = palette::series(run.variant).filled();
             match sample.at_least {
-                true => chart
-                    .plotting_area()
-                    .draw(&TriangleMarker::new(at, 6, style))?,
-                false => chart.plotting_area().draw(&Circle::new(at, 3, style))?,
+                true => plane.draw(&TriangleMarker::new(at, 6, style))?,
+                false => plane.draw(&Circle::new(at, 3, style))?,
             }
         }
         Ok(())
@@ -75,11 +67,9 @@ pub(super) fn distribution(results: &Comparison, metric: &Metric) -> String {
 pub(super) fn trade(results: &Comparison) -> Option<String> {
     let find = |key| results.metrics.iter().find(|metric| metric.key == key);
     let (across, up) = (find(NEEDLESS_ELECTIONS)?, find(FAILOVER)?);
-    let points = estimates(results, across)
-        .into_iter()
-        .filter_map(|(variant, x)| {
-            Some((variant, x, results.variants[variant].metrics.get(&up.key)?))
-        });
+    let points = results.estimates(across).filter_map(|(variant, x)| {
+        Some((variant, x, results.variants[variant].metrics.get(&up.key)?))
+    });
     let points = points.collect_vec();
     let width = reach(points.iter().map(|(_, x, _)| ends(x).1));
     let height = reach(points.iter().map(|(.., y)| ends(y).1));
@@ -107,26 +97,13 @@ pub(super) fn trade(results: &Comparison) -> Option<String> {
                 (palette::series(variant), ends(x), ends(y));
             plane.draw(&PathElement::new([(left, y.mean), (right, y.mean)], colour))?;
             plane.draw(&PathElement::new([(x.mean, bottom), (x.mean, top)], colour))?;
-            let number = Text::new(
-                (variant + 1).to_string(),
-                (8 + 14 * (variant as i32 % 2), -18),
-                FONT,
-            );
-            plane.draw(
-                &(EmptyElement::at((x.mean, y.mean))
-                    + Circle::new((0, 0), 6, colour.filled())
-                    + number),
-            )?;
+            let beside = (8 + 14 * (variant as i32 % 2), -18);
+            let number = Text::new((variant + 1).to_string(), beside, FONT);
+            let dot = Circle::new((0, 0), 6, colour.filled());
+            plane.draw(&(EmptyElement::at((x.mean, y.mean)) + dot + number))?;
         }
         Ok(())
     }))
-}
-
-fn estimates<'a>(results: &'a Comparison, metric: &Metric) -> Vec<(usize, &'a Estimate)> {
-    let variants = results.variants.iter().enumerate();
-    variants
-        .filter_map(|(index, variant)| Some((index, variant.metrics.get(&metric.key)?)))
-        .collect()
 }
 
 fn ends(estimate: &Estimate) -> (f64, f64) {

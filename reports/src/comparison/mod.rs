@@ -59,16 +59,10 @@ impl Page<'_> {
     /// The last axis goes across, and the others down.
     fn heat_map(&self, metric: &Metric) -> Vec<(String, Vec<HeatCell>)> {
         let (results, across) = (self.results, self.results.axes.len() - 1);
-        let means = results
-            .variants
-            .iter()
-            .filter_map(|variant| Some(variant.metrics.get(&metric.key)?.mean));
+        let means = results.estimates(metric).map(|(_, estimate)| estimate.mean);
         let (least, most) = means.minmax().into_option().unwrap_or_default();
-        let best = if metric.unit == Unit::Share {
-            most
-        } else {
-            least
-        };
+        let more_is_better = metric.unit == Unit::Share;
+        let best = if more_is_better { most } else { least };
         let cell = |variant: &Variant| {
             let estimate = variant.metrics.get(&metric.key);
             let heat = estimate.filter(|_| results.varies(metric));

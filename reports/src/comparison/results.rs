@@ -141,6 +141,12 @@ impl Metric {
 }
 
 impl Comparison {
+    /// With the variants that have one.
+    pub(crate) fn estimates(&self, metric: &Metric) -> impl Iterator<Item = (usize, &Estimate)> {
+        let variants = self.variants.iter().enumerate();
+        variants.filter_map(|(index, variant)| Some((index, variant.metrics.get(&metric.key)?)))
+    }
+
     /// Whether another variant is measurably better on this metric.
     pub(crate) fn is_beaten(&self, variant: usize, metric: &Metric) -> bool {
         (self.differences.iter()).any(|found| found.worse == variant && found.metric == metric.key)

@@ -1,5 +1,7 @@
 //! A comparison as CSV.
 
+use itertools::Itertools;
+
 use super::Comparison;
 
 /// A row for each variant and metric.
@@ -14,25 +16,21 @@ pub fn variants_csv(results: &Comparison) -> Vec<u8> {
         "measurably_worse",
     ]
     .map(String::from);
-    let rows = results
-        .variants
-        .iter()
-        .enumerate()
-        .flat_map(|(index, variant)| {
-            results.metrics.iter().filter_map(move |metric| {
-                let estimate = variant.metrics.get(&metric.key)?;
-                let cells = vec![
-                    metric.key.clone(),
-                    estimate.runs.to_string(),
-                    number(Some(estimate.mean)),
-                    number(estimate.low),
-                    number(estimate.high),
-                    estimate.at_least.to_string(),
-                    results.is_beaten(index, metric).to_string(),
-                ];
-                Some((index, cells))
-            })
-        });
+    let variants = results.variants.iter().enumerate();
+    let rows = variants.cartesian_product(&results.metrics);
+    let rows = rows.filter_map(|((index, variant), metric)| {
+        let estimate = variant.metrics.get(&metric.key)?;
+        let cells = vec![
+            metric.key.clone(),
+            estimate.runs.to_string(),
+            number(Some(estimate.mean)),
+            number(estimate.low),
+            number(estimate.high),
+            estimate.at_least.to_string(),
+            results.is_beaten(index, metric).to_string(),
+        ];
+        Some((index, cells))
+    });
     table(results, own.into(), rows)
 }
 

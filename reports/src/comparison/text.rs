@@ -1,6 +1,6 @@
 //! A comparison on the terminal.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::{Comparison, Metric};
 
@@ -21,10 +21,8 @@ pub fn text(results: &Comparison) -> String {
     let advice = &results.advice;
     lines.push(advice.headline.clone());
     if !advice.zoo_cfg.is_empty() {
-        lines.push(format!(
-            "\n    # zoo.cfg\n    {}\n",
-            advice.zoo_cfg.join("\n    ")
-        ));
+        let settings = advice.zoo_cfg.join("\n    ");
+        lines.push(format!("\n    # zoo.cfg\n    {settings}\n"));
     }
     lines.extend(advice.gains.iter().map(|gain| format!("  Gains  {gain}")));
     lines.extend(advice.costs.iter().map(|cost| format!("  Costs  {cost}")));
@@ -32,34 +30,23 @@ pub fn text(results: &Comparison) -> String {
         if advice.costs.is_empty() {
             lines.push("  Costs  nothing that this scenario measures".into());
         }
-        let as_good = advice
-            .as_good
-            .iter()
-            .map(|&variant| &results.variants[variant].label);
-        lines.extend(as_good.map(|label| format!("  Not measurably worse: {label}")));
-        lines.extend(
-            advice
-                .indifferent
-                .iter()
-                .map(|key| format!("  {key} makes no measurable difference.")),
-        );
+        for &variant in &advice.as_good {
+            let label = &results.variants[variant].label;
+            lines.push(format!("  Not measurably worse: {label}"));
+        }
+        for key in &advice.indifferent {
+            lines.push(format!("  {key} makes no measurable difference."));
+        }
     }
     lines.push(String::new());
-    lines.extend(
-        results
-            .caveats
-            .iter()
-            .map(|caveat| format!("Note: {caveat}")),
-    );
-    let complaints = results
-        .runs
-        .iter()
-        .filter_map(|run| Some((run, run.complaint.as_ref()?)));
-    lines.extend(
-        complaints
-            .take(5)
-            .map(|(run, why)| format!("  {} is {}: {why}", run.folder, run.verdict)),
-    );
+    for caveat in &results.caveats {
+        lines.push(format!("Note: {caveat}"));
+    }
+    let complaints = results.runs.iter().filter_map(|run| {
+        let why = run.complaint.as_ref()?;
+        Some(format!("  {} is {}: {why}", run.folder, run.verdict))
+    });
+    lines.extend(complaints.take(5));
     lines.push(format!(
         "Safety checks on {}, {} network: {}",
         results.version, results.network, results.verdict
@@ -72,45 +59,29 @@ fn table(results: &Comparison, variants: &[usize]) -> Vec<String> {
         let Some(estimate) = results.variants[variant].metrics.get(&metric.key) else {
             return "-".to_owned();
         };
-        let interval = metric
-            .interval(estimate)
-            .map(|interval| format!(" ({interval})"));
-        let mark = if results.is_beaten(variant, metric) {
-            " *"
-        } else {
-            ""
-        };
-        format!(
-            "{}{}{mark}",
-            metric.mean(estimate),
-            interval.unwrap_or_default()
-        )
+        let mut text = metric.mean(estimate);
+        if let Some(interval) = metric.interval(estimate) {
+            text += &format!(" ({interval})");
+        }
+        if results.is_beaten(variant, metric) {
+            text += " *";
+        }
+        text
     };
-    let labels = variants
-        .iter()
-        .map(|&variant| results.variants[variant].label.clone());
-    let mut rows = vec![[String::new()].into_iter().chain(labels).collect_vec()];
+    let label = |&variant: &usize| results.variants[variant].label.clone();
+    let mut rows = vec![chain([String::new()], variants.iter().map(label)).collect_vec()];
     for metric in &results.metrics {
         let label = format!("{}{}", if metric.is_part { "  " } else { "" }, metric.label);
-        rows.push(
-            [label]
-                .into_iter()
-                .chain(variants.iter().map(|&variant| cell(metric, variant)))
-                .collect(),
-        );
+        let cells = variants.iter().map(|&variant| cell(metric, variant));
+        rows.push(chain([label], cells).collect());
     }
-    let width = |column: usize| {
-        rows.iter()
-            .map(|row| row[column].chars().count())
-            .max()
-            .unwrap_or(0)
+    let pad = |(column, cell): (usize, &String)| {
+        let widths = rows.iter().map(|row| row[column].chars().count());
+        format!("{cell:0$}", widths.max().unwrap_or(0).min(200))
     };
     let line = |row: &Vec<String>| {
-        let mut cells = row
-            .iter()
-            .enumerate()
-            .map(|(column, cell)| format!("{cell:0$}", width(column).min(200)));
-        cells.join("  ").trim_end().to_owned()
+        let padded = row.iter().enumerate().map(pad).join("  ");
+        padded.trim_end().to_owned()
     };
     rows.iter().map(line).collect()
 }

@@ -141,10 +141,8 @@ impl Timeline {
                     .then(|| format!("election-{number}")),
             }
         };
-        self.add_row(
-            "Elections",
-            elections.iter().enumerate().map(mark).collect(),
-        );
+        let marks = elections.iter().enumerate().map(mark).collect();
+        self.add_row("Elections", marks);
     }
 
     pub(crate) fn add_roles(&mut self, roles: &Roles) {

@@ -1,5 +1,7 @@
 //! The few operations that contradict each other, on a time axis of their own.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::elections::words;
@@ -36,40 +38,29 @@ impl Operations {
             .filter(|operation| wanted.contains(&&operation.call.op));
         let shown = shown.collect_vec();
         // By rank, since the order of calls and replies is what matters, not their distance.
-        let instants = (shown.iter())
-            .flat_map(|operation| {
-                [
-                    operation.invoked,
-                    known_end(operation).unwrap_or(Micros::MAX),
-                ]
-            })
-            .sorted_unstable()
-            .dedup()
-            .collect_vec();
-        let percent = |at| {
-            let rank = instants.partition_point(|instant| *instant < at);
+        let span = |operation: &Operation| {
+            let end = known_end(operation).unwrap_or(Micros::MAX);
+            [operation.invoked, end]
+        };
+        let instants: BTreeSet<_> = shown.iter().copied().flat_map(span).collect();
+        let percent = |at: Micros| {
+            let rank = instants.range(..at).count();
             rank as f64 * 100.0 / (instants.len() - 1).max(1) as f64
         };
         let rows = shown.iter().map(|operation| {
             let (call, end) = (operation.call, known_end(operation));
-            let (left, right) = (
-                percent(operation.invoked),
-                percent(end.unwrap_or(Micros::MAX)),
-            );
-            let invoked = Clock::Run.instant(operation.invoked);
+            let [left, right] = span(operation).map(percent);
+            let mut time = Clock::Run.instant(operation.invoked);
+            if let Some(end) = end {
+                time += &format!(", for {}", words::duration(end - operation.invoked));
+            }
             Row {
                 id: call.op,
                 who: format!("client {} on node {}", call.client, call.node),
                 request: call.request.to_string(),
                 outcome: outcome(operation),
                 is_unknown: end.is_none(),
-                time: match end {
-                    Some(end) => format!(
-                        "{invoked}, for {}",
-                        words::duration(end - operation.invoked)
-                    ),
-                    None => invoked,
-                },
+                time,
                 place: format!("left:{left:.1}%;width:{:.1}%", right - left),
             }
         });

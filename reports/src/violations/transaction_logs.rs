@@ -70,12 +70,8 @@ impl<'h> TransactionLogs<'h> {
             let kept = held.into_iter().chain(readings.last()).copied();
             *readings = kept.dedup_by(|a, b| a.0 == b.0).collect();
         }
-        let disks = readings
-            .values()
-            .flatten()
-            .map(|(_, disk)| *disk)
-            .collect_vec();
-        let rows = rows(&disks, marked);
+        let disks = readings.values().flatten().map(|(_, disk)| *disk);
+        let rows = rows(&disks.collect_vec(), marked);
         (!readings.is_empty()).then_some(Self {
             marked,
             readings,

@@ -90,21 +90,13 @@ impl Episode {
             name(Pick::Follower, LEARNER),
             name(Pick::Follower, OTHER),
         ];
-        steps.extend(
-            [&self.divergence, &self.bare_quorum, &self.slowdown]
-                .into_iter()
-                .flatten()
-                .cloned(),
-        );
+        steps.extend(self.divergence.clone());
+        steps.extend(self.bare_quorum.clone());
+        steps.extend(self.slowdown.clone());
         steps.extend(self.trap.clone().map(Step::from));
         match self.divergence.is_empty() {
             true => steps.extend(self.disconnection.clone()),
-            false => steps.push(
-                Action::Heal {
-                    name: Some(DIVERGENCE.into()),
-                }
-                .into(),
-            ),
+            false => steps.push(heal(Some(DIVERGENCE))),
         }
         if self.quiet && self.divergence.is_empty() && self.disconnection.is_empty() {
             steps.push(write(LEADER, 3, true));
@@ -122,14 +114,9 @@ impl Episode {
             }
             _ => true,
         };
-        steps.extend(
-            self.fault
-                .iter()
-                .filter(can_be_done)
-                .chain(&self.restart)
-                .cloned(),
-        );
-        steps.push(Action::Heal { name: None }.into());
+        steps.extend(self.fault.iter().filter(can_be_done).cloned());
+        steps.extend(self.restart.clone());
+        steps.push(heal(None));
         steps.push(Action::wait_at_most(Span::millis(6000), Condition::Healthy, None).into());
         steps
     }
@@ -182,12 +169,10 @@ impl Draw {
 
     /// A fault that keeps a node from the others for certain.
     fn take_out(&mut self, who: &str) -> Option<Fault> {
-        Some(
-            match self.allowed(&[Kill, Kill, Kill, Stop, PowerLoss, Isolate])? {
-                Isolate => isolate(who),
-                kind => self.planner.fault(kind, Some(named(&[who]))),
-            },
-        )
+        match self.allowed(&[Kill, Kill, Kill, Stop, PowerLoss, Isolate])? {
+            Isolate => Some(isolate(who)),
+            kind => Some(self.planner.fault(kind, Some(named(&[who])))),
+        }
     }
 
     fn slowdown(&mut self) -> Vec<Step> {
@@ -223,21 +208,13 @@ impl Draw {
     fn trap(&mut self) -> Option<Action> {
         use Message::*;
         if self.allowed(&[TrapMessage, TrapMessage, TrapFile])? == TrapFile {
+            use Call::{Create, Rename, Sync, Truncate, Write};
             let (file, calls): (_, &[Call]) = self.one_of(&[
-                (
-                    FileKind::Log,
-                    &[
-                        Call::Create,
-                        Call::Write,
-                        Call::Sync,
-                        Call::Sync,
-                        Call::Truncate,
-                    ][..],
-                ),
-                (FileKind::Log, &[Call::Write, Call::Sync]),
-                (FileKind::Snapshot, &[Call::Create, Call::Write, Call::Sync]),
-                (FileKind::CurrentEpoch, &[Call::Sync, Call::Rename]),
-                (FileKind::AcceptedEpoch, &[Call::Sync, Call::Rename]),
+                (FileKind::Log, &[Create, Write, Sync, Sync, Truncate][..]),
+                (FileKind::Log, &[Write, Sync]),
+                (FileKind::Snapshot, &[Create, Write, Sync]),
+                (FileKind::CurrentEpoch, &[Sync, Rename]),
+                (FileKind::AcceptedEpoch, &[Sync, Rename]),
             ]);
             let node = named(&[self.one_of(&[LEARNER, LEARNER, LEARNER, LEADER])]);
             let when = self.one_of(&[Moment::Before, Moment::After]);
@@ -291,22 +268,14 @@ impl Draw {
             &NODES,
         ]);
         // Crashes are the faults that test what was stored, so they are half of all.
-        let crash = self
-            .chance(0.5)
-            .then(|| self.allowed(&[Kill, Kill, PowerLoss]))
-            .flatten();
-        let others: Vec<_> = self
-            .faults
-            .iter()
-            .copied()
-            .filter(|kind| ![TrapMessage, TrapFile].contains(kind))
-            .collect();
+        let crash = self.chance(0.5).then_some([Kill, Kill, PowerLoss]);
+        let crash = crash.and_then(|kinds| self.allowed(&kinds));
+        let mut others = self.faults.clone();
+        others.retain(|kind| ![TrapMessage, TrapFile].contains(kind));
         let fault = crash.or_else(|| self.allowed(&others)).map(|kind| {
             let is_single = matches!(kind, Partition | Block) || kind.is_outside_model();
-            self.planner.fault(
-                kind,
-                Some(named(if is_single { &victims[..1] } else { victims })),
-            )
+            let victims = if is_single { &victims[..1] } else { victims };
+            self.planner.fault(kind, Some(named(victims)))
         });
         let mut steps = Vec::from_iter(fault.map(|fault| Step::Fault(optional(fault))));
         if self.chance(0.6) {
@@ -314,13 +283,8 @@ impl Draw {
         }
         if self.chance(0.3) {
             let error = Some(self.one_of(&[DiskError::Eio, DiskError::Enospc]));
-            steps.push(
-                Action::Release {
-                    trap: TRAP.into(),
-                    error,
-                }
-                .into(),
-            );
+            let trap = TRAP.into();
+            steps.push(Action::Release { trap, error }.into());
         }
         steps.push(self.wait(if crash.is_some() { 0..=700 } else { 300..=2000 }));
         steps
@@ -331,12 +295,9 @@ impl Draw {
         if order == NODES {
             order.shuffle(&mut self.rng);
         }
+        let node = named(&order[..2]);
         let mut steps = vec![
-            Action::Start {
-                node: named(&order[..2]),
-                target: None,
-            }
-            .into(),
+            Action::Start { node, target: None }.into(),
             Action::wait_at_most(PATIENCE, Condition::Leader, None).into(),
         ];
         steps.extend(self.chance(0.6).then(|| write(order[0], 1, true)));
@@ -352,11 +313,8 @@ impl Draw {
     }
 
     fn allowed(&mut self, kinds: &[FaultKind]) -> Option<FaultKind> {
-        let allowed: Vec<_> = kinds
-            .iter()
-            .copied()
-            .filter(|kind| self.faults.contains(kind))
-            .collect();
+        let mut allowed = kinds.to_vec();
+        allowed.retain(|kind| self.faults.contains(kind));
         allowed.choose(&mut self.rng).copied()
     }
 
@@ -382,12 +340,8 @@ impl Draw {
 }
 
 fn named(names: &[&str]) -> Selector {
-    Selector(
-        names
-            .iter()
-            .map(|name| Pick::Name((*name).into()))
-            .collect(),
-    )
+    let picks = names.iter().map(|name| Pick::Name((*name).into()));
+    Selector(picks.collect())
 }
 
 fn name(role: Pick, name: &str) -> Step {
@@ -411,6 +365,11 @@ pub(super) fn write_on(node: Selector, count: u32, acknowledged: bool) -> Step {
         optional: true,
     }
     .into()
+}
+
+fn heal(name: Option<&str>) -> Step {
+    let name = name.map(String::from);
+    Action::Heal { name }.into()
 }
 
 fn isolate(node: &str) -> Fault {

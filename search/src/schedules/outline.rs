@@ -8,6 +8,8 @@ use zoobreak_workloads::Kind as WorkloadKind;
 
 use super::episode::{Draw, Episode, write_on};
 
+/// The faults that few runs leave out.
+const COMMON: [FaultKind; 3] = [FaultKind::Kill, FaultKind::TrapMessage, FaultKind::TrapFile];
 const SHORT_SESSION: Span = Span::millis(1000);
 /// Long enough for `ephemerals` to be sure that a short session must have expired.
 const CLOSING_CALM: Span = Span::millis(5000);
@@ -25,13 +27,8 @@ pub struct Outline {
 
 impl Outline {
     pub(super) fn draw(mut rng: ChaCha8Rng, allowed: &[FaultKind], reach: Reach) -> Self {
-        let is_common = |kind| {
-            matches!(
-                kind,
-                FaultKind::Kill | FaultKind::TrapMessage | FaultKind::TrapFile
-            )
-        };
-        let is_in = |kind: &FaultKind| rng.random_bool(if is_common(*kind) { 0.9 } else { 0.55 });
+        let chance = |kind: &FaultKind| if COMMON.contains(kind) { 0.9 } else { 0.55 };
+        let is_in = |kind: &FaultKind| rng.random_bool(chance(kind));
         let mut faults: Vec<_> = allowed.iter().copied().filter(is_in).collect();
         if faults.len() < 3 {
             faults = allowed.to_vec();
@@ -76,10 +73,9 @@ impl Outline {
     pub(super) fn mutated(&self, rng: ChaCha8Rng, reach: Reach) -> Self {
         let mut draw = Draw::new(rng, self.faults.clone(), reach);
         let mut child = self.clone();
-        child
-            .episodes
-            .iter_mut()
-            .for_each(|episode| episode.mutate(&mut draw));
+        for episode in &mut child.episodes {
+            episode.mutate(&mut draw);
+        }
         child
     }
 
@@ -118,10 +114,8 @@ impl Outline {
             faults,
             overlap: true,
         };
-        self.around(
-            vec![Action::wait_for(Span::millis(300)).into(), random.into()],
-            true,
-        )
+        let steps = vec![Action::wait_for(Span::millis(300)).into(), random.into()];
+        self.around(steps, true)
     }
 
     fn around(&self, mut steps: Vec<Step>, clients_start: bool) -> Scenario {

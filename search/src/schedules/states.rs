@@ -147,42 +147,25 @@ impl<'h> Watcher<'h> {
 
     /// How what a stopped node has stands to what it claims, and to what was committed.
     fn disk(&mut self, disk: &DiskState) {
-        let logged = disk
-            .log
-            .iter()
-            .map(|(_, last)| *last)
-            .max()
-            .unwrap_or_default();
-        let (kept, current) = (
-            logged.max(disk.snapshot.unwrap_or_default()),
-            disk.current_epoch.unwrap_or(0),
-        );
+        let ends = disk.log.iter().map(|(_, last)| *last);
+        let logged = ends.max().unwrap_or_default();
+        let kept = logged.max(disk.snapshot.unwrap_or_default());
+        let current = disk.current_epoch.unwrap_or(0);
         let committed_before = self.committed.range(..current).next_back();
         let committed_with = self.committed.get(&kept.epoch());
+        let is_between_epochs = disk.accepted_epoch > disk.current_epoch;
+        let is_behind = committed_before.is_some_and(|(_, last)| *last > kept);
+        let is_ahead = committed_with.is_some_and(|last| *last < kept);
         let traits = [
-            (
-                disk.accepted_epoch > disk.current_epoch,
-                "accepted a later epoch",
-            ),
-            (current > kept.epoch(), "logged nothing in its epoch"),
-            (
-                committed_before.is_some_and(|(_, last)| *last > kept),
-                "lacks an earlier epoch's commits",
-            ),
-            (
-                committed_with.is_some_and(|last| *last < kept),
-                "has an uncommitted tail",
-            ),
-            (disk.snapshot > Some(logged), "has a snapshot past its log"),
+            is_between_epochs.then_some("accepted a later epoch"),
+            (current > kept.epoch()).then_some("logged nothing in its epoch"),
+            is_behind.then_some("lacks an earlier epoch's commits"),
+            is_ahead.then_some("has an uncommitted tail"),
+            (disk.snapshot > Some(logged)).then_some("has a snapshot past its log"),
         ];
-        let traits: Vec<_> = traits
-            .into_iter()
-            .filter_map(|(holds, what)| holds.then_some(what))
-            .collect();
+        let traits = Vec::from_iter(traits.into_iter().flatten()).join(", ");
         // Apart from the fault, so that a rare disk stands out among the many pairs.
-        self.reached
-            .states
-            .insert(format!("{STOPPED}{}", traits.join(", ")));
+        self.reached.states.insert(format!("{STOPPED}{traits}"));
     }
 
     fn note(&mut self, state: String) {

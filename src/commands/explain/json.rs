@@ -30,18 +30,14 @@ pub(super) fn write(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
             "lines_not_understood": file.not_understood,
         })
     });
+    let explanation = &reading.explanation;
     let document = Document {
         lines: reading.lines(),
         lines_not_understood: reading.not_understood(),
         files: files.collect(),
         warnings: reading.warnings(),
-        elections: &reading.explanation.elections,
-        diagnoses: reading
-            .explanation
-            .diagnoses
-            .iter()
-            .map(diagnosis)
-            .collect(),
+        elections: &explanation.elections,
+        diagnoses: explanation.diagnoses.iter().map(diagnosis).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)

@@ -82,12 +82,8 @@ fn election(out: &mut impl Write, election: &Election) -> io::Result<()> {
 }
 
 fn diagnosis(out: &mut impl Write, diagnosis: &Diagnosis) -> io::Result<()> {
-    writeln!(
-        out,
-        "\nDiagnosis: {}\n  {}",
-        diagnosis.heading(),
-        diagnosis.finding
-    )?;
+    writeln!(out, "\nDiagnosis: {}", diagnosis.heading())?;
+    writeln!(out, "  {}", diagnosis.finding)?;
     if let Some(doubt) = &diagnosis.doubt {
         writeln!(out, "  {doubt}")?;
     }
@@ -95,11 +91,6 @@ fn diagnosis(out: &mut impl Write, diagnosis: &Diagnosis) -> io::Result<()> {
         let text = quote.text.replace('\n', "\n      ");
         writeln!(out, "    {}:{}\n      {text}", quote.file, quote.line)?;
     }
-    let kind = diagnosis.kind;
-    writeln!(
-        out,
-        "  Try: {}\n  Reproduce it: {}",
-        kind.advice(),
-        kind.command()
-    )
+    writeln!(out, "  Try: {}", diagnosis.kind.advice())?;
+    writeln!(out, "  Reproduce it: {}", diagnosis.kind.command())
 }

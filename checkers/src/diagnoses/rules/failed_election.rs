@@ -43,9 +43,7 @@ impl Judge {
                 blocked.quote.node
             );
             let notes = [blocked].into_iter().chain(expired);
-            return self
-                .found
-                .add(Kind::QuorumPort, Some(leader), finding, None, notes);
+            return self.report(Kind::QuorumPort, Some(leader), finding, None, notes);
         }
         let Some(sign) = expired.or(unanswered).or(too_slow) else {
             return;
@@ -72,7 +70,7 @@ impl Judge {
             None => None,
         };
         let notes = [expired, unanswered, too_slow].into_iter().flatten();
-        self.found.add(Kind::InitLimit, None, finding, doubt, notes);
+        self.report(Kind::InitLimit, None, finding, doubt, notes);
     }
 
     pub(super) fn long_wait(&mut self, election: &Election, context: &Context) {
@@ -102,10 +100,8 @@ impl Judge {
             _ => false,
         };
         if leader_stayed {
-            let own = before.filter(|note| note.quote.node == trigger.node);
-            let timeout = own
-                .into_iter()
-                .find(|note| note.clue == Clue::LostLeader(Loss::TimedOut));
+            let mut own = before.filter(|note| note.quote.node == trigger.node);
+            let timeout = own.find(|note| note.clue == Clue::LostLeader(Loss::TimedOut));
             let lapse = timeout.or(dropped).filter(|_| {
                 trigger.cause != Cause::StillLooking && trigger.cause != Cause::SteppedDown
             });
@@ -118,8 +114,7 @@ impl Judge {
                     .is_none()
                     .then_some("It may have hung rather than been cut off.");
                 let notes = lapse.into_iter().chain(backoff).chain(channels);
-                self.found
-                    .add(Kind::NodeCutOff, Some(trigger.node), finding, doubt, notes);
+                self.report(Kind::NodeCutOff, Some(trigger.node), finding, doubt, notes);
             }
             return;
         }
@@ -139,12 +134,7 @@ impl Judge {
         let doubt = (!context.voters.is_subset(context.logged)).then_some(
             "Without their logs, the others may be down, or may have a leader that this node cannot reach.",
         );
-        self.found.add(
-            Kind::NoMajority,
-            None,
-            finding,
-            doubt,
-            [backoff].into_iter().chain(channels),
-        );
+        let notes = [backoff].into_iter().chain(channels);
+        self.report(Kind::NoMajority, None, finding, doubt, notes);
     }
 }

@@ -56,23 +56,17 @@ impl Judge {
             let doubt = fsync.is_none().then_some(
                 "No log here warns of an fsync, which needs over 1 s. A slow link looks the same.",
             );
-            self.found
-                .add(Kind::SlowFsync, None, finding, doubt, notes.chain(fsync));
-            if let Some(
-                note @ Note {
-                    clue: Clue::SlowFsync(took),
-                    ..
-                },
-            ) = fsync
+            self.report(Kind::SlowFsync, None, finding, doubt, notes.chain(fsync));
+            if let Some(note) = fsync
+                && let Clue::SlowFsync(took) = note.clue
             {
-                self.passing_stall(*took, note, context);
+                self.passing_stall(took, note, context);
             }
         } else {
             let finding = format!("Leader {leader} heard nothing from a quorum for {limit}.");
             let doubt =
                 "Its followers may have hung instead, or only their side of the link failed.";
-            self.found
-                .add(Kind::Partition, Some(leader), finding, Some(doubt), notes);
+            self.report(Kind::Partition, Some(leader), finding, Some(doubt), notes);
         }
     }
 
@@ -111,13 +105,8 @@ impl Judge {
                     "Without its log, a partition, a hung process and a failed host look the same."
                 }
             };
-            return self.found.add(
-                Kind::LeaderSilent,
-                leader,
-                silence,
-                Some(doubt),
-                timeouts.iter().copied(),
-            );
+            let notes = timeouts.iter().copied();
+            return self.report(Kind::LeaderSilent, leader, silence, Some(doubt), notes);
         };
         let (node, woke) = (reaction.quote.node, reaction.quote.at);
         let burst = [reaction]
@@ -126,24 +115,17 @@ impl Judge {
             .collect_vec();
         let has = |wanted: fn(Clue) -> bool| burst.iter().copied().find(|note| wanted(note.clue));
         let stepped_down = has(|clue| clue == Clue::QuorumLost);
+        let unanswered = has(|clue| matches!(clue, Clue::Backoff(wait) if wait >= UNANSWERED));
+        let in_time = woke <= at + BURST + context.limits.sync().unwrap_or(SAMPLE_SYNC_LIMIT) / 2;
         // A process that wakes finds its followers' farewells waiting, so its reads do not time out.
-        let cut_off = has(|clue| clue == Clue::LearnerTimedOut)
-            .or(has(
-                |clue| matches!(clue, Clue::Backoff(wait) if wait >= UNANSWERED),
-            ))
-            .filter(|_| {
-                woke <= at + BURST + context.limits.sync().unwrap_or(SAMPLE_SYNC_LIMIT) / 2
-            });
-        let notes = timeouts
-            .iter()
-            .copied()
-            .chain([cut_off.unwrap_or(reaction)])
-            .chain(stepped_down);
+        let unheard = has(|clue| clue == Clue::LearnerTimedOut);
+        let cut_off = unheard.or(unanswered).filter(|_| in_time);
+        let sign = cut_off.unwrap_or(reaction);
+        let notes = timeouts.iter().copied().chain([sign]).chain(stepped_down);
         if cut_off.is_some() {
             let finding = format!("{silence} It was running, and heard nothing from them either.");
             if election.outcome != ElectionEnd::NoQuorum || stepped_down.is_some() {
-                self.found
-                    .add(Kind::Partition, leader, finding, None, notes);
+                self.report(Kind::Partition, leader, finding, None, notes);
             }
             return;
         }
@@ -153,14 +135,8 @@ impl Judge {
             words::duration(late)
         );
         let doubt = "Logs do not tell a GC pause from a stopped process or a frozen VM.";
-        let pause = has(|clue| matches!(clue, Clue::Paused(_)));
-        self.found.add(
-            Kind::LeaderHung,
-            leader,
-            finding,
-            Some(doubt),
-            notes.chain(pause),
-        );
+        let notes = notes.chain(has(|clue| matches!(clue, Clue::Paused(_))));
+        self.report(Kind::LeaderHung, leader, finding, Some(doubt), notes);
         self.hangs.push_back((node, at..=woke + BURST));
         if let Some(limit) = context.limits.sync() {
             self.passing_stall(limit + late, reaction, context);
@@ -175,7 +151,7 @@ impl Judge {
                 words::duration(stall),
                 limit("syncLimit", context.limits.sync()),
             );
-            self.found.add(Kind::SyncLimit, None, finding, None, [note]);
+            self.report(Kind::SyncLimit, None, finding, None, [note]);
         }
     }
 }

@@ -3,17 +3,17 @@
 mod failed_election;
 mod lost_leader;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 use zoobreak_history::{Micros, NodeId};
 
-use super::diagnosis::Diagnoses;
 use super::{Clue, Diagnosis, Kind, Note};
 use crate::elections::{Election, ElectionEnd, words};
 use crate::metrics::Limits;
 
+const MAX_QUOTES: usize = 8;
 const SECOND: Micros = 1_000_000;
 /// This many leaders lost within an hour are frequent. A rolling restart loses one or two.
 const FREQUENT: usize = 3;
@@ -53,7 +53,8 @@ fn limit(name: &str, value: Option<Micros>) -> String {
 
 #[derive(Default)]
 pub(super) struct Judge {
-    found: Diagnoses,
+    /// One diagnosis for each kind and node, however often it is found.
+    found: BTreeMap<(Kind, Option<NodeId>), Diagnosis>,
     /// The last few leaders lost: when, and a line that shows it.
     losses: VecDeque<(Micros, Option<Note>)>,
     /// Nodes and times at which the whole process stood still, and an fsync with it.
@@ -77,11 +78,8 @@ impl Judge {
     pub(super) fn lines(&mut self, notes: &[Note]) {
         for note in notes {
             let (at, node) = (note.quote.at, note.quote.node);
-            while self
-                .hangs
-                .pop_front_if(|(_, times)| *times.end() < at)
-                .is_some()
-            {}
+            let is_over = |(_, times): &mut (NodeId, RangeInclusive<Micros>)| *times.end() < at;
+            while self.hangs.pop_front_if(is_over).is_some() {}
             let (kind, finding, doubt) = match note.clue {
                 Clue::EpochFilesRefused => (
                     Kind::EpochFiles,
@@ -121,12 +119,41 @@ impl Judge {
                 ),
                 _ => continue,
             };
-            self.found.add(kind, Some(node), finding, doubt, [note]);
+            self.report(kind, Some(node), finding, doubt, [note]);
         }
     }
 
     pub(super) fn finish(self) -> Vec<Diagnosis> {
-        self.found.into_vec()
+        self.found.into_values().collect()
+    }
+
+    fn report<'n>(
+        &mut self,
+        kind: Kind,
+        node: Option<NodeId>,
+        finding: String,
+        doubt: Option<&str>,
+        notes: impl IntoIterator<Item = &'n Note>,
+    ) {
+        let diagnosis = self.found.entry((kind, node)).or_insert_with(|| Diagnosis {
+            kind,
+            node,
+            times: 0,
+            finding,
+            doubt: doubt.map(str::to_owned),
+            quotes: Vec::new(),
+        });
+        diagnosis.times += 1;
+        // The lines of the first few times show it as well as all would.
+        if diagnosis.times > 3 {
+            return;
+        }
+        for note in notes {
+            if diagnosis.quotes.len() < MAX_QUOTES && !diagnosis.quotes.contains(&note.quote) {
+                diagnosis.quotes.push(note.quote.clone());
+            }
+        }
+        diagnosis.quotes.sort_by_key(|quote| quote.at);
     }
 
     fn was_hung(&self, node: NodeId, at: Micros) -> bool {
@@ -152,9 +179,9 @@ impl Judge {
                  closed its connections: it was stopped, or crashed.",
                 words::duration(span)
             );
-            let notes = self.losses.iter().flat_map(|(_, note)| note);
-            self.found
-                .add(Kind::FrequentElections, None, finding, None, notes);
+            let notes = self.losses.iter().filter_map(|(_, note)| note.clone());
+            let notes = notes.collect_vec();
+            self.report(Kind::FrequentElections, None, finding, None, &notes);
         }
     }
 
@@ -167,21 +194,12 @@ impl Judge {
         let expired = expired
             .filter(|note| note.clue == Clue::SessionExpired)
             .collect_vec();
-        let refusing = refused
-            .clone()
-            .map(|note| note.quote.node)
-            .sorted()
-            .dedup()
-            .collect_vec();
+        let refusing: BTreeSet<_> = refused.clone().map(|note| note.quote.node).collect();
+        let sessions = words::count(expired.len(), "session");
         let findings = [
             (!refusing.is_empty())
                 .then(|| format!("{} turned clients away", words::nodes(refusing))),
-            (!expired.is_empty()).then(|| {
-                format!(
-                    "{} expired soon after",
-                    words::count(expired.len(), "session")
-                )
-            }),
+            (!expired.is_empty()).then(|| format!("{sessions} expired soon after")),
         ];
         let findings = findings.into_iter().flatten().join(", and ");
         if !findings.is_empty() {
@@ -190,8 +208,7 @@ impl Judge {
             let doubt = (!expired.is_empty())
                 .then_some("A session also expires when its client has stopped or hung.");
             let notes = refused.take(2).chain(expired.into_iter().take(2));
-            self.found
-                .add(Kind::ClientErrors, None, finding, doubt, notes);
+            self.report(Kind::ClientErrors, None, finding, doubt, notes);
         }
     }
 }

@@ -14,7 +14,7 @@ use super::sessions::{Origin, Sessions};
 use crate::database::Entry;
 use crate::defect::Defect;
 use crate::messages::Ticket;
-use crate::server::peer::{Outcome, Peer};
+use crate::server::peer::{OrGiveUp, Peer};
 
 /// Leaves room for the proposals in flight when an epoch's counter is about to run out.
 const LAST_COUNTER: u32 = u32::MAX - (1 << 20);
@@ -75,7 +75,7 @@ impl Broadcast {
         followers: &mut Followers,
         origin: Origin,
         packet: &Packet,
-    ) -> Outcome {
+    ) -> OrGiveUp {
         let unreadable = |error: DecodeError| format!("Unreadable {}: {error}", packet.kind);
         let mut data = Reader::new(packet.bytes());
         match packet.kind {
@@ -148,7 +148,7 @@ impl Broadcast {
     }
 
     /// Commits, in order, the proposals that a quorum has stored.
-    pub(super) fn commit(&mut self, peer: &mut Peer, followers: &Followers) -> Outcome {
+    pub(super) fn commit(&mut self, peer: &mut Peer, followers: &Followers) -> OrGiveUp {
         while let Some((_, zxid)) = self
             .storing
             .pop_front_if(|(ticket, _)| *ticket <= peer.out.stored)

@@ -6,7 +6,7 @@ use zoobreak_formats::quorum::{LearnerInfo, Packet, PacketKind};
 use zoobreak_formats::zxid;
 
 use crate::messages::Link;
-use crate::server::peer::{Outcome, Peer};
+use crate::server::peer::{OrGiveUp, Peer};
 use crate::settings::Settings;
 use crate::units::{Millis, Sid};
 
@@ -69,7 +69,7 @@ impl Follower {
         }
     }
 
-    pub(super) fn introduce(&mut self, settings: &Settings, packet: &Packet) -> Outcome {
+    pub(super) fn introduce(&mut self, settings: &Settings, packet: &Packet) -> OrGiveUp {
         let LearnerInfo { sid, .. } = packet.payload().map_err(|error| error.to_string())?;
         let member = settings.voters.contains(&sid) || settings.observers.contains(&sid);
         if !member || sid == settings.id {
@@ -133,7 +133,7 @@ pub(super) struct LockedOut(BTreeMap<Sid, Millis>);
 
 impl LockedOut {
     /// Makes way for a higher epoch, but only for a learner that persists, since that is an outage.
-    pub(super) fn review(&mut self, peer: &mut Peer, follower: &Follower, epoch: i64) -> Outcome {
+    pub(super) fn review(&mut self, peer: &mut Peer, follower: &Follower, epoch: i64) -> OrGiveUp {
         let (sid, accepted_epoch) = (follower.sid, follower.accepted_epoch);
         if accepted_epoch <= epoch {
             self.0.remove(&sid);

@@ -15,7 +15,7 @@ use zoobreak_formats::election::PeerState;
 use zoobreak_formats::quorum::{PROTOCOL_VERSION, Packet, PacketKind};
 use zoobreak_formats::{Jute, zxid};
 
-use super::peer::{Outcome, Peer};
+use super::peer::{OrGiveUp, Peer};
 use crate::defect::Defect;
 use crate::messages::{DiskOp, Effect, Link, LinkEvent};
 use crate::settings::Settings;
@@ -83,7 +83,7 @@ impl Leader {
         self.followers.len()
     }
 
-    pub(super) fn handle_time(&mut self, peer: &mut Peer) -> Outcome {
+    pub(super) fn handle_time(&mut self, peer: &mut Peer) -> OrGiveUp {
         let now = peer.now.monotonic;
         let late = self
             .followers
@@ -123,7 +123,12 @@ impl Leader {
         self.advance(peer)
     }
 
-    pub(super) fn handle_link(&mut self, peer: &mut Peer, link: Link, event: LinkEvent) -> Outcome {
+    pub(super) fn handle_link(
+        &mut self,
+        peer: &mut Peer,
+        link: Link,
+        event: LinkEvent,
+    ) -> OrGiveUp {
         let now = peer.now.monotonic;
         if let LinkEvent::Opened = event {
             self.followers.insert(link, Follower::new(now));
@@ -144,7 +149,7 @@ impl Leader {
         self.advance(peer)
     }
 
-    pub(super) fn handle_stored(&mut self, peer: &mut Peer) -> Outcome {
+    pub(super) fn handle_stored(&mut self, peer: &mut Peer) -> OrGiveUp {
         // As in ZooKeeper, a phase's initLimit starts once this node has stored its own part.
         if !matches!(self.phase, Phase::Established(_)) {
             self.deadline = peer.now.monotonic + peer.settings.init_limit;
@@ -152,7 +157,7 @@ impl Leader {
         self.advance(peer)
     }
 
-    pub(super) fn handle_own_request(&mut self, peer: &mut Peer, packet: &Packet) -> Outcome {
+    pub(super) fn handle_own_request(&mut self, peer: &mut Peer, packet: &Packet) -> OrGiveUp {
         if let Phase::Established(broadcast) = &mut self.phase {
             broadcast.handle_request(peer, &mut self.followers, Origin::Here, packet)?;
         }
@@ -168,7 +173,7 @@ impl Leader {
         }
     }
 
-    fn handle_packet(&mut self, peer: &mut Peer, link: Link, packet: &Packet) -> Outcome {
+    fn handle_packet(&mut self, peer: &mut Peer, link: Link, packet: &Packet) -> OrGiveUp {
         let follower = self.followers.get_mut(&link).expect("the caller found it");
         match (packet.kind, follower.stage, &mut self.phase) {
             (PacketKind::FollowerInfo | PacketKind::ObserverInfo, Stage::Connected, _) => {
@@ -202,7 +207,7 @@ impl Leader {
     }
 
     /// Does whatever has become possible.
-    fn advance(&mut self, peer: &mut Peer) -> Outcome {
+    fn advance(&mut self, peer: &mut Peer) -> OrGiveUp {
         if let Phase::Established(broadcast) = &mut self.phase {
             broadcast.commit(peer, &self.followers)?;
         } else if peer.out.disk_is_idle() {
@@ -253,7 +258,7 @@ impl Leader {
         self.deadline = peer.now.monotonic + peer.settings.tick.div_ceil(2);
     }
 
-    fn advance_followers(&mut self, peer: &mut Peer) -> Outcome {
+    fn advance_followers(&mut self, peer: &mut Peer) -> OrGiveUp {
         let start = zxid::new(self.epoch, 0);
         let established = matches!(self.phase, Phase::Established(_));
         for (&link, follower) in &mut self.followers {
@@ -295,7 +300,7 @@ fn supporters(peer: &Peer, followers: &Followers, stage: Stage) -> Vec<Sid> {
 }
 
 /// The election only suggests a leader. This makes sure that its history is a quorum's newest.
-fn refuse_if_ahead(peer: &Peer, current_epoch: i64, last_zxid: i64) -> Outcome {
+fn refuse_if_ahead(peer: &Peer, current_epoch: i64, last_zxid: i64) -> OrGiveUp {
     let own = (peer.epochs.current, peer.db.last_zxid());
     if (current_epoch, last_zxid) <= own || peer.settings.has(Defect::VoteIgnoresZxid) {
         return Ok(());
