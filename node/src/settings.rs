@@ -20,6 +20,7 @@ pub(crate) struct Settings {
     /// The members, as votes and NEWLEADER carry them.
     pub(crate) membership: String,
     pub(crate) standalone: bool,
+    pub(crate) leader_serves: bool,
     pub(crate) tick: Millis,
     pub(crate) init_limit: Millis,
     pub(crate) sync_limit: Millis,
@@ -146,6 +147,7 @@ fn protocol_settings(
         observers: ids(true),
         membership,
         standalone,
+        leader_serves: standalone || text(cfg, "leaderServes") != Some("no"),
         tick,
         init_limit: limit("initLimit")?,
         sync_limit: limit("syncLimit")?,

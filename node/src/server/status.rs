@@ -8,9 +8,9 @@ use super::peer::Peer;
 
 const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-zoobreak, built-in node");
 
-/// `None` while the node elects or synchronises.
+/// `None` while the node elects or synchronises, and on a leader that takes no clients.
 pub(super) fn mode(peer: &Peer, leader: Option<&Leader>) -> Option<Mode> {
-    peer.clients.are_served().then(|| match leader {
+    peer.clients.are_welcome().then(|| match leader {
         _ if peer.settings.standalone => Mode::Standalone,
         _ if peer.settings.is_observer() => Mode::Observer,
         Some(_) => Mode::Leader,

@@ -41,6 +41,7 @@ fn settings(voters: Sid, observers: Sid, defect: Option<Defect>) -> Settings {
         max_notification_interval: 800,
         snap_count: 1000,
         commit_log_count: 500,
+        leader_serves: true,
         defect,
     }
 }

@@ -49,6 +49,8 @@ enum Step {
 pub(super) struct Clients {
     /// While serving, the least zxid that replies show: on a leader, the start of its epoch.
     zxid_floor: Option<i64>,
+    /// On a leader with `leaderServes=no`.
+    turned_away: bool,
     clients: BTreeMap<Conn, Client>,
     by_session: BTreeMap<i64, Conn>,
     watches: Watches,
@@ -65,6 +67,7 @@ impl Clients {
     pub(super) fn new(settings: &Settings, now: Time) -> Self {
         Self {
             zxid_floor: None,
+            turned_away: false,
             clients: BTreeMap::new(),
             by_session: BTreeMap::new(),
             watches: Watches::default(),
@@ -78,6 +81,10 @@ impl Clients {
 
     pub(super) fn are_served(&self) -> bool {
         self.zxid_floor.is_some()
+    }
+
+    pub(super) fn are_welcome(&self) -> bool {
+        self.are_served() && !self.turned_away
     }
 
     pub(super) fn count(&self) -> usize {
@@ -96,11 +103,17 @@ impl Clients {
         self.zxid_floor = Some(zxid_floor);
     }
 
+    pub(super) fn start_leading(&mut self, epoch_start: i64) {
+        self.start_serving(epoch_start);
+        self.turned_away = !self.settings.leader_serves;
+    }
+
     pub(super) fn stop_serving(&mut self, out: &mut Outbox) {
         while let Some((&conn, _)) = self.clients.first_key_value() {
             self.disconnect(conn, out);
         }
         self.zxid_floor = None;
+        self.turned_away = false;
         self.for_leader.clear();
         self.syncs.clear();
         self.active.clear();
@@ -147,7 +160,7 @@ impl Clients {
         let read_only = request.read_only.map(|_| false);
         let hasty = self.settings.has(Defect::ServeStaleSession) && db.tree.has_session(session);
         let own_zxid = self.visible_zxid(db);
-        if !self.are_served() {
+        if !self.are_welcome() {
             return self.disconnect(conn, out);
         }
         if last_zxid_seen > own_zxid && !hasty {

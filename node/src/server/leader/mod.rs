@@ -252,7 +252,7 @@ impl Leader {
         let sids = supporters(peer, &self.followers, Stage::Synced);
         peer.out.info(format!("Have quorum of supporters, sids: [{sids:?}]; starting up and setting last processed zxid: {start:#x}"));
         peer.apply_through(peer.db.last_zxid());
-        peer.clients.start_serving(start);
+        peer.clients.start_leading(start);
         peer.log_phase(PeerState::Leading, "broadcast");
         self.phase = Phase::Established(Broadcast::new(peer, self.epoch));
         self.deadline = peer.now.monotonic + peer.settings.tick.div_ceil(2);
