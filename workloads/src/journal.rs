@@ -6,6 +6,8 @@ use std::rc::Rc;
 
 use zoobreak_history::{ClientId, NodeId, OpId, Recorder};
 
+use crate::Kind;
+
 /// What all clients of a run share.
 pub struct Journal {
     pub(crate) recorder: Recorder,
@@ -16,6 +18,8 @@ pub struct Journal {
     values: Cell<i64>,
     expiries: Cell<u64>,
     has_written: Cell<bool>,
+    /// For each kind, whether a server has acknowledged what its checks judge.
+    evidence: [Cell<bool>; Kind::ALL.len()],
 }
 
 impl Journal {
@@ -30,6 +34,7 @@ impl Journal {
             values,
             expiries,
             has_written: Cell::new(false),
+            evidence: Default::default(),
         })
     }
 
@@ -45,6 +50,15 @@ impl Journal {
     /// Whether any write has been acknowledged.
     pub fn has_written(&self) -> bool {
         self.has_written.get()
+    }
+
+    /// Whether each of the workload's checks has something to judge.
+    pub fn has_evidence_of(&self, workload: Kind) -> bool {
+        let has = |kind: Kind| self.evidence[kind as usize].get();
+        match workload {
+            Kind::Mixed => (Kind::ALL.iter()).all(|&kind| kind == Kind::Mixed || has(kind)),
+            kind => has(kind),
+        }
     }
 
     /// Above 0, and never the same twice in a run.
@@ -63,6 +77,10 @@ impl Journal {
 
     pub(crate) fn note_written(&self) {
         self.has_written.set(true);
+    }
+
+    pub(crate) fn note_evidence(&self, kind: Kind, acknowledged: bool) {
+        self.evidence[kind as usize].update(|had| had || acknowledged);
     }
 
     pub(crate) fn count_expiry(&self) {

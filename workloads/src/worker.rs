@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use zoobreak_history::{CreateMode, Failure, Outcome, Reply, Request, SessionId, Stat, paths};
 
 use crate::kinds::Memory;
-use crate::{Client, Load, Stopped};
+use crate::{Client, Kind, Load, Stopped};
 
 /// On average, for a client that roams.
 const MOVE_EVERY: Duration = Duration::from_secs(2);
@@ -30,6 +30,10 @@ pub(crate) enum Answer<T> {
 }
 
 impl<T> Answer<T> {
+    pub(crate) fn is_got(&self) -> bool {
+        matches!(self, Self::Got(_))
+    }
+
     pub(crate) fn map<U>(self, change: impl FnOnce(T) -> U) -> Answer<U> {
         match self {
             Self::Got(found) => Answer::Got(change(found)),
@@ -163,6 +167,11 @@ impl Worker {
 
     pub(crate) fn unique_value(&self) -> i64 {
         self.client.journal.unique_value()
+    }
+
+    /// For the operation that the checks of `kind` cannot do without.
+    pub(crate) fn note_evidence(&self, kind: Kind, acknowledged: bool) {
+        self.client.journal.note_evidence(kind, acknowledged);
     }
 
     pub(crate) fn any_key(&mut self) -> u32 {

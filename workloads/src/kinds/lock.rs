@@ -7,8 +7,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 use zoobreak_history::{CreateMode, Request, SessionId, paths};
 
-use crate::Stopped;
 use crate::worker::{Answer, Worker};
+use crate::{Kind, Stopped};
 
 const LOCK: &str = "/zoobreak/lock";
 const MEMBERS: &str = "/zoobreak/members";
@@ -101,8 +101,11 @@ async fn write_token(worker: &mut Worker, session: SessionId, own: &str) -> Resu
         value: paths::sequence(own).unwrap_or_default(),
         version: None,
     };
-    if let Answer::Missing = worker.call_in(session, request).await? {
+    let mut written = worker.call_in(session, request.clone()).await?;
+    if let Answer::Missing = written {
         worker.client.ensure(paths::FENCED).await?;
+        written = worker.call_in(session, request).await?;
     }
+    worker.note_evidence(Kind::Lock, written.is_got());
     Ok(())
 }

@@ -1,10 +1,10 @@
 //! Moves amounts between accounts, each transfer in one multi.
 
 use zoobreak_formats::client::MAX_REQUEST_BYTES;
-use zoobreak_history::{CreateMode, Request, paths};
+use zoobreak_history::{CreateMode, Outcome, Request, paths};
 
-use crate::Stopped;
 use crate::worker::{Answer, Worker};
+use crate::{Kind, Stopped};
 
 const OPENING_BALANCE: i64 = 100;
 /// Ample for the path, flags and ACL of one create.
@@ -30,7 +30,9 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
             Answer::Other => return Ok(()),
         }
     }
-    worker.call(Request::Multi(transfer.into())).await.map(drop)
+    let outcome = worker.call(Request::Multi(transfer.into())).await?;
+    worker.note_evidence(Kind::Multi, matches!(outcome, Outcome::Ok { .. }));
+    Ok(())
 }
 
 async fn open(worker: &mut Worker, accounts: u32) -> Result<(), Stopped> {

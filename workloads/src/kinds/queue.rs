@@ -2,8 +2,8 @@
 
 use zoobreak_history::{CreateMode, paths};
 
-use crate::Stopped;
 use crate::worker::{Answer, Worker};
+use crate::{Kind, Stopped};
 
 /// Producers hold back at about this length, which keeps listings short.
 const FULL: u32 = 16;
@@ -12,7 +12,8 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     let items = worker.list(paths::QUEUE, false).await?;
     if items.len() <= worker.client.below(FULL) as usize {
         let (path, value) = (format!("{}/item-", paths::QUEUE), worker.unique_value());
-        worker.create(&path, value, CreateMode::Sequential).await?;
+        let item = worker.create(&path, value, CreateMode::Sequential).await?;
+        worker.note_evidence(Kind::Queue, item.is_some());
         return Ok(());
     }
     // An item is passed over only if another consumer has it.

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use zoobreak_history::{Request, paths};
 
-use crate::Stopped;
 use crate::worker::{Answer, Worker};
+use crate::{Kind, Stopped};
 
 /// The last version that the client saw of each key.
 pub(super) type Versions = HashMap<u32, i32>;
@@ -22,7 +22,9 @@ pub(super) async fn round(worker: &mut Worker, versions: &mut Versions) -> Resul
                 let path = path.as_str().into();
                 worker.call(Request::Sync { path }).await?;
             }
-            worker.get(&path, false).await?.map(|(_, stat)| stat)
+            let read = worker.get(&path, false).await?;
+            worker.note_evidence(Kind::Register, read.is_got());
+            read.map(|(_, stat)| stat)
         }
     };
     match answer {

@@ -2,8 +2,8 @@
 
 use zoobreak_history::{CreateMode, paths};
 
-use crate::Stopped;
 use crate::worker::Worker;
+use crate::{Kind, Stopped};
 
 /// Per parent, so that no listing is huge.
 const BUCKET: i64 = 10_000;
@@ -11,6 +11,7 @@ const BUCKET: i64 = 10_000;
 pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     let value = worker.unique_value();
     let path = format!("{}/{}/{value}", paths::SET, value / BUCKET);
-    worker.create(&path, value, CreateMode::Persistent).await?;
+    let created = worker.create(&path, value, CreateMode::Persistent).await?;
+    worker.note_evidence(Kind::Set, created.is_some());
     Ok(())
 }

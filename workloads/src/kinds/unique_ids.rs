@@ -3,12 +3,14 @@
 use zoobreak_history::CreateMode;
 
 use crate::worker::Worker;
-use crate::{ROOT, Stopped};
+use crate::{Kind, ROOT, Stopped};
 
 pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     let path = format!("{ROOT}/ids/{}/id-", worker.any_key());
     let value = worker.unique_value();
-    if let Some(id) = worker.create(&path, value, CreateMode::Sequential).await?
+    let id = worker.create(&path, value, CreateMode::Sequential).await?;
+    worker.note_evidence(Kind::UniqueIds, id.is_some());
+    if let Some(id) = id
         && worker.client.below(10) > 0
     {
         worker.delete(&id).await?;

@@ -1,10 +1,10 @@
 //! Sets every kind of watch, and makes the changes that fire them.
 
 use rand::seq::IndexedRandom;
-use zoobreak_history::{CreateMode, Request};
+use zoobreak_history::{CreateMode, Outcome, Request};
 
 use crate::worker::{Answer, Worker};
-use crate::{ROOT, Stopped};
+use crate::{Kind, ROOT, Stopped};
 
 pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     let path = format!("{ROOT}/watch/{}", worker.any_key());
@@ -12,7 +12,8 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     let value = worker.unique_value();
     match worker.client.below(8) {
         0..4 => {
-            worker.get(&path, true).await?;
+            let watched = worker.get(&path, true).await?;
+            worker.note_evidence(Kind::Watch, watched.is_got());
         }
         4 | 5 => {
             if let Answer::Missing = worker.set(&path, value, None).await? {
@@ -32,7 +33,8 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
                 path: flag.as_str().into(),
                 watch: true,
             };
-            worker.call(awaited.clone()).await?;
+            let outcome = worker.call(awaited.clone()).await?;
+            worker.note_evidence(Kind::Watch, !matches!(outcome, Outcome::Unknown { .. }));
             if worker
                 .create(&flag, value, CreateMode::Persistent)
                 .await?
