@@ -26,6 +26,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    zoobreak_sandbox::signals::survive_file_size_limit();
     Cli::parse()
         .command
         .run()

@@ -8,6 +8,7 @@ use indicatif::ProgressBar;
 use itertools::Itertools;
 use zoobreak_harness::{Progress, Stop};
 use zoobreak_history::Micros;
+use zoobreak_sandbox::signals::keeping_hangups_ignored;
 
 /// A line on stderr. Where that is closed or full, `eprintln!` would panic and lose the results.
 pub(crate) fn say(line: impl AsRef<str>) {
@@ -53,10 +54,10 @@ impl Drop for Display {
     }
 }
 
-/// Ctrl-C and SIGTERM ask runs to stop, so that their results can still be written.
+/// Ctrl-C, SIGTERM and SIGHUP ask runs to stop, so that their results can still be written.
 pub(crate) fn stop_on_signal() -> Result<Stop> {
     let stop = Stop::default();
     let asked = stop.clone();
-    ctrlc::set_handler(move || asked.request())?;
+    keeping_hangups_ignored(|| ctrlc::set_handler(move || asked.request()))?;
     Ok(stop)
 }

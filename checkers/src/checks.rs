@@ -136,6 +136,6 @@ pub const CHECKERS: &[Checker] = &[
         name: "evidence",
         promise: "every step was done, and every fault and trap took effect",
         finds: Finds::Symptom,
-        judge: |run| Some(evidence::check(run.history)),
+        judge: |run| Some(evidence::check(run.info, run.history)),
     },
 ];

@@ -4,6 +4,7 @@ mod checks;
 mod contract;
 pub mod diagnoses;
 pub mod elections;
+mod gaps;
 pub mod linearizability;
 pub mod metrics;
 mod observed;

@@ -64,8 +64,10 @@ pub(crate) fn judge(
     measure: impl Fn(&Observed) -> Metrics,
 ) -> Results {
     let (mut checks, mut not_applicable) = (Vec::new(), Vec::new());
+    let gap = crate::gaps::find(run.info, run.history);
     for checker in checkers {
-        match unless_it_panics(|| (checker.judge)(run)).unwrap_or_else(Some) {
+        let judgement = unless_it_panics(|| (checker.judge)(run)).unwrap_or_else(Some);
+        match judgement.map(|judgement| gap.clone().map_or(judgement, Judgement::Unknown)) {
             Some(judgement) => checks.push(judgement.named(checker.name)),
             None => not_applicable.push(checker.name.into()),
         }

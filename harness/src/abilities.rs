@@ -1,8 +1,6 @@
 //! The one table that answers "can this be done here?". It finds out by trying, and changes nothing.
 
-use std::path::Path;
 use std::sync::OnceLock;
-use std::thread;
 
 use zoobreak_faults::{FaultKind, Need};
 use zoobreak_sandbox::Disk;
@@ -97,13 +95,13 @@ fn namespaces() -> Result<String, Error> {
     }
 }
 
-/// On a thread of its own, since the filter stays with the thread.
 fn file_calls() -> Result<String, Error> {
-    let attach = thread::spawn(|| Disk::new(Path::new("/proc"), |_| Ok(()))?.attach());
-    match attach.join().expect("attaching does not panic") {
+    match Disk::try_out() {
         Ok(()) => Ok("seccomp can intercept them".into()),
         Err(error) => Err(Error::Host(format!(
-            "seccomp user notification failed ({error}). It takes Linux 5.19 or later, and a container that allows seccomp(2)"
+            "a child's file call could not be intercepted ({error}). That takes Linux 5.19 or later, \
+             seccomp(2) and pidfd_getfd(2). In Docker, run the container with --cap-add SYS_PTRACE; \
+             elsewhere, check `sysctl kernel.yama.ptrace_scope`"
         ))),
     }
 }

@@ -43,7 +43,9 @@ pub(crate) async fn conduct(
     interrupted: impl Future,
 ) -> Result<()> {
     tokio::select! {
-        done = director.direct(cluster) => done?,
+        done = director.direct(cluster) => {
+            done.or_else(|failure| cluster.vouch_for_history().and(Err(failure)))?
+        }
         failure = cluster.heartbeat() => return Err(failure),
         _ = interrupted => cluster.narrator.doubt(Doubt::Interrupted),
     }

@@ -7,7 +7,7 @@ use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -16,6 +16,7 @@ use tokio::time::timeout;
 use zoobreak_history::{Micros, NodeId, Role, RunFolder};
 
 use crate::Error;
+use crate::cluster::load::awake;
 
 /// The subcommand under which this program must call [`crate::control`].
 pub const CONTROLLER_COMMAND: &str = "controller";
@@ -62,7 +63,7 @@ pub fn execute(
     let (sender, reports) = mpsc::channel();
     let following = follow(folder, stop, limit, sender);
     let output = beside(following, || reports.iter().for_each(on_progress))
-        .map_err(|error| Error::Host(format!("cannot run the controller: {error}")))?
+        .map_err(|error| Error::of_controller(&format!("cannot run the controller: {error}")))?
         .ok_or_else(|| Error::Host("the run hung, and was killed".into()))?;
     match String::from_utf8_lossy(&output.stderr).trim() {
         _ if output.status.success() => Ok(()),
@@ -70,8 +71,7 @@ pub fn execute(
             "the controller died ({})",
             output.status
         ))),
-        why if is_for_want_of_space(why) => Err(Error::DiskFull(why.to_owned())),
-        why => Err(Error::Host(why.to_owned())),
+        why => Err(Error::of_controller(why)),
     }
 }
 
@@ -86,8 +86,8 @@ async fn follow(
     command.arg("--").arg(folder.root());
     let mut child = spawn(command, Stdio::piped())?;
     let mut lines = BufReader::new(child.stdout.take().expect("stdout is piped")).lines();
-    let (began, mut silent_looks) = (Instant::now(), 0);
-    while silent_looks < SILENT_LOOKS && began.elapsed() < limit {
+    let (began, mut silent_looks) = (awake(), 0);
+    while silent_looks < SILENT_LOOKS && awake() - began < limit {
         child.stdin.take_if(|_| stop.is_requested());
         match timeout(LOOK_EVERY, lines.next_line()).await {
             Ok(Ok(Some(line))) => {
@@ -133,13 +133,6 @@ fn beside<T: Send>(
         meanwhile();
         working.join().expect("following a child does not panic")
     })
-}
-
-fn is_for_want_of_space(message: &str) -> bool {
-    let errors = [libc::ENOSPC, libc::EDQUOT].map(io::Error::from_raw_os_error);
-    errors
-        .iter()
-        .any(|error| message.contains(&error.to_string()))
 }
 
 /// Tries them once, and says why not.

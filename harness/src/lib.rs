@@ -6,6 +6,7 @@
 mod abilities;
 mod cluster;
 mod controller;
+mod exhaustion;
 mod launcher;
 mod nemeses;
 mod network;

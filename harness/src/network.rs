@@ -86,10 +86,9 @@ impl NetworkKind {
 
     /// Moves this process to where the network can be built. Call it before any thread exists.
     pub(crate) fn enter(self) -> anyhow::Result<Runtime> {
-        if self == Self::Proxy {
-            zoobreak_sandbox::allow_more_open_files()
-                .context("cannot raise the limit on open files")?;
-        } else {
+        zoobreak_sandbox::allow_more_open_files()
+            .context("cannot raise the limit on open files")?;
+        if self != Self::Proxy {
             zoobreak_sandbox::become_init().context("cannot make namespaces")?;
         }
         Ok(Builder::new_current_thread().enable_all().build()?)

@@ -14,7 +14,8 @@ pub struct Recorder {
 }
 
 struct Sink {
-    file: BufWriter<File>,
+    /// `None` once the history was cut back.
+    file: Option<BufWriter<File>>,
     /// Kept for `flush`, so that the many callers of `record` need not handle it.
     error: Option<io::Error>,
 }
@@ -23,7 +24,7 @@ impl Recorder {
     /// Time 0 is now.
     pub fn new(file: File) -> Self {
         let sink = Sink {
-            file: BufWriter::with_capacity(1 << 16, file),
+            file: Some(BufWriter::with_capacity(1 << 16, file)),
             error: None,
         };
         Self {
@@ -43,24 +44,45 @@ impl Recorder {
             at: self.now(),
             event,
         };
-        let written = serde_json::to_writer(&mut sink.file, &entry)
-            .map_err(io::Error::from)
-            .and_then(|()| sink.file.write_all(b"\n"));
-        if let Err(error) = written {
+        if let Some(Err(error)) = sink.file.as_mut().map(|file| write_line(file, &entry)) {
             sink.error.get_or_insert(error);
         }
     }
 
     /// Hands buffered events to the kernel. Fails if any event was lost.
     pub fn flush(&self) -> io::Result<()> {
+        self.flushed_length().map(drop)
+    }
+
+    /// As [`Self::flush`], and returns a length to which the history can be cut back.
+    pub fn flushed_length(&self) -> io::Result<u64> {
         let mut sink = self.sink();
-        match sink.error.take() {
-            Some(error) => Err(error),
-            None => sink.file.flush(),
+        if let Some(error) = sink.error.take() {
+            return Err(error);
         }
+        let file = sink.file.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        file.flush()?;
+        Ok(file.get_ref().metadata()?.len())
+    }
+
+    /// Takes back what was recorded after `length`, and records nothing from now on. `last` ends
+    /// the history if there is room for it. The file must be open for appending.
+    pub fn cut_back(&self, length: u64, last: Event) -> io::Result<()> {
+        let Some(buffered) = self.sink().file.take() else {
+            return Ok(());
+        };
+        let (mut file, _unwritten) = buffered.into_parts();
+        file.set_len(length)?;
+        let (at, event) = (self.now(), last);
+        write_line(&mut file, &Entry { at, event })
     }
 
     fn sink(&self) -> MutexGuard<'_, Sink> {
         self.sink.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn write_line(file: &mut impl Write, entry: &Entry) -> io::Result<()> {
+    serde_json::to_writer(&mut *file, entry)?;
+    file.write_all(b"\n")
 }

@@ -40,6 +40,14 @@ pub struct RunInfo {
     pub schedule: serde_json::Value,
 }
 
+impl RunInfo {
+    /// With `leaderServes=no` the leader takes no client, and so cannot be read.
+    pub fn leader_serves(&self) -> bool {
+        let setting = self.settings.get("leaderServes");
+        setting.is_none_or(|value| value.trim() != "no")
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct NodeInfo {
     pub id: NodeId,

@@ -2,20 +2,23 @@
 //! It knows nothing of ZooKeeper, and holds all of the project's `unsafe`.
 
 mod disk;
+pub mod limits;
 mod namespaces;
 mod network;
 mod process;
 mod proxy;
 mod rules;
+pub mod signals;
 mod switch;
 mod tap;
 
 pub use disk::{Disk, FileCall, FileEvent, Moment};
+pub use limits::allow_more_open_files;
 pub use namespaces::{become_init, namespaces_allowed};
 pub use network::{
     CLIENTS, Effect, Flow, Gate, Host, Links, MONITOR, Mishaps, Network, Plan, Release, Rule,
     RuleId, Shaping, Traffic,
 };
-pub use process::{Process, Signal, allow_more_open_files, die_with_parent};
+pub use process::{Process, Signal, die_with_parent};
 pub use proxy::{Protocol, Proxy};
 pub use switch::Switch;

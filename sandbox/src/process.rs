@@ -8,7 +8,6 @@ use std::{fs, io, thread};
 
 use nix::errno::Errno;
 use nix::sys::prctl::set_pdeathsig;
-use nix::sys::resource::{Resource, getrlimit, setrlimit};
 pub use nix::sys::signal::Signal;
 use nix::sys::signal::kill;
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
@@ -71,6 +70,12 @@ impl Process {
             .is_some_and(|maps| maps.contains(name))
     }
 
+    /// Whether it can open next to no more files.
+    pub fn is_out_of_files(&self) -> bool {
+        let pid = *self.pid.lock().unwrap();
+        pid.is_some_and(|pid| crate::limits::has_last_descriptors(pid.as_raw() as u32))
+    }
+
     fn proc_file(&self, name: &str) -> Option<String> {
         let pid = (*self.pid.lock().unwrap())?;
         fs::read_to_string(format!("/proc/{pid}/{name}")).ok()
@@ -83,10 +88,4 @@ pub fn die_with_parent(command: &mut Command) {
     command.process_group(0);
     // SAFETY: prctl is async-signal-safe, and the closure does not allocate.
     unsafe { command.pre_exec(|| Ok(set_pdeathsig(Signal::SIGKILL)?)) };
-}
-
-/// For this process and its children. The usual 1,024 are too few for 500 clients behind proxies.
-pub fn allow_more_open_files() -> io::Result<()> {
-    let (_, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    Ok(setrlimit(Resource::RLIMIT_NOFILE, hard, hard)?)
 }

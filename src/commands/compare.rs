@@ -49,7 +49,7 @@ impl Compare {
         };
         let stop = progress::stop_on_signal()?;
         let has_java = plan.variants.iter().any(|variant| variant.spec.uses_java());
-        let pool = self.campaign.pool(&stop, if has_java { 1.0 } else { 2.0 });
+        let pool = self.campaign.pool(&stop, if has_java { 0.5 } else { 2.0 });
         let (runs, time) = plan.remaining(&folder)?;
         let expected = Duration::from_secs(
             (time.as_secs() / pool.jobs.min(runs.max(1)) as u64).next_multiple_of(10),

@@ -12,7 +12,7 @@ use zoobreak_history::{
 use super::ledger::{Answer, Ledger, Op};
 use crate::metrics::Limits;
 
-/// For the rounding of timers to ticks, and for a busy host.
+/// For a busy host.
 const GRACE: Micros = 1_000_000;
 
 #[derive(Default)]
@@ -107,7 +107,11 @@ impl<'h> Lifetimes<'h> {
         (heard.call.node == write.call.node && self.is_calm(heard.invoked, end)).then_some(end)
     }
 
-    /// Allows a second timeout, for a request that was still on its way.
+    /// Allows a second timeout, for a request that was still on its way, and a tick and a half: a
+    /// follower reports activity every half tick, and the leader rounds the expiry up to a tick.
+    ///
+    /// The grace begins with a write after all that, since a leader that was frozen until then has
+    /// had no moment in which to expire anything.
     pub(super) fn ended(&self, id: SessionId) -> Option<Ended<'h>> {
         let session = self.sessions.get(&id)?;
         let (given_up, timeout) = (session.given_up?, session.timeout?);
@@ -116,9 +120,11 @@ impl<'h> Lifetimes<'h> {
                 .get(writes.partition_point(|op| op.invoked < time))
                 .copied()
         };
+        let lifetime = 2 * timeout + self.tick.unwrap_or(0) * 3 / 2;
         let write = self.calm.iter().find_map(|writes| {
             let start = first_from(writes, given_up)?.returned();
-            first_from(writes, start.saturating_add(2 * timeout + GRACE))
+            let overdue = first_from(writes, start.saturating_add(lifetime))?.returned();
+            first_from(writes, overdue.saturating_add(GRACE))
         })?;
         Some(Ended {
             given_up,

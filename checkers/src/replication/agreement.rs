@@ -46,7 +46,11 @@ pub(crate) fn check(run: &Observed) -> Judgement {
             .iter()
             .find_map(|replica| holds_refused(replica, &refused)),
     );
-    let expected = 2 * run.info.nodes.len();
+    let (readable, which) = match (run.info.nodes.len(), run.info.leader_serves()) {
+        (all, true) => (all, "nodes"),
+        (all, false) => (all.saturating_sub(1), "nodes other than the leader"),
+    };
+    let expected = 2 * readable;
     match replicas.iter().filter(|replica| replica.settled).count() {
         _ if !witnesses.is_empty() => Judgement::Invalid(
             "the replicas do not all hold the committed tree".into(),
@@ -58,8 +62,7 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         _ => {
             let znodes = count(replicas[replicas.len() - 1].znodes.len(), "znode");
             Judgement::Valid(format!(
-                "all {} nodes held the same {znodes}, also after a restart",
-                run.info.nodes.len()
+                "all {readable} {which} held the same {znodes}, also after a restart"
             ))
         }
     }

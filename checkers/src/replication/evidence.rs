@@ -1,13 +1,14 @@
 //! `evidence`: whether the run did what its scenario says. It is never invalid.
 
 use itertools::Itertools;
-use zoobreak_history::{Doubt, Event, History, Phase};
+use zoobreak_history::{Doubt, Event, History, Phase, RunInfo};
 
 use super::examples;
 use crate::elections::words::count;
+use crate::gaps::scheduled_faults;
 use crate::verdict::Judgement;
 
-pub(crate) fn check(history: &History) -> Judgement {
+pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
     let doubts = history
         .entries
         .iter()
@@ -27,6 +28,9 @@ pub(crate) fn check(history: &History) -> Judgement {
         .count();
     let doubts: Vec<&str> = doubts.chain(cut_short).unique().collect();
     match (doubts.len(), faults.len()) {
+        (0, 0) if scheduled_faults(info).is_some_and(|faults| !faults.is_empty()) => {
+            Judgement::Valid("the duration ended before the scenario's first fault".into())
+        }
         (0, 0) => Judgement::Valid("every step was done; the scenario has no faults".into()),
         (0, _) if effective == 0 => Judgement::Unknown("no fault had any effect".into()),
         (0, all) => Judgement::Valid(format!(

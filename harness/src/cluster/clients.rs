@@ -8,13 +8,13 @@ use std::time::Duration;
 use anyhow::Result;
 use rand::Rng;
 use tokio::task::spawn_local;
-use tokio::time::timeout;
 use zoobreak_faults::{Concern, Condition, Span};
 use zoobreak_history::{CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, RunInfo};
 use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::{Client, Crowd, Journal, Load, ROOT, Route, Stopped};
 
-use super::{Cluster, Halt, StepResult};
+use super::load::fair_timeout;
+use super::{Cluster, Halt, Node, StepResult};
 use crate::settings::{CLIENT_PORT, host};
 
 /// Asked for, so that a step's session outlasts the scenario if `maxSessionTimeout` allows it.
@@ -63,6 +63,11 @@ impl Clients {
         if let Some(crowd) = self.dismiss() {
             crowd.stop().await;
         }
+    }
+
+    /// Whether they are at work, and have yet to do something that a check judges.
+    pub(crate) fn owe_evidence(&self) -> bool {
+        self.crowd.borrow().is_some() && !self.journal.has_evidence_of(self.load.kind)
     }
 
     /// Stops them where they stand.
@@ -159,9 +164,14 @@ impl Cluster {
         wanted: &str,
         work: impl AsyncFnOnce(&mut Client) -> Result<(), Stopped>,
     ) -> StepResult {
+        if self.shuns_clients(self.ensemble.node(node)) {
+            return Err(Halt::Stuck(format!(
+                "the scenario needs {wanted} on node {node}, which leads, and leaderServes is no"
+            )));
+        }
         let mut client = self.clients.take_scripted(node);
         let limit = limit.map_or_else(|| self.patience(), |limit| limit.0);
-        let done = timeout(limit, work(&mut client)).await;
+        let done = fair_timeout(limit, work(&mut client)).await;
         self.clients.scripted.borrow_mut().insert(node, client);
         done.map(drop).map_err(|_| {
             Halt::Stuck(format!(
@@ -176,13 +186,15 @@ impl Cluster {
         self.wait_until(Condition::Leader, &[], None).await?;
         self.narrator
             .note(format!("preload {znodes} znodes of {bytes} bytes"));
-        let leader = self
-            .ensemble
-            .leader()
-            .expect("just seen")
-            .machine
-            .monitor_address;
-        let loaded = zoobreak_workloads::preload(leader, znodes, bytes).await;
+        let takes_clients =
+            |node: &&Rc<Node>| node.role().is_serving() && !self.shuns_clients(node);
+        let serving = || self.ensemble.nodes().filter(takes_clients);
+        let purpose = "the preload waited for a node that takes clients";
+        self.wait(purpose, None, || serving().next().is_some())
+            .await?;
+        let node = serving().max_by_key(|node| node.role()).expect("just seen");
+        let address = node.machine.monitor_address;
+        let loaded = zoobreak_workloads::preload(address, znodes, bytes).await;
         loaded.map_err(|error| Halt::Stuck(format!("the preload failed: {error}")))
     }
 }

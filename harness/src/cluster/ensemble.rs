@@ -14,6 +14,7 @@ use zoobreak_sandbox::Network;
 use zoobreak_workloads::{Tree, TreeReader};
 
 use super::{Blueprint, Ending, Machine, Node, Traps};
+use crate::observers::Leaders;
 
 pub(crate) struct Ensemble {
     nodes: Vec<Rc<Node>>,
@@ -31,6 +32,7 @@ impl Ensemble {
         network: &Arc<dyn Network>,
         recorder: &Recorder,
         traps: &Traps,
+        leaders: Option<Leaders>,
     ) -> Result<Self> {
         let mut nodes = Vec::new();
         for (node, server) in blueprint.info.nodes.iter().zip(&blueprint.servers) {
@@ -40,6 +42,7 @@ impl Ensemble {
                 server.clone(),
                 node.observer,
                 recorder.clone(),
+                leaders.clone(),
             ));
         }
         Ok(Self {

@@ -1,5 +1,7 @@
-//! Time as an overloaded host delivers it, so that a starved ensemble is not called a stuck one.
+//! Time as an overloaded or frozen host delivers it,
+//! so that a starved ensemble is not called a stuck one.
 
+use std::cell::Cell;
 use std::time::Duration;
 use std::{fs, thread};
 
@@ -12,6 +14,24 @@ const MOST_STRETCH: f64 = 4.0;
 /// Beyond this, ZooKeeper's own timeouts may keep it from ever settling.
 const FAIR_STRETCH: f64 = 2.0;
 
+/// A thread that did not look at the clock for this long was frozen.
+const FROZEN_AFTER: Duration = Duration::from_secs(1);
+
+/// A clock that stands still while the run is frozen, as by SIGSTOP or `docker pause`. Each thread
+/// has its own, and must look at it several times a second.
+pub(crate) fn awake() -> Duration {
+    thread_local! {
+        static LAST_LOOK: Cell<(Instant, Duration)> = Cell::new((Instant::now(), Duration::ZERO));
+    }
+    let (then, mut awake) = LAST_LOOK.get();
+    let now = Instant::now();
+    if now - then < FROZEN_AFTER {
+        awake += now - then;
+    }
+    LAST_LOOK.set((now, awake));
+    awake
+}
+
 pub(crate) struct TimedOut {
     /// So much that the wait says nothing about the ensemble.
     pub host_overloaded: bool,
@@ -23,16 +43,15 @@ pub(crate) async fn fair_timeout<T>(
     work: impl Future<Output = T>,
 ) -> Result<T, TimedOut> {
     let expiry = async {
-        let (began, mut counted) = (Instant::now(), Duration::ZERO);
+        let (began, mut counted) = (awake(), Duration::ZERO);
         while counted < limit {
-            let nap = Instant::now();
+            let nap = awake();
             sleep(SAMPLE_EVERY).await;
-            counted += nap
-                .elapsed()
-                .div_f64((crowding() / NORMAL_CROWDING).clamp(1.0, MOST_STRETCH));
+            counted +=
+                (awake() - nap).div_f64((crowding() / NORMAL_CROWDING).clamp(1.0, MOST_STRETCH));
         }
         TimedOut {
-            host_overloaded: began.elapsed() > counted.mul_f64(FAIR_STRETCH),
+            host_overloaded: awake() - began > counted.mul_f64(FAIR_STRETCH),
         }
     };
     tokio::select! {

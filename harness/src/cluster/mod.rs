@@ -8,6 +8,7 @@ pub(crate) mod clock;
 mod conditions;
 mod ensemble;
 mod faults;
+mod host;
 pub(crate) mod load;
 mod machine;
 mod narrator;
@@ -27,7 +28,7 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::sleep;
 use zoobreak_faults::{Concern, Need, Sites};
-use zoobreak_history::{Doubt, Event, NodeId, Phase, RunFolder, RunInfo};
+use zoobreak_history::{Doubt, Event, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
 use zoobreak_workloads::Load;
 
@@ -42,6 +43,7 @@ use conditions::Mark;
 pub(crate) use conditions::poll;
 pub(crate) use ensemble::Ensemble;
 pub(crate) use faults::{Evidence, Faults, Sign, Struck};
+use host::HostWatch;
 pub(crate) use machine::{FileHook, Machine};
 use narrator::Narrator;
 pub(crate) use node::{Ending, Node};
@@ -88,7 +90,9 @@ pub(crate) struct Cluster {
     pub narrator: Narrator,
     pub timing: Timing,
     pub rng: RefCell<ChaCha8Rng>,
+    leader_serves: bool,
     tap: Tap,
+    host: HostWatch,
     /// How things stood when the latest fault began.
     mark: Cell<Mark>,
 }
@@ -112,7 +116,9 @@ impl Cluster {
         };
         let network_kind = NetworkKind::of_run(info)?;
         let network = (network_kind.start(plan).await).context("cannot make the network")?;
-        let ensemble = Ensemble::new(folder, &blueprint, &network, &recorder, &traps)
+        let timing = Timing::of(&info.settings)?;
+        let leaders = (!info.leader_serves()).then(|| tap.leaders.heard_within(timing.sync));
+        let ensemble = Ensemble::new(folder, &blueprint, &network, &recorder, &traps, leaders)
             .context("cannot make the nodes' folders")?;
         if let Some(sites) = &blueprint.distances {
             crate::network::set_distances(&*network, sites, &ensemble.ids());
@@ -122,7 +128,9 @@ impl Cluster {
             clients: Clients::new(info, blueprint.load, &*network, &narrator.recorder),
             faults: Faults::new(narrator.clone()),
             background: Background::new(narrator.clone()),
-            timing: Timing::of(&info.settings)?,
+            timing,
+            leader_serves: info.leader_serves(),
+            host: HostWatch::new(folder, info),
             rng: RefCell::new(zoobreak_faults::rng(info.seed, Concern::Aim)),
             mark: Cell::default(),
             ensemble,
@@ -138,11 +146,13 @@ impl Cluster {
     pub(crate) async fn heartbeat(&self) -> anyhow::Error {
         loop {
             sleep(HEARTBEAT).await;
+            // Looked at this often, the clock can tell a freeze from a wait.
+            load::awake();
+            if let Err(trouble) = self.vouch_for_history() {
+                return trouble;
+            }
             if let Some(failure) = self.background.take_failure() {
                 return failure;
-            }
-            if let Err(error) = self.narrator.recorder.flush() {
-                return anyhow::Error::from(error).context("cannot write the history");
             }
             self.ensemble.note_health();
             let nodes = self.ensemble.nodes();
@@ -176,6 +186,11 @@ impl Cluster {
         self.heal(|_| true).await
     }
 
+    /// Whether it leads, and by the settings takes no client.
+    pub(crate) fn shuns_clients(&self, node: &Node) -> bool {
+        !self.leader_serves && node.role() == Role::Leader
+    }
+
     /// Also ends the kills and pauses of nodes that are back.
     pub(crate) async fn start(&self, nodes: &[NodeId]) -> Result<()> {
         self.ensemble.start(nodes).await?;
@@ -185,6 +200,7 @@ impl Cluster {
 
     pub(crate) async fn shut_down(&self) -> Result<()> {
         let narrator = &self.narrator;
+        self.vouch_for_history()?;
         self.faults.stop_judging();
         narrator.record(Event::Phase(Phase::Stopping));
         self.traps.disarm_all();
@@ -203,6 +219,6 @@ impl Cluster {
             ));
         }
         narrator.record(Event::Phase(Phase::Finished));
-        (narrator.recorder.flush()).context("cannot write the history")
+        self.vouch_for_history()
     }
 }

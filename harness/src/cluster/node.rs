@@ -15,7 +15,7 @@ use zoobreak_history::{Doubt, Epoch, Event, Micros, NodeExit, NodeId, Recorder, 
 use zoobreak_sandbox::{Process, Signal};
 
 use super::Machine;
-use crate::observers::{last_error, read_disk};
+use crate::observers::{Leaders, last_error, read_disk};
 use crate::servers::{Instance, Server};
 
 const POLL_EVERY: Duration = Duration::from_millis(50);
@@ -37,6 +37,8 @@ pub(crate) struct Node {
     /// What its next life runs.
     pub server: RefCell<Rc<dyn Server>>,
     recorder: Recorder,
+    /// Only where a leader does not say that it is one.
+    leaders: Option<Leaders>,
     life: RefCell<Option<Rc<Life>>>,
     /// The latest sample, and when it was asked for.
     seen: Cell<(RoleSample, Micros)>,
@@ -59,6 +61,7 @@ impl Node {
         server: Rc<dyn Server>,
         is_observer: bool,
         recorder: Recorder,
+        leaders: Option<Leaders>,
     ) -> Rc<Self> {
         let id = machine.id;
         let seen = Cell::new((
@@ -77,6 +80,7 @@ impl Node {
             machine,
             server: RefCell::new(server),
             recorder,
+            leaders,
             life,
             seen,
             recorded,
@@ -197,10 +201,14 @@ impl Node {
     }
 
     async fn poll_role(&self, server: &dyn Server, life: &Life) {
+        let started = self.recorder.now();
         loop {
             let asked = self.recorder.now();
             if !life.paused.get() {
-                let sample = server.ask_role(&self.machine).await;
+                let mut sample = server.ask_role(&self.machine).await;
+                if let Some(leaders) = &self.leaders {
+                    sample.role = leaders.role(sample, started, self.recorder.now());
+                }
                 // A pause or a resume since the question makes the answer stale.
                 if asked >= self.seen.get().1 {
                     self.observe(sample, asked);

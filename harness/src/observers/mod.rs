@@ -3,11 +3,13 @@
 mod capture;
 mod decoder;
 mod disk;
+mod leaders;
 mod quorum;
 mod roles;
 mod tap;
 
 pub(crate) use decoder::Decoder;
 pub(crate) use disk::{last_error, read_disk};
+pub(crate) use leaders::Leaders;
 pub(crate) use roles::ask_role;
 pub(crate) use tap::Tap;

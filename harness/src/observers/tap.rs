@@ -14,6 +14,7 @@ use zoobreak_sandbox::{Flow, Traffic};
 
 use super::capture::Capture;
 use super::decoder::{Body, Decoder};
+use super::leaders::Leaders;
 use super::quorum::QuorumObserver;
 
 /// Being woken for every frame would cost the servers more than the decoding does. This is also
@@ -25,6 +26,7 @@ const BACKLOG: usize = 1 << 17;
 type Drops = Arc<Mutex<HashMap<NodeId, Micros>>>;
 
 pub(crate) struct Tap {
+    pub leaders: Leaders,
     thread: Mutex<Option<JoinHandle<io::Result<()>>>>,
     finishing: Arc<AtomicBool>,
     drops: Drops,
@@ -35,6 +37,7 @@ struct Reader {
     capture: Capture,
     decoders: HashMap<Flow, Decoder>,
     quorum: QuorumObserver,
+    leaders: Leaders,
     drops: Drops,
 }
 
@@ -46,7 +49,9 @@ impl Tap {
         let (sender, traffic) = mpsc::sync_channel(BACKLOG);
         let (finishing, drops) = (Arc::new(AtomicBool::new(false)), Drops::default());
         let capture = Capture::create(capture_path)?;
+        let leaders = Leaders::default();
         let reader = Reader {
+            leaders: leaders.clone(),
             recorder,
             capture,
             decoders: HashMap::new(),
@@ -59,6 +64,7 @@ impl Tap {
             .spawn(move || reader.run(&traffic, &flag))?;
         Ok((
             Self {
+                leaders,
                 thread: Mutex::new(Some(thread)),
                 finishing,
                 drops,
@@ -112,9 +118,13 @@ impl Reader {
                 Ok((_, Body::Notification(notification))) => {
                     Some(Event::Vote(vote(flow, &notification)))
                 }
-                Ok((kind, Body::Packet(packet))) => kind
-                    .and_then(|kind| self.quorum.packet(flow, kind, &packet, self.recorder.now()))
-                    .map(Event::Quorum),
+                Ok((kind, Body::Packet(packet))) => kind.and_then(|kind| {
+                    let now = self.recorder.now();
+                    self.leaders.packet(flow, kind, Zxid(packet.zxid), now);
+                    self.quorum
+                        .packet(flow, kind, &packet, now)
+                        .map(Event::Quorum)
+                }),
                 Err(error) => Some(Event::Doubt(Doubt::Observer(format!(
                     "the traffic from node {} to node {} on port {} could not be decoded: {error}",
                     flow.from, flow.to, flow.port
@@ -128,6 +138,7 @@ impl Reader {
 
     fn closed(&mut self, flow: Flow) {
         self.decoders.remove(&flow);
+        self.leaders.closed(flow);
         for event in self.quorum.closed(flow) {
             self.drops
                 .lock()

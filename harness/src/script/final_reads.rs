@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use itertools::Itertools;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 use zoobreak_history::{Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Round};
 use zoobreak_workloads::{Client, Route};
 
-use crate::cluster::load::{TimedOut, fair_timeout};
+use crate::cluster::load::{TimedOut, awake, fair_timeout};
 use crate::cluster::{Cluster, Ending, Node, StepResult, acknowledged_write, poll};
 
 /// As under a service manager, one more start is tried, in case an earlier fault was to blame.
@@ -24,6 +24,11 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>) -> StepResult {
     narrator.announce("healing everything, and reading each node".into());
     cluster.heal_everything().await?;
     let recovered = recover(cluster, Round::AfterHeal, cluster.patience()).await?;
+    if recovered == ensemble.ids() {
+        // At a low rate the scenario may have been too short. What still lacks, the checks say.
+        let gathered = poll(|| !cluster.clients.owe_evidence());
+        let _ = fair_timeout(cluster.patience(), gathered).await;
+    }
     cluster.clients.stop().await;
     read_replicas(cluster, Round::AfterHeal, &recovered).await;
     if recovered != ensemble.ids() {
@@ -43,7 +48,7 @@ async fn recover(cluster: &Cluster, round: Round, bound: Duration) -> StepResult
     let (ensemble, narrator) = (&cluster.ensemble, &cluster.narrator);
     ensemble.start(&ensemble.ids()).await?;
     let attempts = ensemble.nodes().map(async |node| -> StepResult<_> {
-        let began = narrator.now();
+        let began = awake();
         let failure = match fair_timeout(bound, commit_through(cluster, node)).await {
             Ok(failure) => failure?,
             Err(TimedOut { host_overloaded }) if host_overloaded => {
@@ -62,7 +67,7 @@ async fn recover(cluster: &Cluster, round: Round, bound: Duration) -> StepResult
         narrator.record(Event::Recovery(Box::new(Recovery {
             node: node.id,
             round,
-            waited: narrator.now() - began,
+            waited: (awake() - began).as_micros() as Micros,
             bound: bound.as_micros() as Micros,
             failure,
         })));
@@ -87,6 +92,7 @@ async fn commit_through(cluster: &Cluster, node: &Rc<Node>) -> StepResult<Option
                 client.close().await;
                 return Ok(None);
             }
+            () = commit_under(cluster, node) => return Ok(None),
             () = poll(|| !node.is_running()) => {}
         }
     }
@@ -96,19 +102,35 @@ async fn commit_through(cluster: &Cluster, node: &Rc<Node>) -> StepResult<Option
     )))
 }
 
+/// A leader that takes no client shows that it works by a write through any other node.
+async fn commit_under(cluster: &Cluster, leader: &Node) {
+    let journal = &cluster.clients.journal;
+    loop {
+        poll(|| cluster.shuns_clients(leader)).await;
+        let mut client = Client::new(journal, Route::Roaming, BARRIER_SESSION);
+        let written = acknowledged_write(&mut client, journal, "barrier").await;
+        client.close().await;
+        if written.is_ok() && cluster.shuns_clients(leader) {
+            return;
+        }
+    }
+}
+
 /// Reads until one reading is settled, or for as long as a recovery may take.
-async fn read_replicas(cluster: &Cluster, round: Round, nodes: &[NodeId]) {
-    let deadline = Instant::now() + cluster.patience();
-    let (trees, settled) = loop {
-        let out_of_time = Instant::now() >= deadline;
-        match cluster.ensemble.read_trees(nodes).await {
+async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
+    let deadline = awake() + cluster.patience();
+    let (nodes, trees, settled) = loop {
+        let out_of_time = awake() >= deadline;
+        let mut nodes = recovered.to_vec();
+        nodes.retain(|&id| !cluster.shuns_clients(cluster.ensemble.node(id)));
+        match cluster.ensemble.read_trees(&nodes).await {
             Ok(trees) => {
                 let settled = trees
                     .iter()
                     .flat_map(|tree| [tree.between.0, tree.between.1])
                     .all_equal();
                 if settled || out_of_time {
-                    break (trees, settled);
+                    break (nodes, trees, settled);
                 }
             }
             Err(error) if out_of_time => {

@@ -15,7 +15,7 @@ use zoobreak_faults::{Need, Scenario, Step};
 use zoobreak_history::{Event, Phase, RunInfo};
 use zoobreak_workloads::Load;
 
-use crate::cluster::load::measuring_load;
+use crate::cluster::load::{fair_timeout, measuring_load};
 use crate::cluster::{Blueprint, Cluster, Names, StepResult, poll};
 use crate::controller::Director;
 use crate::servers::{ServerOptions, Target};
@@ -88,7 +88,7 @@ impl Script {
         if self.scenario.start.is_none() {
             let written = poll(|| cluster.clients.journal.has_written());
             // An ensemble that takes no write is for the checks to judge.
-            let _ = timeout(cluster.patience(), written).await;
+            let _ = fair_timeout(cluster.patience(), written).await;
         }
     }
 }

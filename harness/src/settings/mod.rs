@@ -105,6 +105,8 @@ pub(crate) struct Timing {
     init: Duration,
     pub sync: Duration,
     connect: Duration,
+    /// The most that an observer sleeps before it looks for a leader, and before it dials one.
+    observer_delays: Duration,
 }
 
 impl Timing {
@@ -125,7 +127,14 @@ impl Timing {
         };
         let tick = Duration::from_millis(number("tickTime")?.into());
         let connect = Duration::from_millis(number(CONNECT_TIMEOUT)?.into());
+        // ZooKeeper takes its default for what is no number, and does not sleep for less than 1 ms.
+        let delay = |key: &str, default: i64| {
+            let millis = settings.get(key).and_then(|text| text.parse().ok());
+            Duration::from_millis(millis.unwrap_or(default).clamp(0, u32::MAX.into()) as u64)
+        };
         Ok(Self {
+            observer_delays: delay("observer.election.DelayMs", 200)
+                + delay("observer.reconnectDelayMs", 0),
             init: tick * number("initLimit")?,
             sync: tick * number("syncLimit")?,
             connect,
@@ -134,11 +143,33 @@ impl Timing {
 
     /// How long a sound ensemble may take to serve again, after being disturbed for `strain`.
     ///
-    /// That is time to boot; two elections that each run into every timeout; and the back-offs of
-    /// TCP and of the election, which double, and so grow with the disturbance up to their caps.
+    /// That is time to boot; two elections that each run into every timeout, and in which an
+    /// observer sleeps its longest; and the back-offs of TCP and of the election, which double,
+    /// and so grow with the disturbance up to their caps.
     pub(crate) fn recovery_bound(self, strain: Duration) -> Duration {
         let seconds = Duration::from_secs;
         let timeouts = (2 * (self.init + self.sync + self.connect)).min(seconds(600));
-        seconds(15) + timeouts + strain.min(seconds(120)) + (2 * strain).min(seconds(60))
+        let back_offs = strain.min(seconds(120)) + (2 * strain).min(seconds(60));
+        seconds(15) + timeouts + 2 * self.observer_delays + back_offs
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_recovery_bound_allows_for_an_observers_delays_in_two_elections() {
+        let bound = |election: &str, reconnect: &str| {
+            let given = Settings::from([
+                ("observer.election.DelayMs".into(), election.into()),
+                ("observer.reconnectDelayMs".into(), reconnect.into()),
+            ]);
+            let timing = Timing::of(&with_defaults(&given).unwrap()).unwrap();
+            timing.recovery_bound(Duration::ZERO).as_millis()
+        };
+        assert_eq!(bound("0", "-5"), 31_000);
+        assert_eq!(bound("soon", "late"), 31_400);
+        assert_eq!(bound("10000", "60000"), 171_000);
     }
 }

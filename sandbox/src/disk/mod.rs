@@ -6,6 +6,7 @@
 mod calls;
 mod ledger;
 mod seccomp;
+mod trial;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, mpsc};

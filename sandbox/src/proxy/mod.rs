@@ -64,7 +64,7 @@ async fn accept(listener: TcpListener, route: Route, shared: Arc<Shared>) {
     loop {
         match listener.accept().await {
             Ok((dialler, _)) => drop(tokio::spawn(relay::carry(dialler, route, shared.clone()))),
-            // Out of file descriptors, until some connection ends.
+            // Out of file descriptors, which `limits::is_out_of_files` tells the owner.
             Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
         }
     }

@@ -79,21 +79,30 @@ fn a_dead_session_must_end_once_one_leader_has_had_the_time() {
     script
         .session(1, SessionChange::Closed)
         .set(2, "/l", 1, 3, 1);
-    let later = |script: &mut Script, millis, zxid| {
+    let later = |script: &mut Script, millis: u64, zxid: i64| {
         script
-            .wait(millis)
+            .wait(millis - 1100)
             .set(2, "/l", 2, zxid, 2)
+            .wait(1100)
+            .set(2, "/l", 3, zxid + 1, 3)
             .list(2, "/l", &[FIRST], 2)
             .clone()
     };
+    let mut frozen = script.clone();
+    frozen.wait(30_000).set(2, "/l", 2, 4, 2);
+    frozen.list(2, "/l", &[FIRST], 2).passes(CHECK);
+    let just_over_two_timeouts = 1100 + 2010;
+    later(&mut script.clone(), just_over_two_timeouts, 4).passes(CHECK);
     later(&mut script.clone(), 4000, 4).fails(CHECK, "outlived");
     later(&mut script.clone(), 2000, 4).passes(CHECK);
     later(&mut script.clone(), 4000, Zxid::new(1, 1).0).passes(CHECK);
     later(fault(&mut script.clone()), 4000, 4).passes(CHECK);
     let stale_reader = 3;
     script
-        .wait(4000)
+        .wait(2900)
         .set(2, "/l", 2, 4, 2)
+        .wait(1100)
+        .set(2, "/l", 3, 5, 3)
         .list(stale_reader, "/l", &[FIRST], 2)
         .passes(CHECK);
 }

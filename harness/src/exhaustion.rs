@@ -1,0 +1,49 @@
+//! Naming the limit of the host that a run has met.
+//!
+//! The controller's failure arrives as text, in which the C library's words stand for the error.
+
+use std::io;
+
+use zoobreak_sandbox::limits;
+
+use crate::Error;
+
+impl Error {
+    /// From what the controller said when it failed.
+    pub(crate) fn of_controller(why: &str) -> Self {
+        if mentions(why, libc::ENOSPC) || mentions(why, libc::EDQUOT) {
+            return Self::DiskFull(why.into());
+        }
+        Self::Host(match remedy(why) {
+            Some(remedy) => format!("{why}. {remedy}"),
+            None => why.into(),
+        })
+    }
+
+    /// Whether the host has run out of something, so that a further run would fail as well.
+    pub fn is_exhaustion(&self) -> bool {
+        match self {
+            Self::Input(_) => false,
+            Self::Host(why) => remedy(why).is_some(),
+            Self::DiskFull(_) => true,
+        }
+    }
+}
+
+fn remedy(why: &str) -> Option<String> {
+    if mentions(why, libc::EMFILE) {
+        return Some(format!(
+            "The limit on open files is {}; raise it (ulimit -n), or use fewer --clients",
+            limits::most_open_files()
+        ));
+    }
+    let bytes = limits::most_file_bytes().filter(|_| mentions(why, libc::EFBIG))?;
+    Some(format!(
+        "The limit on file size is {} KiB; raise it (ulimit -f)",
+        bytes / 1024
+    ))
+}
+
+fn mentions(message: &str, errno: i32) -> bool {
+    message.contains(&io::Error::from_raw_os_error(errno).to_string())
+}
