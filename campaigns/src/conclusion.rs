@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result};
 use zoobreak_checkers::{Results, Verdict, check_run};
-use zoobreak_history::{History, RunFolder, RunInfo};
+use zoobreak_history::{Doubt, Event, History, RunFolder, RunInfo};
 use zoobreak_reports::run_report;
 
 const NO_PAGE: &str = "<!doctype html><title>No report</title>\
@@ -49,6 +49,11 @@ impl Checked {
         let excerpts = |witness: &_| zoobreak_logs::excerpts(&self.folder, &self.info, witness);
         let report = page(|| run_report(&self.info, &self.history, &self.results, excerpts));
         fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    pub(crate) fn was_interrupted(&self) -> bool {
+        let mut entries = self.history.entries.iter().rev();
+        entries.any(|entry| entry.event == Event::Doubt(Doubt::Interrupted))
     }
 
     /// Why it is not valid, in a line.

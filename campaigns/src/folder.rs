@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use itertools::Itertools;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use zoobreak_history::{FORMAT, FolderError, RunFolder};
@@ -159,6 +160,28 @@ impl CampaignFolder {
             })
         };
         whole.map(parse).collect()
+    }
+
+    /// The journal's runs. One that stood twice would count twice, or stand in for one that is lost.
+    pub(crate) fn read_runs<R: DeserializeOwned>(&self, number: fn(&R) -> usize) -> Result<Vec<R>> {
+        let runs = self.read_journal()?;
+        if let Some(twice) = runs.iter().map(number).duplicates().next() {
+            let journal = self.root.join(JOURNAL);
+            return Err(refuse(format!(
+                "{} has run {twice} more than once, which zoobreak never writes",
+                journal.display()
+            )));
+        }
+        Ok(runs)
+    }
+
+    /// The numbers of the runs whose folders have results.
+    pub(crate) fn checked_runs(&self) -> Vec<usize> {
+        let folders = fs::read_dir(self.root.join("runs")).into_iter().flatten();
+        let checked = (folders.flatten()).filter(|run| run.path().join(RESULTS).is_file());
+        checked
+            .filter_map(|run| run.file_name().to_str()?.parse().ok())
+            .collect()
     }
 
     pub(crate) fn open_journal(&self) -> Result<Journal> {

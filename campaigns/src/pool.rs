@@ -9,7 +9,7 @@ use std::{fs, io, thread};
 use anyhow::{Context, Result, bail};
 use zoobreak_checkers::Verdict;
 use zoobreak_harness::{Spec, Stop};
-use zoobreak_history::{Doubt, Event, RunFolder};
+use zoobreak_history::RunFolder;
 
 use crate::conclusion::Checked;
 
@@ -28,7 +28,7 @@ pub(crate) enum Attempt {
     Checked(Box<Checked>),
     /// Or hung, before any violation. It says nothing about the ensemble.
     Crashed(String),
-    /// By the user. Its folder is gone.
+    /// By the user, before any violation. Its folder is gone.
     Interrupted,
 }
 
@@ -87,15 +87,14 @@ impl Pool<'_> {
         let checked = catch_unwind(|| Checked::read(&folder));
         let checked = match (executed, checked) {
             (Ok(()), Ok(Ok(checked))) => checked,
-            (Err(error @ zoobreak_harness::Error::DiskFull(_)), _) => return Err(error.into()),
+            (Err(error), _) if error.is_exhaustion() => return Err(error.into()),
             // What was seen before the crash still happened.
             (Err(_), Ok(Ok(checked))) if checked.results.verdict == Verdict::Invalid => checked,
             (Err(error), _) => return Ok(Attempt::Crashed(error.to_string())),
             (_, Ok(Err(error))) => return Ok(Attempt::Crashed(format!("{error:#}"))),
             (_, Err(_)) => return Ok(Attempt::Crashed("reading the run crashed".into())),
         };
-        let mut events = checked.history.entries.iter().rev();
-        if events.any(|entry| entry.event == Event::Doubt(Doubt::Interrupted)) {
+        if checked.was_interrupted() && checked.results.verdict != Verdict::Invalid {
             return remove(path).map(|()| Attempt::Interrupted);
         }
         folder.write_results(&checked.results)?;

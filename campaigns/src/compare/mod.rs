@@ -148,7 +148,10 @@ impl Plan {
                 (run.verdict, run.complaint) = (results.verdict, checked.complaint());
                 run.version = Some(results.version.clone());
                 run.overloaded = results.metrics.host_was_overloaded();
-                run.samples = measures::samples(results);
+                // The figures of part of a scenario cannot be compared with those of the whole.
+                if !checked.was_interrupted() {
+                    run.samples = measures::samples(results);
+                }
             }
         }
         Ok(Some(run))
@@ -156,7 +159,7 @@ impl Plan {
 }
 
 fn finished_runs(folder: &CampaignFolder) -> Result<Vec<ComparedRun>> {
-    let runs: Vec<ComparedRun> = folder.read_journal()?;
+    let runs = folder.read_runs(|run: &ComparedRun| run.number)?;
     Ok(runs.into_iter().sorted_by_key(|run| run.number).collect())
 }
 

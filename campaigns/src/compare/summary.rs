@@ -15,8 +15,11 @@ use crate::statistics::{self, SHUFFLES};
 
 pub(super) fn summarise(plan: &Plan, runs: Vec<ComparedRun>) -> Result<Comparison> {
     let fits = |variant: &super::Variant| variant.values.len() == plan.axes.len();
-    let whole =
-        plan.variants.iter().all(fits) && runs.iter().all(|run| run.variant < plan.variants.len());
+    let planned_runs = plan.repeat * plan.variants.len();
+    let is_planned = |run: &ComparedRun| {
+        run.variant < plan.variants.len() && (1..=planned_runs).contains(&run.number)
+    };
+    let whole = plan.variants.iter().all(fits) && runs.iter().all(is_planned);
     let Some(super::Variant { spec, .. }) = plan.variants.first().filter(|_| whole) else {
         let reason = "campaign.json and journal.jsonl do not belong together";
         return Err(refuse(reason.into()));
@@ -62,7 +65,6 @@ pub(super) fn summarise(plan: &Plan, runs: Vec<ComparedRun>) -> Result<Compariso
     });
     let differences = differences.collect_vec();
 
-    let planned_runs = plan.repeat * plan.variants.len();
     let missing = (runs.len() < planned_runs).then_some(Verdict::Unknown);
     let versions = runs.iter().filter_map(|run| run.version.as_ref());
     Ok(Comparison {

@@ -11,18 +11,19 @@ use zoobreak_harness::NetworkKind;
 use zoobreak_reports::nightly::{self, Nightly};
 
 use super::record::Record;
-use super::{Baseline, Plan, summary};
+use super::{Baseline, Plan, summary, tally};
 use crate::CampaignFolder;
 use crate::folder::{RESULTS, refuse};
 
-/// A file that a shard leaves once it has used its budget.
-pub(super) const FINISHED: &str = "finished";
 const MERGED: &str = "merge";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Shard {
     pub plan: Plan,
     pub finished: bool,
+    /// The least number of runs that it has done, once it is finished.
+    #[serde(default)]
+    pub runs: Option<usize>,
 }
 
 pub struct Shards {
@@ -45,10 +46,14 @@ impl Shards {
                 Some(MERGED) => folder.read_plan(MERGED)?,
                 _ => vec![Shard {
                     plan: Plan::read(&folder)?,
-                    finished: root.join(FINISHED).exists(),
+                    finished: tally::is_finished(&folder),
+                    runs: tally::stated(&folder),
                 }],
             };
-            for shard in found {
+            let journal = folder.read_runs(|record: &Record| record.run.number)?;
+            for mut shard in found {
+                shard.runs = (shard.finished)
+                    .then(|| tally::at_least(&shard.plan, shard.runs, &folder, &journal));
                 if let Some((why, other)) = shards
                     .values()
                     .find_map(|(known, path)| Some((mismatch(&known.plan, &shard.plan)?, path)))
@@ -59,14 +64,12 @@ impl Shards {
                         root.display()
                     )));
                 }
-                let finished = shard.finished;
-                shards
-                    .entry(shard.plan.shard.0)
-                    .or_insert((shard, root))
-                    .0
-                    .finished |= finished;
+                let (finished, runs) = (shard.finished, shard.runs);
+                let (known, _) = shards.entry(shard.plan.shard.0).or_insert((shard, root));
+                known.finished |= finished;
+                known.runs = known.runs.max(runs);
             }
-            for record in folder.read_journal::<Record>()? {
+            for record in journal {
                 homes.entry(record.run.number).or_insert(root.clone());
                 records.entry(record.run.number).or_insert(record);
             }

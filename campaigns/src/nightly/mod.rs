@@ -5,6 +5,7 @@ mod merge;
 mod plan;
 mod record;
 mod summary;
+mod tally;
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
@@ -57,7 +58,7 @@ impl Plan {
             Ok(Record::of(number, outline, &attempt))
         });
         if worked.is_ok() && !pool.stop.is_requested() && search.is_exhausted() {
-            folder.write(merge::FINISHED, "")?;
+            tally::mark_finished(folder)?;
         }
         let results = Shards::read(&[folder.root().into()])?.conclude(folder);
         worked.and(results)

@@ -63,6 +63,11 @@ impl Plan {
             .take(self.max_runs.unwrap_or(usize::MAX))
     }
 
+    pub(super) fn owns(&self, number: usize) -> bool {
+        let (index, count) = self.shard;
+        number.checked_rem(count) == index.checked_rem(count)
+    }
+
     pub(super) fn seed_of(&self, number: usize) -> u64 {
         self.spec
             .seed

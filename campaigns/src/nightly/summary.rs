@@ -153,7 +153,12 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
         _ => (records.iter().all(|record| record.meetings.is_empty()))
             .then(|| format!("no fault struck in any run{within}")),
     };
-    unfinished.into_iter().chain(too_little).collect()
+    let cut = (Some(counts.runs) < shard.runs)
+        .then(|| format!("the journal of {what} lacks runs that were done"));
+    [unfinished, cut, too_little]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn coverage(records: &[Record]) -> Coverage {

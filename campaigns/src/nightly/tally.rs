@@ -1,0 +1,54 @@
+//! How many runs a finished shard has done, so that a journal that was cut does not pass for whole.
+
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::de::IgnoredAny;
+
+use super::Plan;
+use super::record::Record;
+use crate::CampaignFolder;
+
+/// A file that a shard leaves once it has used its budget. It holds the number of its runs.
+const FINISHED: &str = "finished";
+/// Between a search's last run and its end, at most.
+const LAST_RECORD_TAKES: Duration = Duration::from_secs(1);
+
+pub(super) fn mark_finished(folder: &CampaignFolder) -> Result<()> {
+    let runs = folder.read_journal::<IgnoredAny>()?.len();
+    let runs = runs.max(stated(folder).unwrap_or(0));
+    folder.write(FINISHED, format!("{runs}\n"))
+}
+
+pub(super) fn is_finished(folder: &CampaignFolder) -> bool {
+    folder.root().join(FINISHED).exists()
+}
+
+/// The first release left the file empty.
+pub(super) fn stated(folder: &CampaignFolder) -> Option<usize> {
+    let text = fs::read_to_string(folder.root().join(FINISHED)).ok()?;
+    text.trim_start_matches('\u{feff}').trim().parse().ok()
+}
+
+/// The least that a finished shard has done, by all that the folder shows besides the journal.
+pub(super) fn at_least(
+    plan: &Plan,
+    stated: Option<usize>,
+    folder: &CampaignFolder,
+    records: &[Record],
+) -> usize {
+    let by_plan = || {
+        let own = records.iter().filter(|record| plan.owns(record.run.number));
+        let spent = own.clone().map(|record| record.run.ended_s);
+        let has_used_budget = spent.fold(0.0, f64::max)
+            >= plan.budget.saturating_sub(LAST_RECORD_TAKES).as_secs_f64();
+        match own.count() {
+            runs if has_used_budget || plan.max_runs.is_some_and(|most| runs >= most) => runs,
+            runs => runs + 1,
+        }
+    };
+    let folders = folder.checked_runs().into_iter();
+    let folders = folders.filter(|&number| plan.owns(number)).count();
+    stated.unwrap_or_else(by_plan).max(folders)
+}
