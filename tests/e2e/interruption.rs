@@ -15,7 +15,10 @@ pub(crate) struct Running {
 
 impl Running {
     pub(crate) fn start(home: &Home, arguments: &str) -> Self {
-        let mut command = home.command(&format!("{arguments} --out out"));
+        Self::spawn(home.command(&format!("{arguments} --out out")))
+    }
+
+    pub(crate) fn spawn(mut command: Command) -> Self {
         let mut child = command
             .process_group(0)
             .stdout(Stdio::piped())

@@ -20,4 +20,5 @@ mod released;
 mod scenarios;
 mod stored_runs;
 mod support;
+mod verdicts;
 mod workloads;
