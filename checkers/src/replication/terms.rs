@@ -33,7 +33,6 @@ pub(crate) struct Commit {
     pub at: Micros,
 }
 
-#[derive(Clone, Copy)]
 pub(crate) struct Sync {
     pub leader: NodeId,
     pub learner: NodeId,
@@ -44,6 +43,8 @@ pub(crate) struct Sync {
     pub learner_had: Zxid,
     /// And after it, with the transactions that followed.
     pub reached: Zxid,
+    /// The ranges that those transactions skipped, ends excluded.
+    pub skipped: Vec<(Zxid, Zxid)>,
     pub at: Micros,
 }
 
@@ -119,11 +120,15 @@ impl Terms {
                     zxid,
                     learner_had: link.learner_had,
                     reached: zxid,
+                    skipped: Vec::new(),
                     at,
                 });
             }
             QuorumMessage::Commit { zxid, fingerprint } => {
                 if let Some(sync) = &mut link.sync {
+                    if zxid.0 > sync.reached.0.saturating_add(1) {
+                        sync.skipped.push((sync.reached, zxid));
+                    }
                     sync.reached = sync.reached.max(zxid);
                 }
                 self.commits.push(Commit {
@@ -135,7 +140,11 @@ impl Terms {
                 });
             }
             QuorumMessage::NewLeader { .. } => {
-                if let Some(sync) = link.sync.filter(|sync| sync.reached.epoch() < epoch) {
+                if let Some(sync) = link
+                    .sync
+                    .as_ref()
+                    .filter(|sync| sync.reached.epoch() < epoch)
+                {
                     let base = self.bases.entry((epoch, leader)).or_insert(sync.reached);
                     *base = sync.reached.max(*base);
                 }

@@ -358,17 +358,24 @@ fn truncating_a_commit_is_caught_once_the_learner_has_done_it() {
 
 #[test]
 fn a_leader_that_truncates_commits_which_it_has_must_send_them_again() {
-    let truncated = |resent: u32| {
+    let truncated = |resent: &[u32]| {
         let mut run = Script::started();
         run.sync(2, 1, 2, zxid(1, 3), (SyncKind::Diff, zxid(1, 3)));
         run.say(2, 1, QuorumMessage::UpToDate);
         run.offer(2, 3, 2, zxid(1, 3), (SyncKind::Trunc, zxid(1, 1)));
-        (2..=resent).for_each(|counter| run.commit(2, 3, zxid(1, counter), 7));
+        resent
+            .iter()
+            .for_each(|&counter| run.commit(2, 3, zxid(1, counter), 7));
         run.say(2, 3, QuorumMessage::AckNewLeader { epoch: 2 });
         run
     };
-    truncated(3).assert(TRUNCATION, Verdict::Valid);
-    truncated(2).assert_witness(
+    truncated(&[2, 3]).assert(TRUNCATION, Verdict::Valid);
+    truncated(&[3]).assert_witness(
+        TRUNCATION,
+        "removed-by-sync",
+        "1 committed transaction: 0x100000002",
+    );
+    truncated(&[2]).assert_witness(
         TRUNCATION,
         "removed-by-sync",
         "1 committed transaction: 0x100000003",

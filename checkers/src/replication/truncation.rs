@@ -107,8 +107,9 @@ pub(crate) fn check(run: &Observed) -> Judgement {
 fn by_sync(terms: &Terms, sync: &Sync) -> Option<Removal> {
     let never_had = terms.gaps_before(sync.learner_had);
     let gaps = terms.gaps_of_leader(sync.epoch, sync.leader).0.into_iter();
-    let held_back =
-        (sync.kind == SyncKind::Trunc).then_some((sync.reached, Zxid::new(sync.epoch, 0)));
+    let held_back = (sync.skipped.iter().copied())
+        .chain([(sync.reached, Zxid::new(sync.epoch, 0))])
+        .filter(|_| sync.kind == SyncKind::Trunc);
     let gaps = gaps.chain(held_back);
     let lacking = gaps.flat_map(|(after, before)| terms.committed_between(after, before));
     let removed = lacking.filter(|&(zxid, epoch)| {
