@@ -63,7 +63,7 @@ on_both_targets! {
         assert_eq!(diagnoses(run.assert_valid()), [""; 0]);
         // Only ZooKeeper logs its own votes, which is what gives a wrong clock away.
         let shifted = explain(&run.home, "out/nodes --offset out/nodes/3=1h");
-        assert_eq!(shifted["warnings"].to_string().contains("--offset"), target == "zookeeper");
+        assert_eq!(shifted["warnings"].to_string().contains("--offset"), target != "builtin");
     }
 
     fn too_small_an_init_limit_is_named(target) {

@@ -40,7 +40,7 @@ on_both_targets! {
 #[test]
 #[ignore = "needs ZooKeeper and libfaketime"]
 fn fast_clocks_expire_sessions_early() {
-    for target in ["builtin", "zookeeper"] {
+    for target in ["builtin", "zookeeper", crate::support::NEWEST] {
         let run = run(&format!("fast-clock --target {target}"));
         run.assert_took_effect("clock-rate");
         assert!(run.assert_valid().results.metrics.expired_sessions > 0);

@@ -1,6 +1,8 @@
-//! Recipes that lose data on unmodified ZooKeeper, and that the built-in node survives.
+//! Recipes that break unmodified ZooKeeper, and that the built-in node survives.
 
-use crate::support::{Run, run};
+use std::fs;
+
+use crate::support::{NEWEST, Run, run};
 
 /// The recipes are known to work on this release, which Debian 12 has.
 const AFFECTED: &str = "Apache ZooKeeper 3.8.0";
@@ -22,6 +24,7 @@ fn zk_4643_loses_writes_everywhere() {
                 .contains("nodes 1, 2 and 3 lacked 3 writes: \"create /zoobreak/write-")
         );
         run.assert_violates("no-committed-truncation");
+        assert!(!run.met_known_bug(), "it has another cause");
     }
 }
 
@@ -34,6 +37,7 @@ fn zk_4712_loses_writes_on_one_replica() {
                 .contains("lacked 5 writes: \"create /zoobreak/write-")
         );
         run.assert_violates("replicas-agree");
+        assert!(run.met_known_bug());
     }
 }
 
@@ -59,10 +63,59 @@ fn zk_4837_serves_a_write_that_never_committed() {
     }
 }
 
+/// For each: the scenario, a release from before the fix, and what the check must say there.
+macro_rules! fixed_bugs {
+    ($($name:ident: $scenario:literal, $release:literal, $check:literal, $words:literal;)*) => {$(
+        #[test]
+        #[ignore = "needs Maven"]
+        fn $name() {
+            let before = run(concat!($scenario, " --target ", $release));
+            let witnesses = before.assert_violates($check);
+            assert!(witnesses.contains($words), "{witnesses}");
+            assert!(!before.met_known_bug(), "it has another cause");
+            run(&format!("{} --target {NEWEST}", $scenario)).finished.assert_exit(0);
+        }
+    )*};
+}
+
+fixed_bugs! {
+    zk_2307_keeps_a_node_from_starting: "zk-2307", "3.5.6", "recovers", "is less than the current epoch";
+    zk_2332_keeps_a_node_from_starting: "zk-2332", "3.5.6", "recovers", "EOFException";
+    zk_3642_loses_a_snapshot: "zk-3642", "3.5.6", "no-committed-truncation", "neither that nor its snapshot holds 51";
+    zk_3701_loses_a_snapshot: "zk-3701", "3.5.6", "no-lost-writes", "lacked 3 writes";
+    zk_3911_loses_writes_everywhere: "zk-3911", "3.5.6", "no-lost-writes", "nodes 1, 2 and 3 lacked 3 writes";
+    zk_4925_truncates_committed_writes: "zk-4925", "3.9.3", "no-committed-truncation", "which removed 3 committed";
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn the_newest_release_survives_zk_4643_and_zk_4712() {
+    for scenario in ["zk-4643", "zk-4712"] {
+        let run = run(&format!("{scenario} --target {NEWEST}"));
+        run.assert_took_effect("trap");
+        run.assert_valid();
+    }
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn the_newest_release_has_open_bugs_and_none_is_tolerated() {
+    for scenario in ["zk-4837", "zk-4882"] {
+        let run = run(&format!("{scenario} --target {NEWEST}"));
+        run.assert_took_effect("trap");
+        run.finished.assert_exit(1);
+        assert!(!run.met_known_bug());
+    }
+}
+
 #[test]
 fn the_built_in_node_survives_every_recipe() {
-    for scenario in ["zk-4643", "zk-4712", "zk-4882", "zk-4837"] {
-        let run = run(scenario);
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap();
+    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let recipes: Vec<String> = names.filter(|name| name.starts_with("zk-")).collect();
+    assert!(!recipes.is_empty());
+    for recipe in recipes {
+        let run = run(recipe.trim_end_matches(".toml"));
         run.assert_took_effect("trap");
         run.assert_valid();
     }

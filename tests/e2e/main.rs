@@ -17,6 +17,7 @@ mod known_bugs;
 mod nightly;
 mod proxy;
 mod released;
+mod releases;
 mod scenarios;
 mod stored_runs;
 mod support;

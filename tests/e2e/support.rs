@@ -1,18 +1,45 @@
 //! Running the binary, and reading what it leaves.
 
-use std::fs;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::{env, fs};
 
 use tempfile::TempDir;
-use zoobreak_checkers::{Check, Results, Verdict, Witness};
-use zoobreak_history::{Event, History, QuorumMessage, RunFolder, SyncKind};
+use zoobreak_checkers::{Check, Finds, Results, Verdict};
+use zoobreak_faults::Scenario;
+use zoobreak_harness::{NetworkKind, Spec};
+use zoobreak_history::{Event, History, NodeId, QuorumMessage, RunFolder, SyncKind};
 
 const NOBODY: u32 = 65534;
 
-/// Declares each test twice: `name::builtin` and `name::zookeeper`.
+pub(crate) const NEWEST: &str = "3.9.6";
+/// All that the tests run by number. The others have bugs that have been fixed since.
+pub(crate) const RELEASES: [&str; 3] = ["3.5.6", "3.9.3", NEWEST];
+
+/// The release's folder in the cache of whoever started the tests, since `nobody` has no Maven
+/// settings to fetch it with.
+pub(crate) fn cached(release: &str) -> PathBuf {
+    let spec = Spec {
+        name: String::new(),
+        scenario: Scenario::default(),
+        seed: 0,
+        target: release.into(),
+        defect: None,
+        network: NetworkKind::Proxy,
+        strict_reads: false,
+        command: String::new(),
+    };
+    let version = spec.prepare().unwrap().version;
+    assert_eq!(version, format!("Apache ZooKeeper {release}"));
+    let usual = || env::home_dir().unwrap().join(".cache");
+    let cache = env::var_os("XDG_CACHE_HOME").map_or_else(usual, PathBuf::from);
+    cache.join("zoobreak/releases").join(release)
+}
+
+/// Declares each test on the built-in node and on ZooKeeper: `name::builtin`, `name::zookeeper` for
+/// the installed release, and `name::newest`.
 macro_rules! on_both_targets {
     (needs_switch: $(fn $name:ident($target:ident) $body:block)*) => {$(
         mod $name {
@@ -31,6 +58,12 @@ macro_rules! on_both_targets {
             fn zookeeper_needs_switch() {
                 test("zookeeper");
             }
+
+            #[test]
+            #[ignore = "needs namespaces and Maven"]
+            fn newest_needs_switch() {
+                test($crate::support::NEWEST);
+            }
         }
     )*};
     ($(fn $name:ident($target:ident) $body:block)*) => {$(
@@ -48,6 +81,12 @@ macro_rules! on_both_targets {
             #[ignore = "needs ZooKeeper"]
             fn zookeeper() {
                 test("zookeeper");
+            }
+
+            #[test]
+            #[ignore = "needs Maven"]
+            fn newest() {
+                test($crate::support::NEWEST);
             }
         }
     )*};
@@ -93,18 +132,36 @@ impl Home {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
+    /// Puts a release into the user's own cache, and returns its folder there.
+    pub(crate) fn cache(&self, release: &str) -> PathBuf {
+        let releases = self.path("cache/zoobreak/releases");
+        if !releases.join(release).exists() {
+            let made = self.program("mkdir").arg("-p").arg(&releases).status();
+            let copied = Command::new("cp")
+                .args(["--recursive", "--no-preserve=mode"])
+                .args([&cached(release), &releases])
+                .status();
+            assert!(made.unwrap().success() && copied.unwrap().success());
+        }
+        releases.join(release)
+    }
+
     /// Any program, run here as the user.
     pub(crate) fn program(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.dir.path()).stdin(Stdio::null());
+        command.env("XDG_CACHE_HOME", self.path("cache"));
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }
         command
     }
 
-    /// `arguments` are split as a shell would.
+    /// `arguments` are split as a shell would. Those of [`RELEASES`] that they name are cached.
     pub(crate) fn command(&self, arguments: &str) -> Command {
+        for release in RELEASES.iter().filter(|name| arguments.contains(*name)) {
+            self.cache(release);
+        }
         let mut command = self.program(self.path("zoobreak"));
         command.args(shlex::split(arguments).unwrap());
         command
@@ -229,25 +286,41 @@ impl Run {
     }
 
     /// Before 3.9.3, a follower that loses its leader with writes still queued for its log can lose
-    /// them or log them twice (docs/known-bugs.md). That is no false alarm if the node confirms it.
-    fn met_known_bug(&self) -> bool {
-        let has_hole = |witness: &Witness| {
-            let died = "Severe unrecoverable error, from thread : SyncThread";
-            witness.kind == "hole-in-log" && self.node_log(witness.nodes[0]).contains(died)
+    /// them or log them twice (docs/known-bugs.md). That is no false alarm if it is the first thing
+    /// to go wrong, on a node of such a release, and that node's own log confirms it.
+    pub(crate) fn met_known_bug(&self) -> bool {
+        let confirms = |node: NodeId, words: &str| {
+            self.ran_release_before(node, [3, 9, 3]) && self.node_log(node).contains(words)
         };
-        let witnesses = &self.check("no-committed-truncation").witnesses;
-        let logged_twice = |node: &i64| self.node_log(*node).contains("FileTxnLog - Current zxid");
+        let violated =
+            |finds| (self.results.violated()).filter(move |check| Finds::of(&check.name) == finds);
+        let causes = violated(Finds::Cause).flat_map(|check| &check.witnesses);
+        let is_explained = match causes.min_by_key(|witness| witness.at) {
+            Some(first) => {
+                let died = "Severe unrecoverable error, from thread : SyncThread";
+                first.kind == "hole-in-log" && confirms(first.nodes[0], died)
+            }
+            None => {
+                let mut nodes = self.results.metrics.logs_out_of_order.iter();
+                violated(Finds::NoRecovery).next().is_none()
+                    && nodes.any(|&node| confirms(node, "FileTxnLog - Current zxid"))
+            }
+        };
         self.results.verdict == Verdict::Invalid
-            && (witnesses.first().is_some_and(has_hole)
-                || self
-                    .results
-                    .metrics
-                    .logs_out_of_order
-                    .iter()
-                    .any(logged_twice))
+            && is_explained
             && ["evidence", "one-leader-per-epoch"]
                 .iter()
                 .all(|name| self.check(name).verdict == Verdict::Valid)
+    }
+
+    fn ran_release_before(&self, wanted: NodeId, fixed: [u32; 3]) -> bool {
+        let mut releases = self.events().filter_map(|event| match event {
+            Event::NodeStarted { node, target, .. } if *node == wanted => {
+                target.strip_prefix("Apache ZooKeeper ")
+            }
+            _ => None,
+        });
+        releases.any(|number| number.split('.').flat_map(str::parse::<u32>).lt(fixed))
     }
 
     /// Returns the check's witnesses, as one text.
