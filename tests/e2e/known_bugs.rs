@@ -79,11 +79,11 @@ macro_rules! fixed_bugs {
 }
 
 fixed_bugs! {
-    zk_2307_keeps_a_node_from_starting: "zk-2307", "3.5.6", "recovers", "is less than the current epoch";
-    zk_2332_keeps_a_node_from_starting: "zk-2332", "3.5.6", "recovers", "EOFException";
-    zk_3642_loses_a_snapshot: "zk-3642", "3.5.6", "no-committed-truncation", "neither that nor its snapshot holds 51";
+    zk_2307_keeps_a_node_from_starting: "zk-2307", "3.6.2", "recovers", "is less than the current epoch";
+    zk_2332_keeps_a_node_from_starting: "zk-2332", "3.6.2", "recovers", "EOFException";
+    zk_3642_loses_a_snapshot: "zk-3642", "3.6.2", "no-lost-writes", "lacked 511 writes";
     zk_3701_loses_a_snapshot: "zk-3701", "3.5.6", "no-lost-writes", "lacked 3 writes";
-    zk_3911_loses_writes_everywhere: "zk-3911", "3.5.6", "no-lost-writes", "nodes 1, 2 and 3 lacked 3 writes";
+    zk_3911_loses_writes_everywhere: "zk-3911", "3.6.2", "no-lost-writes", "nodes 1, 2 and 3 lacked 3 writes";
     zk_4925_truncates_committed_writes: "zk-4925", "3.9.3", "no-committed-truncation", "which removed 3 committed";
 }
 

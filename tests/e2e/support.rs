@@ -16,7 +16,7 @@ const NOBODY: u32 = 65534;
 
 pub(crate) const NEWEST: &str = "3.9.6";
 /// All that the tests run by number. The others have bugs that have been fixed since.
-pub(crate) const RELEASES: [&str; 3] = ["3.5.6", "3.9.3", NEWEST];
+pub(crate) const RELEASES: [&str; 4] = ["3.5.6", "3.6.2", "3.9.3", NEWEST];
 
 /// The release's folder in the cache of whoever started the tests, since `nobody` has no Maven
 /// settings to fetch it with.
