@@ -1,61 +1,81 @@
-//! Seconds to the first finding: the search, against the same faults by a timer, as in Jepsen.
+//! Seconds to the first finding, over several seeds: each search, against the same faults by a timer
+//! as in Jepsen.
 //!
-//! Arguments: a budget for each, then subjects, which are defects or targets. By default five
-//! minutes and every defect.
+//! Arguments: a budget for each try, the number of seeds, then subjects, which are defects or targets.
+//! By default five minutes, five seeds and every defect. For a target, only a lost write counts.
 
 #[allow(dead_code, reason = "shared with other benchmarks")]
 mod support;
 
 use std::fs;
 
+use itertools::Itertools;
 use serde_json::Value;
 use support::{arguments, zoobreak};
+use zoobreak_faults::Span;
 use zoobreak_node::Defect;
 
-fn first_finding(options: &str) -> Option<f64> {
+/// The first is the one that the ratio is of, and the last the one that it is to.
+const SEARCHES: [(&str, &str); 3] = [
+    ("both", ""),
+    ("states", "--search states"),
+    ("timer", "--timed"),
+];
+
+fn first_finding(options: &str, check: Option<&str>) -> Option<f64> {
     let folder = tempfile::tempdir().unwrap();
-    let mut search = zoobreak(
-        folder.path(),
-        &format!("nightly --fail-fast --seed 1 --out out {options}"),
-    );
+    let mut search = zoobreak(folder.path(), &format!("nightly --out out {options}"));
     assert!(matches!(search.status().unwrap().code(), Some(0 | 1 | 3)));
-    let results: Value =
-        serde_json::from_slice(&fs::read(folder.path().join("out/results.json")).unwrap()).unwrap();
-    let times = results["findings"]
-        .as_array()?
-        .iter()
-        .filter_map(|finding| finding["first_found_s"].as_f64());
+    let results = fs::read(folder.path().join("out/results.json")).unwrap();
+    let results: Value = serde_json::from_slice(&results).unwrap();
+    let counts =
+        |finding: &&Value| check.is_none_or(|check| finding["checks"].to_string().contains(check));
+    let findings = results["findings"].as_array()?.iter().filter(counts);
+    let times = findings.filter_map(|finding| finding["first_found_s"].as_f64());
     times.min_by(f64::total_cmp)
 }
 
 fn main() {
     let arguments = arguments();
-    let budget = arguments.first().map_or("5m", String::as_str);
-    let subjects: Vec<&str> = match &arguments[..] {
-        [] | [_] => Defect::ALL.iter().map(|defect| defect.name()).collect(),
-        [_, named @ ..] => named.iter().map(String::as_str).collect(),
+    let budget: Span = arguments
+        .first()
+        .map_or("5m", String::as_str)
+        .parse()
+        .unwrap();
+    let seeds: usize = arguments.get(1).map_or(5, |seeds| seeds.parse().unwrap());
+    let subjects: Vec<&str> = match arguments.get(2..) {
+        None | Some([]) => Defect::ALL.iter().map(|defect| defect.name()).collect(),
+        Some(named) => named.iter().map(String::as_str).collect(),
     };
+    let mut ratios = Vec::new();
     for subject in subjects {
-        let flag = subject.parse::<Defect>().map_or("--target", |_| "--defect");
+        let (options, check) = match subject.parse::<Defect>() {
+            Ok(_) => ("--fail-fast --defect", None),
+            Err(_) => ("--target", Some("no-lost-writes")),
+        };
         let options = format!(
-            "--budget {budget} {flag} {}",
+            "--budget '{budget}' {options} {}",
             shlex::try_quote(subject).unwrap()
         );
-        let [search, timer] =
-            ["", "--timed"].map(|mode| first_finding(&format!("{options} {mode}")));
-        let show = |found: Option<f64>| {
-            found.map_or(format!("nothing in {budget}"), |seconds| {
-                format!("{seconds:.0} s")
-            })
-        };
-        let ratio = search
-            .zip(timer)
-            .map(|(search, timer)| format!("; ratio {:.2}", search / timer));
-        println!(
-            "{subject:22} search: {}; timer: {}{}",
-            show(search),
-            show(timer),
-            ratio.unwrap_or_default()
-        );
+        print!("{subject:22}");
+        let medians = SEARCHES.map(|(name, search)| {
+            let try_seed =
+                |seed| first_finding(&format!("{options} {search} --seed {seed}"), check);
+            let found = (1..=seeds).map(try_seed).collect_vec();
+            let missed = found.iter().filter(|time| time.is_none()).count();
+            // A miss counts as the budget, which flatters whoever missed.
+            let times = found
+                .iter()
+                .map(|time| time.unwrap_or(budget.0.as_secs_f64()));
+            let times = times.sorted_by(f64::total_cmp).collect_vec();
+            let (least, median, most) = (times[0], times[seeds / 2], times[seeds - 1]);
+            print!(" {name}: {median:.0} s ({least:.0} to {most:.0}, {missed} missed);");
+            median
+        });
+        let ratio = medians[0] / medians[SEARCHES.len() - 1];
+        println!(" ratio {ratio:.2}");
+        ratios.push(ratio);
     }
+    let mean = ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64;
+    println!("geometric mean of the ratios: {:.2}", mean.exp());
 }

@@ -68,6 +68,8 @@ pub enum Action {
     Connect {
         node: Selector,
     },
+    /// Leaves the sessions of earlier steps to expire, so that later ones open new ones.
+    Disconnect {},
     Write {
         node: Selector,
         #[serde(default = "one", skip_serializing_if = "is_one")]
@@ -125,7 +127,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) const VERBS: [&str; 20] = [
+    pub(crate) const VERBS: [&str; 21] = [
         "wait",
         "expect",
         "name",
@@ -136,6 +138,7 @@ impl Action {
         "start-clients",
         "stop-clients",
         "connect",
+        "disconnect",
         "write",
         "read",
         "preload",
@@ -197,6 +200,8 @@ pub enum Condition {
     SessionExpired,
     /// Each network fault in force has dropped or delayed something.
     NetworkHit,
+    /// Each `freeze-disk` in force has come to its call.
+    DisksFrozen,
     /// The `trap` has fired.
     Trapped,
 
@@ -209,6 +214,10 @@ pub enum Condition {
     /// Its connection to its leader was closed since.
     Dropped,
     Exited,
+    /// It has been synchronised since, and the last time in this way.
+    SyncedByDiff,
+    SyncedByTrunc,
+    SyncedBySnap,
 }
 
 impl Condition {
@@ -216,7 +225,15 @@ impl Condition {
         use Condition::*;
         matches!(
             self,
-            Leading | Serving | NotServing | Looking | Dropped | Exited
+            Leading
+                | Serving
+                | NotServing
+                | Looking
+                | Dropped
+                | Exited
+                | SyncedByDiff
+                | SyncedByTrunc
+                | SyncedBySnap
         )
     }
 }

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::fault::Trait::{self, *};
 use crate::planner::Dice;
 use crate::reading::{Checked, require, within};
-use crate::step::is_default;
+use crate::step::{is_default, is_one, one};
 use crate::{
-    Bandwidth, Damage, Direction, Need, Offset, Pick, Reach, Selector, Shape, Share, Span, Traffic,
+    Bandwidth, Call, Damage, Direction, FileKind, Need, Offset, Pick, Reach, Selector, Shape,
+    Share, Span, Traffic,
 };
 
 macro_rules! catalogue {
@@ -239,6 +240,23 @@ catalogue! {
     }
     aim: Some(node),
     draw: |dice| SlowFsync { node: dice.nodes, delay: dice.planner.millis(20..=1500) };
+
+    FreezeDisk "freeze-disk" "make every file call hang, from now or from after a given one"
+        [Needs(Need::FileCalls), OnlyByName] {
+        node: Selector,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        file: Option<FileKind>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        call: Option<Call>,
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        nth: u32,
+    }
+    aim: Some(node),
+    draw: |dice| FreezeDisk { node: dice.one_node, file: None, call: None, nth: 1 },
+    check: |_| within("nth", *nth, 1..=1_000_000).and(require(
+        file.is_some() == call.is_some() && (file.is_some() || *nth == 1),
+        "freeze-disk takes `file` and `call` together, and `nth` only with them",
+    ));
 
     ClockJump "clock-jump" "move a node's wall clock" [Needs(Need::FakeClock)] {
         node: Selector,

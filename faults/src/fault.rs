@@ -80,6 +80,7 @@ pub(crate) enum Trait {
     OutsideModel,
     Instant,
     EndsProcess,
+    OnlyByName,
     Needs(Need),
 }
 
@@ -104,6 +105,11 @@ impl FaultKind {
 
     pub fn ends_process(self) -> bool {
         self.has(Trait::EndsProcess)
+    }
+
+    /// It is not drawn unless it is asked for, so that a released seed keeps its schedule.
+    pub fn is_only_by_name(self) -> bool {
+        self.has(Trait::OnlyByName)
     }
 
     pub fn needs(self, need: Need) -> bool {
@@ -146,7 +152,7 @@ impl Fault {
             .filter(|(key, _)| !["do", "node", "links", "peer"].contains(&key.as_str()));
         let details = keys.map(|(key, value)| match value {
             toml::Value::Boolean(_) => key.clone(),
-            toml::Value::Integer(shift) => format!("{key} {shift:+}"),
+            toml::Value::Integer(shift) if key != "nth" => format!("{key} {shift:+}"),
             value => format!("{key} {}", crate::units::plain_text(value)),
         });
         details.collect::<Vec<_>>().join(", ")

@@ -161,7 +161,7 @@ impl Planner {
             .iter()
             .copied()
             .filter(|kind| !kind.is_outside_model() && !kind.needs_fake_clock())
-            .filter(|kind| self.reach.allows(*kind));
+            .filter(|kind| !kind.is_only_by_name() && self.reach.allows(*kind));
         let allowed = if allowed.is_empty() {
             usual.collect()
         } else {

@@ -100,6 +100,7 @@ pub enum Call {
     Sync,
     Truncate,
     Rename,
+    Delete,
 }
 
 #[derive(

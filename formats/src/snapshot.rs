@@ -91,7 +91,12 @@ pub enum SnapshotError {
 impl Snapshot {
     /// Reads and validates a file. As in ZooKeeper, the name's suffix gives the compression.
     pub fn read_file(path: &Path) -> Result<Self, SnapshotError> {
-        let stored = read_bounded(File::open(path)?)?;
+        Self::read_named(path, File::open(path)?)
+    }
+
+    /// As [`Self::read_file`], of a file that is not on a disk.
+    pub fn read_named(path: &Path, file: impl Read) -> Result<Self, SnapshotError> {
+        let stored = read_bounded(file)?;
         let bytes = match path.extension().and_then(|suffix| suffix.to_str()) {
             Some("gz") => gunzip(&stored)?,
             Some("snappy") => unsnappy(&stored)?,

@@ -6,13 +6,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::Result;
-use tokio::sync::oneshot;
+use serde::Serialize;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::LocalSet;
 use zoobreak_history::{Doubt, RunFolder};
 
+use crate::NetworkKind;
 use crate::cluster::Cluster;
 use crate::script::Script;
-use crate::{NetworkKind, Progress};
+use crate::trials::{Orders, Trials};
 
 /// Decides what happens next, through the cluster's verbs.
 pub(crate) trait Director {
@@ -30,9 +32,14 @@ pub fn control(folder: Option<&Path>) -> Result<()> {
     let info = folder.read_info()?;
     let runtime = NetworkKind::of_run(&info)?.enter()?;
     LocalSet::new().block_on(&runtime, async {
+        let (lines, closed) = read_stdin();
+        if let Some(orders) = Orders::read(&folder)? {
+            let cluster = Cluster::build(&folder, orders.blueprint(&info)?, |_| {}).await?;
+            return conduct(&cluster, Trials(lines), closed).await;
+        }
         let script = Script::of_run(&info)?;
-        let cluster = Cluster::build(&folder, script.blueprint(&info)?, report).await?;
-        conduct(&cluster, script, stdin_closed()).await
+        let cluster = Cluster::build(&folder, script.blueprint(&info)?, print_line).await?;
+        conduct(&cluster, script, closed).await
     })
 }
 
@@ -52,17 +59,18 @@ pub(crate) async fn conduct(
     cluster.shut_down().await
 }
 
-fn report(progress: &Progress) {
-    let line = serde_json::to_string(progress).expect("progress is plain data");
+pub(crate) fn print_line(report: &impl Serialize) {
+    let line = serde_json::to_string(report).expect("a report is plain data");
     // If the launcher is gone, so is stdin, and that stops the run.
     let _ = writeln!(io::stdout(), "{line}");
 }
 
-fn stdin_closed() -> oneshot::Receiver<()> {
-    let (closed, receiver) = oneshot::channel();
+/// Its lines, and its end.
+fn read_stdin() -> (mpsc::UnboundedReceiver<String>, oneshot::Receiver<()>) {
+    let ((sender, lines), (closed, end)) = (mpsc::unbounded_channel(), oneshot::channel());
     std::thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        let _ = (io::stdin().lines().map_while(Result::ok)).try_for_each(|line| sender.send(line));
         closed.send(())
     });
-    receiver
+    (lines, end)
 }

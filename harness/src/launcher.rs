@@ -143,7 +143,7 @@ pub(crate) fn namespaces_allowed() -> Result<(), String> {
     ALLOWED.get_or_init(probe).clone()
 }
 
-fn controller() -> io::Result<Command> {
+pub(crate) fn controller() -> io::Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
     command.arg(CONTROLLER_COMMAND);
     Ok(command)

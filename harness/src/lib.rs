@@ -15,6 +15,7 @@ mod script;
 mod servers;
 mod settings;
 mod spec;
+mod trials;
 
 pub use abilities::{Ability, examine_host};
 pub use controller::control;
@@ -22,6 +23,7 @@ pub use launcher::{CONTROLLER_COMMAND, Progress, Stop, execute};
 pub use network::NetworkKind;
 pub use settings::{Deployment, check_key, check_setting, misspelling};
 pub use spec::Spec;
+pub use trials::{TrialRunner, TrialServers};
 pub use zoobreak_workloads::Kind as WorkloadKind;
 
 #[derive(Debug, thiserror::Error)]

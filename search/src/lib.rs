@@ -1,3 +1,4 @@
 //! Chooses what to try next, by what has been reached so far. It starts no process.
 
+pub mod crash_states;
 pub mod schedules;

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
-use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, Plan};
+use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, Plan, StateSearch};
 use zoobreak_faults::{FaultKind, Span};
 use zoobreak_harness::Spec;
 
@@ -24,6 +24,15 @@ pub(crate) struct Nightly {
     /// No run starts after this long
     #[arg(long, value_name = "D", default_value = "30m")]
     budget: Span,
+    /// Search only this [default: both share the budget; with --runs, schedules]
+    #[arg(long, value_enum)]
+    search: Option<Search>,
+    /// Keep the crash states in this folder, and go on from those that it has
+    #[arg(long, value_name = "DIR")]
+    corpus: Option<PathBuf>,
+    /// Stop after so many trials of crash states
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    trials: Option<u32>,
     /// Stop after so many runs
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     runs: Option<u32>,
@@ -44,7 +53,8 @@ pub(crate) struct Nightly {
     timed: bool,
     /// Go on with an interrupted search, for what is left of its budget
     #[arg(long, value_name = "DIR", conflicts_with_all = [
-        "budget", "runs", "fail_fast", "shard", "faults", "outside_model", "out", "Judging", "RunOptions",
+        "budget", "search", "corpus", "trials", "runs",
+        "fail_fast", "shard", "faults", "outside_model", "out", "Judging", "RunOptions",
     ])]
     resume: Option<PathBuf>,
     #[command(flatten)]
@@ -53,6 +63,14 @@ pub(crate) struct Nightly {
     campaign: CampaignOptions,
     #[command(flatten)]
     options: RunOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Search {
+    /// Start servers from the states in which a crash could leave their disks
+    States,
+    /// Run generated schedules of faults under load
+    Schedules,
 }
 
 fn shard(text: &str) -> Result<(usize, usize), String> {
@@ -132,7 +150,7 @@ impl Nightly {
         spec.anchor_target();
         let version = spec.prepare()?.version;
         let (faults, left_out) = self.faults(&spec)?;
-        let plan = Plan {
+        let mut plan = Plan {
             id: random(),
             version,
             overrides,
@@ -147,15 +165,44 @@ impl Nightly {
             timed: self.timed,
             spec,
         };
+        let states = self.state_search(&mut plan)?;
         let folder = self.campaign.create_folder(KIND)?;
+        states.iter().try_for_each(|states| states.store(&folder))?;
         plan.store(&folder)?;
         Ok((plan, folder))
+    }
+
+    /// Where crash states were not asked for and cannot be had, the plan says so.
+    fn state_search(&self, plan: &mut Plan) -> Result<Option<StateSearch>> {
+        let is_asked =
+            self.search == Some(Search::States) || self.corpus.is_some() || self.trials.is_some();
+        let is_ruled_out = self.search == Some(Search::Schedules) || self.timed;
+        match StateSearch::obstacle(plan) {
+            _ if is_asked && is_ruled_out => Err(bad_input(
+                "--corpus and --trials are for crash states, which --search schedules leaves out",
+            )),
+            _ if !is_asked && (is_ruled_out || self.runs.is_some()) => Ok(None),
+            Some(why) if is_asked => {
+                Err(bad_input(format!("crash states cannot be searched: {why}")))
+            }
+            Some(why) => {
+                plan.left_out.push(format!("crash states, since {why}"));
+                Ok(None)
+            }
+            None => {
+                let mut states = StateSearch::default();
+                states.alone = self.search.is_some();
+                states.corpus = self.corpus.as_ref().map(std::path::absolute).transpose()?;
+                states.trials = self.trials.map(|trials| trials as usize);
+                Ok(Some(states))
+            }
+        }
     }
 
     /// Also says which cannot be used here.
     fn faults(&self, spec: &Spec) -> Result<(Vec<FaultKind>, Vec<String>)> {
         let is_wanted = |kind: &FaultKind| match &self.faults[..] {
-            [] => self.outside_model || !kind.is_outside_model(),
+            [] => !kind.is_only_by_name() && (self.outside_model || !kind.is_outside_model()),
             named => named.contains(kind),
         };
         let (mut faults, mut left_out) = (Vec::new(), Vec::new());

@@ -7,6 +7,7 @@ mod browser;
 mod builtin_node;
 mod command_line;
 mod compare;
+mod crash_states;
 mod disks_and_traps;
 mod explain;
 mod incidents;

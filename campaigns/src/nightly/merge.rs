@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_harness::NetworkKind;
-use zoobreak_reports::nightly::{self, Nightly};
+use zoobreak_reports::nightly::{self, CrashStates, Nightly};
 
 use super::record::Record;
 use super::{Baseline, Plan, summary, tally};
@@ -24,6 +24,7 @@ pub(super) struct Shard {
     /// The least number of runs that it has done, once it is finished.
     #[serde(default)]
     pub runs: Option<usize>,
+    pub crash_states: Option<CrashStates>,
 }
 
 pub struct Shards {
@@ -48,6 +49,7 @@ impl Shards {
                     plan: Plan::read(&folder)?,
                     finished: tally::is_finished(&folder),
                     runs: tally::stated(&folder),
+                    crash_states: super::states::read_results(&folder)?,
                 }],
             };
             let journal = folder.read_runs(|record: &Record| record.run.number)?;

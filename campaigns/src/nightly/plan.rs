@@ -78,10 +78,9 @@ impl Plan {
     pub(super) fn spec_of(
         &self,
         number: usize,
-        mut scenario: Scenario,
+        scenario: Scenario,
         folder: &CampaignFolder,
     ) -> Spec {
-        self.overrides.apply(&mut scenario);
         let path = folder.run_path(number).display().to_string();
         Spec {
             name: format!("nightly-{number}"),

@@ -12,6 +12,13 @@ use crate::CampaignFolder;
 use crate::pool::Attempt;
 use crate::signature::signature;
 
+/// Why a run is done.
+pub(super) enum Origin {
+    Schedule(Outline),
+    /// By its description.
+    Suspect(String),
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Record {
     pub run: NightlyRun,
@@ -19,7 +26,10 @@ pub(super) struct Record {
     pub checks: Vec<String>,
     pub witness: Option<String>,
     #[serde(rename = "genome")]
-    pub outline: Outline,
+    pub outline: Option<Outline>,
+    /// The description of the suspect that it was to confirm, if it has no outline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirms: Option<String>,
     pub states: BTreeSet<String>,
     pub meetings: BTreeSet<(String, String)>,
     pub failovers: Failovers,
@@ -27,7 +37,11 @@ pub(super) struct Record {
 
 impl Record {
     /// `None` if it was interrupted.
-    pub(super) fn of(number: usize, outline: Outline, attempt: &Attempt) -> Option<Self> {
+    pub(super) fn of(number: usize, origin: Origin, attempt: &Attempt) -> Option<Self> {
+        let (outline, confirms) = match origin {
+            Origin::Schedule(outline) => (Some(outline), None),
+            Origin::Suspect(description) => (None, Some(description)),
+        };
         let mut record = Self {
             run: NightlyRun {
                 number,
@@ -42,6 +56,7 @@ impl Record {
             checks: Vec::new(),
             witness: None,
             outline,
+            confirms,
             states: BTreeSet::new(),
             meetings: BTreeSet::new(),
             failovers: Failovers::default(),

@@ -59,6 +59,9 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .as_ref()
             .map(|baseline| baseline.changes(records)),
         coverage: coverage(records),
+        crash_states: (shards.shards.iter())
+            .flat_map(|shard| shard.crash_states.clone())
+            .collect(),
         runs: records.iter().map(|record| record.run.clone()).collect(),
     }
 }
@@ -144,10 +147,30 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
     let unfinished =
         (!shard.finished).then(|| format!("{what} was stopped before its budget was used{how}"));
     let counts = counts(records.iter().copied());
-    let unsure = counts.inconclusive + counts.crashed;
-    let too_little = match counts.runs {
-        0 => Some(format!("no run was done{within}")),
-        runs if unsure * TOLERATED_ONE_IN > runs => Some(format!(
+    // A suspect that cannot be confirmed does not fail the night.
+    let schedules = self::counts(
+        records
+            .iter()
+            .copied()
+            .filter(|record| record.confirms.is_none()),
+    );
+    let unsure = schedules.inconclusive + schedules.crashed;
+    let trials = shard
+        .crash_states
+        .as_ref()
+        .filter(|states| states.trials > 0);
+    let too_little = match (schedules.runs, trials) {
+        (_, Some(states)) if states.inconclusive * TOLERATED_ONE_IN > states.trials => {
+            Some(format!(
+                "{} of {} trials{within} were inconclusive ({})",
+                states.inconclusive,
+                states.trials,
+                states.last_doubt.as_deref().unwrap_or_default()
+            ))
+        }
+        (0, Some(_)) => None,
+        (0, None) => Some(format!("no run was done{within}")),
+        (runs, _) if unsure * TOLERATED_ONE_IN > runs => Some(format!(
             "{unsure} of {runs} runs{within} were inconclusive or crashed"
         )),
         _ => (records.iter().all(|record| record.meetings.is_empty()))

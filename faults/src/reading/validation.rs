@@ -240,6 +240,7 @@ impl<'s> Scope<'s> {
             | Action::RollingRestart { .. }
             | Action::StartClients {}
             | Action::StopClients {}
+            | Action::Disconnect {}
             | Action::WriteBack {} => Ok(()),
         }
     }

@@ -9,7 +9,9 @@ use anyhow::Result;
 use rand::Rng;
 use tokio::task::spawn_local;
 use zoobreak_faults::{Concern, Condition, Span};
-use zoobreak_history::{CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, RunInfo};
+use zoobreak_history::{
+    CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, RunInfo, Zxid,
+};
 use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::{Client, Crowd, Journal, Load, ROOT, Route, Stopped};
 
@@ -20,8 +22,14 @@ use crate::settings::{CLIENT_PORT, host};
 /// Asked for, so that a step's session outlasts the scenario if `maxSessionTimeout` allows it.
 const SCRIPTED_SESSION: Duration = Duration::from_secs(60);
 
+type OnWrite = Box<dyn Fn(&str, Zxid)>;
+
 pub(crate) struct Clients {
     pub journal: Rc<Journal>,
+    /// How the znodes of `write` steps begin.
+    pub label: RefCell<String>,
+    /// Is told of each that is acknowledged.
+    pub on_write: RefCell<Option<OnWrite>>,
     load: Load,
     recorder: Recorder,
     crowd: RefCell<Option<Crowd>>,
@@ -46,6 +54,8 @@ impl Clients {
             journal,
             load,
             recorder: recorder.clone(),
+            label: RefCell::new("write".into()),
+            on_write: RefCell::default(),
             crowd: RefCell::default(),
             scripted: RefCell::default(),
             last_written: RefCell::new(ROOT.into()),
@@ -73,6 +83,10 @@ impl Clients {
     /// Stops them where they stand.
     pub(crate) fn abandon(&self) {
         self.dismiss();
+    }
+
+    pub(crate) fn disconnect(&self) {
+        self.scripted.take();
     }
 
     fn dismiss(&self) -> Option<Crowd> {
@@ -107,13 +121,16 @@ impl Cluster {
         limit: Option<Span>,
     ) -> StepResult {
         let noun = if count == 1 { "write" } else { "writes" };
-        let journal = &self.clients.journal;
+        let (journal, label) = (&self.clients.journal, self.clients.label.borrow().clone());
         if acknowledged {
             self.narrator
                 .note(format!("make {count} {noun} on node {node}"));
             let writes = async |client: &mut Client| {
                 for _ in 0..count {
-                    let path = acknowledged_write(client, journal, "write").await?;
+                    let (path, zxid) = acknowledged_write(client, journal, &label).await?;
+                    if let Some(tell) = &*self.clients.on_write.borrow() {
+                        tell(&path, zxid);
+                    }
                     self.clients.last_written.replace(path);
                 }
                 Ok(())
@@ -122,7 +139,7 @@ impl Cluster {
         }
         self.narrator
             .note(format!("send {count} {noun} to node {node}"));
-        let requests = (0..count).map(|_| create(journal, "write")).collect();
+        let requests = (0..count).map(|_| create(journal, &label)).collect();
         self.scripted(node, limit, "a session", async |client| {
             client.submit(requests).await
         })
@@ -199,18 +216,18 @@ impl Cluster {
     }
 }
 
-/// Returns its path once a write through the client's node has committed.
+/// Returns its path and zxid once a write through the client's node has committed.
 pub(crate) async fn acknowledged_write(
     client: &mut Client,
     journal: &Journal,
     label: &str,
-) -> Result<Box<str>, Stopped> {
+) -> Result<(Box<str>, Zxid), Stopped> {
     loop {
         match client.call(create(journal, label)).await? {
             Outcome::Ok {
-                reply: Reply::Created { path, .. },
-                ..
-            } => return Ok(path),
+                reply: Reply::Created { path, stat },
+                zxid,
+            } => return Ok((path, stat.map_or(zxid, |stat| stat.czxid))),
             Outcome::Failed { .. } => client.ensure(ROOT).await?,
             _ => {}
         }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 use zoobreak_faults::{Condition, Span};
-use zoobreak_history::{Epoch, Micros, NodeId, Role};
+use zoobreak_history::{Epoch, Micros, NodeId, Role, SyncKind};
 
 use super::load::fair_timeout;
-use super::{Cluster, Halt, StepResult};
+use super::{Cluster, Halt, Sign, StepResult};
 
 const LOOK_EVERY: Duration = Duration::from_millis(4);
 
@@ -127,6 +127,10 @@ impl Cluster {
             return None;
         }
         let all = |test: fn(Role) -> bool| concerned.clone().all(|node| test(node.role()));
+        let synced_by = |wanted| {
+            let mut syncs = ids.iter().map(|&id| self.tap.learner(id).synced);
+            syncs.all(|sync| sync.is_some_and(|(at, kind)| at > mark.at && kind == wanted))
+        };
         Some(match condition {
             Condition::Healthy => ensemble.is_healthy(),
             Condition::Leader => ensemble.leader().is_some(),
@@ -135,9 +139,14 @@ impl Cluster {
                 .leader()
                 .is_some_and(|leader| leader.epoch() > mark.epoch),
             Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
-            Condition::NetworkHit => self
-                .faults
-                .all_rules(|rule| self.network.frames_hit(rule) > 0),
+            Condition::NetworkHit => !(self.faults).any_sign(
+                |sign| matches!(sign, Sign::Rule(rule) if self.network.frames_hit(*rule) == 0),
+            ),
+            Condition::DisksFrozen => !(self.faults)
+                .any_sign(|sign| matches!(sign, Sign::Frozen(is_frozen) if !is_frozen())),
+            Condition::SyncedByDiff => synced_by(SyncKind::Diff),
+            Condition::SyncedByTrunc => synced_by(SyncKind::Trunc),
+            Condition::SyncedBySnap => synced_by(SyncKind::Snap),
             Condition::Trapped => unreachable!("waits for traps go by their name"),
             Condition::Leading => all(|role| role == Role::Leader),
             Condition::Serving => all(Role::is_serving),
@@ -146,7 +155,7 @@ impl Cluster {
             Condition::Exited => all(|role| role == Role::Down),
             Condition::Dropped => ids
                 .iter()
-                .all(|&id| self.tap.dropped_at(id) > Some(mark.at)),
+                .all(|&id| self.tap.learner(id).dropped_at > Some(mark.at)),
         })
     }
 }

@@ -58,6 +58,8 @@ pub(crate) enum Sign {
     Role(Role, Vec<NodeId>),
     Rule(RuleId),
     Hold(Hold),
+    /// Says whether the disks have come to where they freeze.
+    Frozen(Box<dyn Fn() -> bool>),
 }
 
 impl Struck {
@@ -181,9 +183,12 @@ impl Faults {
         self.longest_healed.update(|longest| longest.max(lasted));
     }
 
-    pub(super) fn all_rules(&self, test: impl Fn(RuleId) -> bool) -> bool {
-        let fails = |fault: &InForce| matches!(fault.sign, Some(Sign::Rule(rule)) if !test(rule));
-        !self.in_force.borrow().iter().any(fails)
+    pub(super) fn any_sign(&self, test: impl Fn(&Sign) -> bool) -> bool {
+        self.in_force
+            .borrow()
+            .iter()
+            .flat_map(|fault| &fault.sign)
+            .any(test)
     }
 
     /// The longest that any fault has been in force.

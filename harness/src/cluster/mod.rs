@@ -13,6 +13,7 @@ pub(crate) mod load;
 mod machine;
 mod narrator;
 mod node;
+mod pace;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod traps;

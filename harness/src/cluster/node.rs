@@ -4,21 +4,22 @@ use std::cell::{Cell, RefCell};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Context, Result};
 use tokio::sync::{oneshot, watch};
 use tokio::task::{spawn_blocking, spawn_local};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use zoobreak_history::{Doubt, Epoch, Event, Micros, NodeExit, NodeId, Recorder, Role, RoleSample};
 use zoobreak_sandbox::{Process, Signal};
 
 use super::Machine;
+use super::pace::Pace;
 use crate::observers::{Leaders, last_error, read_disk};
 use crate::servers::{Instance, Server};
 
-const POLL_EVERY: Duration = Duration::from_millis(50);
 const ZXID_SAMPLE_EVERY: Micros = 250_000;
 /// After this, SIGKILL follows SIGTERM, as with a service manager.
 const GRACE: Duration = Duration::from_secs(10);
@@ -34,11 +35,13 @@ pub(crate) struct Node {
     pub id: NodeId,
     pub is_observer: bool,
     pub machine: Machine,
+    pub pace: Arc<Pace>,
     /// What its next life runs.
     pub server: RefCell<Rc<dyn Server>>,
     recorder: Recorder,
     /// Only where a leader does not say that it is one.
     leaders: Option<Leaders>,
+    has_quit: Cell<bool>,
     life: RefCell<Option<Rc<Life>>>,
     /// The latest sample, and when it was asked for.
     seen: Cell<(RoleSample, Micros)>,
@@ -81,6 +84,8 @@ impl Node {
             server: RefCell::new(server),
             recorder,
             leaders,
+            has_quit: Cell::new(false),
+            pace: Arc::default(),
             life,
             seen,
             recorded,
@@ -98,10 +103,14 @@ impl Node {
         self.seen.get().0.epoch
     }
 
-    /// Whether [`Self::role`] is no older than `time`.
+    /// Whether [`Self::role`] is no older than `time`. If not, it soon will be.
     pub(crate) fn is_known_since(&self, time: Micros) -> bool {
         let (sample, asked) = self.seen.get();
-        asked >= time || matches!(sample.role, Role::Down | Role::Paused)
+        let is_known = asked >= time || matches!(sample.role, Role::Down | Role::Paused);
+        if !is_known {
+            self.pace.demand();
+        }
+        is_known
     }
 
     pub(crate) fn process(&self) -> Option<Process> {
@@ -110,6 +119,11 @@ impl Node {
 
     pub(crate) fn is_running(&self) -> bool {
         self.life().is_some()
+    }
+
+    /// Whether it has ended by itself, and has been neither started nor ended since.
+    pub(crate) fn has_quit(&self) -> bool {
+        self.has_quit.get() && !self.is_running()
     }
 
     fn life(&self) -> Option<Rc<Life>> {
@@ -174,11 +188,13 @@ impl Node {
             }
         });
         async move {
-            let life = life?;
-            if timeout(GRACE, life.ended()).await.is_err() {
+            if let Some(life) = life
+                && timeout(GRACE, life.ended()).await.is_err()
+            {
                 life.instance.signal(Signal::SIGKILL);
                 life.ended().await;
             }
+            self.has_quit.set(false);
             signalled.then(|| self.last_exit.borrow().clone())
         }
     }
@@ -214,7 +230,7 @@ impl Node {
                     self.observe(sample, asked);
                 }
             }
-            sleep(POLL_EVERY).await;
+            self.pace.rest(self.role().is_serving()).await;
         }
     }
 
@@ -256,6 +272,7 @@ impl Node {
             _ => "an unknown status".into(),
         };
         let expected = life.ending.get().is_some();
+        self.has_quit.set(!expected);
         let last_error = (!expected)
             .then(|| last_error(&self.machine.log, log_start))
             .flatten();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
 use tokio::sync::oneshot;
 use zoobreak_faults::{Call, DiskError, FileKind, FileTrap, Message, MessageTrap, Moment};
@@ -40,7 +40,17 @@ pub(crate) enum Hold {
     File(mpsc::Sender<DiskError>),
 }
 
+/// What passes the traps, whether or not one waits for it.
+pub(crate) enum Sighting {
+    Message(NodeId, NodeId, Message),
+    /// The trap's place among those that were armed together.
+    Sprung(usize),
+}
+
+type Onlooker = Box<dyn Fn(Sighting) + Send + Sync>;
+
 struct Armed {
+    place: usize,
     pattern: Pattern,
     remaining: u32,
     optional: bool,
@@ -48,7 +58,10 @@ struct Armed {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Traps(Arc<Mutex<Vec<Armed>>>);
+pub(crate) struct Traps {
+    armed: Arc<Mutex<Vec<Armed>>>,
+    onlooker: Arc<OnceLock<Onlooker>>,
+}
 
 impl Traps {
     pub(crate) fn arm(
@@ -58,7 +71,10 @@ impl Traps {
         optional: bool,
     ) -> oneshot::Receiver<Catch> {
         let (catcher, caught) = oneshot::channel();
-        self.0.lock().unwrap().push(Armed {
+        let mut armed = self.armed.lock().unwrap();
+        let place = armed.len();
+        armed.push(Armed {
+            place,
             pattern,
             remaining: nth,
             optional,
@@ -67,12 +83,23 @@ impl Traps {
         caught
     }
 
+    /// There is room for one.
+    pub(crate) fn show_to(&self, onlooker: impl Fn(Sighting) + Send + Sync + 'static) {
+        self.onlooker.get_or_init(|| Box::new(onlooker));
+    }
+
+    fn show(&self, sighting: Sighting) {
+        if let Some(onlooker) = self.onlooker.get() {
+            onlooker(sighting);
+        }
+    }
+
     pub(crate) fn disarm_all(&self) {
-        self.0.lock().unwrap().clear();
+        self.armed.lock().unwrap().clear();
     }
 
     pub(crate) fn disarm_optional(&self) {
-        self.0.lock().unwrap().retain(|trap| !trap.optional);
+        self.armed.lock().unwrap().retain(|trap| !trap.optional);
     }
 
     pub(crate) fn gate(&self) -> Box<dyn Gate> {
@@ -84,21 +111,10 @@ impl Traps {
 
     /// Blocks the caller for as long as a trap holds its call.
     pub(crate) fn on_file_call(&self, node: NodeId, event: FileEvent) -> io::Result<()> {
-        let name = event.path.file_name().unwrap_or_default().to_string_lossy();
-        let Some(kind) = FileKind::of(&name) else {
+        let Some((kind, made, moment)) = classify(event) else {
             return Ok(());
         };
-        let made = match event.call {
-            FileCall::Create => Call::Create,
-            FileCall::Write => Call::Write,
-            FileCall::Sync => Call::Sync,
-            FileCall::Truncate => Call::Truncate,
-            FileCall::Rename => Call::Rename,
-        };
-        let (moment, verb) = match event.moment {
-            sandbox::Moment::Before => (Moment::Before, "before"),
-            sandbox::Moment::After => (Moment::After, "after"),
-        };
+        let name = event.path.file_name().unwrap_or_default().display();
         let (hold, released) = mpsc::channel();
         self.spring(
             |pattern| {
@@ -106,7 +122,7 @@ impl Traps {
                     if (*file, *call, *when) == (kind, made, moment) && admits(nodes, node))
             },
             || Catch {
-                what: format!("node {node} {verb} its {made} of {name}"),
+                what: format!("node {node} {moment} its {made} of {name}"),
                 parties: vec![(FileTrap::CALLER, node)],
                 hold: Hold::File(hold),
             },
@@ -120,7 +136,7 @@ impl Traps {
 
     /// Counts one occurrence, and returns whether a trap took the catch.
     fn spring(&self, matches: impl Fn(&Pattern) -> bool, catch: impl FnOnce() -> Catch) -> bool {
-        let mut armed = self.0.lock().unwrap();
+        let mut armed = self.armed.lock().unwrap();
         let mut due = None;
         for (index, trap) in armed
             .iter_mut()
@@ -130,8 +146,33 @@ impl Traps {
             trap.remaining = trap.remaining.saturating_sub(1);
             due = due.or((trap.remaining == 0).then_some(index));
         }
-        due.is_some_and(|index| armed.remove(index).catcher.send(catch()).is_ok())
+        let Some(trap) = due.map(|index| armed.remove(index)) else {
+            return false;
+        };
+        self.show(Sighting::Sprung(trap.place));
+        trap.catcher.send(catch()).is_ok()
     }
+}
+
+/// In a scenario's words. `None` unless the file is a log, a snapshot or an epoch.
+pub(crate) fn classify(event: FileEvent) -> Option<(FileKind, Call, Moment)> {
+    let call = match event.call {
+        FileCall::Create => Call::Create,
+        FileCall::Write => Call::Write,
+        FileCall::Sync => Call::Sync,
+        FileCall::Truncate => Call::Truncate,
+        FileCall::Rename => Call::Rename,
+        FileCall::Delete => Call::Delete,
+    };
+    let moment = match event.moment {
+        sandbox::Moment::Before => Moment::Before,
+        sandbox::Moment::After => Moment::After,
+    };
+    Some((
+        FileKind::of(event.path.file_name()?.to_str()?)?,
+        call,
+        moment,
+    ))
 }
 
 fn admits(nodes: &[NodeId], node: NodeId) -> bool {
@@ -153,7 +194,7 @@ struct GatedFlow {
 impl Gate for MessageGate {
     fn is_armed(&self) -> bool {
         self.traps
-            .0
+            .armed
             .lock()
             .unwrap()
             .iter()
@@ -177,23 +218,25 @@ impl Gate for MessageGate {
         while gated.decoder.position() < end
             && let Ok(Some(decoded)) = gated.decoder.next_message()
         {
-            let Some(kind) = decoded.kind.filter(|_| may_hold) else {
+            let Some(kind) = decoded.kind else {
                 continue;
             };
-            let caught = self.traps.spring(
-                |pattern| {
-                    matches!(pattern, Pattern::Message { message, from, to }
+            self.traps.show(Sighting::Message(sender, receiver, kind));
+            let caught = may_hold
+                && self.traps.spring(
+                    |pattern| {
+                        matches!(pattern, Pattern::Message { message, from, to }
                         if *message == kind && admits(from, sender) && admits(to, receiver))
-                },
-                || Catch {
-                    what: format!("{kind} from node {sender} to node {receiver}"),
-                    parties: vec![
-                        (MessageTrap::SENDER, sender),
-                        (MessageTrap::RECEIVER, receiver),
-                    ],
-                    hold: Hold::Message(flow),
-                },
-            );
+                    },
+                    || Catch {
+                        what: format!("{kind} from node {sender} to node {receiver}"),
+                        parties: vec![
+                            (MessageTrap::SENDER, sender),
+                            (MessageTrap::RECEIVER, receiver),
+                        ],
+                        hold: Hold::Message(flow),
+                    },
+                );
             if caught {
                 gated.admitted = decoded.offset.clamp(start, end - 1);
                 break;

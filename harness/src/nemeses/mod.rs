@@ -9,6 +9,7 @@ mod clock_rate;
 mod damage;
 mod effects;
 mod flap;
+mod freeze_disk;
 mod hang_connects;
 mod isolate;
 mod kill;
@@ -94,6 +95,12 @@ pub(crate) async fn inject(
             down, up, traffic, ..
         } => order.give(flap::Flap { down, up, traffic }).await,
         Fault::SlowFsync { delay, .. } => order.give(slow_fsync::SlowFsync(delay)).await,
+        Fault::FreezeDisk {
+            file, call, nth, ..
+        } => {
+            let after = file.zip(call);
+            order.give(freeze_disk::FreezeDisk { after, nth }).await
+        }
         Fault::ClockJump { by, .. } => order.give(clock_jump::ClockJump(by)).await,
         Fault::ClockRate { rate, .. } => order.give(clock_rate::ClockRate(rate)).await,
         Fault::SkewEpoch {

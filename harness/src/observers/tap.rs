@@ -9,7 +9,9 @@ use std::time::Duration;
 use std::{io, path::Path};
 
 use zoobreak_formats::election::{self, Notification};
-use zoobreak_history::{Doubt, Event, Micros, NodeId, PeerState, Recorder, Vote, Zxid};
+use zoobreak_history::{
+    Doubt, Event, Micros, NodeId, PeerState, QuorumMessage, Recorder, SyncKind, Vote, Zxid,
+};
 use zoobreak_sandbox::{Flow, Traffic};
 
 use super::capture::Capture;
@@ -22,14 +24,20 @@ use super::quorum::QuorumObserver;
 const NAP: Duration = Duration::from_millis(2);
 const BACKLOG: usize = 1 << 17;
 
-/// When each learner's connection to a leader was last closed.
-type Drops = Arc<Mutex<HashMap<NodeId, Micros>>>;
+/// What was last seen of a learner's connection to a leader.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Learner {
+    pub dropped_at: Option<Micros>,
+    pub synced: Option<(Micros, SyncKind)>,
+}
+
+type Learners = Arc<Mutex<HashMap<NodeId, Learner>>>;
 
 pub(crate) struct Tap {
     pub leaders: Leaders,
     thread: Mutex<Option<JoinHandle<io::Result<()>>>>,
     finishing: Arc<AtomicBool>,
-    drops: Drops,
+    learners: Learners,
 }
 
 struct Reader {
@@ -38,7 +46,7 @@ struct Reader {
     decoders: HashMap<Flow, Decoder>,
     quorum: QuorumObserver,
     leaders: Leaders,
-    drops: Drops,
+    learners: Learners,
 }
 
 impl Tap {
@@ -47,7 +55,7 @@ impl Tap {
         capture_path: &Path,
     ) -> io::Result<(Self, SyncSender<Traffic>)> {
         let (sender, traffic) = mpsc::sync_channel(BACKLOG);
-        let (finishing, drops) = (Arc::new(AtomicBool::new(false)), Drops::default());
+        let (finishing, learners) = (Arc::new(AtomicBool::new(false)), Learners::default());
         let capture = Capture::create(capture_path)?;
         let leaders = Leaders::default();
         let reader = Reader {
@@ -56,7 +64,7 @@ impl Tap {
             capture,
             decoders: HashMap::new(),
             quorum: QuorumObserver::default(),
-            drops: drops.clone(),
+            learners: learners.clone(),
         };
         let flag = finishing.clone();
         let thread = thread::Builder::new()
@@ -67,14 +75,19 @@ impl Tap {
                 leaders,
                 thread: Mutex::new(Some(thread)),
                 finishing,
-                drops,
+                learners,
             },
             sender,
         ))
     }
 
-    pub(crate) fn dropped_at(&self, learner: NodeId) -> Option<Micros> {
-        self.drops.lock().unwrap().get(&learner).copied()
+    pub(crate) fn learner(&self, id: NodeId) -> Learner {
+        self.learners
+            .lock()
+            .unwrap()
+            .get(&id)
+            .copied()
+            .unwrap_or_default()
     }
 
     /// Records what is still waiting.
@@ -130,6 +143,13 @@ impl Reader {
                     flow.from, flow.to, flow.port
                 )))),
             };
+            if let Some(Event::Quorum(event)) = &event
+                && let QuorumMessage::Sync { kind, .. } = event.message
+            {
+                let mut learners = self.learners.lock().unwrap();
+                learners.entry(event.learner).or_default().synced =
+                    Some((self.recorder.now(), kind));
+            }
             event
                 .into_iter()
                 .for_each(|event| self.recorder.record(event));
@@ -140,10 +160,8 @@ impl Reader {
         self.decoders.remove(&flow);
         self.leaders.closed(flow);
         for event in self.quorum.closed(flow) {
-            self.drops
-                .lock()
-                .unwrap()
-                .insert(event.learner, self.recorder.now());
+            let mut learners = self.learners.lock().unwrap();
+            learners.entry(event.learner).or_default().dropped_at = Some(self.recorder.now());
             self.recorder.record(Event::Quorum(event));
         }
     }

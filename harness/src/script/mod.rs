@@ -20,12 +20,12 @@ use crate::cluster::{Blueprint, Cluster, Names, StepResult, poll};
 use crate::controller::Director;
 use crate::servers::{ServerOptions, Target};
 use crate::spec::fault_kinds;
-use steps::Player;
+pub(crate) use steps::Player;
 
 pub(crate) struct Script {
     scenario: Scenario,
     schedule: Vec<Step>,
-    options: ServerOptions,
+    pub options: ServerOptions,
 }
 
 impl Script {
@@ -36,6 +36,7 @@ impl Script {
             options: ServerOptions {
                 defect: info.defect.clone(),
                 jvm_flags: scenario.jvm_flags().map(String::from),
+                restarter: None,
             },
             scenario,
         })

@@ -123,6 +123,7 @@ impl Player {
             Action::StartClients {} => cluster.clients.start(),
             Action::StopClients {} => cluster.clients.stop().await,
             Action::Connect { node } => cluster.connect(&aim.at(node).await?).await?,
+            Action::Disconnect {} => cluster.clients.disconnect(),
             Action::Write {
                 node,
                 count,

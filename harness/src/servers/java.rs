@@ -16,7 +16,7 @@ use crate::{Error, launcher};
 const LOG_PATTERN: &str = "%d{ISO8601} [myid:%X{myid}] - %-5p [%t:%C{1}@%L] - %m%n";
 
 /// Small and quick to start, since a run starts many.
-const DEFAULT_FLAGS: &str = "-Xms16m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
+pub(super) const DEFAULT_FLAGS: &str = "-Xms16m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
 
 /// They follow the user's flags, and so win over them.
 const REQUIRED_FLAGS: &[&str] = &[
@@ -47,14 +47,20 @@ impl Server for Java {
     }
 
     fn launch(&self, machine: &Machine, exited: OnExit) -> io::Result<Box<dyn Instance>> {
-        write_java_files(&machine.folder, &self.jars)?;
-        let mut command = java(
-            self.flags.as_deref(),
-            &self.jars,
-            "org.apache.zookeeper.server.quorum.QuorumPeerMain",
-        )?;
-        command.arg("./zoo.cfg").stdin(Stdio::null());
+        let mut command =
+            self.command(machine, "org.apache.zookeeper.server.quorum.QuorumPeerMain")?;
+        command.stdin(Stdio::null());
         Ok(Box::new(machine.spawn(command, exited)?))
+    }
+}
+
+impl Java {
+    /// Runs a class whose argument is the machine's zoo.cfg.
+    pub(super) fn command(&self, machine: &Machine, main_class: &str) -> io::Result<Command> {
+        write_java_files(&machine.folder, &self.jars)?;
+        let mut command = java(self.flags.as_deref(), &self.jars, main_class)?;
+        command.arg("./zoo.cfg");
+        Ok(command)
     }
 }
 
@@ -67,11 +73,14 @@ pub(super) fn version(jars: &[PathBuf]) -> Result<String, Error> {
     Ok(known[jars].clone())
 }
 
+pub(super) fn jdk_tool(name: &str) -> Command {
+    let home = env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
+    Command::new(home.map_or(name.into(), |home| Path::new(&home).join("bin").join(name)))
+}
+
 /// `flags` replace the default ones. They are split at white space, as zkServer.sh splits JVMFLAGS.
 fn bare_java(flags: Option<&str>) -> Command {
-    let home = env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
-    let mut java =
-        Command::new(home.map_or("java".into(), |home| Path::new(&home).join("bin/java")));
+    let mut java = jdk_tool("java");
     java.args(flags.unwrap_or(DEFAULT_FLAGS).split_whitespace())
         .args(REQUIRED_FLAGS);
     java
@@ -84,7 +93,7 @@ fn no_java(error: io::Error) -> Error {
 }
 
 /// From stdout too, where a JVM says why it cannot start.
-fn said(output: &Output) -> String {
+pub(super) fn said(output: &Output) -> String {
     let text = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     let lines = text.iter().flat_map(|text| text.lines());
     lines

@@ -5,6 +5,7 @@ mod cache;
 mod class_path;
 pub(crate) mod java;
 mod release;
+mod reused;
 mod target;
 
 use std::io;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::builtin::{self, Builtin};
 use super::java::{self, Java};
 use super::release::Release;
+use super::reused::{self, ReusedJava};
 use super::{Server, class_path};
 use crate::Error;
 
@@ -27,6 +28,8 @@ pub(crate) enum Target {
 pub(crate) struct ServerOptions {
     pub defect: Option<String>,
     pub jvm_flags: Option<String>,
+    /// The compiled class that starts a server many times in one JVM, if that is wanted.
+    pub restarter: Option<PathBuf>,
 }
 
 impl Target {
@@ -61,14 +64,26 @@ impl Target {
         options: &ServerOptions,
     ) -> Result<Rc<dyn Server>, Error> {
         let defect = options.defect.clone();
-        Ok(match self.jars()? {
-            None => Rc::new(Builtin { defect }),
-            Some(jars) => Rc::new(Java {
-                jars,
-                version,
-                flags: options.jvm_flags.clone(),
-            }),
+        let Some(jars) = self.jars()? else {
+            return Ok(Rc::new(Builtin { defect }));
+        };
+        let flags = options.jvm_flags.clone();
+        let java = Java {
+            jars,
+            version,
+            flags,
+        };
+        Ok(match options.restarter.clone() {
+            Some(restarter) => Rc::new(ReusedJava::new(java, restarter)),
+            None => Rc::new(java),
         })
+    }
+
+    /// `None` for the built-in node, which starts in no time.
+    pub(crate) fn compile_restarter(&self) -> Result<Option<PathBuf>, Error> {
+        (self.jars()?)
+            .map(|jars| reused::compile_restarter(&jars))
+            .transpose()
     }
 
     fn jars(&self) -> Result<Option<Vec<PathBuf>>, Error> {

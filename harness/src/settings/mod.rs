@@ -141,6 +141,11 @@ impl Timing {
         })
     }
 
+    /// Time for nodes to boot and elect, and for one limit to run out meanwhile.
+    pub(crate) fn one_election(self) -> Duration {
+        Duration::from_secs(5) + self.init.max(self.sync)
+    }
+
     /// How long a sound ensemble may take to serve again, after being disturbed for `strain`.
     ///
     /// That is time to boot; two elections that each run into every timeout, and in which an

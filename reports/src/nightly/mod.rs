@@ -1,5 +1,6 @@
 //! A search as a page, as Markdown and as JUnit XML.
 
+mod crash_states;
 mod results;
 
 use std::time::Duration;
@@ -8,6 +9,7 @@ use askama::Template;
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+pub use crash_states::{CrashStates, Unconfirmed};
 pub use results::{
     Changes, Counts, Coverage, FailoverChange, Finding, Nightly, NightlyRun, RunStatus,
 };

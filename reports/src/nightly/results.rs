@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_checkers::Verdict;
 use zoobreak_checkers::elections::words;
 
+use super::CrashStates;
 use crate::outages::length;
 
 #[derive(Clone, Debug, Serialize)]
@@ -27,6 +28,8 @@ pub struct Nightly {
     pub findings: Vec<Finding>,
     pub baseline: Option<Changes>,
     pub coverage: Coverage,
+    /// One for each shard that searched them.
+    pub crash_states: Vec<CrashStates>,
     pub runs: Vec<NightlyRun>,
 }
 
@@ -181,6 +184,11 @@ impl Nightly {
                 .map(|defect| format!("The nodes ran with the seeded defect {defect}.")),
         );
         remarks.extend(self.left_out.iter().map(|why| format!("Left out: {why}.")));
+        for states in &self.crash_states {
+            remarks.push(format!("{states}."));
+            remarks.extend(states.remark());
+            remarks.extend(states.unconfirmed.iter().map(ToString::to_string));
+        }
         if let Some(changes) = &self.baseline {
             let since = |what: &str, signatures: &[String]| match signatures {
                 [] => format!("{what} since {}: none.", changes.folder),

@@ -18,13 +18,15 @@ use super::seccomp::{Answer, Notice};
 /// A longer write becomes a short one, which its caller continues.
 const MAX_WRITE_BYTES: u64 = 4 << 20;
 
-/// Only x86-64 has the older call, and its C library prefers it.
+/// Only x86-64 has the older calls, and its C library prefers them.
 #[cfg(target_arch = "x86_64")]
-const RENAME: libc::c_long = libc::SYS_rename;
+const OLDER: [libc::c_long; 2] = [libc::SYS_rename, libc::SYS_unlink];
 #[cfg(not(target_arch = "x86_64"))]
-const RENAME: libc::c_long = -1;
+const OLDER: [libc::c_long; 2] = [-1, -2];
+const RENAME: libc::c_long = OLDER[0];
+const UNLINK: libc::c_long = OLDER[1];
 
-pub(super) const TRAPPED: [libc::c_long; 8] = [
+pub(super) const TRAPPED: [libc::c_long; 10] = [
     libc::SYS_openat,
     libc::SYS_write,
     libc::SYS_pwrite64,
@@ -33,6 +35,8 @@ pub(super) const TRAPPED: [libc::c_long; 8] = [
     libc::SYS_ftruncate,
     libc::SYS_renameat,
     RENAME,
+    libc::SYS_unlinkat,
+    UNLINK,
 ];
 
 pub(super) struct Call {
@@ -61,6 +65,7 @@ enum Action {
     Rename {
         from: PathBuf,
     },
+    Delete,
 }
 
 impl Call {
@@ -117,6 +122,8 @@ impl Call {
                     from: path_at(notice, cwd, first)?,
                 },
             ),
+            libc::SYS_unlinkat if third == 0 => (path_at(notice, fd, second)?, Action::Delete),
+            UNLINK => (path_at(notice, cwd, first)?, Action::Delete),
             _ => return None,
         };
         path.starts_with(root).then_some(Self { path, action })
@@ -129,6 +136,7 @@ impl Call {
             Action::Sync { .. } => FileCall::Sync,
             Action::Truncate { .. } => FileCall::Truncate,
             Action::Rename { .. } => FileCall::Rename,
+            Action::Delete => FileCall::Delete,
         }
     }
 
@@ -170,15 +178,18 @@ impl Call {
             Action::Sync { fd } => {
                 let file = notice.borrow_file(fd)?;
                 ledger.synced(&self.path);
-                drop(ledger);
-                // Really done, so that a sync takes the time that it takes without us.
-                file.sync_data()?;
+                if !ledger.pretends {
+                    drop(ledger);
+                    // Really done, so that a sync takes the time that it takes without us.
+                    file.sync_data()?;
+                }
             }
             Action::Truncate { fd, length } => notice.borrow_file(fd)?.set_len(length)?,
             Action::Rename { ref from } => {
                 fs::rename(from, &self.path)?;
                 ledger.renamed(from, &self.path);
             }
+            Action::Delete => fs::remove_file(&self.path)?,
         }
         Ok(Answer::Return(0))
     }

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 #[derive(Default)]
 pub(super) struct Ledger {
     files: HashMap<PathBuf, Unsynced>,
+    /// A sync is only noted here, and does not wait for the host's disk.
+    pub pretends: bool,
 }
 
 #[derive(Default)]
@@ -67,8 +69,12 @@ impl Ledger {
         };
     }
 
-    pub(super) fn undo(self, torn: Option<f64>) -> io::Result<u64> {
-        let remaining = self.files.into_iter().filter(|(path, _)| path.exists());
+    pub(super) fn forget(&mut self) {
+        self.files.clear();
+    }
+
+    pub(super) fn undo(&mut self, torn: Option<f64>) -> io::Result<u64> {
+        let remaining = self.files.drain().filter(|(path, _)| path.exists());
         remaining
             .map(|(path, unsynced)| unsynced.undo(&path, torn))
             .sum()

@@ -23,6 +23,7 @@ pub enum FileCall {
     Sync,
     Truncate,
     Rename,
+    Delete,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,13 +80,18 @@ impl Disk {
 
     /// From now on, all that was written counts as synced.
     pub fn write_back(&self) {
-        *self.ledger.lock().unwrap() = Ledger::default();
+        self.ledger.lock().unwrap().forget();
+    }
+
+    /// For files that nobody will miss: a sync then counts, but takes no time.
+    pub fn pretend_to_sync(&self) {
+        self.ledger.lock().unwrap().pretends = true;
     }
 
     /// Undoes every write that was never synced, and returns how many bytes that was. With
     /// `torn`, that share of each file's first such write survives. The process must be dead.
     pub fn lose_power(&self, torn: Option<f64>) -> io::Result<u64> {
-        std::mem::take(&mut *self.ledger.lock().unwrap()).undo(torn)
+        self.ledger.lock().unwrap().undo(torn)
     }
 
     fn supervise(self: Arc<Self>, listener: &Arc<Listener>) {

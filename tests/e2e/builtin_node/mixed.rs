@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use zoobreak_history::{Event, QuorumEvent, QuorumMessage, SyncKind};
 
-use crate::support::{Run, run, run_toml};
+use crate::support::{Run, run};
 
 const BUILTIN_LEADS: &str = "--target zookeeper,builtin,builtin";
 const JAVA_LEADS: &str = "--target builtin,zookeeper,zookeeper";
@@ -39,7 +39,7 @@ fn smoke_passes_under_either_leader() {
 #[ignore = "needs ZooKeeper"]
 fn each_server_takes_diff_trunc_and_snap_from_the_other() {
     for targets in [BUILTIN_LEADS, JAVA_LEADS] {
-        let run = run_toml(include_str!("every-sync.toml"), targets);
+        let run = run(&format!("every-sync {targets}"));
         let expected = [SyncKind::Diff, SyncKind::Trunc, SyncKind::Snap];
         assert_eq!(
             syncs_of_node_1(run.assert_valid()),

@@ -1,0 +1,257 @@
+//! What a night starts next: a schedule, a trial, or a run that confirms a suspect.
+
+use std::collections::{BTreeSet, HashMap};
+use std::iter::Peekable;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use zoobreak_harness::Spec;
+use zoobreak_reports::nightly::RunStatus;
+use zoobreak_search::crash_states::Choice;
+use zoobreak_search::schedules::Generator;
+
+use super::Plan;
+use super::record::{Origin, Record};
+use super::states::{Bench, Played, States};
+use crate::folder::Journal;
+use crate::pool::{self, Agenda, Attempt, HUNG_AFTER};
+use crate::{CampaignFolder, Pool};
+
+/// Whole run folders, for each signature and for the inconclusive runs. That bounds the disk used.
+const KEPT_PER_KIND: usize = 5;
+/// What a schedule is expected to take, until it is done.
+const A_SCHEDULE: Duration = Duration::from_secs(20);
+
+pub(super) enum Job {
+    Run(usize, Origin, Box<Spec>),
+    Trial(Bench, Choice),
+}
+
+pub(super) enum Done {
+    Run(Box<Record>),
+    Trial(Played),
+}
+
+impl Job {
+    /// Also returns how long it took, or `None` if it was interrupted.
+    pub(super) fn work(
+        self,
+        folder: &CampaignFolder,
+        pool: &Pool,
+    ) -> Result<Option<(Done, Duration)>> {
+        let began = Instant::now();
+        let done = match self {
+            Self::Trial(bench, choice) => bench.play(choice, pool.stop)?.map(Done::Trial),
+            Self::Run(number, origin, spec) => {
+                let attempt = pool.attempt(&spec, &folder.run_path(number), HUNG_AFTER)?;
+                if let Attempt::Checked(checked) = &attempt
+                    && checked.complaint().is_some()
+                {
+                    checked.write_report()?;
+                }
+                Record::of(number, origin, &attempt).map(|record| Done::Run(record.into()))
+            }
+        };
+        Ok(done.map(|done| (done, began.elapsed())))
+    }
+}
+
+pub(super) struct Night<'a> {
+    plan: &'a Plan,
+    folder: &'a CampaignFolder,
+    pool: &'a Pool<'a>,
+    journal: Journal,
+    numbers: Peekable<Box<dyn Iterator<Item = usize>>>,
+    done: BTreeSet<usize>,
+    generator: Generator,
+    states: Option<States<'a>>,
+    /// By signature; the inconclusive runs have none.
+    kept: HashMap<(Option<String>, bool), usize>,
+    spent_before: Duration,
+    began: Instant,
+    has_new_finding: bool,
+    /// How much of the pool the running jobs take, counted in trials.
+    load: usize,
+    /// How much of the pool's time each search has had, counted likewise.
+    for_schedules: Duration,
+    for_states: Duration,
+}
+
+impl<'a> Night<'a> {
+    /// Goes on from what the folder has.
+    pub(super) fn open(
+        plan: &'a Plan,
+        folder: &'a CampaignFolder,
+        pool: &'a Pool<'a>,
+    ) -> Result<Self> {
+        let (journal, began) = (folder.open_journal()?, Instant::now());
+        let states = States::open(plan, folder, pool)?;
+        let numbers: Box<dyn Iterator<Item = usize>> = Box::new(plan.numbers());
+        let mut night = Self {
+            plan,
+            folder,
+            pool,
+            journal,
+            numbers: numbers.peekable(),
+            done: BTreeSet::new(),
+            generator: Generator::new(&plan.faults, plan.spec.network.reach()),
+            spent_before: states.as_ref().map_or(Duration::ZERO, States::saved_at),
+            states,
+            kept: HashMap::new(),
+            began,
+            has_new_finding: false,
+            load: 0,
+            for_schedules: Duration::ZERO,
+            for_states: Duration::ZERO,
+        };
+        for record in folder.read_runs(|record: &Record| record.run.number)? {
+            let ended = Duration::try_from_secs_f64(record.run.ended_s).unwrap_or_default();
+            night.spent_before = night.spent_before.max(ended);
+            night.learn(&record);
+        }
+        Ok(night)
+    }
+
+    /// Returns whether its budget, its runs or its trials are used up, which `--fail-fast` may have
+    /// prevented.
+    pub(super) fn close(self) -> Result<bool> {
+        let spent = self.spent();
+        let is_exhausted = spent >= self.plan.budget
+            || self
+                .plan
+                .numbers()
+                .all(|number| self.done.contains(&number))
+            || self
+                .states
+                .as_ref()
+                .is_some_and(|states| !states.has_trials_left());
+        self.states.map_or(Ok(()), |states| states.close(spent))?;
+        Ok(is_exhausted)
+    }
+
+    fn spent(&self) -> Duration {
+        self.spent_before + self.began.elapsed()
+    }
+
+    /// A run on Java keeps starting JVMs, while a trial mostly waits for an election to end.
+    fn trials_per_run(&self) -> usize {
+        if self.plan.spec.uses_java() { 4 } else { 1 }
+    }
+
+    fn learn(&mut self, record: &Record) {
+        let run = &record.run;
+        self.done.insert(run.number);
+        if let Some(outline) = &record.outline {
+            let passed = run.outcome == RunStatus::Passed;
+            self.generator.learn(outline, &record.states, passed);
+        }
+        self.states
+            .iter_mut()
+            .for_each(|states| states.learn(record));
+        *self.kept.entry(record.kind()).or_default() += usize::from(run.kept);
+        self.has_new_finding |= run
+            .signature
+            .as_ref()
+            .is_some_and(|found| !self.plan.accepted.contains(found));
+    }
+
+    fn record_run(&mut self, mut record: Record) -> Result<()> {
+        let kept_before = self.kept.get(&record.kind()).copied().unwrap_or(0);
+        let run = &mut record.run;
+        run.ended_s = self.spent().as_millis() as f64 / 1e3;
+        run.kept = run.outcome != RunStatus::Passed && kept_before < KEPT_PER_KIND;
+        if !run.kept {
+            pool::prune(&self.folder.run_path(run.number))?;
+        }
+        let why = run.signature.as_ref().or(run.complaint.as_ref());
+        let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+        (self.pool.progress)(format!(
+            "{:5.0}s  run {}  {}{why}",
+            run.ended_s, run.number, run.outcome
+        ));
+        self.journal.add(&record)?;
+        self.learn(&record);
+        Ok(())
+    }
+
+    /// A confirmation takes half a run's room, since it waits for its nodes one after another.
+    fn weight(&self, is_schedule: bool) -> usize {
+        self.trials_per_run()
+            .div_ceil(if is_schedule { 1 } else { 2 })
+    }
+}
+
+impl Agenda for Night<'_> {
+    type Job = Job;
+    type Done = (Done, Duration);
+
+    fn next(&mut self) -> Option<Job> {
+        let (plan, spent) = (self.plan, self.spent());
+        while self
+            .numbers
+            .next_if(|number| self.done.contains(number))
+            .is_some()
+        {}
+        let number = *self.numbers.peek()?;
+        if spent >= plan.budget || (plan.fail_fast && self.has_new_finding) {
+            return None;
+        }
+        let (room, weight) = (
+            (self.pool.jobs * self.trials_per_run()).saturating_sub(self.load),
+            self.weight(true),
+        );
+        let expected = A_SCHEDULE * weight as u32;
+        if let Some(states) = &mut self.states {
+            let has_trials = states.has_trials_left();
+            // It does not wait for room, which the trials make within a second.
+            if let Some((suspect, scenario)) = states.next_confirmation(spent, has_trials) {
+                self.numbers.next();
+                self.load += self.weight(false);
+                let spec = plan.spec_of(number, scenario, self.folder);
+                return Some(Job::Run(number, Origin::Suspect(suspect), spec.into()));
+            }
+            if states.options.alone
+                || !has_trials
+                || self.for_schedules + expected / 2 > self.for_states
+            {
+                let (bench, choice) = (has_trials && room > 0).then(|| states.next_trial())?;
+                self.load += 1;
+                return Some(Job::Trial(bench, choice));
+            }
+        }
+        self.numbers.next_if(|_| room >= weight)?;
+        self.load += weight;
+        self.for_schedules += expected;
+        let (mut scenario, outline) = match plan.timed {
+            true => self.generator.draw_timed(plan.seed_of(number)),
+            false => self.generator.draw(plan.seed_of(number)),
+        };
+        plan.overrides.apply(&mut scenario);
+        let spec = plan.spec_of(number, scenario, self.folder);
+        Some(Job::Run(number, Origin::Schedule(outline), spec.into()))
+    }
+
+    fn record(&mut self, (done, took): Self::Done) -> Result<()> {
+        let (is_schedule, weight) = match &done {
+            Done::Run(record) => (
+                record.outline.is_some(),
+                self.weight(record.outline.is_some()),
+            ),
+            Done::Trial(_) => (false, 1),
+        };
+        self.load -= weight;
+        match is_schedule {
+            true => {
+                self.for_schedules =
+                    self.for_schedules + took * weight as u32 - A_SCHEDULE * weight as u32
+            }
+            false => self.for_states += took * weight as u32,
+        }
+        let spent = self.spent();
+        match (done, &mut self.states) {
+            (Done::Run(record), _) => self.record_run(*record),
+            (Done::Trial(played), Some(states)) => states.record_trial(played, spent),
+            (Done::Trial(_), None) => unreachable!("only a search of states has trials"),
+        }
+    }
+}

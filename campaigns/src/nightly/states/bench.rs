@@ -1,0 +1,73 @@
+//! A cluster that plays one trial at a time, and is renewed when it has aged or misbehaved.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use zoobreak_harness::{Spec, Stop, TrialRunner, TrialServers};
+use zoobreak_history::RunFolder;
+use zoobreak_search::crash_states::{Choice, Judgement, Report};
+
+pub(super) const FOLDER: &str = "trials";
+/// Each start leaves a reused JVM a thread or two, and the cluster's history grows.
+const TRIALS_PER_CLUSTER: usize = 600;
+/// A trial that waited so long may have waited for something that an earlier one left behind.
+const SLOW: Duration = Duration::from_secs(10);
+
+pub(in crate::nightly) struct Bench {
+    path: PathBuf,
+    spec: Box<Spec>,
+    servers: TrialServers,
+    /// With how many trials it has played.
+    runner: Option<(TrialRunner, usize)>,
+}
+
+pub(in crate::nightly) struct Played {
+    pub bench: Bench,
+    pub choice: Choice,
+    pub report: Report,
+}
+
+impl Bench {
+    pub(super) fn new(path: PathBuf, spec: Spec, servers: TrialServers) -> Self {
+        let (spec, runner) = (spec.into(), None);
+        Self {
+            path,
+            spec,
+            servers,
+            runner,
+        }
+    }
+
+    /// `None` if it was interrupted. An error means that no further trial can succeed either.
+    pub(in crate::nightly) fn play(
+        mut self,
+        choice: Choice,
+        stop: &Stop,
+    ) -> Result<Option<Played>> {
+        let (mut runner, age) = self.runner.take().map_or_else(|| self.start(), Ok)?;
+        let began = Instant::now();
+        let report = match runner.play(&choice.trial(), stop) {
+            Ok(Some(report)) => report,
+            Ok(None) => return Ok(None),
+            Err(error) if error.is_exhaustion() => return Err(error.into()),
+            Err(error) => Report::inconclusive(error.to_string()),
+        };
+        let is_fit = !matches!(report.judgement, Judgement::Inconclusive(_))
+            && (age == 0 || began.elapsed() < SLOW)
+            && age < TRIALS_PER_CLUSTER;
+        self.runner = is_fit.then_some((runner, age + 1));
+        Ok(Some(Played {
+            bench: self,
+            choice,
+            report,
+        }))
+    }
+
+    fn start(&self) -> Result<(TrialRunner, usize)> {
+        crate::pool::remove(&self.path)?;
+        let folder = RunFolder::create(&self.path)?;
+        folder.write_info(&self.spec.prepare()?)?;
+        Ok((TrialRunner::start(&folder, &self.servers)?, 0))
+    }
+}

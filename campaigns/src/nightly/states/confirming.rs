@@ -1,0 +1,130 @@
+//! Which suspect to try on new processes next. That costs as much as a hundred trials, so the worst
+//! harm goes first, and the rest share a part of the budget.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use itertools::Itertools;
+use zoobreak_checkers::Finds;
+use zoobreak_reports::nightly::Unconfirmed;
+use zoobreak_search::crash_states::{Suspect, Symptom};
+
+use crate::nightly::Plan;
+use crate::nightly::record::Record;
+
+const ATTEMPTS: usize = 3;
+/// Of the time so far.
+const SHARE: f64 = 0.2;
+/// About what a run waits before it says that a node does not join.
+const TO_GIVE_UP: Duration = Duration::from_secs(45);
+
+pub(super) struct Confirmations {
+    /// By the suspect's description.
+    attempts: HashMap<String, Attempts>,
+    spent: Duration,
+    budget: Duration,
+    is_hurried: bool,
+    per_life: Duration,
+}
+
+#[derive(Default)]
+struct Attempts {
+    runs: Vec<usize>,
+    is_running: bool,
+    is_confirmed: bool,
+}
+
+impl Confirmations {
+    pub(super) fn new(plan: &Plan) -> Self {
+        Self {
+            attempts: HashMap::new(),
+            spent: Duration::ZERO,
+            budget: plan.budget,
+            is_hurried: plan.fail_fast,
+            per_life: Duration::from_millis(if plan.spec.uses_java() { 3000 } else { 600 }),
+        }
+    }
+
+    /// With the number of its earlier attempts. Once trials have ended there is nothing to wait for.
+    pub(super) fn due<'s>(
+        &mut self,
+        suspects: &'s [Suspect],
+        now: Duration,
+        has_trials: bool,
+    ) -> Option<(&'s Suspect, usize)> {
+        for suspect in suspects {
+            self.attempts
+                .entry(suspect.description.clone())
+                .or_default();
+        }
+        let of = |suspect: &Suspect| &self.attempts[&suspect.description];
+        let cost = |suspect: &Suspect| self.per_life * (suspect.lives() as u32 + 1);
+        let those = |test: fn(&Attempts) -> bool| suspects.iter().filter(move |it| test(of(it)));
+        let worst_confirmed = those(|it| it.is_confirmed).map(|it| it.symptom).max();
+        let open = those(|it| !it.is_confirmed && !it.is_running && it.runs.len() < ATTEMPTS);
+        let untried = open.clone().filter(|it| of(it).runs.is_empty());
+        let wait = |it: &Suspect| TO_GIVE_UP * u32::from(it.symptom == Symptom::DoesNotJoin);
+        let backlog: Duration = untried.map(|it| cost(it) + wait(it)).sum();
+        let is_late = !has_trials || now + backlog.min(self.budget / 3) >= self.budget;
+        let is_due = |suspect: &&Suspect| {
+            let (is_damage, attempts) = (suspect.symptom.is_in_the_data(), of(suspect).runs.len());
+            let is_worst = is_damage && Some(suspect.symptom) > worst_confirmed;
+            // One that mostly waits must not hold up one that shows damage.
+            let is_busy =
+                those(|it| it.is_running).any(|it| it.symptom.is_in_the_data() == is_damage);
+            let is_first_chance = attempts == 0 && (is_late || self.is_hurried);
+            !is_busy
+                && (is_worst || is_first_chance || self.spent + cost(suspect) <= now.mul_f64(SHARE))
+        };
+        let suspect = open
+            .filter(is_due)
+            .min_by_key(|it| (of(it).runs.len(), Reverse(it.symptom), it.lives()))?;
+        self.spent += cost(suspect);
+        let attempts = self.attempts.get_mut(&suspect.description)?;
+        attempts.is_running = true;
+        Some((suspect, attempts.runs.len()))
+    }
+
+    pub(super) fn learn(&mut self, record: &Record, suspects: &[Suspect]) {
+        let Some(suspect) = suspects
+            .iter()
+            .find(|it| Some(&it.description) == record.confirms.as_ref())
+        else {
+            return;
+        };
+        let shows_it = |check: &String| match suspect.symptom {
+            Symptom::DoesNotJoin | Symptom::DoesNotStart => Finds::of(check) == Finds::NoRecovery,
+            Symptom::ReplicasDiffer => Finds::of(check) != Finds::NoRecovery,
+            Symptom::ReplicaLostWrite | Symptom::EnsembleLostWrite => {
+                Finds::of(check) == Finds::LostWrites
+            }
+        };
+        let attempts = self
+            .attempts
+            .entry(suspect.description.clone())
+            .or_default();
+        attempts.runs.push(record.run.number);
+        attempts.is_running = false;
+        attempts.is_confirmed |= record.checks.iter().any(shows_it);
+    }
+
+    /// The worst first.
+    pub(super) fn unconfirmed(&self, suspects: &[Suspect]) -> Vec<Unconfirmed> {
+        let worst_first = suspects
+            .iter()
+            .sorted_by_key(|suspect| Reverse(suspect.symptom));
+        let unconfirmed = worst_first.filter_map(|suspect| {
+            let runs = match self.attempts.get(&suspect.description) {
+                Some(attempts) if attempts.is_confirmed => return None,
+                attempts => attempts.map_or(Vec::new(), |attempts| attempts.runs.clone()),
+            };
+            Some(Unconfirmed::new(
+                suspect.description.clone(),
+                suspect.trials,
+                runs,
+            ))
+        });
+        unconfirmed.collect()
+    }
+}

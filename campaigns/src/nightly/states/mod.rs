@@ -1,0 +1,195 @@
+//! A night's search over crash states: its trials, and the runs that confirm what they suspect.
+
+mod bench;
+mod confirming;
+mod store;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use zoobreak_faults::Scenario;
+use zoobreak_harness::{Spec, TrialServers};
+use zoobreak_reports::nightly::CrashStates;
+use zoobreak_search::crash_states::{Choice, Explorer, Judgement, Scope};
+
+use super::Plan;
+use super::record::Record;
+use crate::{CampaignFolder, Pool};
+pub(super) use bench::{Bench, Played};
+use confirming::Confirmations;
+pub use store::StateSearch;
+pub(super) use store::read_results;
+
+/// Also how much of the search a crash can lose.
+const SAVE_EVERY: Duration = Duration::from_secs(120);
+
+pub(super) struct States<'a> {
+    plan: &'a Plan,
+    folder: &'a CampaignFolder,
+    pool: &'a Pool<'a>,
+    pub options: StateSearch,
+    explorer: Explorer,
+    results: CrashStates,
+    confirmations: Confirmations,
+    idle: Vec<Bench>,
+    benches: usize,
+    servers: TrialServers,
+    /// Those that have begun, in all of the night.
+    trials: usize,
+    saved_at: Duration,
+}
+
+impl<'a> States<'a> {
+    /// `None` if the night searches schedules alone.
+    pub(super) fn open(
+        plan: &'a Plan,
+        folder: &'a CampaignFolder,
+        pool: &'a Pool<'a>,
+    ) -> Result<Option<Self>> {
+        let Some((options, mut results)) = store::read(folder)? else {
+            return Ok(None);
+        };
+        let explorer = options.explorer(plan, folder, results.trials)?;
+        let info = cluster_spec(plan, explorer.scope()).prepare()?;
+        let servers = TrialServers::reusing_jvms(&info);
+        results.new_processes = servers.as_ref().err().map(ToString::to_string);
+        results.shard = format!("{}/{}", plan.shard.0, plan.shard.1);
+        results
+            .remark()
+            .into_iter()
+            .for_each(|remark| (pool.progress)(format!("note: {remark}")));
+        Ok(Some(Self {
+            confirmations: Confirmations::new(plan),
+            idle: Vec::new(),
+            benches: 0,
+            servers: servers.unwrap_or_default(),
+            trials: results.trials,
+            saved_at: Duration::try_from_secs_f64(results.spent_s).unwrap_or_default(),
+            plan,
+            folder,
+            pool,
+            options,
+            explorer,
+            results,
+        }))
+    }
+
+    /// How much of the budget was used when it was last saved.
+    pub(super) fn saved_at(&self) -> Duration {
+        self.saved_at
+    }
+
+    pub(super) fn has_trials_left(&self) -> bool {
+        self.options.trials.is_none_or(|most| self.trials < most)
+    }
+
+    pub(super) fn next_trial(&mut self) -> (Bench, Choice) {
+        self.trials += 1;
+        let bench = self.idle.pop().unwrap_or_else(|| {
+            self.benches += 1;
+            let path = self
+                .folder
+                .root()
+                .join(format!("{}/{}", bench::FOLDER, self.benches));
+            Bench::new(
+                path,
+                cluster_spec(self.plan, self.explorer.scope()),
+                self.servers.clone(),
+            )
+        });
+        (bench, self.explorer.choose())
+    }
+
+    pub(super) fn record_trial(
+        &mut self,
+        Played {
+            bench,
+            choice,
+            report,
+        }: Played,
+        spent: Duration,
+    ) -> Result<()> {
+        self.idle.push(bench);
+        let (results, known) = (&mut self.results, self.explorer.suspects().len());
+        results.trials += 1;
+        if let Judgement::Inconclusive(why) = &report.judgement {
+            results.inconclusive += 1;
+            results.last_doubt = Some(why.clone());
+        }
+        self.explorer.learn(choice, &report);
+        let (seconds, trials, states) =
+            (spent.as_secs_f64(), results.trials, self.explorer.states());
+        results.states = states;
+        // Ever more seldom, so that a long night has a few hundred.
+        if results
+            .growth
+            .last()
+            .is_none_or(|&(at, _)| seconds >= at * 1.02 + 1.0)
+        {
+            results.growth.push((seconds.round(), states));
+        }
+        let tell =
+            |news: &str| (self.pool.progress)(format!("{seconds:5.0}s  trial {trials}  {news}"));
+        for suspect in &self.explorer.suspects()[known..] {
+            tell(&format!("suspect: {}", suspect.description));
+        }
+        if trials % 500 == 0 {
+            tell(&format!("{states} crash states so far"));
+        }
+        match spent >= self.saved_at + SAVE_EVERY {
+            true => self.save(spent),
+            false => Ok(()),
+        }
+    }
+
+    /// The description of a suspect that should be confirmed now, and the scenario for it.
+    pub(super) fn next_confirmation(
+        &mut self,
+        spent: Duration,
+        has_trials: bool,
+    ) -> Option<(String, Scenario)> {
+        let (suspect, attempt) =
+            self.confirmations
+                .due(self.explorer.suspects(), spent, has_trials)?;
+        let scenario = suspect.scenario(attempt, self.explorer.scope());
+        Some((
+            suspect.description.clone(),
+            with_overrides(self.plan, scenario),
+        ))
+    }
+
+    pub(super) fn learn(&mut self, record: &Record) {
+        self.confirmations.learn(record, self.explorer.suspects());
+    }
+
+    pub(super) fn save(&mut self, spent: Duration) -> Result<()> {
+        (self.saved_at, self.results.spent_s) = (spent, spent.as_secs_f64());
+        self.results.unconfirmed = self.confirmations.unconfirmed(self.explorer.suspects());
+        self.options
+            .save(self.plan, self.folder, &self.explorer, &self.results)
+    }
+
+    pub(super) fn close(mut self, spent: Duration) -> Result<()> {
+        self.idle.clear();
+        crate::pool::remove(&self.folder.root().join(bench::FOLDER))?;
+        self.save(spent)
+    }
+}
+
+fn cluster_spec(plan: &Plan, scope: &Scope) -> Spec {
+    Spec {
+        scenario: with_overrides(plan, scope.scenario()),
+        ..plan.spec.clone()
+    }
+}
+
+/// The options for the workload and the duration are left to the schedules. The padding of logs
+/// changes nothing but how much there is to copy.
+fn with_overrides(plan: &Plan, mut scenario: Scenario) -> Scenario {
+    let settings = plan.overrides.settings.clone().into_iter();
+    scenario
+        .settings
+        .extend(settings.filter(|(key, _)| key != Scope::PADDING));
+    scenario.profile = plan.overrides.profile.clone();
+    scenario
+}

@@ -1,0 +1,159 @@
+//! A quick look at whether every node starts, joins, and holds what it must.
+//!
+//! It only names suspects. The checkers judge the run that is to confirm one.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+use itertools::Itertools;
+use zoobreak_history::NodeId;
+use zoobreak_search::crash_states::{Judgement, Symptom, Write};
+
+use super::Trace;
+use crate::cluster::load::{TimedOut, fair_timeout};
+use crate::cluster::{Cluster, Halt, Node, poll};
+use crate::observers::last_error;
+
+/// A node that has greeted its leader so often without staying will not stay next time.
+const ATTEMPTS_TO_JOIN: u32 = 4;
+const READ_AGAIN_AFTER: Duration = Duration::from_millis(50);
+
+pub(super) enum Trouble {
+    Quit(Vec<NodeId>),
+    KeepsLeaving(Vec<NodeId>),
+    Late(TimedOut),
+}
+
+/// Gives up on `work` as soon as waiting for it is pointless.
+pub(super) async fn watch<T>(
+    cluster: &Cluster,
+    trace: &Trace,
+    work: impl Future<Output = T>,
+) -> Result<T, Trouble> {
+    trace.forget_attempts();
+    let quitters = || cluster.ensemble.ids_where(Node::has_quit);
+    let leavers =
+        || (cluster.ensemble).ids_where(|node| trace.attempts_to_join(node.id) >= ATTEMPTS_TO_JOIN);
+    tokio::select! {
+        done = fair_timeout(cluster.timing.one_election(), work) => done.map_err(Trouble::Late),
+        () = poll(|| !quitters().is_empty()) => Err(Trouble::Quit(quitters())),
+        () = poll(|| !leavers().is_empty()) => Err(Trouble::KeepsLeaving(leavers())),
+    }
+}
+
+pub(super) async fn judge(
+    cluster: &Rc<Cluster>,
+    trace: &Trace,
+    acknowledged: &[&Write],
+) -> Result<Judgement> {
+    let (ensemble, all) = (&cluster.ensemble, cluster.ensemble.ids());
+    if let Err(Halt::Broken(error)) = cluster.heal_everything().await {
+        return Err(error);
+    }
+    let idle = || ensemble.ids_where(|node| !node.role().is_serving());
+    let read = async || loop {
+        poll(|| idle().is_empty()).await;
+        match ensemble.read_trees(&all).await {
+            Ok(trees) => break trees,
+            Err(_) => tokio::time::sleep(READ_AGAIN_AFTER).await,
+        }
+    };
+    // As at the end of a run, a node gets a second start.
+    let mut restarted = ensemble.ids_where(Node::has_quit);
+    let trees = loop {
+        cluster.start(&all).await?;
+        return Ok(match watch(cluster, trace, read()).await {
+            Ok(trees) => break trees,
+            Err(Trouble::Quit(nodes)) if !nodes.iter().any(|id| restarted.contains(id)) => {
+                restarted.extend(nodes);
+                continue;
+            }
+            Err(Trouble::Quit(mut nodes)) => {
+                nodes.retain(|id| restarted.contains(id));
+                suspect(Symptom::DoesNotStart, nodes)
+            }
+            Err(Trouble::KeepsLeaving(nodes)) => suspect(Symptom::DoesNotJoin, nodes),
+            Err(Trouble::Late(TimedOut {
+                host_overloaded: true,
+            })) => Judgement::Inconclusive("the host was overloaded".into()),
+            Err(Trouble::Late(_)) if idle().is_empty() => {
+                suspect(Symptom::DoesNotJoin, all.clone())
+            }
+            Err(Trouble::Late(_)) => suspect(Symptom::DoesNotJoin, idle()),
+        });
+    };
+    let paths = Vec::from_iter(
+        trees
+            .iter()
+            .map(|tree| tree.znodes.iter().map(|znode| &*znode.path).collect_vec()),
+    );
+    Ok(compare(&all, &paths, acknowledged))
+}
+
+fn compare(nodes: &[NodeId], paths: &[Vec<&str>], acknowledged: &[&Write]) -> Judgement {
+    let those = |test: &dyn Fn(&Vec<&str>) -> bool| {
+        let found = nodes.iter().zip(paths).filter(|(_, own)| test(own));
+        found.map(|(id, _)| *id).collect_vec()
+    };
+    let lacking = those(&|own| {
+        acknowledged
+            .iter()
+            .any(|write| !own.contains(&&*write.path))
+    });
+    let odd = those(&|own| 2 * paths.iter().filter(|other| *other == own).count() <= paths.len());
+    match (lacking.len(), odd.len()) {
+        (0, 0) => Judgement::Sound,
+        (0, _) => suspect(Symptom::ReplicasDiffer, odd),
+        (count, _) if count < nodes.len() => suspect(Symptom::ReplicaLostWrite, lacking),
+        _ => suspect(Symptom::EnsembleLostWrite, lacking),
+    }
+}
+
+fn suspect(symptom: Symptom, nodes: Vec<NodeId>) -> Judgement {
+    Judgement::Suspect {
+        symptom,
+        nodes,
+        error: None,
+    }
+}
+
+/// Once the nodes have ended, since only then is all of a log written.
+pub(super) fn add_error(cluster: &Cluster, judgement: &mut Judgement) {
+    if let Judgement::Suspect { nodes, error, .. } = judgement {
+        *error = (cluster.ensemble.each(nodes)).find_map(|node| last_error(&node.machine.log, 0));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nodes_that_lack_a_write_or_differ_from_most_are_the_suspects() {
+        let write = Write {
+            path: "a".into(),
+            zxid: Default::default(),
+        };
+        let judged = |trees: [&str; 3]| {
+            let paths = trees.map(|tree| tree.split_whitespace().collect_vec());
+            match compare(&[1, 2, 3], &paths, &[&write]) {
+                Judgement::Suspect { symptom, nodes, .. } => Some((symptom, nodes)),
+                _ => None,
+            }
+        };
+        assert_eq!(judged(["a b", "a b", "a b"]), None);
+        assert_eq!(
+            judged(["a", "a b", "a"]),
+            Some((Symptom::ReplicasDiffer, vec![2]))
+        );
+        assert_eq!(
+            judged(["", "a", ""]),
+            Some((Symptom::ReplicaLostWrite, vec![1, 3]))
+        );
+        assert_eq!(
+            judged(["b", "b", "b"]),
+            Some((Symptom::EnsembleLostWrite, vec![1, 2, 3]))
+        );
+    }
+}

@@ -1,0 +1,119 @@
+//! The director that plays the crash-state search's trials, one after another on one cluster.
+
+mod judging;
+mod runner;
+mod trace;
+
+use std::cell::Cell;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::UnboundedReceiver;
+use zoobreak_faults::Need;
+use zoobreak_history::{RunFolder, RunInfo};
+use zoobreak_search::crash_states::{Folder, Happening, Report, Trial};
+
+use crate::cluster::{Blueprint, Cluster, Ending, Halt, Names};
+use crate::controller::{Director, print_line};
+use crate::script::{Player, Script};
+use crate::servers::ServerOptions;
+pub use runner::{TrialRunner, TrialServers};
+use trace::Trace;
+
+/// Beside run.json, which then describes the cluster and no schedule.
+const ORDERS: &str = "trials.json";
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Orders {
+    /// The compiled restarter, unless each start takes a new process.
+    restarter: Option<PathBuf>,
+}
+
+impl Orders {
+    /// `None` for an ordinary run.
+    pub(crate) fn read(folder: &RunFolder) -> Result<Option<Self>> {
+        let path = folder.root().join(ORDERS);
+        Ok(path
+            .exists()
+            .then(|| zoobreak_history::read_json(&path))
+            .transpose()?)
+    }
+
+    pub(crate) fn blueprint(self, info: &RunInfo) -> Result<Blueprint<'_>> {
+        let mut script = Script::of_run(info)?;
+        script.options.restarter = self.restarter;
+        let mut blueprint = script.blueprint(info)?;
+        blueprint.needs.extend([Need::Messages, Need::FileCalls]);
+        Ok(blueprint)
+    }
+}
+
+/// Takes each [`Trial`] as a line of JSON, and prints its [`Report`] as one.
+pub(crate) struct Trials(pub UnboundedReceiver<String>);
+
+impl Director for Trials {
+    async fn direct(mut self, cluster: &Rc<Cluster>) -> Result<()> {
+        let trace = Trace::attach(cluster);
+        let disks = cluster.ensemble.nodes().flat_map(|node| &node.machine.disk);
+        disks.for_each(|disk| disk.pretend_to_sync());
+        while let Some(line) = self.0.recv().await {
+            print_line(&play(cluster, &trace, &serde_json::from_str(&line)?).await?);
+        }
+        Ok(())
+    }
+}
+
+async fn play(cluster: &Rc<Cluster>, trace: &Trace, trial: &Trial) -> Result<Report> {
+    let ensemble = &cluster.ensemble;
+    for (node, folder) in ensemble.nodes().zip(&trial.folders) {
+        restore(folder, &node.machine.files)?;
+        node.machine.write_back();
+        File::create(&node.machine.log)?;
+    }
+    cluster.clients.label.replace(trial.label.clone());
+    trace.begin(trial);
+    let (player, lent) = (Player::new(cluster, ServerOptions::default()), Names::new());
+    let steps_done = Cell::new(0);
+    let steps = async {
+        player.play(&trial.traps, &lent).await?;
+        for step in trial.steps.chunks(1) {
+            trace.add(Happening::Step);
+            player.play(step, &lent).await?;
+            steps_done.update(|done| done + 1);
+        }
+        Ok(())
+    };
+    // As in a run, only what is still wrong once everything is healed counts.
+    if let Ok(Err(Halt::Broken(error))) = judging::watch(cluster, trace, steps).await {
+        return Err(error);
+    }
+    let traced = trace.end();
+    let written = traced.iter().filter_map(Happening::write);
+    let acknowledged = Vec::from_iter(trial.acknowledged.iter().chain(written));
+    let mut judgement = judging::judge(cluster, trace, &acknowledged).await?;
+    ensemble.end(&ensemble.ids(), Ending::Kill).await;
+    cluster.clients.disconnect();
+    judging::add_error(cluster, &mut judgement);
+    Ok(Report {
+        trace: traced,
+        steps_done: steps_done.get(),
+        judgement,
+    })
+}
+
+fn restore(folder: &Folder, path: &Path) -> io::Result<()> {
+    if path.exists() {
+        fs::remove_dir_all(path)?;
+    }
+    fs::create_dir(path)?;
+    for (name, contents) in folder {
+        let mut bytes = Vec::new();
+        io::Read::read_to_end(&mut contents.reader(), &mut bytes)?;
+        fs::write(path.join(&**name), bytes)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,154 @@
+//! A trial's file calls, messages and acknowledgements, in one order.
+
+use std::collections::HashMap;
+use std::fs;
+use std::sync::{Arc, Mutex};
+
+use zoobreak_faults::{Call, Message, Moment};
+use zoobreak_history::NodeId;
+use zoobreak_sandbox::FileEvent;
+use zoobreak_search::crash_states::{Change, Contents, Happening, Trial, Write};
+
+use crate::cluster::traps::{Sighting, classify};
+use crate::cluster::{Cluster, FileHook};
+
+pub(super) struct Trace {
+    shared: Arc<Mutex<Shared>>,
+    _hooks: Vec<Arc<FileHook>>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// `None` between trials, and while one is judged.
+    happenings: Option<Vec<Happening>>,
+    /// Each node's files, to tell which one a rename took away.
+    names: Vec<Vec<Arc<str>>>,
+    /// How often each node has greeted a leader.
+    attempts_to_join: HashMap<NodeId, u32>,
+}
+
+impl Trace {
+    pub(super) fn attach(cluster: &Cluster) -> Self {
+        let shared = Arc::<Mutex<Shared>>::default();
+        let hooks = cluster.ensemble.nodes().map(|node| {
+            let (id, shared) = (node.id, shared.clone());
+            let hook: Arc<FileHook> = Arc::new(move |event| {
+                shared.lock().unwrap().file_call(id, event);
+                Ok(())
+            });
+            node.machine.add_hook(&hook);
+            hook
+        });
+        let hooks = hooks.collect();
+        let (for_traps, for_clients) = (shared.clone(), shared.clone());
+        let paces = Vec::from_iter(cluster.ensemble.nodes().map(|node| node.pace.clone()));
+        paces.iter().for_each(|pace| pace.only_on_demand());
+        cluster.traps.show_to(move |sighting| {
+            if let Sighting::Message(leader, learner, Message::UpToDate) = sighting {
+                [leader, learner]
+                    .iter()
+                    .for_each(|&id| paces[id as usize - 1].expect_news());
+            }
+            for_traps.lock().unwrap().sighting(sighting);
+        });
+        cluster
+            .clients
+            .on_write
+            .replace(Some(Box::new(move |path, zxid| {
+                let write = Write {
+                    path: path.into(),
+                    zxid,
+                };
+                for_clients
+                    .lock()
+                    .unwrap()
+                    .add(Happening::Acknowledged(write));
+            })));
+        Self {
+            shared,
+            _hooks: hooks,
+        }
+    }
+
+    pub(super) fn begin(&self, trial: &Trial) {
+        let mut shared = self.shared.lock().unwrap();
+        shared.happenings = Some(Vec::new());
+        shared.names = trial
+            .folders
+            .iter()
+            .map(|folder| folder.keys().cloned().collect())
+            .collect();
+    }
+
+    pub(super) fn add(&self, happening: Happening) {
+        self.shared.lock().unwrap().add(happening);
+    }
+
+    pub(super) fn end(&self) -> Vec<Happening> {
+        self.shared
+            .lock()
+            .unwrap()
+            .happenings
+            .take()
+            .unwrap_or_default()
+    }
+
+    pub(super) fn attempts_to_join(&self, node: NodeId) -> u32 {
+        let shared = self.shared.lock().unwrap();
+        shared.attempts_to_join.get(&node).copied().unwrap_or(0)
+    }
+
+    pub(super) fn forget_attempts(&self) {
+        self.shared.lock().unwrap().attempts_to_join.clear();
+    }
+}
+
+impl Shared {
+    fn add(&mut self, happening: Happening) {
+        if let Some(happenings) = &mut self.happenings {
+            happenings.push(happening);
+        }
+    }
+
+    fn sighting(&mut self, sighting: Sighting) {
+        match sighting {
+            // It carries nothing that a file could depend on.
+            Sighting::Message(_, _, Message::Ping) => {}
+            Sighting::Message(from, to, message) => {
+                if message == Message::FollowerInfo {
+                    *self.attempts_to_join.entry(from).or_default() += 1;
+                }
+                self.add(Happening::Message(from, to, message));
+            }
+            Sighting::Sprung(trap) => self.add(Happening::Trapped(trap)),
+        }
+    }
+
+    fn file_call(&mut self, node: NodeId, event: FileEvent) {
+        let (Some((_, call, Moment::After)), Some(_)) = (classify(event), &self.happenings) else {
+            return;
+        };
+        let name: Arc<str> = event
+            .path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into();
+        let names = &mut self.names[node as usize - 1];
+        let is_gone = |name: &mut Arc<str>| !event.path.with_file_name(&**name).exists();
+        let may_remove = matches!(call, Call::Rename | Call::Delete);
+        let gone = may_remove
+            .then(|| names.extract_if(.., is_gone).last())
+            .flatten();
+        if call != Call::Delete && !names.contains(&name) {
+            names.push(name.clone());
+        }
+        let change = Change {
+            contents: Contents::of(&fs::read(event.path).unwrap_or_default()),
+            old_name: gone.filter(|_| call == Call::Rename),
+            call,
+            name,
+        };
+        self.add(Happening::Call(node, change));
+    }
+}

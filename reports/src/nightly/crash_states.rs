@@ -1,0 +1,104 @@
+//! What one shard's search over crash states did.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use zoobreak_checkers::elections::words::count;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CrashStates {
+    /// Such as `2/4`.
+    pub shard: String,
+    pub trials: usize,
+    pub inconclusive: usize,
+    /// Why the latest of those was.
+    pub last_doubt: Option<String>,
+    /// How many different ones are known, from earlier nights too.
+    pub states: usize,
+    /// Seconds into the night, and the states known by then.
+    pub growth: Vec<(f64, usize)>,
+    pub spent_s: f64,
+    /// Why the trials could not reuse a JVM.
+    pub new_processes: Option<String>,
+    pub unconfirmed: Vec<Unconfirmed>,
+}
+
+/// What trials showed and new processes did not. It is no finding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unconfirmed {
+    pub description: String,
+    pub trials: usize,
+    /// Those that tried to confirm it.
+    pub runs: Vec<usize>,
+}
+
+impl Unconfirmed {
+    pub fn new(description: String, trials: usize, runs: Vec<usize>) -> Self {
+        Self {
+            description,
+            trials,
+            runs,
+        }
+    }
+}
+
+impl fmt::Display for Unconfirmed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (trials, what) = (count(self.trials, "trial"), &self.description);
+        write!(f, "Unconfirmed: in {trials}, {what}. ")?;
+        match &self.runs[..] {
+            [] => write!(f, "The night ended before it was tried on new processes."),
+            [run] => write!(f, "Run {run} did not show it on new processes."),
+            runs => write!(
+                f,
+                "Runs {} did not show it on new processes.",
+                runs.iter().format(", ")
+            ),
+        }
+    }
+}
+
+impl fmt::Display for CrashStates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (trials, states) = (
+            count(self.trials, "trial"),
+            count(self.states, "crash state"),
+        );
+        write!(
+            f,
+            "{trials}, {} inconclusive; {states} known",
+            self.inconclusive
+        )?;
+        match self.shard.as_str() {
+            "1/1" => Ok(()),
+            shard => write!(f, " to shard {shard}"),
+        }
+    }
+}
+
+impl CrashStates {
+    pub fn remark(&self) -> Option<String> {
+        let why = self.new_processes.as_ref()?;
+        Some(format!(
+            "Each trial starts new JVMs, which is far slower: {why}."
+        ))
+    }
+
+    /// The corners of its line, in a square of 1000 with the origin at the top.
+    pub(super) fn line(&self) -> String {
+        let scaled = |part: f64, whole: f64| (1000.0 * part / whole.max(1.0)).round();
+        let points = self
+            .growth
+            .iter()
+            .copied()
+            .chain([(self.spent_s, self.states)]);
+        let corner = |(at, states): (f64, usize)| {
+            let up = scaled(states as f64, self.states as f64);
+            format!("{},{}", scaled(at, self.spent_s), 1000.0 - up)
+        };
+        points.map(corner).join(" ")
+    }
+}

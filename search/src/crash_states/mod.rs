@@ -1,0 +1,381 @@
+//! The search over crash states. `docs/nightly.md` describes the method.
+//!
+//! Once every node has crashed, an ensemble is nothing but its data folders. A trial starts servers
+//! from such a state, and every file call that they make gives more states. The search goes on from
+//! the one whose relations it has tried least.
+
+mod corpus;
+mod cuts;
+mod disturbance;
+mod familiarity;
+mod folder;
+mod life;
+mod relations;
+mod state;
+mod suspects;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+use serde::{Deserialize, Serialize};
+use zoobreak_faults::{Action, Concern, FaultKind, Scenario, Workload};
+use zoobreak_history::NodeId;
+
+pub use corpus::Corpus;
+use disturbance::{Disturbed, Openings};
+use familiarity::Familiarity;
+pub use folder::{Change, Contents, Folder};
+use life::Move;
+use state::State;
+pub use suspects::Suspect;
+pub use trial::{Happening, Judgement, Report, Symptom, Trial, Write};
+
+/// Bounds the memory. Beyond it, the more familiar half is dropped.
+const MOST_STATES: usize = 10_000;
+const KEPT_PER_TRIAL: usize = 24;
+/// A scenario with more crashes than this would seldom play the same way twice.
+const MOST_LIVES: usize = 8;
+/// The share of trials that are drawn blindly, in case the relations miss what matters.
+const BLIND: f64 = 0.08;
+/// The share that repeat a clean trial with a disturbance, where the faults allow one.
+const DISTURBED: f64 = 0.35;
+const CLEAN_TRIALS_KEPT: usize = 48;
+
+/// The ensemble that is searched, and what may be done to it.
+#[derive(Clone, Hash)]
+pub struct Scope {
+    voters: u8,
+    observers: u8,
+    faults: Vec<FaultKind>,
+}
+
+impl Scope {
+    pub const PADDING: &str = "preAllocSize";
+
+    /// `None` unless the faults have a way to crash a node.
+    pub fn new(voters: u8, observers: u8, faults: &[FaultKind]) -> Option<Self> {
+        use FaultKind::*;
+        let faults = Vec::from_iter(
+            [Kill, PowerLoss, TrapMessage, TrapFile]
+                .into_iter()
+                .filter(|kind| faults.contains(kind)),
+        );
+        matches!(faults.first(), Some(Kill | PowerLoss)).then_some(Self {
+            voters,
+            observers,
+            faults,
+        })
+    }
+
+    /// What trials and their scenarios share: no node runs, and only the steps write.
+    pub fn scenario(&self) -> Scenario {
+        let settings = [
+            // A process that is still loading its classes must not run into a limit.
+            ("tickTime", "500"),
+            ("syncLimit", "10"),
+            // The expiry of a session would be a transaction at a time that no step fixes.
+            ("maxSessionTimeout", "60000"),
+            // Each file is copied at each call.
+            (Self::PADDING, "16"),
+        ];
+        Scenario {
+            nodes: self.voters,
+            observers: self.observers,
+            start: Some(Vec::new()),
+            steps: vec![Action::Heal { name: None }.into()],
+            settings: settings
+                .map(|(key, value)| (key.into(), value.into()))
+                .into(),
+            workload: Workload {
+                start: false,
+                ..Workload::default()
+            },
+            ..Scenario::default()
+        }
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+        1..=NodeId::from(self.voters) + NodeId::from(self.observers)
+    }
+}
+
+/// All that trials have taught, apart from the states themselves.
+#[derive(Default, Serialize, Deserialize)]
+struct Experience {
+    /// Of a node's own relations.
+    starts: Familiarity,
+    /// Of a leader's, a learner's and those between them.
+    meetings: Familiarity,
+    disturbed: Disturbed,
+    seen: HashSet<u64>,
+    /// The fewest lives that a state with each key was kept with.
+    kept: HashMap<u64, usize>,
+    suspects: Vec<Suspect>,
+}
+
+/// A state and a move, from when they are chosen until their trial is learnt from.
+pub struct Choice {
+    state: Arc<State>,
+    played: Move,
+}
+
+impl Choice {
+    pub fn trial(&self) -> Trial {
+        Trial {
+            folders: self.state.folders.clone(),
+            acknowledged: self.state.acknowledged.clone(),
+            traps: self.played.traps(),
+            steps: self.played.steps(),
+            label: format!("life-{}", self.state.lives.len() + 1),
+        }
+    }
+
+    fn meetings(&self) -> impl Iterator<Item = (NodeId, Vec<u8>)> {
+        let learners = self.played.first[1..].iter().chain(&self.played.rest);
+        learners.map(|&id| (id, self.state.relations.meeting(&self.played, id)))
+    }
+}
+
+pub struct Explorer {
+    scope: Scope,
+    rng: ChaCha8Rng,
+    experience: Experience,
+    /// The empty ensemble is the first.
+    states: Vec<Arc<State>>,
+    /// Each with what it was worth when last looked at, and its place in `untried`. Trials seldom
+    /// raise a worth, so only the top of the heap needs a new look.
+    queue: BinaryHeap<(u32, usize)>,
+    untried: Vec<Option<Choice>>,
+    clean_trials: VecDeque<(Choice, Openings)>,
+}
+
+impl Explorer {
+    pub fn new(scope: Scope, seed: u64) -> Self {
+        let folders = scope.nodes().map(|_| Arc::default()).collect();
+        let empty = State::new(folders, Vec::new(), Vec::new(), &scope);
+        Self {
+            scope,
+            rng: zoobreak_faults::rng(seed, Concern::Search),
+            experience: Experience::default(),
+            states: vec![empty.into()],
+            queue: BinaryHeap::new(),
+            untried: Vec::new(),
+            clean_trials: VecDeque::new(),
+        }
+    }
+
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
+    /// How many different ones the trials have shown.
+    pub fn states(&self) -> usize {
+        self.experience.seen.len()
+    }
+
+    pub fn suspects(&self) -> &[Suspect] {
+        &self.experience.suspects
+    }
+
+    pub fn choose(&mut self) -> Choice {
+        if !self.clean_trials.is_empty() && self.rng.random_bool(DISTURBED) {
+            let openings = self
+                .clean_trials
+                .iter()
+                .map(|(_, openings)| openings)
+                .collect_vec();
+            let (index, disturbances) = self.experience.disturbed.choose(&openings, &mut self.rng);
+            let Choice { state, played } = &self.clean_trials[index].0;
+            let played = Move {
+                disturbances,
+                ..played.clone()
+            };
+            return Choice {
+                state: state.clone(),
+                played,
+            };
+        }
+        let choice = match self.rng.random_bool(BLIND) {
+            true => self.blind_choice(),
+            false => self.least_familiar(),
+        };
+        // At once, so that the trials that run beside it are unlike it.
+        for (_, meeting) in choice.meetings() {
+            self.experience.meetings.tried(&meeting, 1);
+        }
+        choice
+    }
+
+    pub fn learn(&mut self, choice: Choice, report: &Report) {
+        let (symptom, nodes) = match &report.judgement {
+            Judgement::Inconclusive(_) => return,
+            Judgement::Sound => (None, &[][..]),
+            Judgement::Suspect { symptom, nodes, .. } => (Some(*symptom), &nodes[..]),
+        };
+        if choice.played.disturbances.is_empty() {
+            self.blame(&choice, symptom, nodes);
+        }
+        if let Some(suspect) = Suspect::of(&choice.state, &choice.played, report) {
+            let suspects = &mut self.experience.suspects;
+            match suspects
+                .iter_mut()
+                .find(|known| known.description == suspect.description)
+            {
+                Some(known) => known.absorb(suspect),
+                None => suspects.push(suspect),
+            }
+        }
+        // What comes after damage has the same damage. A node that cannot join may yet do harm.
+        if matches!(symptom, None | Some(Symptom::DoesNotJoin)) {
+            self.harvest(&choice, &report.trace);
+        }
+        if symptom.is_none() && choice.played.disturbances.is_empty() {
+            let openings = Openings::of(&choice.played, &report.trace, &self.scope.faults);
+            if !openings.is_empty() {
+                self.clean_trials.push_front((choice, openings));
+                self.clean_trials.truncate(CLEAN_TRIALS_KEPT);
+            }
+        }
+    }
+
+    fn blame(&mut self, choice: &Choice, symptom: Option<Symptom>, nodes: &[NodeId]) {
+        let Experience {
+            starts, meetings, ..
+        } = &mut self.experience;
+        let did_not_start = symptom == Some(Symptom::DoesNotStart);
+        for id in self.scope.nodes() {
+            let own = choice.state.relations.own(id);
+            starts.tried(own, 1);
+            if did_not_start && nodes.contains(&id) {
+                starts.failed(own);
+            }
+        }
+        for (learner, meeting) in choice.meetings() {
+            if did_not_start {
+                meetings.tried(&meeting, -1);
+            } else if nodes.contains(&learner) || nodes.contains(&choice.played.leader()) {
+                meetings.failed(&meeting);
+            }
+        }
+    }
+
+    fn harvest(&mut self, Choice { state, played }: &Choice, trace: &[Happening]) {
+        let (lives, mut here) = (state.lives.len() + 1, HashSet::new());
+        let Experience { seen, kept, .. } = &mut self.experience;
+        let is_wanted = |key| {
+            seen.insert(key);
+            lives <= MOST_LIVES
+                && kept.get(&key).is_none_or(|&fewest| lives < fewest)
+                && here.insert(key)
+        };
+        let found = state.successors(played, trace, &self.scope, &mut self.rng, is_wanted);
+        for state in self.most_promising(found.into_iter().map(Arc::new), KEPT_PER_TRIAL) {
+            self.experience.kept.insert(state.relations.key(), lives);
+            self.enqueue(&state);
+            self.states.push(state);
+        }
+        if self.states.len() > MOST_STATES {
+            let others = self.states.split_off(1);
+            let kept = self.most_promising(others.into_iter(), MOST_STATES / 2);
+            self.states.extend(kept);
+            self.queue.clear();
+        }
+    }
+
+    fn most_promising(
+        &mut self,
+        states: impl Iterator<Item = Arc<State>>,
+        count: usize,
+    ) -> Vec<Arc<State>> {
+        let best = |state: &Arc<State>| {
+            let choices = self.choices(state);
+            choices.iter().map(|choice| self.worth(choice)).max()
+        };
+        let mut ranked = states.collect_vec();
+        ranked.sort_by_cached_key(best);
+        ranked.split_off(ranked.len().saturating_sub(count))
+    }
+
+    fn choices(&mut self, state: &Arc<State>) -> Vec<Choice> {
+        let choice = |played| Choice {
+            state: state.clone(),
+            played,
+        };
+        state.moves(&mut self.rng).into_iter().map(choice).collect()
+    }
+
+    fn enqueue(&mut self, state: &Arc<State>) {
+        for choice in self.choices(state) {
+            self.queue.push((self.worth(&choice), self.untried.len()));
+            self.untried.push(Some(choice));
+        }
+    }
+
+    fn least_familiar(&mut self) -> Choice {
+        loop {
+            let Some((_, index)) = self.queue.pop() else {
+                self.untried.clear();
+                self.states
+                    .clone()
+                    .iter()
+                    .for_each(|state| self.enqueue(state));
+                continue;
+            };
+            let choice = self.untried[index].take().expect("it is queued once");
+            let worth = self.worth(&choice);
+            if self.queue.peek().is_none_or(|&(next, _)| worth >= next) {
+                return choice;
+            }
+            self.untried[index] = Some(choice);
+            self.queue.push((worth, index));
+        }
+    }
+
+    fn blind_choice(&mut self) -> Choice {
+        let state = self
+            .states
+            .choose(&mut self.rng)
+            .expect("one is empty")
+            .clone();
+        let mut choices = self.choices(&state);
+        choices.swap_remove(self.rng.random_range(0..choices.len()))
+    }
+
+    /// The bits of a positive number, which are in its order.
+    fn worth(&self, choice: &Choice) -> u32 {
+        let (
+            Experience {
+                starts, meetings, ..
+            },
+            state,
+        ) = (&self.experience, &choice.state);
+        let own = self
+            .scope
+            .nodes()
+            .map(|id| starts.outlook(state.relations.own(id)).resemblance);
+        let (mut novelty, mut resemblance) = (0.0, own.fold(0.0, f32::max));
+        for (_, meeting) in choice.meetings() {
+            let outlook = meetings.outlook(&meeting);
+            novelty += outlook.novelty;
+            resemblance = resemblance.max(outlook.resemblance);
+        }
+        // Nothing can be lost before a write is acknowledged.
+        let is_idle = state.acknowledged.is_empty()
+            && (choice.played.writes.0 == 0 || !state.lives.is_empty());
+        let stakes = if is_idle { 0.02 } else { 1.0 };
+        let distance = (1.0 + state.lives.len() as f32).powi(2);
+        (novelty * stakes / distance / (1.0 + 1000.0 * resemblance.powi(4))).to_bits()
+    }
+}
+
+fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}

@@ -1,0 +1,215 @@
+//! The search on traces that are written by hand.
+
+use std::collections::BTreeSet;
+
+use zoobreak_faults::FaultKind::{Kill, Pause, PowerLoss, TrapFile, TrapMessage};
+use zoobreak_faults::{Call, Message, Parameters, Step};
+use zoobreak_history::Zxid;
+
+use super::folder::Disk;
+use super::*;
+
+fn change(call: Call, name: &str, text: &str) -> Change {
+    let old_name = (call == Call::Rename).then(|| format!("{name}.tmp").into());
+    let (name, contents) = (name.into(), Contents::of(text.as_bytes()));
+    Change {
+        call,
+        name,
+        contents,
+        old_name,
+    }
+}
+
+/// The four calls with which a server stores an epoch.
+fn store(node: NodeId, name: &str, epoch: &str) -> Vec<Happening> {
+    let draft = format!("{name}.tmp");
+    let changes = [
+        change(Call::Create, &draft, ""),
+        change(Call::Write, &draft, epoch),
+        change(Call::Sync, &draft, epoch),
+        change(Call::Rename, name, epoch),
+    ];
+    changes.map(|change| Happening::Call(node, change)).into()
+}
+
+/// The first two nodes of the choice agree on an epoch, and a client writes.
+fn trace_of(choice: &Choice) -> Vec<Happening> {
+    let (leader, follower) = (choice.played.first[0], choice.played.first[1]);
+    let (path, zxid) = ("/a".into(), Zxid(1));
+    let epoch = (choice.state.lives.len() + 1).to_string();
+    let parts = [
+        vec![Happening::Step, Happening::Step],
+        store(leader, "acceptedEpoch", &epoch),
+        vec![Happening::Message(leader, follower, Message::LeaderInfo)],
+        store(follower, "acceptedEpoch", &epoch),
+        store(leader, "currentEpoch", &epoch),
+        vec![Happening::Acknowledged(Write { path, zxid })],
+    ];
+    parts.concat()
+}
+
+fn explored(
+    faults: &[FaultKind],
+    trials: usize,
+    judge: impl Fn(&Choice) -> Judgement,
+) -> (Explorer, Vec<Trial>) {
+    let mut explorer = Explorer::new(Scope::new(3, 1, faults).unwrap(), 1);
+    let tried = (0..trials).map(|_| {
+        let choice = explorer.choose();
+        let (trial, trace, judgement) = (choice.trial(), trace_of(&choice), judge(&choice));
+        let steps_done = trial.steps.len();
+        explorer.learn(
+            choice,
+            &Report {
+                trace,
+                steps_done,
+                judgement,
+            },
+        );
+        trial
+    });
+    let tried = tried.collect();
+    (explorer, tried)
+}
+
+/// A node cannot start from a draft of its currentEpoch.
+fn judge_drafts(choice: &Choice) -> Judgement {
+    let folders = (1..).zip(&choice.state.folders);
+    let has_draft = folders.filter(|(_, folder)| folder.contains_key("currentEpoch.tmp"));
+    match has_draft.map(|(id, _)| id).collect_vec() {
+        nodes if nodes.is_empty() => Judgement::Sound,
+        nodes => Judgement::Suspect {
+            symptom: Symptom::DoesNotStart,
+            error: Some(format!("no epoch in /data/{}", nodes[0])),
+            nodes,
+        },
+    }
+}
+
+#[test]
+fn cuts_let_a_node_lag_but_never_run_ahead_of_a_message() {
+    let call = |node| Happening::Call(node, change(Call::Write, "log.1", ""));
+    let trace = [
+        Happening::Step,
+        call(1),
+        Happening::Message(1, 2, Message::Proposal),
+        call(1),
+        call(2),
+    ];
+    let mut rng = zoobreak_faults::rng(1, Concern::Search);
+    let found = cuts::cuts(&trace, 2, &mut rng)
+        .into_iter()
+        .map(|cut| cut.calls);
+    assert_eq!(found.collect_vec(), [[1, 0], [1, 1], [2, 0], [2, 1]]);
+}
+
+#[test]
+fn a_power_loss_keeps_names_and_what_was_synced() {
+    let mut disk = Disk::holding(&Arc::default());
+    let mut after = |call, name, text| {
+        disk = disk.after(&change(call, name, text));
+        [&disk.cached, &disk.synced].map(|folder| {
+            let file = |(name, contents): (_, &Contents)| {
+                format!("{name}={}", contents.head().escape_ascii())
+            };
+            folder.iter().map(file).join(" ")
+        })
+    };
+    assert_eq!(after(Call::Write, "log.1", "ab"), ["log.1=ab", "log.1="]);
+    assert_eq!(after(Call::Sync, "log.1", "ab"), ["log.1=ab"; 2]);
+    assert_eq!(
+        after(Call::Write, "log.1", "abc"),
+        ["log.1=abc", "log.1=ab"]
+    );
+    assert_eq!(after(Call::Truncate, "log.1", "a"), ["log.1=a"; 2]);
+    assert_eq!(after(Call::Delete, "log.1", ""), [""; 2]);
+    after(Call::Write, "currentEpoch.tmp", "2");
+    assert_eq!(
+        after(Call::Rename, "currentEpoch", "2"),
+        ["currentEpoch=2", "currentEpoch="]
+    );
+}
+
+#[test]
+fn states_are_alike_whichever_node_is_which_and_however_late_it_is() {
+    let scope = Scope::new(3, 0, &[Kill]).unwrap();
+    let key = |accepted: [&str; 3], current: &str| {
+        let folder = |accepted: &str| {
+            let files = [("acceptedEpoch", accepted), ("currentEpoch", current)];
+            Arc::new(
+                files
+                    .map(|(name, text)| (name.into(), Contents::of(text.as_bytes())))
+                    .into(),
+            )
+        };
+        let state = State::new(accepted.map(folder).into(), Vec::new(), Vec::new(), &scope);
+        state.relations.key()
+    };
+    assert_eq!(key(["4", "3", "3"], "3"), key(["7", "7", "8"], "7"));
+    assert_ne!(key(["4", "3", "3"], "3"), key(["4", "4", "3"], "3"));
+}
+
+#[test]
+fn one_bug_is_one_suspect_that_takes_few_trials_and_becomes_a_scenario() {
+    let (explorer, _) = explored(&[Kill, PowerLoss], 300, judge_drafts);
+    let [suspect] = explorer.suspects() else {
+        panic!("{} suspects", explorer.suspects().len())
+    };
+    assert_eq!(suspect.description, "a node did not start (no epoch in)");
+    assert!(suspect.trials < 45, "{}", suspect.trials);
+    assert_eq!(suspect.lives(), 2);
+    let scenario = suspect.scenario(0, explorer.scope());
+    let read = Scenario::parse("found", &scenario.to_toml(), &Parameters::default(), |_| {});
+    assert_eq!(read.unwrap(), scenario);
+}
+
+#[test]
+fn only_the_faults_that_were_asked_for_are_used() {
+    assert!(Scope::new(3, 0, &[Pause, TrapFile]).is_none());
+    for faults in [&[Kill][..], &[PowerLoss, TrapFile], &[Kill, TrapMessage]] {
+        let (explorer, trials) = explored(faults, 60, |_| Judgement::Sound);
+        let lives = explorer.states.iter().flat_map(|state| &state.lives);
+        let steps = lives
+            .flat_map(|life| life.steps())
+            .chain(trials.into_iter().flat_map(|trial| trial.traps));
+        let mut used: BTreeSet<_> = steps.filter_map(|step| Step::fault_kind(&step)).collect();
+        assert!(used.remove(&FaultKind::FreezeDisk));
+        assert_eq!(used, faults.iter().copied().collect());
+    }
+}
+
+#[test]
+fn disturbances_come_one_at_a_time_and_then_in_pairs() {
+    let (_, trials) = explored(&[Kill, TrapFile], 300, |_| Judgement::Sound);
+    let sizes = trials
+        .iter()
+        .map(|trial| trial.traps.len())
+        .filter(|&traps| traps > 0);
+    assert!(sizes.clone().take(10).all(|traps| traps == 1));
+    assert_eq!(sizes.max(), Some(2));
+}
+
+#[test]
+fn a_corpus_reads_back_and_one_that_is_damaged_or_of_another_ensemble_is_refused() {
+    let (explorer, _) = explored(&[Kill], 40, judge_drafts);
+    let text = serde_json::to_string(&explorer.corpus()).unwrap();
+    let resume = |scope: &Scope, text: &str| {
+        Explorer::resume(scope.clone(), 2, serde_json::from_str(text).unwrap())
+    };
+    let again = resume(explorer.scope(), &text).unwrap();
+    let folders = |explorer: &Explorer| {
+        explorer
+            .states
+            .iter()
+            .map(|it| it.folders.clone())
+            .collect_vec()
+    };
+    assert_eq!(folders(&again), folders(&explorer));
+    assert_eq!(
+        (again.states(), again.suspects().len()),
+        (explorer.states(), 1)
+    );
+    assert!(resume(&Scope::new(5, 0, &[Kill]).unwrap(), &text).is_none());
+    let escaping = text.replace("\"acceptedEpoch.tmp\"", "\"log./../x\"");
+    assert!(resume(explorer.scope(), &escaping).is_none());
+}
