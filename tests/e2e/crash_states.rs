@@ -21,16 +21,15 @@ on_both_targets! {
             workload = { start = false }
             steps = [
               { do = "write", node = 3 },
-              { do = "freeze-disk", node = 1, file = "acceptedEpoch", call = "rename", nth = NTH, name = "ice" },
+              # A new server stores an epoch of 0 first.
+              { do = "freeze-disk", node = 1, file = "acceptedEpoch", call = "rename", nth = 2, name = "ice" },
               { do = "start", node = 1 },
               { do = "wait", until = "disks-frozen" },
               { do = "expect", that = "not-serving", node = 1, for = "500ms" },
               { do = "kill", node = 1 },
               { do = "heal", name = "ice" },
             ]"#;
-        // ZooKeeper stores an epoch of 0 before it looks for a leader.
-        let nth = if target == "builtin" { "1" } else { "2" };
-        let run = run_toml(&scenario.replace("NTH", nth), &format!("--target {target}"));
+        let run = run_toml(scenario, &format!("--target {target}"));
         assert_eq!(run.assert_took_effect("freeze-disk"), "node 1's disk froze");
         run.assert_valid();
         let disk = run.events().find_map(|event| match event {

@@ -109,6 +109,25 @@ fn the_newest_release_has_open_bugs_and_none_is_tolerated() {
 }
 
 #[test]
+#[ignore = "needs Maven"]
+fn the_newest_release_is_broken_by_kills_alone() {
+    for (scenario, check, words) in [
+        (
+            "zk-snapshot-overwritten",
+            "no-lost-writes",
+            "nodes 1, 2 and 3 lacked",
+        ),
+        ("zk-2354", "recovers", "is older than the last zxid"),
+        ("zk-empty-epoch-file", "recovers", "Found null in"),
+    ] {
+        let run = run(&format!("{scenario} --target {NEWEST}"));
+        run.assert_took_effect("freeze-disk");
+        let witnesses = run.assert_violates(check);
+        assert!(witnesses.contains(words), "{witnesses}");
+    }
+}
+
+#[test]
 fn the_built_in_node_survives_every_recipe() {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
@@ -116,7 +135,8 @@ fn the_built_in_node_survives_every_recipe() {
     assert!(!recipes.is_empty());
     for recipe in recipes {
         let run = run(recipe.trim_end_matches(".toml"));
-        run.assert_took_effect("trap");
+        let has_trap = run.home.read("out/run.json").contains("\"trap-");
+        run.assert_took_effect(if has_trap { "trap" } else { "kill" });
         run.assert_valid();
     }
 }

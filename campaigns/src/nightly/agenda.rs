@@ -29,7 +29,7 @@ pub(super) enum Job {
 
 pub(super) enum Done {
     Run(Box<Record>),
-    Trial(Played),
+    Trial(Box<Played>),
 }
 
 impl Job {
@@ -41,7 +41,10 @@ impl Job {
     ) -> Result<Option<(Done, Duration)>> {
         let began = Instant::now();
         let done = match self {
-            Self::Trial(bench, choice) => bench.play(choice, pool.stop)?.map(Done::Trial),
+            Self::Trial(bench, choice) => bench
+                .play(choice, pool.stop)?
+                .map(Box::new)
+                .map(Done::Trial),
             Self::Run(number, origin, spec) => {
                 let attempt = pool.attempt(&spec, &folder.run_path(number), HUNG_AFTER)?;
                 if let Attempt::Checked(checked) = &attempt
@@ -250,7 +253,7 @@ impl Agenda for Night<'_> {
         let spent = self.spent();
         match (done, &mut self.states) {
             (Done::Run(record), _) => self.record_run(*record),
-            (Done::Trial(played), Some(states)) => states.record_trial(played, spent),
+            (Done::Trial(played), Some(states)) => states.record_trial(*played, spent),
             (Done::Trial(_), None) => unreachable!("only a search of states has trials"),
         }
     }

@@ -122,6 +122,7 @@ struct Experience {
 }
 
 /// A state and a move, from when they are chosen until their trial is learnt from.
+#[derive(Clone)]
 pub struct Choice {
     state: Arc<State>,
     played: Move,
@@ -150,10 +151,10 @@ pub struct Explorer {
     experience: Experience,
     /// The empty ensemble is the first.
     states: Vec<Arc<State>>,
-    /// Each with what it was worth when last looked at, and its place in `untried`. Trials seldom
+    /// Each with what it was worth when last looked at, and its place in `choices`. Trials seldom
     /// raise a worth, so only the top of the heap needs a new look.
     queue: BinaryHeap<(u32, usize)>,
-    untried: Vec<Option<Choice>>,
+    choices: Vec<Choice>,
     clean_trials: VecDeque<(Choice, Openings)>,
 }
 
@@ -167,7 +168,7 @@ impl Explorer {
             experience: Experience::default(),
             states: vec![empty.into()],
             queue: BinaryHeap::new(),
-            untried: Vec::new(),
+            choices: Vec::new(),
             clean_trials: VecDeque::new(),
         }
     }
@@ -296,7 +297,7 @@ impl Explorer {
         count: usize,
     ) -> Vec<Arc<State>> {
         let best = |state: &Arc<State>| {
-            let choices = self.choices(state);
+            let choices = self.choices_of(state);
             choices.iter().map(|choice| self.worth(choice)).max()
         };
         let mut ranked = states.collect_vec();
@@ -304,7 +305,7 @@ impl Explorer {
         ranked.split_off(ranked.len().saturating_sub(count))
     }
 
-    fn choices(&mut self, state: &Arc<State>) -> Vec<Choice> {
+    fn choices_of(&mut self, state: &Arc<State>) -> Vec<Choice> {
         let choice = |played| Choice {
             state: state.clone(),
             played,
@@ -313,29 +314,29 @@ impl Explorer {
     }
 
     fn enqueue(&mut self, state: &Arc<State>) {
-        for choice in self.choices(state) {
-            self.queue.push((self.worth(&choice), self.untried.len()));
-            self.untried.push(Some(choice));
+        for choice in self.choices_of(state) {
+            self.queue.push((self.worth(&choice), self.choices.len()));
+            self.choices.push(choice);
         }
     }
 
     fn least_familiar(&mut self) -> Choice {
         loop {
             let Some((_, index)) = self.queue.pop() else {
-                self.untried.clear();
+                self.choices.clear();
                 self.states
                     .clone()
                     .iter()
                     .for_each(|state| self.enqueue(state));
                 continue;
             };
-            let choice = self.untried[index].take().expect("it is queued once");
-            let worth = self.worth(&choice);
-            if self.queue.peek().is_none_or(|&(next, _)| worth >= next) {
-                return choice;
-            }
-            self.untried[index] = Some(choice);
+            let worth = self.worth(&self.choices[index]);
+            let is_best = self.queue.peek().is_none_or(|&(next, _)| worth >= next);
+            // It stays, since trying it again may be worth more than meeting a known failure.
             self.queue.push((worth, index));
+            if is_best {
+                return self.choices[index].clone();
+            }
         }
     }
 
@@ -345,7 +346,7 @@ impl Explorer {
             .choose(&mut self.rng)
             .expect("one is empty")
             .clone();
-        let mut choices = self.choices(&state);
+        let mut choices = self.choices_of(&state);
         choices.swap_remove(self.rng.random_range(0..choices.len()))
     }
 
