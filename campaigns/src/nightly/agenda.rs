@@ -73,6 +73,7 @@ pub(super) struct Night<'a> {
     spent_before: Duration,
     began: Instant,
     has_new_finding: bool,
+    trials_per_run: usize,
     /// How much of the pool the running jobs take, counted in trials.
     load: usize,
     /// How much of the pool's time each search has had, counted likewise.
@@ -103,6 +104,7 @@ impl<'a> Night<'a> {
             kept: HashMap::new(),
             began,
             has_new_finding: false,
+            trials_per_run: Self::trials_per_run(plan, pool),
             load: 0,
             for_schedules: Duration::ZERO,
             for_states: Duration::ZERO,
@@ -136,9 +138,12 @@ impl<'a> Night<'a> {
         self.spent_before + self.began.elapsed()
     }
 
-    /// A run on Java keeps starting JVMs, while a trial mostly waits for an election to end.
-    fn trials_per_run(&self) -> usize {
-        if self.plan.spec.uses_java() { 4 } else { 1 }
+    /// A run on Java keeps starting JVMs, while a trial mostly waits for an election to end. Two
+    /// trials keep a core busy, and more would only be more JVMs to warm up.
+    fn trials_per_run(plan: &Plan, pool: &Pool) -> usize {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let most = if plan.spec.uses_java() { 4 } else { 1 };
+        (2 * cores / pool.jobs.max(1)).clamp(1, most)
     }
 
     fn learn(&mut self, record: &Record) {
@@ -179,7 +184,7 @@ impl<'a> Night<'a> {
 
     /// A confirmation takes half a run's room, since it waits for its nodes one after another.
     fn weight(&self, is_schedule: bool) -> usize {
-        self.trials_per_run()
+        self.trials_per_run
             .div_ceil(if is_schedule { 1 } else { 2 })
     }
 }
@@ -200,7 +205,7 @@ impl Agenda for Night<'_> {
             return None;
         }
         let (room, weight) = (
-            (self.pool.jobs * self.trials_per_run()).saturating_sub(self.load),
+            (self.pool.jobs * self.trials_per_run).saturating_sub(self.load),
             self.weight(true),
         );
         let expected = A_SCHEDULE * weight as u32;
