@@ -9,6 +9,7 @@ use anyhow::Result;
 use clap::Args;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::nightly::Baseline;
+use zoobreak_checkers::RunFinding;
 use zoobreak_harness::NetworkKind;
 use zoobreak_reports::nightly::Nightly;
 
@@ -17,7 +18,7 @@ use crate::scenarios::read_small_file;
 
 #[derive(Args)]
 pub(crate) struct Judging {
-    /// Signatures of known bugs, one a line. They are listed, but do not fail the search
+    /// Known bugs, one a line: a signature, and perhaps a cause. They are listed, but do not fail the search
     #[arg(long, value_name = "FILE", alias = "accepted")]
     accept: Option<String>,
     /// An earlier search, to show new and vanished findings and slower failover
@@ -35,12 +36,16 @@ impl Judging {
         let lines = lines
             .map(|line| line.split('#').next().unwrap_or_default().trim())
             .zip(1..);
-        let signature = |(line, number): (&str, usize)| match line.contains('/')
-            && !line.contains(char::is_whitespace)
+        let signature = |(line, number): (&str, usize)| match line
+            .split_whitespace()
+            .collect::<Vec<_>>()[..]
         {
-            true => Ok(line.to_owned()),
-            false => Err(bad_input(format!(
-                "{file}:{number}: this is no signature, such as no-committed-truncation/hole-in-log; a comment begins with #"
+            [signature] if signature.contains('/') => Ok(signature.into()),
+            [signature, cause] if signature.contains('/') && RunFinding::is_cause(cause) => {
+                Ok(RunFinding::name(signature, Some(cause)))
+            }
+            _ => Err(bad_input(format!(
+                "{file}:{number}: this is no signature, such as no-committed-truncation/hole-in-log, alone or with a cause, such as epoch-before-diff; a comment begins with #"
             ))),
         };
         lines
@@ -62,14 +67,14 @@ pub(crate) fn print_findings(results: &Nightly, folder: &CampaignFolder) -> Resu
     for finding in &results.findings {
         let accepted = if finding.accepted { " (accepted)" } else { "" };
         let example = folder.root().join(&finding.example).display().to_string();
-        writeln!(
-            out,
-            "\n{}{accepted}\n  {}",
-            finding.signature,
-            finding.tally()
-        )?;
+        writeln!(out, "\n{}{accepted}\n  {}", finding.name(), finding.tally())?;
         writeln!(out, "  {}", finding.witness.replace('\n', "\n  "))?;
-        writeln!(out, "  zoobreak shrink {}", shlex::try_quote(&example)?)?;
+        if let Some(path) = &finding.write_up {
+            let path = folder.root().join(path);
+            writeln!(out, "  For the tracker: {}", path.display())?;
+        }
+        let arguments = finding.rerun_arguments(&shlex::try_quote(&example)?);
+        writeln!(out, "  zoobreak shrink {arguments}")?;
     }
     writeln!(out, "\n{}.", results.counts)?;
     results

@@ -17,6 +17,9 @@ use crate::{exit, run_folder};
 pub(crate) struct StoredRun {
     /// A run folder
     dir: PathBuf,
+    /// Which of the run's findings to look for, if not the first
+    #[arg(long, value_name = "N")]
+    finding: Option<usize>,
     /// Another target than the run's, such as a release with a fix
     #[arg(long, value_name = "T")]
     target: Option<String>,
@@ -29,6 +32,9 @@ impl StoredRun {
     /// Also checks that it can be run here.
     pub(crate) fn read(&self) -> Result<Original> {
         let mut original = Original::read(&run_folder::open(&self.dir)?)?;
+        if let Some(number) = self.finding {
+            original.aim_at(number)?;
+        }
         let spec = &mut original.spec;
         if let Some(target) = &self.target {
             spec.target = target.clone();

@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use zoobreak_checkers::{Check, Metrics, Results, Verdict};
+use zoobreak_checkers::elections::words;
+use zoobreak_checkers::{Check, Metrics, Results, RunFinding, Verdict};
 
 /// More faults than this are left to the report.
 const LISTED_FAULTS: usize = 12;
@@ -15,6 +16,14 @@ pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
     }
     if results.has_metrics() {
         print_metrics(out, &results.metrics)?;
+    }
+    for exception in &results.exceptions {
+        let (place, times) = (exception.place(), words::repeated(exception.times));
+        writeln!(out, "Unexpected exception in {place}{times}: {exception}")?;
+    }
+    for finding in &results.findings {
+        let name = RunFinding::name(&finding.signature, Some(&finding.cause));
+        writeln!(out, "\nFinding: {name}\n  {}", finding.explanation)?;
     }
     let verdict = match results.verdict {
         Verdict::Valid => "valid",

@@ -35,7 +35,8 @@ impl Checked {
     /// Writes nothing.
     pub(crate) fn read(folder: &RunFolder) -> Result<Self> {
         let (info, history) = (folder.read_info()?, folder.read_history()?);
-        let results = check_run(&info, &history);
+        let mut results = check_run(&info, &history);
+        results.exceptions = zoobreak_logs::exceptions(folder, &info);
         Ok(Self {
             folder: folder.clone(),
             info,

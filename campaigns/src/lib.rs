@@ -7,7 +7,6 @@ pub mod nightly;
 mod pool;
 pub mod replay;
 pub mod shrink;
-mod signature;
 mod statistics;
 
 pub use conclusion::conclude;

@@ -4,15 +4,14 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use anyhow::Result;
-use zoobreak_checkers::{Results, Verdict};
-use zoobreak_harness::Spec;
+use zoobreak_checkers::{Results, RunFinding, Verdict};
+use zoobreak_harness::{NetworkKind, Spec};
 use zoobreak_history::{FORMAT, RunFolder};
 use zoobreak_reports::replay::{self, Replay, ReplayedRun};
 
 use crate::conclusion::Checked;
-use crate::folder::RESULTS;
+use crate::folder::{RESULTS, refuse};
 use crate::pool::{Agenda, Attempt, HUNG_AFTER};
-use crate::signature::signature;
 use crate::{CampaignFolder, Pool};
 
 /// A run to do again, and what it showed.
@@ -20,6 +19,9 @@ use crate::{CampaignFolder, Pool};
 pub struct Original {
     pub spec: Spec,
     pub signature: Option<String>,
+    /// `None` also if the first release pruned the run, and then any cause will do.
+    cause: Option<String>,
+    findings: Vec<RunFinding>,
     pub(crate) lost_writes: bool,
     pub(crate) took: Duration,
 }
@@ -40,12 +42,42 @@ impl Original {
         };
         Ok(Self {
             spec,
-            signature: results
-                .as_ref()
-                .and_then(signature)
-                .map(|(signature, _)| signature),
+            signature: results.as_ref().and_then(Results::signature),
+            cause: results.as_ref().and_then(|results| results.cause.clone()),
             lost_writes: results.as_ref().is_some_and(Results::lost_writes),
+            findings: results.map(|results| results.findings).unwrap_or_default(),
             took,
+        })
+    }
+
+    /// Makes another than the first of the run's findings the one to reproduce. They count from 1.
+    pub fn aim_at(&mut self, number: usize) -> Result<()> {
+        let found = number.checked_sub(1).and_then(|it| self.findings.get(it));
+        let finding = found.ok_or_else(|| refuse(format!("the run has no finding {number}")))?;
+        self.signature = Some(finding.signature.clone());
+        self.cause = Some(finding.cause.clone());
+        Ok(())
+    }
+
+    /// The signature and the cause, if it shows a violation.
+    pub fn name(&self) -> Option<String> {
+        Some(RunFinding::name(
+            self.signature.as_ref()?,
+            self.cause.as_deref(),
+        ))
+    }
+
+    /// Whatever else the run shows.
+    fn is_shown_by(&self, results: &Results) -> bool {
+        let Some(signature) = &self.signature else {
+            return results.verdict == Verdict::Valid;
+        };
+        results.findings.iter().any(|found| {
+            found.signature == *signature
+                && self
+                    .cause
+                    .as_ref()
+                    .is_none_or(|cause| *cause == found.cause)
         })
     }
 
@@ -76,6 +108,7 @@ impl Original {
                 folder: CampaignFolder::run_name(number),
                 verdict: Verdict::Unknown,
                 signature: None,
+                cause: None,
                 complaint: None,
                 lost_writes: false,
                 reproduced: false,
@@ -90,10 +123,9 @@ impl Original {
                     }
                     let results = &checked.results;
                     (run.verdict, run.complaint) = (results.verdict, checked.complaint());
-                    run.signature = signature(results).map(|(signature, _)| signature);
+                    (run.signature, run.cause) = (results.signature(), results.cause.clone());
                     run.lost_writes = results.lost_writes();
-                    run.reproduced =
-                        run.signature == self.signature && run.verdict != Verdict::Unknown;
+                    run.reproduced = self.is_shown_by(results);
                 }
             }
             Ok(Some(run))
@@ -118,6 +150,7 @@ impl Original {
             version: self.spec.prepare()?.version,
             network: self.spec.network.name().into(),
             signature: self.signature.clone(),
+            cause: self.cause.clone(),
             reproduced: runs.iter().filter(|run| run.reproduced).count(),
             of: runs.len(),
             shrunk,
@@ -127,6 +160,26 @@ impl Original {
         folder.write_report(|| replay::report(&results))?;
         Ok(results)
     }
+}
+
+/// The command that runs a scenario file, with what the file cannot say of a run.
+pub fn command_for(file: &str, spec: &Spec) -> Result<String> {
+    let seed = spec.seed.to_string();
+    let mut words = vec![
+        "zoobreak",
+        "run",
+        file,
+        "--target",
+        &spec.target,
+        "--seed",
+        &seed,
+    ];
+    words.extend(spec.defect.iter().flat_map(|defect| ["--defect", defect]));
+    if spec.network != NetworkKind::Switch {
+        words.extend(["--network", spec.network.name()]);
+    }
+    words.extend(spec.strict_reads.then_some("--strict-reads"));
+    Ok(shlex::try_join(words)?)
 }
 
 struct Batch<'a> {
@@ -146,7 +199,9 @@ impl Agenda for Batch<'_> {
 
     fn record(&mut self, run: ReplayedRun) -> Result<()> {
         if let Some(pool) = self.pool {
-            let why = run.signature.as_ref().or(run.complaint.as_ref());
+            let name =
+                (run.signature.as_ref()).map(|it| RunFinding::name(it, run.cause.as_deref()));
+            let why = name.as_ref().or(run.complaint.as_ref());
             (pool.progress)(format!(
                 "run {}  {}  {}",
                 run.number,

@@ -1,9 +1,11 @@
 //! Verdicts, witnesses and metrics: pure functions of what a run recorded.
 
+mod cause;
 mod checks;
 mod contract;
 pub mod diagnoses;
 pub mod elections;
+mod exception;
 mod gaps;
 pub mod linearizability;
 pub mod metrics;
@@ -12,7 +14,9 @@ mod replication;
 mod results;
 mod verdict;
 
+pub use cause::RunFinding;
 pub use checks::{CHECKERS, Checker, Finds};
+pub use exception::Exception;
 pub use metrics::Metrics;
 pub use results::{Results, check_run};
 pub use verdict::{Check, Verdict, Witness};

@@ -9,7 +9,7 @@ use zoobreak_history::{History, RunInfo};
 use crate::contract::Staleness;
 use crate::observed::Observed;
 use crate::verdict::Judgement;
-use crate::{CHECKERS, Check, Checker, Finds, Metrics, Verdict};
+use crate::{CHECKERS, Check, Checker, Exception, Finds, Metrics, RunFinding, Verdict, cause};
 
 /// The name of the unknown check that stands for metrics that could not be taken.
 const METRICS: &str = "metrics";
@@ -29,6 +29,15 @@ pub struct Results {
     #[serde(default)]
     pub not_applicable: Vec<String>,
     pub metrics: Metrics,
+    /// That of the first finding.
+    #[serde(default)]
+    pub cause: Option<String>,
+    /// The different bugs that the violations show. The first release stored none.
+    #[serde(default)]
+    pub findings: Vec<RunFinding>,
+    /// From the nodes' logs, which `check_run` does not read.
+    #[serde(default)]
+    pub exceptions: Vec<Exception>,
 }
 
 impl Results {
@@ -78,7 +87,7 @@ pub(crate) fn judge(
     });
     let faults = run.history.faults();
     let outside_model = faults.iter().filter(|span| span.fault.outside_model);
-    Results {
+    let mut results = Results {
         verdict: Verdict::overall(checks.iter().map(|check| check.verdict)),
         target: run.info.target.clone(),
         version: run.info.version.clone(),
@@ -89,10 +98,16 @@ pub(crate) fn judge(
         checks,
         not_applicable,
         metrics,
-    }
+        cause: None,
+        findings: Vec::new(),
+        exceptions: Vec::new(),
+    };
+    results.findings = cause::findings(run, &results);
+    results.cause = results.findings.first().map(|first| first.cause.clone());
+    results
 }
 
-fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T, Judgement> {
+pub(crate) fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T, Judgement> {
     catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
         let formatted = panic.downcast_ref::<String>().map(String::as_str);
         let why = formatted

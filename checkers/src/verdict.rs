@@ -78,4 +78,6 @@ pub struct Witness {
 impl Witness {
     /// The `kind` for a node whose process keeps ending.
     pub const DOES_NOT_START: &str = "does-not-start";
+    pub(crate) const TWO_LEADERS: &str = "two-leaders";
+    pub(crate) const ZXID_REUSED: &str = "zxid-reused";
 }

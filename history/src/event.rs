@@ -1,5 +1,8 @@
 //! One line of `history.jsonl`.
 
+use std::collections::BTreeSet;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -47,6 +50,10 @@ pub enum Event {
     TriggerFired {
         name: String,
         caught: String,
+    },
+    /// A file call that a trap held was made to fail.
+    DiskError {
+        node: NodeId,
     },
 
     /// The workload's clients. Between these, a gap in acknowledged writes is an outage.
@@ -156,6 +163,34 @@ pub struct DiskState {
     pub log: Vec<(Zxid, Zxid)>,
     /// Why the log could not be read to its end.
     pub damage: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub unfinished: BTreeSet<Unfinished>,
+}
+
+/// A file that a node had begun when it stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Unfinished {
+    LogHeader,
+    LogRecord,
+    Snapshot,
+    Epoch,
+    StagedEpoch,
+    EmptyStagedEpoch,
+}
+
+impl fmt::Display for Unfinished {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::LogHeader => "a log file without its header",
+            Self::LogRecord => "a log file without a transaction",
+            Self::Snapshot => "a newest snapshot that is not whole",
+            Self::Epoch => "an epoch file without a number",
+            Self::StagedEpoch => "a currentEpoch.tmp",
+            Self::EmptyStagedEpoch => "a currentEpoch.tmp without a number",
+        })
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,7 +18,7 @@ pub use client::{
 };
 pub use event::{
     DiskState, Doubt, Entry, Event, FaultStart, NodeExit, Phase, Recovery, ReplicaPart, Role,
-    RoleSample, Round,
+    RoleSample, Round, Unfinished,
 };
 pub use folder::{FolderError, RunFolder, read_json};
 pub use history::{FaultSpan, History, Operation};

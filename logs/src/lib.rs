@@ -4,6 +4,7 @@
 //! messages, which are merged by time and handed to the checkers' `Explainer`.
 
 mod cursor;
+mod exceptions;
 mod excerpt;
 mod lines;
 mod meaning;
@@ -17,6 +18,7 @@ use zoobreak_checkers::diagnoses::Explanation;
 use zoobreak_checkers::elections::words;
 use zoobreak_history::NodeId;
 
+pub use exceptions::exceptions;
 pub use excerpt::excerpts;
 
 #[derive(Debug, thiserror::Error)]

@@ -35,6 +35,8 @@ defects! {
     ServeStaleSession "serve-stale-session" "A session resumes at once, even on a node behind what it has seen",
     ForgetSessions "forget-sessions" "Sessions learned while synchronising never expire",
     StrictRejoin "strict-rejoin" "A joiner wants its own round and zxid in every vote",
+    EpochInPlace "epoch-in-place" "acceptedEpoch is overwritten in place, and not replaced by a rename",
+    AdoptStagedEpoch "adopt-staged-epoch" "A start finishes the rename of a currentEpoch.tmp, whose history may be missing",
 }
 
 impl fmt::Display for Defect {

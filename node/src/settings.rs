@@ -59,6 +59,7 @@ pub(crate) struct StorageSettings {
     pub(crate) sync_log: bool,
     /// Log files grow by this many bytes at a time.
     pub(crate) preallocation: u64,
+    pub(crate) defect: Option<Defect>,
 }
 
 /// The settings, and where the node's sockets and files are.
@@ -103,6 +104,7 @@ impl Deployment {
                 log_dir: log_dir.join(VERSION_FOLDER),
                 sync_log: text(cfg, "forceSync") != Some("no") && !settings.has(Defect::SkipFsync),
                 preallocation: positive(cfg, "preAllocSize")?.unwrap_or(64 << 10) << 10,
+                defect: settings.defect,
             },
             settings,
             members: ensemble.iter().map(member).collect(),

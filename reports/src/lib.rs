@@ -7,6 +7,8 @@ mod clock;
 pub mod comparison;
 mod elections;
 mod explanation;
+pub mod finding;
+mod markdown;
 pub mod nightly;
 mod outages;
 mod palette;

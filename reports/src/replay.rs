@@ -2,7 +2,7 @@
 
 use askama::Template;
 use serde::Serialize;
-use zoobreak_checkers::Verdict;
+use zoobreak_checkers::{RunFinding, Verdict};
 
 /// As the first release named it.
 pub use ReplayedRun as Run;
@@ -17,6 +17,7 @@ pub struct Replay {
     pub network: String,
     /// The original's. `None` if it had no violation; a valid run reproduces it then.
     pub signature: Option<String>,
+    pub cause: Option<String>,
     pub reproduced: usize,
     pub of: usize,
     pub shrunk: Option<Shrunk>,
@@ -37,6 +38,7 @@ pub struct ReplayedRun {
     pub folder: String,
     pub verdict: Verdict,
     pub signature: Option<String>,
+    pub cause: Option<String>,
     pub complaint: Option<String>,
     pub lost_writes: bool,
     pub reproduced: bool,
@@ -55,10 +57,8 @@ pub fn report(results: &Replay) -> String {
 
 impl Replay {
     pub fn headline(&self) -> String {
-        let what = self
-            .signature
-            .as_deref()
-            .unwrap_or("a run without a violation");
+        let name = |signature| RunFinding::name(signature, self.cause.as_deref());
+        let what = (self.signature.as_deref()).map_or("a run without a violation".into(), name);
         format!("{what}: reproduced {} of {}", self.reproduced, self.of)
     }
 }

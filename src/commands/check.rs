@@ -85,7 +85,8 @@ impl Check {
         let folder = run_folder::open(&self.path)?;
         let mut info = folder.read_info()?;
         info.strict_reads |= self.strict_reads;
-        let results = check_run(&info, &folder.read_history()?);
+        let mut results = check_run(&info, &folder.read_history()?);
+        results.exceptions = zoobreak_logs::exceptions(&folder, &info);
         if self.json {
             writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&results)?)?;
         } else {

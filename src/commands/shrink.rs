@@ -3,9 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use zoobreak_campaigns::replay::command_for;
 use zoobreak_campaigns::shrink::SCENARIO_FILE;
 use zoobreak_faults::Span;
-use zoobreak_harness::{NetworkKind, Spec};
 
 use crate::campaign::{CampaignOptions, filling_a_core};
 use crate::exit::bad_input;
@@ -28,7 +28,7 @@ pub(crate) struct Shrink {
 impl Shrink {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let mut original = self.stored.read()?;
-        let Some(signature) = &original.signature else {
+        let Some(signature) = original.name() else {
             return Err(bad_input(
                 "the run shows no violation, so there is nothing to shrink",
             ));
@@ -42,7 +42,7 @@ impl Shrink {
             self.campaign.create_unlinked_folder("shrink")?,
         );
         let file = folder.root().join(SCENARIO_FILE).display().to_string();
-        original.spec.command = command(&file, &original.spec)?;
+        original.spec.command = command_for(&file, &original.spec)?;
         // The result is to reproduce by itself, so Java's runs must not compete for the cores.
         let per_core = match original.spec.uses_java() {
             true => 0.5,
@@ -60,24 +60,4 @@ impl Shrink {
         }
         print_tally(&results, &folder)
     }
-}
-
-/// What a scenario file cannot say of a run.
-fn command(file: &str, spec: &Spec) -> Result<String> {
-    let seed = spec.seed.to_string();
-    let mut words = vec![
-        "zoobreak",
-        "run",
-        file,
-        "--target",
-        &spec.target,
-        "--seed",
-        &seed,
-    ];
-    words.extend(spec.defect.iter().flat_map(|defect| ["--defect", defect]));
-    if spec.network != NetworkKind::Switch {
-        words.extend(["--network", spec.network.name()]);
-    }
-    words.extend(spec.strict_reads.then_some("--strict-reads"));
-    Ok(shlex::try_join(words)?)
 }

@@ -40,6 +40,37 @@ fn a_defect_is_found_listed_once_and_can_be_accepted() {
             .contains("### no-committed-truncation/lost-tail")
     );
 
+    assert_eq!(finding["cause"], "acknowledged-before-stored");
+    let write_up = finding["write_up"].as_str().unwrap();
+    assert!(home.read("found/report.html").contains(write_up));
+    let text = home.read(&format!("found/{write_up}"));
+    for part in [
+        "tickTime=",
+        "has stopped with",
+        "Got: At ",
+        "zkTxnLogToolkit.sh nodes/",
+    ] {
+        assert!(text.contains(part), "{part} is not in\n{text}");
+    }
+    let example = finding["example"].as_str().unwrap();
+    assert!(
+        home.read(&format!("found/{example}/scenario.toml"))
+            .contains("power-loss")
+    );
+
+    let name =
+        |it: &Value, cause: &str| format!("{}\t{cause}\n", it["signature"].as_str().unwrap());
+    let own = findings
+        .iter()
+        .map(|it| name(it, it["cause"].as_str().unwrap()));
+    home.write("own.txt", &own.collect::<String>());
+    home.zoobreak("merge found --accept own.txt --out own")
+        .assert_exit(0);
+    let other = findings.iter().map(|it| name(it, "trunc-without-log"));
+    home.write("other.txt", &other.collect::<String>());
+    home.zoobreak("merge found --accept other.txt --out other")
+        .assert_exit(1);
+
     let signatures = findings
         .iter()
         .map(|finding| format!("  {}  # known\r\n", finding["signature"].as_str().unwrap()));
@@ -67,6 +98,18 @@ fn a_defect_is_found_listed_once_and_can_be_accepted() {
 }
 
 #[test]
+fn an_unexpected_exception_is_printed_and_leaves_the_verdict() {
+    let run = run_toml("steps = [{ do = 'write', node = 1 }]", "");
+    let thrown = "java.lang.NullPointerException\n\tat org.apache.zookeeper.A.b(A.java:1)\n";
+    std::fs::write(run.folder.node_log_path(2), thrown).unwrap();
+    let checked = run
+        .home
+        .zoobreak(&format!("check {}", run.folder.root().display()));
+    let line = "Unexpected exception in nodes/2/node.log:1: java.lang.NullPointerException at org.";
+    assert!(checked.assert_exit(0).stdout.contains(line));
+}
+
+#[test]
 fn fail_fast_starts_nothing_after_a_finding() {
     let home = Home::new();
     let search =
@@ -80,10 +123,10 @@ fn fail_fast_starts_nothing_after_a_finding() {
     );
 
     // Accepting the finding afterwards does not make up for the search that it cut short.
-    home.write(
-        "known.txt",
-        results["findings"][0]["signature"].as_str().unwrap(),
-    );
+    let findings = results["findings"].as_array().unwrap().iter();
+    let signatures =
+        findings.map(|finding| format!("{}\n", finding["signature"].as_str().unwrap()));
+    home.write("known.txt", &signatures.collect::<String>());
     let merged = home.zoobreak("merge out --accept known.txt --out merged");
     assert!(merged.assert_exit(3).stdout.contains("by --fail-fast"));
 }
@@ -237,7 +280,12 @@ fn mistakes_in_a_search_are_refused() {
         "known.txt",
         "recovers/does-not-rejoin\nthe one from Tuesday\n",
     );
+    home.write("typo.txt", "recovers/does-not-rejoin trunk-without-log\n");
     for (arguments, words) in [
+        (
+            "nightly --accept typo.txt",
+            "typo.txt:1: this is no signature",
+        ),
         ("nightly --shard 0/4", "I from 1 to N"),
         ("nightly --faults kil", "kill"),
         (

@@ -157,10 +157,7 @@ impl<'a> Night<'a> {
             .iter_mut()
             .for_each(|states| states.learn(record));
         *self.kept.entry(record.kind()).or_default() += usize::from(run.kept);
-        self.has_new_finding |= run
-            .signature
-            .as_ref()
-            .is_some_and(|found| !self.plan.accepted.contains(found));
+        self.has_new_finding |= record.has_new_finding(&self.plan.accepted);
     }
 
     fn record_run(&mut self, mut record: Record) -> Result<()> {

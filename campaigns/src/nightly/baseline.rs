@@ -1,13 +1,13 @@
 //! One night against an earlier one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::Metrics;
 use zoobreak_checkers::metrics::FaultMetrics;
+use zoobreak_checkers::{Metrics, RunFinding};
 use zoobreak_faults::FaultKind;
 use zoobreak_harness::NetworkKind;
 use zoobreak_history::History;
@@ -62,7 +62,10 @@ impl Failovers {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Baseline {
     folder: String,
-    pub(super) signatures: BTreeSet<String>,
+    signatures: BTreeSet<String>,
+    /// By signature. The first release stored none.
+    #[serde(default)]
+    causes: BTreeMap<String, BTreeSet<String>>,
     failovers: Vec<Failovers>,
 }
 
@@ -81,18 +84,33 @@ impl Baseline {
     }
 
     fn of(folder: String, records: &[Record]) -> Self {
+        let found = || records.iter().flat_map(Record::found);
+        let causes = found().filter_map(|it| Some((it.signature.into(), it.cause?.into())));
         Self {
             folder,
-            signatures: records
-                .iter()
-                .filter_map(|record| record.run.signature.clone())
-                .collect(),
+            signatures: found().map(|it| it.signature.into()).collect(),
+            causes: causes.into_grouping_map().collect().into_iter().collect(),
             failovers: records.iter().map(|record| record.failovers).collect(),
         }
     }
 
     pub(super) fn changes(&self, records: &[Record]) -> Changes {
         self.changes_to(&Self::of(String::new(), records))
+    }
+
+    /// The findings that `other` lacks. A signature without causes stands for any.
+    fn beyond(&self, other: &Self) -> Vec<String> {
+        let names = self.signatures.iter().flat_map(|signature| {
+            let is_shared = other.signatures.contains(signature);
+            let causes = match (self.causes.get(signature), other.causes.get(signature)) {
+                (Some(ours), Some(theirs)) => ours.difference(theirs).map(Some).collect(),
+                _ if is_shared => Vec::new(),
+                (Some(ours), None) => ours.iter().map(Some).collect(),
+                (None, _) => vec![None],
+            };
+            (causes.into_iter()).map(|cause| RunFinding::name(signature, cause.map(String::as_str)))
+        });
+        names.collect()
     }
 
     fn changes_to(&self, now: &Self) -> Changes {
@@ -142,6 +160,8 @@ impl Baseline {
                 .difference(&now.signatures)
                 .cloned()
                 .collect(),
+            new_findings: now.beyond(self),
+            vanished_findings: self.beyond(now),
             failover: failover.collect(),
         }
     }
@@ -164,6 +184,7 @@ mod tests {
         Baseline {
             folder: String::new(),
             signatures: signatures.map(String::from).into(),
+            causes: BTreeMap::new(),
             failovers: (0..10).map(run).collect(),
         }
     }
@@ -236,6 +257,19 @@ mod tests {
                 .collect_vec(),
             [false, true]
         );
+    }
+
+    #[test]
+    fn another_cause_is_a_new_finding_unless_the_baseline_has_no_causes() {
+        let with = |cause: &str| Baseline {
+            causes: [("a".into(), [cause.into()].into())].into(),
+            ..night(["a", "b"], 1200.0)
+        };
+        let changes = with("x").changes_to(&with("y"));
+        assert_eq!(changes.new_findings, ["a y"]);
+        assert_eq!(changes.vanished_findings, ["a x"]);
+        let changes = night(["a", "b"], 1200.0).changes_to(&with("y"));
+        assert!(changes.new_findings.is_empty() && changes.vanished_findings.is_empty());
     }
 
     #[test]

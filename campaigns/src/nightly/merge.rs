@@ -11,6 +11,7 @@ use zoobreak_harness::NetworkKind;
 use zoobreak_reports::nightly::{self, CrashStates, Nightly};
 
 use super::record::Record;
+use super::write_up::write_up;
 use super::{Baseline, Plan, summary, tally};
 use crate::CampaignFolder;
 use crate::folder::{RESULTS, refuse};
@@ -114,7 +115,10 @@ impl Shards {
 
     /// Writes the results and the pages.
     pub fn conclude(&self, folder: &CampaignFolder) -> Result<Nightly> {
-        let results = summary::summarise(self, folder.kind().as_deref() == Some(MERGED));
+        let mut results = summary::summarise(self, folder.kind().as_deref() == Some(MERGED));
+        for finding in &mut results.findings {
+            finding.write_up = write_up(finding, folder)?;
+        }
         folder.write_json(RESULTS, &results)?;
         folder.write("junit.xml", nightly::junit(&results))?;
         folder.write("summary.md", nightly::markdown(&results))?;

@@ -8,6 +8,7 @@ mod record;
 mod states;
 mod summary;
 mod tally;
+mod write_up;
 
 use anyhow::Result;
 use zoobreak_reports::nightly::Nightly;

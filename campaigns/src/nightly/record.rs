@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Finds, Verdict};
+use zoobreak_checkers::{Exception, Finds, RunFinding, Verdict};
 use zoobreak_reports::nightly::{NightlyRun, RunStatus};
 use zoobreak_search::schedules::{Outline, Reached};
 
 use super::baseline::Failovers;
 use crate::CampaignFolder;
 use crate::pool::Attempt;
-use crate::signature::signature;
 
 /// Why a run is done.
 pub(super) enum Origin {
@@ -33,6 +33,34 @@ pub(super) struct Record {
     pub states: BTreeSet<String>,
     pub meetings: BTreeSet<(String, String)>,
     pub failovers: Failovers,
+    /// The first release stored none, and only `run.signature` and `witness`.
+    #[serde(default)]
+    findings: Vec<RunFinding>,
+    #[serde(default)]
+    pub exceptions: Vec<Exception>,
+}
+
+/// One of a run's findings.
+#[derive(Clone, Copy)]
+pub(super) struct Found<'r> {
+    pub record: &'r Record,
+    /// From 1.
+    pub number: usize,
+    pub signature: &'r str,
+    pub cause: Option<&'r str>,
+    pub explanation: &'r str,
+    pub witness: &'r str,
+}
+
+impl Found<'_> {
+    pub(super) fn name(&self) -> String {
+        RunFinding::name(self.signature, self.cause)
+    }
+
+    /// A signature alone accepts every cause.
+    pub(super) fn is_among(&self, accepted: &BTreeSet<String>) -> bool {
+        accepted.contains(self.signature) || accepted.contains(&self.name())
+    }
 }
 
 impl Record {
@@ -48,6 +76,7 @@ impl Record {
                 folder: CampaignFolder::run_name(number),
                 outcome: RunStatus::Crashed,
                 signature: None,
+                cause: None,
                 complaint: None,
                 duration_s: 0.0,
                 ended_s: 0.0,
@@ -60,6 +89,8 @@ impl Record {
             states: BTreeSet::new(),
             meetings: BTreeSet::new(),
             failovers: Failovers::default(),
+            findings: Vec::new(),
+            exceptions: Vec::new(),
         };
         match attempt {
             Attempt::Interrupted => return None,
@@ -73,9 +104,10 @@ impl Record {
                 };
                 run.complaint = checked.complaint();
                 run.duration_s = (checked.history.end() / 1000) as f64 / 1e3;
-                (run.signature, record.witness) = signature(results)
-                    .map(|(name, witness)| (name, witness.text.clone()))
-                    .unzip();
+                (run.signature, run.cause) = (results.signature(), results.cause.clone());
+                record.witness = results.findings.first().map(|it| it.witness.text.clone());
+                record.findings = results.findings.clone();
+                record.exceptions = results.exceptions.clone();
                 record.checks = results.violated().map(|check| check.name.clone()).collect();
                 let reached = Reached::by(&checked.history);
                 (record.states, record.meetings) = (reached.states, reached.meetings);
@@ -88,7 +120,38 @@ impl Record {
     /// Runs of one kind tell the same story, so a few of them are enough to keep. One in which
     /// clients lost writes tells more than one in which they did not.
     pub(super) fn kind(&self) -> (Option<String>, bool) {
-        (self.run.signature.clone(), self.lost_writes())
+        let names = self.found().iter().map(Found::name).join(", ");
+        ((!names.is_empty()).then_some(names), self.lost_writes())
+    }
+
+    pub(super) fn found(&self) -> Vec<Found<'_>> {
+        let stored = self
+            .findings
+            .iter()
+            .zip(1..)
+            .map(|(finding, number)| Found {
+                record: self,
+                number,
+                signature: &finding.signature,
+                cause: Some(&finding.cause),
+                explanation: &finding.explanation,
+                witness: &finding.witness.text,
+            });
+        let released = self.run.signature.as_deref().map(|signature| Found {
+            record: self,
+            number: 1,
+            signature,
+            cause: None,
+            explanation: "",
+            witness: self.witness.as_deref().unwrap_or_default(),
+        });
+        stored
+            .chain(released.filter(|_| self.findings.is_empty()))
+            .collect()
+    }
+
+    pub(super) fn has_new_finding(&self, accepted: &BTreeSet<String>) -> bool {
+        self.found().iter().any(|found| !found.is_among(accepted))
     }
 
     pub(super) fn lost_writes(&self) -> bool {

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
 use zoobreak_history::FORMAT;
-use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, RunStatus};
+use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, NightlyException, RunStatus};
 use zoobreak_search::schedules::NodePhase;
 
 use super::Shards;
 use super::merge::Shard;
-use super::record::Record;
+use super::record::{Found, Record};
 use crate::CampaignFolder;
 
 /// With more runs than one in so many inconclusive or crashed, green would not mean much.
@@ -20,16 +20,13 @@ const TOLERATED_ONE_IN: usize = 10;
 pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
     let (plan, records) = (&shards.shards[0].plan, &shards.records);
     let plans = || shards.shards.iter().map(|shard| &shard.plan);
-    let accepted: BTreeSet<&String> = plans().flat_map(|plan| &plan.accepted).collect();
-    let failed = records
-        .iter()
-        .filter_map(|record| Some((record.run.signature.as_ref()?, record)));
-    let findings = failed
-        .into_group_map()
-        .into_iter()
-        .map(|(signature, runs)| finding(signature, &runs, accepted.contains(signature)));
+    let accepted: BTreeSet<String> = plans().flat_map(|plan| plan.accepted.clone()).collect();
+    let findings = (records.iter().flat_map(Record::found))
+        .into_group_map_by(Found::name)
+        .into_values()
+        .map(|found| finding(&found, &accepted));
     let findings = findings
-        .sorted_by_key(|finding| (finding.accepted, finding.runs[0]))
+        .sorted_by_key(|finding| (finding.accepted, finding.runs[0], finding.name()))
         .collect_vec();
 
     let doubts = doubts(shards, is_merge);
@@ -54,6 +51,7 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .unique()
             .collect(),
         findings,
+        exceptions: NightlyException::group(records.iter().map(|it| (&it.run, &it.exceptions[..]))),
         baseline: plan
             .baseline
             .as_ref()
@@ -66,28 +64,35 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
     }
 }
 
-fn finding(signature: &str, records: &[&Record], accepted: bool) -> Finding {
-    let telling = |record: &&&Record| {
+fn finding(found: &[Found], accepted: &BTreeSet<String>) -> Finding {
+    let telling = |found: &&Found| {
+        let (record, run) = (found.record, &found.record.run);
         (
-            !record.run.kept,
+            !run.kept,
+            found.number,
             !record.lost_writes(),
-            record.run.duration_s as u64,
+            run.duration_s as u64,
         )
     };
-    let example = records
+    let example = found
         .iter()
         .min_by_key(telling)
         .expect("a finding has a run");
+    let records = found.iter().map(|found| found.record).collect_vec();
     Finding {
-        signature: signature.into(),
-        accepted,
+        signature: example.signature.into(),
+        cause: example.cause.map(String::from),
+        explanation: example.explanation.into(),
+        accepted: example.is_among(accepted),
         checks: records
             .iter()
             .flat_map(|record| record.checks.clone())
             .unique()
             .collect(),
-        witness: example.witness.clone().unwrap_or_default(),
-        example: CampaignFolder::run_name(example.run.number),
+        witness: example.witness.into(),
+        example: CampaignFolder::run_name(example.record.run.number),
+        number_in_example: example.number,
+        write_up: None,
         first_found_s: records
             .iter()
             .map(|record| record.run.ended_s)

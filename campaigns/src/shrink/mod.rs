@@ -27,7 +27,7 @@ const ENOUGH: usize = 8;
 impl Original {
     /// Writes the smallest scenario found, also if it is stopped or out of time.
     pub fn shrink(&self, budget: Duration, folder: &CampaignFolder, pool: &Pool) -> Result<Replay> {
-        let Some(signature) = &self.signature else {
+        let Some(signature) = self.name() else {
             return Err(refuse(
                 "the run shows no violation, so there is nothing to shrink".into(),
             ));

@@ -53,7 +53,7 @@ fn shared_epochs(terms: &Terms) -> Vec<Witness> {
             .map(|(at, node)| format!("node {node} at {}", time(*at)))
             .join(", ");
         Some(Witness {
-            kind: "two-leaders".into(),
+            kind: Witness::TWO_LEADERS.into(),
             at: Some(leaders.get(1)?.0),
             text: format!(
                 "Epoch {epoch} was established by {}, each as its leader: {since}.",
@@ -86,7 +86,7 @@ fn committed_twice(history: &History, operations: &[Operation], terms: &Terms) -
         )
     };
     let witness = |(first, second): (&Commit, &Commit)| Witness {
-        kind: "zxid-reused".into(),
+        kind: Witness::ZXID_REUSED.into(),
         text: format!(
             "Zxid {} was committed twice: {}, and {}.",
             first.zxid,
@@ -123,7 +123,7 @@ fn acknowledged_twice(operations: &[Operation]) -> Vec<Witness> {
     let witnesses = clashes
         .take(EXAMPLES)
         .map(|((zxid, first), (_, second))| Witness {
-            kind: "zxid-reused".into(),
+            kind: Witness::ZXID_REUSED.into(),
             text: format!(
                 "Zxid {zxid} was acknowledged twice: {}, and {}.",
                 story(first),

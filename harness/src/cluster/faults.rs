@@ -96,6 +96,7 @@ pub(crate) struct InForce {
     pub id: FaultId,
     /// The step's or the trap's.
     pub name: Option<String>,
+    pub nodes: Vec<NodeId>,
     pub optional: bool,
     pub sign: Option<Sign>,
     description: String,
@@ -128,11 +129,13 @@ impl Faults {
         self.begun.update(|begun| begun + 1);
         let (id, description) = (self.begun.get(), start.description.clone());
         self.narrator.announce(description.clone());
+        let nodes = start.nodes.clone();
         let start = FaultStart { fault: id, ..start };
         self.narrator.record(Event::FaultStarted(start.into()));
         InForce {
             id,
             name: None,
+            nodes,
             optional: false,
             sign: None,
             description,

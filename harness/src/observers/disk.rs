@@ -1,13 +1,14 @@
 //! Reading a stopped node's files.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH};
 use zoobreak_formats::snapshot::Snapshot;
-use zoobreak_formats::txn_log::{LogError, LogReader};
-use zoobreak_history::{DiskState, NodeId, Zxid};
+use zoobreak_formats::txn_log::{FILE_HEADER, LogError, LogReader};
+use zoobreak_history::{DiskState, NodeId, Unfinished, Zxid};
 
 /// `files` is the node's `version-2` folder.
 pub(crate) fn read_disk(node: NodeId, files: &Path) -> io::Result<DiskState> {
@@ -51,7 +52,29 @@ pub(crate) fn read_disk(node: NodeId, files: &Path) -> io::Result<DiskState> {
             }
         }
     }
+    state.unfinished = unfinished(files, state.snapshot)?;
     Ok(state)
+}
+
+fn unfinished(files: &Path, whole_snapshot: Option<Zxid>) -> io::Result<BTreeSet<Unfinished>> {
+    let mut found = BTreeSet::new();
+    for log in data_dir::logs(files)? {
+        if log.path.metadata()?.len() < FILE_HEADER.len() as u64 {
+            found.insert(Unfinished::LogHeader);
+        } else if let None | Some(Err(LogError::Torn { .. })) = LogReader::open(&log.path)?.next() {
+            found.insert(Unfinished::LogRecord);
+        }
+    }
+    let newest = data_dir::snapshots(files)?.pop().map(|it| Zxid(it.zxid));
+    found.extend((newest != whole_snapshot).then_some(Unfinished::Snapshot));
+    let read = |name: &str| data_dir::read_number(&files.join(name));
+    let is_empty = read(ACCEPTED_EPOCH).is_err() || read(CURRENT_EPOCH).is_err();
+    found.extend(is_empty.then_some(Unfinished::Epoch));
+    found.extend(match read(&format!("{CURRENT_EPOCH}.tmp")) {
+        Ok(staged) => staged.map(|_| Unfinished::StagedEpoch),
+        Err(_) => Some(Unfinished::EmptyStagedEpoch),
+    });
+    Ok(found)
 }
 
 /// The last error that a node's log holds past byte `since`.

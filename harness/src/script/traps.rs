@@ -143,6 +143,9 @@ impl Player {
                 (Some(Sign::Hold(Hold::File(caller))), Some(error)) => {
                     (cluster.narrator)
                         .note(format!("fail the call that `{name}` holds with {error}"));
+                    for &node in &fault.nodes {
+                        cluster.narrator.record(Event::DiskError { node });
+                    }
                     // The caller may have been killed meanwhile.
                     let _ = caller.send(error);
                 }

@@ -221,7 +221,7 @@ fn no_schedule_breaks_an_invariant() {
     assert!(epochs > 2 * seeds().count(), "leaders hardly changed");
 }
 
-/// Leaves out `skip-fsync`, which is the real disk's.
+/// Leaves out those of `storage/`, which need the real disk.
 #[test]
 fn every_defect_breaks_one() {
     for (defect, symptom) in [

@@ -24,11 +24,15 @@ pub(super) fn staged(path: &Path) -> PathBuf {
 
 /// Writes what [`publish`] will put at `path`.
 pub(super) fn stage(path: &Path, content: &[u8]) -> Result<()> {
-    let staged = staged(path);
-    let mut file = File::create(&staged).at(&staged)?;
+    overwrite(&staged(path), content)
+}
+
+/// A crash may leave the file empty.
+pub(super) fn overwrite(path: &Path, content: &[u8]) -> Result<()> {
+    let mut file = File::create(path).at(path)?;
     file.write_all(content)
         .and_then(|()| file.sync_all())
-        .at(&staged)
+        .at(path)
 }
 
 pub(super) fn publish(path: &Path) -> Result<()> {

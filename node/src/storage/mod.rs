@@ -13,6 +13,7 @@ use log::Log;
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH};
 
 use crate::database::{Epochs, Image};
+use crate::defect::Defect;
 use crate::messages::DiskOp;
 use crate::settings::StorageSettings;
 
@@ -48,6 +49,9 @@ impl Storage {
             DiskOp::Install(zxid, snapshot) => {
                 files::write_snapshot(folder, zxid, &snapshot)?;
                 self.discard_after(zxid)?;
+            }
+            DiskOp::AcceptEpoch(epoch) if self.settings.defect == Some(Defect::EpochInPlace) => {
+                files::overwrite(&folder.join(ACCEPTED_EPOCH), epoch.to_string().as_bytes())?
             }
             DiskOp::AcceptEpoch(epoch) => {
                 files::replace(&folder.join(ACCEPTED_EPOCH), epoch.to_string().as_bytes())?

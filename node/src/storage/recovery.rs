@@ -13,6 +13,7 @@ use zoobreak_formats::zxid;
 use super::error::{At, Result};
 use super::files;
 use crate::database::{Entry, Epochs, Image, fresh_snapshot};
+use crate::defect::Defect;
 use crate::settings::StorageSettings;
 
 pub(super) fn recover(settings: &StorageSettings) -> Result<(Epochs, Image)> {
@@ -27,6 +28,12 @@ pub(super) fn recover(settings: &StorageSettings) -> Result<(Epochs, Image)> {
         Some(image) => image,
         None => start_afresh(snapshot_dir, log_dir)?,
     };
+    let current = snapshot_dir.join(CURRENT_EPOCH);
+    if settings.defect == Some(Defect::AdoptStagedEpoch)
+        && let Ok(Some(_)) = data_dir::read_number(&files::staged(&current))
+    {
+        files::publish(&current)?;
+    }
     Ok((read_epochs(snapshot_dir, image.last_zxid())?, image))
 }
 

@@ -35,6 +35,7 @@ impl Folder {
             log_dir: self.file(""),
             sync_log: true,
             preallocation: 1024,
+            defect: None,
         })
     }
 

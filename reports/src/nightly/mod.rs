@@ -1,6 +1,7 @@
 //! A search as a page, as Markdown and as JUnit XML.
 
 mod crash_states;
+mod exceptions;
 mod results;
 
 use std::time::Duration;
@@ -9,7 +10,9 @@ use askama::Template;
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use crate::markdown::plain;
 pub use crash_states::{CrashStates, Unconfirmed};
+pub use exceptions::NightlyException;
 pub use results::{
     Changes, Counts, Coverage, FailoverChange, Finding, Nightly, NightlyRun, RunStatus,
 };
@@ -61,27 +64,18 @@ pub fn markdown(results: &Nightly) -> String {
     for finding in &results.findings {
         let accepted = if finding.accepted { " (accepted)" } else { "" };
         blocks.extend([
-            format!("### {}{accepted}", plain(&finding.signature)),
+            format!("### {}{accepted}", plain(&finding.name())),
+            plain(&finding.explanation),
             format!("> {}", plain(&finding.witness)),
             format!(
                 "{}. In this folder: `zoobreak shrink {}`",
                 plain(&finding.tally()),
-                finding.example
+                finding.rerun_arguments(&finding.example)
             ),
         ]);
+        blocks.extend((finding.write_up.iter()).map(|path| format!("For the tracker: `{path}`")));
     }
     blocks.join("\n\n") + "\n"
-}
-
-/// As one line of text, with no character that Markdown would act on.
-fn plain(text: &str) -> String {
-    let escaped = text.chars().map(|c| match c {
-        '<' | '>' | '&' | '@' => format!("&#{};", u32::from(c)),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '$' | '!' => format!("\\{c}"),
-        c if c.is_control() => " ".into(),
-        c => c.into(),
-    });
-    escaped.collect()
 }
 
 /// A case for each finding and each doubt, and one for each run without a violation.
@@ -101,7 +95,7 @@ pub fn junit(results: &Nightly) -> String {
             false => failed(NonSuccessKind::Failure, &finding.witness),
         };
         outcome.set_description(format!("{}. See {}", finding.tally(), finding.example));
-        findings.add_test_case(case(&finding.signature, outcome, 0.0));
+        findings.add_test_case(case(&finding.name(), outcome, 0.0));
     }
     if !results.doubts.is_empty() {
         let doubts = failed(NonSuccessKind::Error, &results.doubts.iter().join("; "));

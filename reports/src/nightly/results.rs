@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::Verdict;
 use zoobreak_checkers::elections::words;
+use zoobreak_checkers::{RunFinding, Verdict};
 
 use super::CrashStates;
+use super::NightlyException;
 use crate::outages::length;
 
 #[derive(Clone, Debug, Serialize)]
@@ -26,6 +27,8 @@ pub struct Nightly {
     /// Faults that could not be used, each with the reason.
     pub left_out: Vec<String>,
     pub findings: Vec<Finding>,
+    /// They have no bearing on the verdict.
+    pub exceptions: Vec<NightlyException>,
     pub baseline: Option<Changes>,
     pub coverage: Coverage,
     /// One for each shard that searched them.
@@ -42,16 +45,23 @@ pub struct Counts {
     pub crashed: usize,
 }
 
-/// The runs with one signature.
+/// The runs with one signature and cause.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub signature: String,
+    /// `None` for runs that the first release stored.
+    pub cause: Option<String>,
+    pub explanation: String,
     pub accepted: bool,
     /// Those that any of its runs violated.
     pub checks: Vec<String>,
     pub witness: String,
     /// The folder of the run that `witness` is from.
     pub example: String,
+    /// Its place among that run's findings, from 1.
+    pub number_in_example: usize,
+    /// The path of its `finding.md`, unless that run's history is gone.
+    pub write_up: Option<String>,
     pub first_found_s: f64,
     pub runs: Vec<usize>,
 }
@@ -60,8 +70,12 @@ pub struct Finding {
 #[derive(Clone, Debug, Serialize)]
 pub struct Changes {
     pub folder: String,
+    /// Signatures, as are `vanished`.
     pub new: Vec<String>,
     pub vanished: Vec<String>,
+    /// Signatures with their causes, as are `vanished_findings`.
+    pub new_findings: Vec<String>,
+    pub vanished_findings: Vec<String>,
     pub failover: Vec<FailoverChange>,
 }
 
@@ -92,6 +106,7 @@ pub struct NightlyRun {
     pub folder: String,
     pub outcome: RunStatus,
     pub signature: Option<String>,
+    pub cause: Option<String>,
     pub complaint: Option<String>,
     pub duration_s: f64,
     /// Since its shard began.
@@ -199,19 +214,33 @@ impl Nightly {
                 ),
             };
             remarks.extend([
-                since("New", &changes.new),
-                since("Vanished", &changes.vanished),
+                since("New", &changes.new_findings),
+                since("Vanished", &changes.vanished_findings),
             ]);
             remarks.extend(changes.failover.iter().map(|change| format!("{change}.")));
             if changes.failover.is_empty() {
                 remarks.push("There were too few failovers to compare their times.".into());
             }
         }
+        remarks.extend(self.exceptions.iter().map(ToString::to_string));
         remarks
     }
 }
 
 impl Finding {
+    /// As a line of an `--accept` file has it.
+    pub fn name(&self) -> String {
+        RunFinding::name(&self.signature, self.cause.as_deref())
+    }
+
+    /// For `replay` and `shrink`, given the path of the example as a shell takes it.
+    pub fn rerun_arguments(&self, example: &str) -> String {
+        match self.number_in_example {
+            1 => example.into(),
+            number => format!("{example} --finding {number}"),
+        }
+    }
+
     pub fn tally(&self) -> String {
         let runs = words::count(self.runs.len(), "run");
         format!(

@@ -74,6 +74,25 @@ fn strict_rejoin() {
 }
 
 #[test]
+fn epoch_in_place() {
+    run("epoch-write-crash").assert_valid();
+    let broken = run("epoch-write-crash --defect epoch-in-place");
+    assert!(broken.assert_violates("recovers").contains("keeps ending"));
+    assert_eq!(broken.results.cause.as_deref(), Some("empty-epoch-file"));
+}
+
+#[test]
+fn adopt_staged_epoch() {
+    run("interrupted-sync").assert_valid();
+    let broken = run("interrupted-sync --defect adopt-staged-epoch");
+    broken.assert_violates("no-lost-writes");
+    assert_eq!(
+        broken.results.cause.as_deref(),
+        Some("epoch-raised-at-start")
+    );
+}
+
+#[test]
 fn defects_are_listed_and_an_unknown_one_is_refused() {
     let home = Home::new();
     assert!(

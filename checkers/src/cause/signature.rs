@@ -1,23 +1,33 @@
 //! A name for a violation that is the same in every run that shows the same bug.
 
 use itertools::Itertools;
-use zoobreak_checkers::{Finds, Results, Witness};
 
-/// Such as `no-committed-truncation/hole-in-log`, with the witness that it stands for.
-pub(crate) fn signature(results: &Results) -> Option<(String, &Witness)> {
+use crate::{Check, Finds, Results, Witness};
+
+impl Results {
+    /// That of the first finding, such as `no-committed-truncation/hole-in-log`.
+    pub fn signature(&self) -> Option<String> {
+        let (check, witness) = by_rank(self).next()?;
+        Some(of(self, check, witness))
+    }
+}
+
+/// Every violation: those that others follow from by their time, and then the rest by their check.
+pub(super) fn by_rank(results: &Results) -> impl Iterator<Item = (&Check, &Witness)> {
     let witnesses = results
         .violated()
         .flat_map(|check| check.witnesses.iter().map(move |witness| (check, witness)));
-    let earliest_root = (witnesses.clone())
-        .filter(|(check, _)| Finds::of(&check.name) == Finds::Cause)
-        .min_by_key(|(_, witness)| witness.at);
-    let (check, witness) = earliest_root.or(witnesses.into_iter().next())?;
+    witnesses.sorted_by_key(|(check, witness)| match Finds::of(&check.name) {
+        Finds::Cause => (false, witness.at),
+        Finds::LostWrites | Finds::NoRecovery | Finds::Symptom => (true, None),
+    })
+}
+
+pub(super) fn of(results: &Results, check: &Check, witness: &Witness) -> String {
     let has_bad_log = !results.metrics.logs_out_of_order.is_empty();
-    let mut signature = match earliest_root {
+    let mut signature = match Finds::of(&check.name) {
         // Any check of the tree or of what clients saw may be the one to show this.
-        None if has_bad_log && Finds::of(&check.name) != Finds::NoRecovery => {
-            "disk/log-out-of-order".into()
-        }
+        Finds::LostWrites | Finds::Symptom if has_bad_log => "disk/log-out-of-order".into(),
         _ => format!("{}/{}", check.name, witness.kind),
     };
     let mut exits = results.metrics.unexpected_exits.iter().rev();
@@ -29,7 +39,7 @@ pub(crate) fn signature(results: &Results) -> Option<(String, &Witness)> {
     if !results.outside_model.is_empty() {
         signature += "/outside-model";
     }
-    Some((signature, witness))
+    signature
 }
 
 /// An error message without its zxids, epochs and paths.
@@ -48,10 +58,9 @@ fn gist(error: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use zoobreak_checkers::metrics::UnexpectedExit;
-    use zoobreak_checkers::{Check, Metrics, Verdict};
-
     use super::*;
+    use crate::metrics::UnexpectedExit;
+    use crate::{Metrics, Verdict};
 
     fn results(violations: &[(&str, &str, u64)]) -> Results {
         let check = |&(name, kind, at): &(&str, &str, u64)| Check {
@@ -74,6 +83,9 @@ mod tests {
             checks: violations.iter().map(check).collect(),
             not_applicable: Vec::new(),
             metrics: Metrics::default(),
+            cause: None,
+            findings: Vec::new(),
+            exceptions: Vec::new(),
         }
     }
 
@@ -87,11 +99,11 @@ mod tests {
         ];
         for run in [results(&[cause]), results(&with_symptoms)] {
             assert_eq!(
-                signature(&run).unwrap().0,
+                run.signature().unwrap(),
                 "no-committed-truncation/hole-in-log"
             );
         }
-        assert!(signature(&results(&[])).is_none());
+        assert!(results(&[]).signature().is_none());
     }
 
     #[test]
@@ -99,7 +111,7 @@ mod tests {
         let with_bad_log = |violations| {
             let mut run = results(violations);
             run.metrics.logs_out_of_order.insert(1);
-            signature(&run).map(|(signature, _)| signature)
+            run.signature()
         };
         assert_eq!(
             with_bad_log(&[("queue", "dequeued-twice", 1)]).unwrap(),
@@ -119,7 +131,7 @@ mod tests {
                 status: String::new(),
                 last_error,
             });
-            signature(&run).unwrap().0
+            run.signature().unwrap()
         };
         let older = refusing(
             "java.io.IOException: The current epoch, 3, is older than the last zxid, 17179869185",

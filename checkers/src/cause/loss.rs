@@ -1,0 +1,289 @@
+//! How a node came to lack a committed transaction.
+//!
+//! One transaction is followed through every connection and stop. A node that is synchronised by
+//! a leader without it inherits that leader's cause, so that a bug keeps its name as it spreads.
+
+use std::collections::HashMap;
+
+use itertools::{EitherOrBoth, Itertools};
+use zoobreak_history::{DiskState, Epoch, Micros, NodeId, SyncKind, Zxid};
+
+use super::past::{Link, Past, Rank, Stage, log_end, logs};
+use super::slug::Cause;
+
+/// How one node stands to the transaction.
+#[derive(Clone, Copy)]
+enum Standing<'p> {
+    /// It may lawfully be without it. The link is one that it stopped in the middle of.
+    Behind(Option<&'p Link>),
+    Proposed,
+    /// The link was to bring it, and nothing shows yet that it did.
+    Sent {
+        link: &'p Link,
+        had_it: bool,
+    },
+    /// The node has since named a zxid that includes it.
+    InMemory(&'p Link),
+    Stored {
+        at: Micros,
+        in_snapshot: bool,
+    },
+    Lacks(Cause),
+}
+
+impl Standing<'_> {
+    fn has_it(self) -> bool {
+        matches!(
+            self,
+            Self::Proposed | Self::InMemory(_) | Self::Stored { .. }
+        )
+    }
+
+    fn cause(self) -> Option<Cause> {
+        match self {
+            Self::Lacks(cause) => Some(cause),
+            _ => None,
+        }
+    }
+}
+
+pub(super) struct Trace<'p> {
+    past: &'p Past<'p>,
+    zxid: Zxid,
+    committed_in: Epoch,
+    voters: usize,
+    nodes: HashMap<NodeId, Standing<'p>>,
+}
+
+impl<'p> Trace<'p> {
+    pub(super) fn follow(
+        past: &'p Past<'p>,
+        (zxid, committed_in): (Zxid, Epoch),
+        voters: usize,
+        until: Micros,
+    ) -> Self {
+        let mut trace = Self {
+            past,
+            zxid,
+            committed_in,
+            voters,
+            nodes: HashMap::new(),
+        };
+        let links = past.links.iter().take_while(|link| link.opened <= until);
+        let stops = past.stops.iter().take_while(|(at, _)| *at <= until);
+        for next in links.merge_join_by(stops, |link, (at, _)| link.opened.cmp(at)) {
+            let (link, stop) = EitherOrBoth::left_and_right(next);
+            link.into_iter().for_each(|link| trace.join(link));
+            stop.into_iter()
+                .for_each(|(at, disk)| trace.stop(*at, disk));
+        }
+        trace
+    }
+
+    pub(super) fn cause_on(&self, node: NodeId) -> Option<Cause> {
+        self.of(node).cause()
+    }
+
+    fn of(&self, node: NodeId) -> Standing<'p> {
+        let known = self.nodes.get(&node).copied();
+        known.unwrap_or(Standing::Behind(None))
+    }
+
+    fn join(&mut self, link: &'p Link) {
+        let zxid = self.zxid;
+        if let Some(rank) = link.learner_rank {
+            self.claim(link.learner, rank, link.opened);
+        }
+        let Some(epoch) = link.epoch.filter(|_| link.sync.is_some()) else {
+            return;
+        };
+        let is_too_late = epoch > self.committed_in;
+        if epoch == zxid.epoch() {
+            self.nodes.insert(link.leader, Standing::Proposed);
+        } else if let Some(rank) = link.leader_rank {
+            self.claim(link.leader, rank, link.opened);
+            if is_too_late && rank.1 < zxid && matches!(self.of(link.leader), Standing::Behind(_)) {
+                let cause = self.why_elected(link, rank);
+                self.nodes.insert(link.leader, Standing::Lacks(cause));
+            }
+        }
+        if epoch < zxid.epoch() || !link.starts_below(zxid) {
+            return;
+        }
+        let (leader, had_it) = (self.of(link.leader), self.of(link.learner).has_it());
+        let is_sent = epoch == zxid.epoch()
+            || link.sent.contains(&zxid)
+            || (link.kind() == Some(SyncKind::Snap) && leader.has_it());
+        let is_skipped = link.stage >= Stage::NewLeader || link.sent.last() > Some(&zxid);
+        let standing = match leader {
+            _ if is_sent => Standing::Sent { link, had_it },
+            _ if !is_too_late => Standing::Behind(None),
+            Standing::Lacks(cause) => Standing::Lacks(cause),
+            _ if is_skipped || had_it => Standing::Lacks(self.why_left_out(leader)),
+            _ => return,
+        };
+        self.nodes.insert(link.learner, standing);
+    }
+
+    /// A node says what it has, in a vote or in ACKEPOCH.
+    fn claim(&mut self, node: NodeId, (epoch, last): Rank, at: Micros) {
+        let standing = match self.of(node) {
+            Standing::Sent { link, .. } if last >= self.zxid => Standing::InMemory(link),
+            _ if last >= self.zxid => return,
+            Standing::Sent { link, had_it } => self.dropped(link, had_it, Some(epoch), at),
+            Standing::InMemory(link) => self.dropped(link, false, Some(epoch), at),
+            Standing::Stored { at: stored, .. } => self.gone_from_files(node, stored, at),
+            Standing::Behind(Some(link)) if link.epoch == Some(epoch) => {
+                Standing::Lacks(Cause::EpochRaisedAtStart)
+            }
+            Standing::Proposed => Standing::Behind(None),
+            Standing::Behind(_) | Standing::Lacks(_) => return,
+        };
+        self.nodes.insert(node, standing);
+    }
+
+    fn stop(&mut self, at: Micros, disk: &DiskState) {
+        let (zxid, node, before) = (self.zxid, disk.node, self.of(disk.node));
+        // A later snapshot holds it only if the tree did.
+        let in_snapshot = disk.snapshot >= Some(zxid)
+            && !matches!(before, Standing::Lacks(_) | Standing::Behind(_));
+        let has_hole = log_end(disk) > Some(zxid);
+        let standing = match before {
+            Standing::Lacks(_) if disk.snapshot >= Some(zxid) => return,
+            _ if in_snapshot || logs(disk, zxid) => Standing::Stored { at, in_snapshot },
+            Standing::InMemory(link) if has_hole => {
+                Standing::Lacks(why_unlike_its_files(self.past, link, zxid, at))
+            }
+            Standing::Sent { link, .. } if has_hole => {
+                Standing::Lacks(why_not_stored(self.past, link, zxid, at))
+            }
+            Standing::Sent { link, had_it } => self.dropped(link, had_it, disk.current_epoch, at),
+            Standing::InMemory(link) => self.dropped(link, false, disk.current_epoch, at),
+            Standing::Stored { at: stored, .. } => self.gone_from_files(node, stored, at),
+            Standing::Proposed => Standing::Behind(None),
+            Standing::Behind(_) | Standing::Lacks(_) => return,
+        };
+        self.nodes.insert(node, standing);
+    }
+
+    /// The learner's history ends before what `link` was to bring.
+    fn dropped(
+        &self,
+        link: &'p Link,
+        had_it: bool,
+        current_epoch: Option<Epoch>,
+        at: Micros,
+    ) -> Standing<'p> {
+        let in_sync = link.kind().filter(|_| link.sync_reaches(self.zxid));
+        let rewinding = link.kind().filter(|kind| *kind != SyncKind::Diff);
+        let has_promised = self.has_acknowledged(link.learner, at);
+        let cause = match (in_sync, rewinding) {
+            _ if link.acknowledged >= self.zxid => Cause::AcknowledgedBeforeStored,
+            (_, Some(kind)) if had_it && link.stage < Stage::Acknowledged => {
+                Cause::CrashDuring(kind)
+            }
+            (Some(kind), _) if current_epoch >= link.epoch => Cause::EpochBefore(kind),
+            (None, _) if has_promised => Cause::AcknowledgedBeforeStored,
+            _ => return Standing::Behind(in_sync.map(|_| link)),
+        };
+        Standing::Lacks(cause)
+    }
+
+    /// A kill leaves what was never synced, and a power loss may take that later.
+    fn gone_from_files(&self, node: NodeId, stored: Micros, at: Micros) -> Standing<'p> {
+        let has_lost_power = self.past.power_losses.last(node, at) > Some(stored);
+        let has_joined =
+            (self.past.links_of(node, at)).any(|link| link.opened > stored && link.opened < at);
+        match has_lost_power {
+            true if self.has_acknowledged(node, at) => {
+                Standing::Lacks(Cause::AcknowledgedBeforeStored)
+            }
+            true => Standing::Behind(None),
+            false if has_joined => Standing::Lacks(Cause::Unknown),
+            false => Standing::Lacks(Cause::StoredAndNotLoaded),
+        }
+    }
+
+    fn has_acknowledged(&self, node: NodeId, until: Micros) -> bool {
+        let mut earlier = self.past.links_of(node, until);
+        earlier.any(|link| link.opened < until && link.acknowledged >= self.zxid)
+    }
+
+    /// A node that was lawfully behind leads after the commit, so a quorum failed to stop it.
+    fn why_elected(&self, link: &Link, rank: Rank) -> Cause {
+        let lost_it = self.nodes.values().filter_map(|it| it.cause());
+        let holders = (self.nodes.values()).filter(|it| !matches!(it, Standing::Behind(_)));
+        match lost_it.dedup().at_most_one() {
+            Ok(Some(cause)) => cause,
+            Ok(None) if link.learner_rank > Some(rank) => Cause::WinnerBehindItsVoter,
+            Ok(None) if holders.count() * 2 <= self.voters => Cause::CommittedOnMinority,
+            _ => Cause::Unknown,
+        }
+    }
+
+    /// A leader did not pass on what it has.
+    fn why_left_out(&self, leader: Standing) -> Cause {
+        match leader {
+            Standing::Stored {
+                in_snapshot: true, ..
+            } => Cause::LeaderIgnoresOwnSnapshot,
+            Standing::InMemory(link) if link.sync_reaches(self.zxid) => match link.kind() {
+                Some(SyncKind::Snap) => Cause::LeaderIgnoresOwnSnapshot,
+                Some(SyncKind::Diff) => Cause::LeaderIgnoresOwnDiff,
+                Some(SyncKind::Trunc) | None => Cause::Unknown,
+            },
+            _ => Cause::Unknown,
+        }
+    }
+}
+
+/// `link` brought `zxid`, and the learner went on to another link with more or less in its memory
+/// than in its files, which were read at `stop`.
+pub(super) fn why_unlike_its_files(past: &Past, link: &Link, zxid: Zxid, stop: Micros) -> Cause {
+    let next = past.links_of(link.learner, stop);
+    let left = next.map(|it| it.opened).find(|at| *at > link.opened);
+    match (
+        why_not_stored(past, link, zxid, left.unwrap_or(stop)),
+        link.kind(),
+    ) {
+        (cause @ (Cause::DiskErrorWithWritesQueued | Cause::DiskErrorBeforeSync), _) => cause,
+        // A TRUNC or SNAP is stored on NEWLEADER, which may have arrived without being read.
+        (_, Some(kind)) => match link.stage {
+            Stage::Opened => Cause::CutBeforeNewLeader(kind),
+            Stage::NewLeader if kind != SyncKind::Diff => Cause::CutBeforeNewLeader(kind),
+            _ if kind != SyncKind::Diff && link.sync_reaches(zxid) => Cause::NotStored(kind),
+            Stage::NewLeader | Stage::Acknowledged => Cause::CutAfterNewLeader(kind),
+            Stage::UpToDate => Cause::LeaderLostWithWritesQueued,
+        },
+        (_, None) => Cause::Unknown,
+    }
+}
+
+/// `link` brought `zxid`, and by `until` the learner had not stored it.
+fn why_not_stored(past: &Past, link: &Link, zxid: Zxid, until: Micros) -> Cause {
+    let started = past.starts.last(link.learner, link.opened);
+    let error = past.disk_errors.last(link.learner, until);
+    let in_sync = link.kind().filter(|_| link.sync_reaches(zxid));
+    match in_sync {
+        _ if error > Some(link.opened) && link.stage == Stage::UpToDate => {
+            Cause::DiskErrorWithWritesQueued
+        }
+        Some(_) if error > started && error <= Some(link.opened) => Cause::DiskErrorBeforeSync,
+        Some(kind) => Cause::NotStored(kind),
+        None => Cause::Unknown,
+    }
+}
+
+/// A node's log holds transactions twice, because it did not know that it had them.
+pub(super) fn why_logged_twice(past: &Past) -> Option<Cause> {
+    past.stops.iter().find_map(|&(at, disk)| {
+        let mut runs = disk.log.iter().tuple_windows();
+        let (_, &(again, _)) = runs.find(|(earlier, later)| later.0 <= earlier.1)?;
+        let bringing = past.links_of(disk.node, at).filter(|link| {
+            link.starts_below(again)
+                && (link.sent.contains(&again) || link.epoch == Some(again.epoch()))
+        });
+        let first = bringing.rev().nth(1)?;
+        Some(why_unlike_its_files(past, first, again, at))
+    })
+}

@@ -1,0 +1,162 @@
+//! Telling bugs apart. A signature says what went wrong, and a cause says how that arose.
+//!
+//! The rules know the protocol and nothing else: no release, no ticket and no scenario.
+
+mod loss;
+mod past;
+mod phantom;
+mod signature;
+mod slug;
+mod stuck;
+#[cfg(test)]
+mod tests;
+
+use serde::{Deserialize, Serialize};
+use zoobreak_history::{Event, Micros, NodeId, Zxid};
+
+use crate::observed::Observed;
+use crate::results::unless_it_panics;
+use crate::{Check, Finds, Results, Witness};
+use loss::Trace;
+use past::Past;
+use slug::Cause;
+
+/// One bug that a run shows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RunFinding {
+    pub signature: String,
+    /// A slug such as `epoch-before-diff`, or `unknown`.
+    pub cause: String,
+    /// The cause, as a sentence.
+    pub explanation: String,
+    pub check: String,
+    pub witness: Witness,
+}
+
+impl RunFinding {
+    /// As a line of an `--accept` file has it. What the first release stored has no cause.
+    pub fn name(signature: &str, cause: Option<&str>) -> String {
+        cause.map_or(signature.into(), |cause| format!("{signature} {cause}"))
+    }
+
+    /// Whether a finding can have this cause.
+    pub fn is_cause(slug: &str) -> bool {
+        Cause::all().any(|cause| cause.slug() == slug)
+    }
+}
+
+/// The violation that names the run, and then each that does not follow from those before it.
+pub(crate) fn findings(run: &Observed, results: &Results) -> Vec<RunFinding> {
+    if results.violated().next().is_none() {
+        return Vec::new();
+    }
+    let rules = Rules {
+        run,
+        results,
+        past: Past::read(run.history),
+    };
+    let mut found = Vec::<RunFinding>::new();
+    for (check, witness) in signature::by_rank(results) {
+        // A rule that panics costs the cause, and not the finding.
+        let cause = unless_it_panics(|| rules.cause(check, witness));
+        let cause = cause.ok().flatten().unwrap_or(Cause::Unknown);
+        let finding = RunFinding {
+            signature: signature::of(results, check, witness),
+            cause: cause.slug(),
+            explanation: cause.meaning(),
+            check: check.name.clone(),
+            witness: witness.clone(),
+        };
+        if !(found.iter()).any(|earlier| follows_from(&finding, cause, earlier)) {
+            found.push(finding);
+        }
+    }
+    found
+}
+
+fn follows_from(later: &RunFinding, cause: Cause, earlier: &RunFinding) -> bool {
+    let is_stuck = |it: &RunFinding| Finds::of(&it.check) == Finds::NoRecovery;
+    let does_not_start = |it: &RunFinding| it.witness.kind == Witness::DOES_NOT_START;
+    let is_involved = |node| earlier.witness.nodes.contains(node);
+    match (is_stuck(earlier), is_stuck(later), cause) {
+        // Once two leaders have given out zxids, a zxid no longer names one transaction.
+        (_, false, _) if is_about_leaders(&earlier.witness) => true,
+        (false, false, Cause::Unknown) => true,
+        (false, true, Cause::Unknown) => later.witness.nodes.iter().all(is_involved),
+        (true, false, Cause::Unknown) => false,
+        // A node may only be short of a quorum.
+        (true, true, Cause::Unknown) if !does_not_start(later) => true,
+        (true, true, _) => (&later.signature, &later.cause) == (&earlier.signature, &earlier.cause),
+        _ => later.cause == earlier.cause,
+    }
+}
+
+fn is_about_leaders(witness: &Witness) -> bool {
+    [Witness::TWO_LEADERS, Witness::ZXID_REUSED].contains(&witness.kind.as_str())
+}
+
+struct Rules<'a, 'h> {
+    run: &'a Observed<'h>,
+    results: &'a Results,
+    past: Past<'h>,
+}
+
+impl Rules<'_, '_> {
+    fn cause(&self, check: &Check, witness: &Witness) -> Option<Cause> {
+        // The rules take it that files and clocks change only as the protocol changes them.
+        if !self.results.outside_model.is_empty() || self.past.is_incomplete {
+            return None;
+        }
+        let at = witness.at.unwrap_or(Micros::MAX);
+        match Finds::of(&check.name) {
+            _ if is_about_leaders(witness) => phantom::why_two_leaders(&self.past),
+            Finds::NoRecovery => self.why_stuck(witness, at),
+            Finds::Cause => self.why_missing(witness.zxids?.0, witness.nodes.get(..1)?, at),
+            Finds::LostWrites | Finds::Symptom => {
+                let ends = witness.zxids.into_iter().flat_map(<[Zxid; 2]>::from);
+                let mut causes = ends.filter_map(|zxid| {
+                    (self.why_missing(zxid, &witness.nodes, at))
+                        .or_else(|| self.why_phantom(zxid, at))
+                });
+                causes.next().or_else(|| loss::why_logged_twice(&self.past))
+            }
+        }
+    }
+
+    fn why_missing(&self, zxid: Zxid, nodes: &[NodeId], at: Micros) -> Option<Cause> {
+        let committed = (zxid, *self.run.terms().committed.get(&zxid)?);
+        let voters = self.run.info.nodes.iter().filter(|node| !node.observer);
+        let trace = Trace::follow(&self.past, committed, voters.count(), at);
+        nodes.iter().find_map(|node| trace.cause_on(*node))
+    }
+
+    fn why_phantom(&self, zxid: Zxid, at: Micros) -> Option<Cause> {
+        let is_committed = self.run.terms().committed.contains_key(&zxid);
+        phantom::why_kept(&self.past, zxid, at).filter(|_| !is_committed)
+    }
+
+    fn why_stuck(&self, witness: &Witness, at: Micros) -> Option<Cause> {
+        let node = *witness.nodes.first()?;
+        let mut entries = self.run.history.entries.iter();
+        let phase = entries.rfind(|it| it.at <= at && matches!(it.event, Event::Phase(_)));
+        let not_joined = || stuck::why_not_joined(&self.past, node, (phase?.at, at));
+        if witness.kind != Witness::DOES_NOT_START {
+            return not_joined();
+        }
+        // Some servers refuse a log with a hole.
+        let removals = signature::by_rank(self.results).filter(|(check, removal)| {
+            Finds::of(&check.name) == Finds::Cause && removal.nodes == [node]
+        });
+        let disk = self.past.last_stop(node, at)?;
+        let mut holes = removals.filter_map(|(_, removal)| Some(removal.zxids?.0));
+        let hole = holes.find(|zxid| {
+            disk.snapshot < Some(*zxid)
+                && !past::logs(disk, *zxid)
+                && past::log_end(disk) > Some(*zxid)
+        });
+        (stuck::why_not_loaded(disk))
+            .or_else(|| self.why_missing(hole?, &[node], at))
+            .or_else(|| not_joined().filter(|cause| *cause != Cause::StaysInElection))
+    }
+}

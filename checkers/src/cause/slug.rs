@@ -1,0 +1,97 @@
+//! The causes that can be told apart, each with its slug and its meaning.
+//!
+//! Users keep slugs in their `--accept` files, so a slug never changes.
+
+use zoobreak_history::SyncKind;
+
+macro_rules! causes {
+    (
+        plain { $($plain:ident $slug:literal $meaning:literal,)+ }
+        by_sync { $($of_sync:ident $sync_slug:literal $sync_meaning:literal,)+ }
+    ) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(super) enum Cause { $($plain,)+ $($of_sync(SyncKind),)+ }
+
+        impl Cause {
+            pub(super) fn all() -> impl Iterator<Item = Self> {
+                let kinds = [SyncKind::Diff, SyncKind::Trunc, SyncKind::Snap].into_iter();
+                let of_syncs = kinds.flat_map(|kind| [$(Self::$of_sync(kind)),+]);
+                [$(Self::$plain),+].into_iter().chain(of_syncs)
+            }
+
+            pub(super) fn slug(self) -> String {
+                match self {
+                    $(Self::$plain => $slug.into(),)+
+                    $(Self::$of_sync(kind) => naming($sync_slug, kind).to_lowercase(),)+
+                }
+            }
+
+            pub(super) fn meaning(self) -> String {
+                match self {
+                    $(Self::$plain => $meaning.into(),)+
+                    $(Self::$of_sync(kind) => naming($sync_meaning, kind),)+
+                }
+            }
+        }
+    };
+}
+
+fn naming(text: &str, kind: SyncKind) -> String {
+    text.replace("SYNC", &kind.to_string())
+}
+
+causes! {
+    plain {
+        LeaderLostWithWritesQueued "leader-lost-with-writes-queued" "A follower lost its leader while writes were queued for its log, and rejoined with a zxid that did not match its log.",
+        DiskErrorWithWritesQueued "disk-error-with-writes-queued" "A file call of a follower failed while writes were queued for its log, and it went on with a zxid that did not match its log.",
+        DiskErrorBeforeSync "disk-error-before-sync" "A file call of a node failed, and the node did not store what it was sent in a later synchronisation.",
+        EpochRaisedAtStart "epoch-raised-at-start" "A learner stopped during a synchronisation, started with the new epoch but without its history, and so outranked nodes that had more.",
+        AcknowledgedBeforeStored "acknowledged-before-stored" "A follower acknowledged a proposal that its files did not hold after it stopped.",
+        StoredAndNotLoaded "stored-and-not-loaded" "A node stopped with committed transactions in its files, and started without them.",
+        LeaderIgnoresOwnSnapshot "leader-ignores-own-snapshot" "A leader that held committed transactions from a snapshot synchronised a learner as if they did not exist.",
+        LeaderIgnoresOwnDiff "leader-ignores-own-diff" "A leader that had received committed transactions in a DIFF synchronised a learner as if they did not exist.",
+        WinnerBehindItsVoter "winner-behind-its-voter" "A node became leader with the support of one whose epoch and zxid were ahead of its own.",
+        CommittedOnMinority "committed-on-minority" "A transaction was committed though no quorum had it, and a node without it was elected.",
+        DiffOverUncommittedTail "diff-over-uncommitted-tail" "A learner whose history ended in a transaction that the leader lacked was sent a DIFF, which removes nothing.",
+        LogDamaged "log-damaged" "The node stopped with a log that cannot be read to its end.",
+        LogWithoutHeader "log-without-header" "The node stopped after it had created a log file, and before it had written the header.",
+        EmptyEpochFile "empty-epoch-file" "The node stopped after it had created an epoch file that it needs, and before it had written the number.",
+        NoWholeSnapshot "no-whole-snapshot" "The node stopped without one snapshot that is whole.",
+        SnapshotAheadOfEpoch "snapshot-ahead-of-epoch" "The node stopped with a snapshot from a later epoch than its currentEpoch.",
+        LogAheadOfEpoch "log-ahead-of-epoch" "The node stopped with a log that reaches into a later epoch than its currentEpoch.",
+        AcceptedBehindCurrent "accepted-behind-current" "The node stopped with an acceptedEpoch below its currentEpoch.",
+        AcceptedAheadOfLeader "accepted-ahead-of-leader" "The node has accepted a later epoch than its leader's, and refuses that leader.",
+        TruncWithoutLog "trunc-without-log" "The node is sent a TRUNC, has no log to truncate, and never acknowledges it.",
+        TruncOverEmptyLog "trunc-over-empty-log" "The node is sent a TRUNC, has a log file without a transaction, and never acknowledges it.",
+        StaysInElection "stays-in-election" "The other nodes have a leader, and the node never connects to it.",
+        EpochPromisedTwice "epoch-promised-twice" "A node supported two leaders in one epoch.",
+        DisjointQuorums "disjoint-quorums" "Two leaders established one epoch, and no node supported both.",
+        Unknown "unknown" "No rule explains this violation.",
+    }
+    by_sync {
+        CutBeforeNewLeader "SYNC-cut-before-newleader" "A SYNC was cut short before the learner had handled NEWLEADER, and the learner rejoined with a zxid that did not match its files.",
+        CutAfterNewLeader "SYNC-cut-after-newleader" "A SYNC was cut short between NEWLEADER and UPTODATE, and the learner rejoined with a zxid that did not match its files.",
+        NotStored "SYNC-not-stored" "A learner finished a SYNC and logged later transactions, but its files lack what the SYNC brought.",
+        EpochBefore "epoch-before-SYNC" "A learner stored the new currentEpoch without the SYNC that goes with it, and so outranked nodes that had more history.",
+        CrashDuring "crash-during-SYNC" "A learner stopped during a SYNC, which had taken committed transactions from its files and not yet put them back.",
+        LeftSnapshot "SYNC-left-snapshot" "A SYNC was to remove an uncommitted transaction, and left a snapshot that holds it.",
+        LeftLog "SYNC-left-log" "A SYNC was to remove an uncommitted transaction, and left it in the log.",
+        NeverAcknowledges "never-acknowledges-SYNC" "The node is sent a SYNC again and again, and never acknowledges it.",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_cause_is_in_the_manual() {
+        let manual = include_str!("../../../docs/causes.md");
+        let manuals = ["diff", "trunc", "snap"].map(|kind| manual.replace("SYNC", kind));
+        let is_listed = |slug: &String| manuals.iter().any(|it| it.contains(&format!("`{slug}`")));
+        assert_eq!(
+            Cause::all().map(Cause::slug).find(|slug| !is_listed(slug)),
+            None
+        );
+    }
+}

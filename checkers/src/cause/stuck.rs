@@ -1,0 +1,81 @@
+//! Why a node does not start or rejoin, by how its files stood.
+
+use zoobreak_history::{DiskState, Micros, NodeId, SyncKind, Unfinished, Zxid};
+
+use super::past::{Past, Stage, log_end};
+use super::slug::Cause;
+
+/// In the order in which a server reads its files.
+pub(super) fn why_not_loaded(disk: &DiskState) -> Option<Cause> {
+    let has = |unfinished| disk.unfinished.contains(&unfinished);
+    let is_ahead = |zxid: Option<Zxid>| {
+        (zxid.zip(disk.current_epoch)).is_some_and(|(zxid, current)| zxid.epoch() > current)
+    };
+    let is_any_ahead = is_ahead(disk.snapshot) || is_ahead(log_end(disk));
+    // A whole currentEpoch.tmp makes up for an old currentEpoch.
+    let is_excused = has(Unfinished::StagedEpoch);
+    let epochs = disk.accepted_epoch.zip(disk.current_epoch);
+    let rules = [
+        (
+            disk.snapshot.is_none() && (has(Unfinished::Snapshot) || !disk.log.is_empty()),
+            Cause::NoWholeSnapshot,
+        ),
+        (has(Unfinished::LogHeader), Cause::LogWithoutHeader),
+        (disk.damage.is_some(), Cause::LogDamaged),
+        (
+            has(Unfinished::Epoch) || (is_any_ahead && has(Unfinished::EmptyStagedEpoch)),
+            Cause::EmptyEpochFile,
+        ),
+        (
+            is_ahead(disk.snapshot) && !is_excused,
+            Cause::SnapshotAheadOfEpoch,
+        ),
+        (is_any_ahead && !is_excused, Cause::LogAheadOfEpoch),
+        (
+            epochs.is_some_and(|(accepted, current)| accepted < current),
+            Cause::AcceptedBehindCurrent,
+        ),
+    ];
+    (rules.into_iter()).find_map(|(holds, cause)| holds.then_some(cause))
+}
+
+/// By its attempts between `since` and `until`.
+pub(super) fn why_not_joined(
+    past: &Past,
+    node: NodeId,
+    (since, until): (Micros, Micros),
+) -> Option<Cause> {
+    let is_recent = |closed: Option<Micros>| closed.is_none_or(|closed| closed > since);
+    let attempts = || (past.links_of(node, until)).filter(|link| is_recent(link.closed));
+    if attempts().next().is_none() {
+        let mut others = past.links.iter().filter(|link| link.opened <= until);
+        let is_led = others.any(|link| {
+            link.stage == Stage::UpToDate
+                && link.leader != node
+                && link.closed.is_none_or(|at| at >= until)
+        });
+        return is_led.then_some(Cause::StaysInElection);
+    }
+    if attempts().any(|link| link.stage >= Stage::Acknowledged) {
+        return None;
+    }
+    if attempts().any(|link| link.epoch.is_some_and(|epoch| epoch < link.accepted)) {
+        return Some(Cause::AcceptedAheadOfLeader);
+    }
+    // One attempt may have failed by chance.
+    let mut kinds = attempts().rev().filter_map(|link| link.kind());
+    let kind = kinds.next().filter(|last| kinds.next() == Some(*last))?;
+    let files = past.last_stop(node, until);
+    let Some(disk) = files.filter(|_| kind == SyncKind::Trunc) else {
+        return Some(Cause::NeverAcknowledges(kind));
+    };
+    let started = past.starts.last(node, until);
+    let has_written = (past.links_of(node, until))
+        .any(|link| Some(link.opened) > started && link.stage >= Stage::Acknowledged);
+    let is_empty = |it: &Unfinished| matches!(it, Unfinished::LogHeader | Unfinished::LogRecord);
+    Some(match disk.unfinished.iter().any(is_empty) {
+        true if !has_written => Cause::TruncOverEmptyLog,
+        false if !has_written && disk.log.is_empty() => Cause::TruncWithoutLog,
+        _ => Cause::NeverAcknowledges(kind),
+    })
+}

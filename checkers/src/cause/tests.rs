@@ -1,0 +1,303 @@
+use zoobreak_history::SyncKind::{Diff, Snap, Trunc};
+use zoobreak_history::*;
+
+use crate::check_run;
+
+fn z(epoch: Epoch, counter: u32) -> Zxid {
+    Zxid::new(epoch, counter)
+}
+
+/// A handwritten run of three nodes.
+#[derive(Default)]
+struct Story {
+    history: History,
+    /// The leader and the learner of each link.
+    links: Vec<(NodeId, NodeId)>,
+}
+
+impl Story {
+    /// Node 3 leads nodes 2 and 1 in epoch 1, and has committed six transactions.
+    fn begun() -> Self {
+        let mut story = Self::default();
+        story.add(Event::Phase(Phase::Scenario));
+        for learner in [2, 1] {
+            story.offer((3, 1), learner, (0, z(0, 0)), (Diff, z(0, 0)));
+            story.finish(1);
+        }
+        story.commit(1, 1..=6);
+        story
+    }
+
+    fn add(&mut self, event: Event) {
+        let at = self.history.end() + 10_000;
+        self.history.entries.push(Entry { at, event });
+    }
+
+    /// On the latest link.
+    fn say(&mut self, message: QuorumMessage) {
+        let (leader, learner) = self.links[self.links.len() - 1];
+        self.add(Event::Quorum(QuorumEvent {
+            link: self.links.len() as u64,
+            leader,
+            learner,
+            message,
+        }));
+    }
+
+    fn stand(&mut self, node: NodeId, peer_epoch: Epoch, zxid: Zxid) {
+        self.add(Event::Vote(Vote {
+            from: node,
+            to: node % 3 + 1,
+            state: PeerState::Looking,
+            candidate: node,
+            zxid,
+            round: 1,
+            peer_epoch,
+        }));
+    }
+
+    fn offer(
+        &mut self,
+        (leader, epoch): (NodeId, Epoch),
+        learner: NodeId,
+        (current_epoch, last_zxid): (Epoch, Zxid),
+        (kind, zxid): (SyncKind, Zxid),
+    ) {
+        self.links.push((leader, learner));
+        self.say(QuorumMessage::LeaderInfo { epoch });
+        self.say(QuorumMessage::AckEpoch {
+            current_epoch,
+            last_zxid,
+        });
+        self.say(QuorumMessage::Sync { kind, zxid });
+    }
+
+    fn finish(&mut self, epoch: Epoch) {
+        self.say(QuorumMessage::NewLeader { epoch });
+        self.say(QuorumMessage::AckNewLeader { epoch });
+        self.say(QuorumMessage::UpToDate);
+    }
+
+    fn commit(&mut self, epoch: Epoch, counters: std::ops::RangeInclusive<u32>) {
+        for counter in counters {
+            let (zxid, fingerprint) = (z(epoch, counter), None);
+            self.say(QuorumMessage::Commit { zxid, fingerprint });
+        }
+    }
+
+    fn stop(&mut self, disk: DiskState) {
+        self.add(Event::Disk(disk.into()));
+    }
+
+    /// `waited` is below the bound of 100 if its process keeps ending.
+    fn is_stuck(&mut self, node: NodeId, waited: Micros) {
+        self.add(Event::Recovery(Box::new(Recovery {
+            node,
+            round: Round::AfterHeal,
+            waited,
+            bound: 100,
+            failure: Some(String::new()),
+        })));
+    }
+
+    /// Node 1 rejoins with all six in its memory, and stops with two of them in its log.
+    fn shows_a_hole(mut self) -> Self {
+        self.offer((3, 1), 1, (-1, z(1, 6)), (Diff, z(1, 6)));
+        self.finish(1);
+        self.commit(1, 7..=7);
+        self.stop(files(
+            1,
+            1,
+            z(0, 0),
+            &[(z(1, 1), z(1, 2)), (z(1, 7), z(1, 7))],
+        ));
+        self
+    }
+
+    /// `leader` wins with `has`, and makes node 2 truncate to `kept`.
+    fn truncates(mut self, leader: NodeId, (epoch, has): (Epoch, Zxid), kept: Zxid) -> Self {
+        self.stand(leader, epoch, has);
+        self.offer((leader, 3), 2, (1, z(1, 6)), (Trunc, kept));
+        self.finish(3);
+        self
+    }
+
+    fn causes(&self) -> Vec<String> {
+        let info = RunInfo {
+            nodes: vec![NodeInfo::default(); 3],
+            ..RunInfo::default()
+        };
+        let results = check_run(&info, &self.history);
+        let causes = Vec::from_iter(results.findings.into_iter().map(|it| it.cause));
+        assert_eq!(results.cause.as_ref(), causes.first());
+        causes
+    }
+}
+
+fn files(node: NodeId, epoch: Epoch, snapshot: Zxid, log: &[(Zxid, Zxid)]) -> DiskState {
+    DiskState {
+        node,
+        accepted_epoch: Some(epoch),
+        current_epoch: Some(epoch),
+        snapshot: Some(snapshot),
+        log: log.to_vec(),
+        ..DiskState::default()
+    }
+}
+
+fn behind(epoch: Epoch) -> DiskState {
+    files(1, epoch, z(0, 0), &[(z(1, 1), z(1, 2))])
+}
+
+/// Node 1 has stopped early, and is sent the rest in a DIFF of epoch 2.
+fn catching_up() -> Story {
+    let mut story = Story::begun();
+    story.stop(behind(1));
+    story.stand(3, 1, z(1, 6));
+    story.offer((3, 2), 1, (1, z(1, 2)), (Diff, z(1, 6)));
+    story.commit(1, 3..=6);
+    story
+}
+
+#[test]
+fn a_sound_run_has_no_cause() {
+    let mut story = catching_up();
+    story.stop(behind(1));
+    assert_eq!(story.causes(), [""; 0]);
+}
+
+#[test]
+fn one_hole_has_three_causes() {
+    assert_eq!(
+        Story::begun().shows_a_hole().causes(),
+        ["leader-lost-with-writes-queued"]
+    );
+    for (node, cause) in [
+        (1, "disk-error-with-writes-queued"),
+        (2, "leader-lost-with-writes-queued"),
+    ] {
+        let mut story = Story::begun();
+        story.add(Event::DiskError { node });
+        assert_eq!(story.shows_a_hole().causes(), [cause]);
+    }
+    let mut story = Story::begun();
+    story.offer((3, 1), 1, (-1, z(1, 6)), (Trunc, z(1, 2)));
+    assert_eq!(
+        story.shows_a_hole().causes(),
+        ["trunc-cut-before-newleader"]
+    );
+}
+
+#[test]
+fn a_removed_commit_is_explained_by_how_the_winner_came_to_lack_it() {
+    for (stored, cause) in [(2, "epoch-before-diff"), (1, "epoch-raised-at-start")] {
+        let mut story = catching_up();
+        story.stop(behind(stored));
+        assert_eq!(story.truncates(1, (2, z(1, 2)), z(1, 2)).causes(), [cause]);
+    }
+    let mut story = Story::begun();
+    story.stop(behind(1));
+    assert_eq!(
+        story.truncates(1, (1, z(1, 2)), z(1, 2)).causes(),
+        ["winner-behind-its-voter"]
+    );
+}
+
+#[test]
+fn a_winner_that_has_what_it_truncates_is_explained_by_where_it_got_that() {
+    let mut story = catching_up();
+    story.finish(2);
+    assert_eq!(
+        story.truncates(1, (2, z(1, 6)), z(1, 2)).causes(),
+        ["leader-ignores-own-diff"]
+    );
+    let mut story = Story::begun();
+    story.stop(files(1, 2, z(1, 6), &[]));
+    let mut story = story.truncates(1, (2, z(1, 6)), z(0, 0));
+
+    // Node 2 then wins and empties node 3, which is the same bug.
+    story.stop(files(2, 3, z(0, 0), &[]));
+    story.stand(2, 3, z(0, 0));
+    story.offer((2, 4), 3, (1, z(1, 6)), (Trunc, z(0, 0)));
+    story.finish(4);
+    assert_eq!(story.causes(), ["leader-ignores-own-snapshot"]);
+}
+
+#[test]
+fn what_no_rule_explains_is_unknown() {
+    let mut story = Story::begun();
+    story.stop(files(1, 2, z(0, 0), &[(z(1, 1), z(1, 6))]));
+    assert_eq!(
+        story.truncates(1, (2, z(1, 6)), z(1, 2)).causes(),
+        ["unknown"]
+    );
+
+    let mut released = Story::begun();
+    released.add(Event::Step(
+        "fail the call that `sync` holds with EIO".into(),
+    ));
+    assert_eq!(released.shows_a_hole().causes(), ["unknown"]);
+}
+
+#[test]
+fn a_node_that_does_not_start_is_explained_by_its_files() {
+    let with = |unfinished: Unfinished, disk| DiskState {
+        unfinished: [unfinished].into(),
+        ..disk
+    };
+    let ahead = || files(1, 1, z(2, 1), &[]);
+    for (disk, cause) in [
+        (ahead(), "snapshot-ahead-of-epoch"),
+        (
+            with(Unfinished::EmptyStagedEpoch, ahead()),
+            "empty-epoch-file",
+        ),
+        (with(Unfinished::StagedEpoch, ahead()), "unknown"),
+        (with(Unfinished::EmptyStagedEpoch, behind(1)), "unknown"),
+        (with(Unfinished::LogHeader, behind(1)), "log-without-header"),
+    ] {
+        let mut story = Story::begun();
+        story.stop(disk);
+        story.is_stuck(1, 5);
+        // For want of a quorum.
+        story.is_stuck(2, 100);
+        assert_eq!(story.causes(), [cause]);
+    }
+}
+
+#[test]
+fn a_node_that_does_not_rejoin_is_explained_by_its_attempts() {
+    for (kind, attempts, cause) in [
+        (Trunc, 2, "trunc-without-log"),
+        (Snap, 2, "never-acknowledges-snap"),
+        (Snap, 1, "unknown"),
+        (Snap, 0, "stays-in-election"),
+    ] {
+        let mut story = Story::begun();
+        story.say(QuorumMessage::Closed { by: 1 });
+        story.stop(files(1, 1, z(1, 7), &[]));
+        story.add(Event::NodeStarted {
+            node: 1,
+            target: String::new(),
+        });
+        story.add(Event::Phase(Phase::Healing));
+        for _ in 0..attempts {
+            story.offer((3, 1), 1, (-1, z(1, 7)), (kind, z(1, 6)));
+        }
+        story.is_stuck(1, 100);
+        assert_eq!(story.causes(), [cause]);
+    }
+}
+
+#[test]
+fn a_bug_hides_no_other_and_is_not_listed_again_for_its_effects() {
+    let mut story = Story::begun().shows_a_hole();
+    story.is_stuck(1, 5);
+    assert_eq!(story.causes(), ["leader-lost-with-writes-queued"]);
+    story.stop(files(2, 1, z(2, 1), &[]));
+    story.is_stuck(2, 5);
+    assert_eq!(
+        story.causes(),
+        ["leader-lost-with-writes-queued", "snapshot-ahead-of-epoch"]
+    );
+}
