@@ -33,6 +33,11 @@ pub fn snapshots(folder: &Path) -> io::Result<Vec<DataFile>> {
     list(folder, "snapshot.", &["", ".gz", ".snappy"])
 }
 
+/// Those that have not been renamed into place.
+pub fn staged_snapshots(folder: &Path) -> io::Result<Vec<DataFile>> {
+    list(folder, "snapshot.", &[".tmp"])
+}
+
 fn list(folder: &Path, prefix: &str, suffixes: &[&str]) -> io::Result<Vec<DataFile>> {
     let zxid_in = |name: &str| {
         let rest = name.strip_prefix(prefix)?;

@@ -178,6 +178,8 @@ pub enum Unfinished {
     Epoch,
     StagedEpoch,
     EmptyStagedEpoch,
+    /// ZooKeeper loads it as it would under its final name.
+    StagedSnapshotAhead,
 }
 
 impl fmt::Display for Unfinished {
@@ -189,6 +191,7 @@ impl fmt::Display for Unfinished {
             Self::Epoch => "an epoch file without a number",
             Self::StagedEpoch => "a currentEpoch.tmp",
             Self::EmptyStagedEpoch => "a currentEpoch.tmp without a number",
+            Self::StagedSnapshotAhead => "a whole snapshot.*.tmp from a later epoch",
         })
     }
 }

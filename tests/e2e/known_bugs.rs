@@ -111,19 +111,31 @@ fn the_newest_release_has_open_bugs_and_none_is_tolerated() {
 #[test]
 #[ignore = "needs Maven"]
 fn the_newest_release_is_broken_by_kills_alone() {
-    for (scenario, check, words) in [
+    for (scenario, check, words, cause) in [
         (
             "zk-snapshot-overwritten",
             "no-lost-writes",
             "nodes 1, 2 and 3 lacked",
+            "stored-and-not-loaded",
         ),
-        ("zk-2354", "recovers", "is older than the last zxid"),
-        ("zk-empty-epoch-file", "recovers", "Found null in"),
+        (
+            "zk-2354",
+            "recovers",
+            "is older than the last zxid",
+            "snapshot-ahead-of-epoch",
+        ),
+        (
+            "zk-empty-epoch-file",
+            "recovers",
+            "Found null in",
+            "empty-epoch-file",
+        ),
     ] {
         let run = run(&format!("{scenario} --target {NEWEST}"));
         run.assert_took_effect("freeze-disk");
         let witnesses = run.assert_violates(check);
         assert!(witnesses.contains(words), "{witnesses}");
+        assert_eq!(run.home.json("out/results.json")["cause"], cause);
     }
 }
 

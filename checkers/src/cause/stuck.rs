@@ -11,7 +11,8 @@ pub(super) fn why_not_loaded(disk: &DiskState) -> Option<Cause> {
     let is_ahead = |zxid: Option<Zxid>| {
         (zxid.zip(disk.current_epoch)).is_some_and(|(zxid, current)| zxid.epoch() > current)
     };
-    let is_any_ahead = is_ahead(disk.snapshot) || is_ahead(log_end(disk));
+    let is_snapshot_ahead = is_ahead(disk.snapshot) || has(Unfinished::StagedSnapshotAhead);
+    let is_any_ahead = is_snapshot_ahead || is_ahead(log_end(disk));
     // A whole currentEpoch.tmp makes up for an old currentEpoch.
     let is_excused = has(Unfinished::StagedEpoch);
     let epochs = disk.accepted_epoch.zip(disk.current_epoch);
@@ -27,7 +28,7 @@ pub(super) fn why_not_loaded(disk: &DiskState) -> Option<Cause> {
             Cause::EmptyEpochFile,
         ),
         (
-            is_ahead(disk.snapshot) && !is_excused,
+            is_snapshot_ahead && !is_excused,
             Cause::SnapshotAheadOfEpoch,
         ),
         (is_any_ahead && !is_excused, Cause::LogAheadOfEpoch),

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
-use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH};
+use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH, DataFile};
 use zoobreak_formats::snapshot::Snapshot;
 use zoobreak_formats::txn_log::{FILE_HEADER, LogError, LogReader};
 use zoobreak_history::{DiskState, NodeId, Unfinished, Zxid};
@@ -52,11 +52,11 @@ pub(crate) fn read_disk(node: NodeId, files: &Path) -> io::Result<DiskState> {
             }
         }
     }
-    state.unfinished = unfinished(files, state.snapshot)?;
+    state.unfinished = unfinished(files, &state)?;
     Ok(state)
 }
 
-fn unfinished(files: &Path, whole_snapshot: Option<Zxid>) -> io::Result<BTreeSet<Unfinished>> {
+fn unfinished(files: &Path, state: &DiskState) -> io::Result<BTreeSet<Unfinished>> {
     let mut found = BTreeSet::new();
     for log in data_dir::logs(files)? {
         if log.path.metadata()?.len() < FILE_HEADER.len() as u64 {
@@ -66,7 +66,13 @@ fn unfinished(files: &Path, whole_snapshot: Option<Zxid>) -> io::Result<BTreeSet
         }
     }
     let newest = data_dir::snapshots(files)?.pop().map(|it| Zxid(it.zxid));
-    found.extend((newest != whole_snapshot).then_some(Unfinished::Snapshot));
+    found.extend((newest != state.snapshot).then_some(Unfinished::Snapshot));
+    let is_ahead = |file: &DataFile| {
+        Some(Zxid(file.zxid).epoch()) > state.current_epoch
+            && Snapshot::read_file(&file.path).is_ok()
+    };
+    let has_staged = data_dir::staged_snapshots(files)?.iter().any(is_ahead);
+    found.extend(has_staged.then_some(Unfinished::StagedSnapshotAhead));
     let read = |name: &str| data_dir::read_number(&files.join(name));
     let is_empty = read(ACCEPTED_EPOCH).is_err() || read(CURRENT_EPOCH).is_err();
     found.extend(is_empty.then_some(Unfinished::Epoch));
