@@ -99,12 +99,18 @@ fn a_sound_node_gives_no_finding_and_a_corpus_carries_the_states_into_the_next_n
             .contains("Crash states against time")
     );
 
-    let corpus = fs::read_dir(home.path("kept"))
+    let files = fs::read_dir(home.path("kept"))
         .unwrap()
+        .map(|file| file.unwrap().path());
+    let corpus = files
+        .map(|path| path.with_extension("json"))
         .next()
-        .unwrap()
         .unwrap();
-    fs::write(corpus.path(), "{\n").unwrap();
+    let lock = fs::File::open(corpus.with_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    night("beside", 1).assert_error(2, "another night is using");
+    lock.unlock().unwrap();
+    fs::write(corpus, "{\n").unwrap();
     night("third", 1).assert_error(2, ".json:2: ");
 }
 

@@ -198,16 +198,17 @@ impl Agenda for Night<'_> {
             .is_some()
         {}
         let number = *self.numbers.peek()?;
-        if spent >= plan.budget || (plan.fail_fast && self.has_new_finding) {
+        if plan.fail_fast && self.has_new_finding {
             return None;
         }
+        let has_time = spent < plan.budget;
         let (room, weight) = (
             (self.pool.jobs * self.trials_per_run).saturating_sub(self.load),
             self.weight(true),
         );
         let expected = A_SCHEDULE * weight as u32;
         if let Some(states) = &mut self.states {
-            let has_trials = states.has_trials_left();
+            let has_trials = has_time && states.has_trials_left();
             // It does not wait for room, which the trials make within a second.
             if let Some((suspect, scenario)) = states.next_confirmation(spent, has_trials) {
                 self.numbers.next();
@@ -224,7 +225,7 @@ impl Agenda for Night<'_> {
                 return Some(Job::Trial(bench, choice));
             }
         }
-        self.numbers.next_if(|_| room >= weight)?;
+        self.numbers.next_if(|_| has_time && room >= weight)?;
         self.load += weight;
         self.for_schedules += expected;
         let (mut scenario, outline) = match plan.timed {

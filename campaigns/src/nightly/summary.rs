@@ -152,13 +152,16 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
     let unfinished =
         (!shard.finished).then(|| format!("{what} was stopped before its budget was used{how}"));
     let counts = counts(records.iter().copied());
-    // A suspect that cannot be confirmed does not fail the night.
-    let schedules = self::counts(
-        records
+    // A suspect that does not show on new processes is no doubt, but one that could not be tried is.
+    let (mut judged, confirmations): (Vec<&Record>, Vec<&Record>) =
+        (records.iter()).partition(|record| record.confirms.is_none());
+    let has_struck = judged.iter().any(|record| !record.meetings.is_empty());
+    judged.extend(
+        confirmations
             .iter()
-            .copied()
-            .filter(|record| record.confirms.is_none()),
+            .filter(|record| record.run.outcome == RunStatus::Crashed),
     );
+    let schedules = self::counts(judged.iter().copied());
     let unsure = schedules.inconclusive + schedules.crashed;
     let trials = shard
         .crash_states
@@ -178,8 +181,7 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
         (runs, _) if unsure * TOLERATED_ONE_IN > runs => Some(format!(
             "{unsure} of {runs} runs{within} were inconclusive or crashed"
         )),
-        _ => (records.iter().all(|record| record.meetings.is_empty()))
-            .then(|| format!("no fault struck in any run{within}")),
+        _ => (!has_struck).then(|| format!("no fault struck in any run{within}")),
     };
     let cut = (Some(counts.runs) < shard.runs)
         .then(|| format!("the journal of {what} lacks runs that were done"));

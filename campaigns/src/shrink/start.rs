@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_faults::{Scenario, Workload};
+use zoobreak_faults::{FaultKind, Scenario, Workload};
 use zoobreak_harness::WorkloadKind;
 
 use super::cuts::Numbered;
@@ -45,6 +45,10 @@ fn candidates(whole: &Scenario) -> Vec<Scenario> {
         },
         ..scenario.clone()
     };
+    // Its crashes are placed by counting file calls, which other settings would change.
+    if (whole.steps.iter()).any(|step| step.fault_kind() == Some(FaultKind::FreezeDisk)) {
+        return vec![whole.clone()];
+    }
     let mut excerpts = Numbered::new(whole).excerpts();
     excerpts.push(whole.clone());
     let both = excerpts

@@ -101,6 +101,7 @@ impl Explorer {
             let state = State::new(folders, state.acknowledged.clone(), lives?, &explorer.scope);
             explorer.states.push(state.into());
         }
+        explorer.enqueue_all();
         Some(explorer)
     }
 }

@@ -117,6 +117,7 @@ struct Experience {
     disturbed: Disturbed,
     seen: HashSet<u64>,
     /// The fewest lives that a state with each key was kept with.
+    #[serde(skip)]
     kept: HashMap<u64, usize>,
     suspects: Vec<Suspect>,
 }
@@ -162,7 +163,7 @@ impl Explorer {
     pub fn new(scope: Scope, seed: u64) -> Self {
         let folders = scope.nodes().map(|_| Arc::default()).collect();
         let empty = State::new(folders, Vec::new(), Vec::new(), &scope);
-        Self {
+        let mut explorer = Self {
             scope,
             rng: zoobreak_faults::rng(seed, Concern::Search),
             experience: Experience::default(),
@@ -170,7 +171,9 @@ impl Explorer {
             queue: BinaryHeap::new(),
             choices: Vec::new(),
             clean_trials: VecDeque::new(),
-        }
+        };
+        explorer.enqueue_all();
+        explorer
     }
 
     pub fn scope(&self) -> &Scope {
@@ -279,7 +282,6 @@ impl Explorer {
         };
         let found = state.successors(played, trace, &self.scope, &mut self.rng, is_wanted);
         for state in self.most_promising(found.into_iter().map(Arc::new), KEPT_PER_TRIAL) {
-            self.experience.kept.insert(state.relations.key(), lives);
             self.enqueue(&state);
             self.states.push(state);
         }
@@ -287,8 +289,19 @@ impl Explorer {
             let others = self.states.split_off(1);
             let kept = self.most_promising(others.into_iter(), MOST_STATES / 2);
             self.states.extend(kept);
-            self.queue.clear();
+            self.enqueue_all();
         }
+    }
+
+    /// Lets go of what was queued for states that are gone.
+    fn enqueue_all(&mut self) {
+        self.queue.clear();
+        self.choices.clear();
+        self.experience.kept.clear();
+        self.states
+            .clone()
+            .iter()
+            .for_each(|state| self.enqueue(state));
     }
 
     fn most_promising(
@@ -314,6 +327,9 @@ impl Explorer {
     }
 
     fn enqueue(&mut self, state: &Arc<State>) {
+        let (key, lives) = (state.relations.key(), state.lives.len());
+        let fewest = self.experience.kept.entry(key).or_insert(lives);
+        *fewest = lives.min(*fewest);
         for choice in self.choices_of(state) {
             self.queue.push((self.worth(&choice), self.choices.len()));
             self.choices.push(choice);
@@ -322,14 +338,7 @@ impl Explorer {
 
     fn least_familiar(&mut self) -> Choice {
         loop {
-            let Some((_, index)) = self.queue.pop() else {
-                self.choices.clear();
-                self.states
-                    .clone()
-                    .iter()
-                    .for_each(|state| self.enqueue(state));
-                continue;
-            };
+            let (_, index) = self.queue.pop().expect("no choice leaves it");
             let worth = self.worth(&self.choices[index]);
             let is_best = self.queue.peek().is_none_or(|&(next, _)| worth >= next);
             // It stays, since trying it again may be worth more than meeting a known failure.

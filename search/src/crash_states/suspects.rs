@@ -9,10 +9,11 @@ use zoobreak_faults::{Message, Scenario};
 
 use super::life::{Life, Move};
 use super::state::State;
-use super::{Happening, Judgement, Report, Scope, Symptom};
+use super::{Happening, Judgement, Report, Scope, Symptom, hash};
 
-/// A path may depend on timing that new processes do not have, so a few are kept.
-const PATHS: usize = 3;
+/// A path may depend on timing that new processes do not have, and two bugs may look alike. So the
+/// shortest few are kept, and the latest.
+const PATHS: usize = 6;
 
 #[derive(Serialize, Deserialize)]
 #[non_exhaustive]
@@ -30,6 +31,8 @@ struct Path {
     lives: Vec<Arc<Life>>,
     last: Move,
     steps_done: usize,
+    /// The same for paths that leave the leader and the suspected node in like states.
+    mark: u64,
 }
 
 impl Path {
@@ -61,6 +64,7 @@ impl Suspect {
             lives: state.lives.clone(),
             last: played.as_it_went(&report.trace),
             steps_done: report.steps_done,
+            mark: hash([played.leader(), *nodes.first()?].map(|id| state.relations.own(id))),
         };
         let mut description = symptom.words().to_owned();
         if let Some(error) = error.as_ref().filter(|_| !symptom.is_in_the_data()) {
@@ -104,9 +108,20 @@ impl Suspect {
     /// Takes in another trial of the same description.
     pub(super) fn absorb(&mut self, other: Self) {
         self.trials += other.trials;
-        self.paths.extend(other.paths);
-        self.paths.sort_by_key(Path::length);
-        self.paths.truncate(PATHS);
+        let latest = other.paths[0].mark;
+        let by_length = self
+            .paths
+            .drain(..)
+            .chain(other.paths)
+            .sorted_by_key(Path::length);
+        let kept = by_length.unique_by(|path| path.mark).enumerate();
+        let kept = kept.filter(|(place, path)| *place < PATHS || path.mark == latest);
+        self.paths = kept.map(|(_, path)| path).collect();
+    }
+
+    /// One for each of its paths, the shortest first.
+    pub fn marks(&self) -> impl Iterator<Item = u64> {
+        self.paths.iter().map(|path| path.mark)
     }
 
     /// How often the shortest way to it starts the ensemble.
@@ -114,9 +129,10 @@ impl Suspect {
         self.paths[0].moves().count()
     }
 
-    /// From an empty ensemble, with real kills. Each attempt takes the next of its paths.
-    pub fn scenario(&self, attempt: usize, scope: &Scope) -> Scenario {
-        let path = &self.paths[attempt % self.paths.len()];
+    /// From an empty ensemble, with real kills. By the path with that mark, or else the shortest.
+    pub fn scenario(&self, mark: Option<u64>, scope: &Scope) -> Scenario {
+        let path = self.paths.iter().find(|path| Some(path.mark) == mark);
+        let path = path.unwrap_or(&self.paths[0]);
         let earlier = path.lives.iter().flat_map(|life| life.steps());
         Scenario {
             description: format!("Found by searching crash states: {}", self.description),

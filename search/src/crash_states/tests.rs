@@ -158,7 +158,7 @@ fn one_bug_is_one_suspect_that_takes_few_trials_and_becomes_a_scenario() {
     assert_eq!(suspect.description, "a node did not start (no epoch in)");
     assert!(suspect.trials < 45, "{}", suspect.trials);
     assert_eq!(suspect.lives(), 2);
-    let scenario = suspect.scenario(0, explorer.scope());
+    let scenario = suspect.scenario(None, explorer.scope());
     let read = Scenario::parse("found", &scenario.to_toml(), &Parameters::default(), |_| {});
     assert_eq!(read.unwrap(), scenario);
 }

@@ -2,7 +2,7 @@
 //! harm goes first, and the rest share a part of the budget.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -14,6 +14,8 @@ use crate::nightly::Plan;
 use crate::nightly::record::Record;
 
 const ATTEMPTS: usize = 3;
+/// With those that try other paths, in case another bug looks the same or the first ones were no good.
+const MOST_RUNS: usize = 8;
 /// Of the time so far.
 const SHARE: f64 = 0.2;
 /// About what a run waits before it says that a node does not join.
@@ -31,6 +33,7 @@ pub(super) struct Confirmations {
 #[derive(Default)]
 struct Attempts {
     runs: Vec<usize>,
+    paths: HashSet<u64>,
     is_running: bool,
     is_confirmed: bool,
 }
@@ -46,44 +49,52 @@ impl Confirmations {
         }
     }
 
-    /// With the number of its earlier attempts. Once trials have ended there is nothing to wait for.
+    /// With the mark of a path that has not been tried. Once trials have ended there is nothing to
+    /// wait for, and once the budget has, only damage that has had no run gets one.
     pub(super) fn due<'s>(
         &mut self,
         suspects: &'s [Suspect],
         now: Duration,
         has_trials: bool,
-    ) -> Option<(&'s Suspect, usize)> {
+    ) -> Option<(&'s Suspect, Option<u64>)> {
         for suspect in suspects {
             self.attempts
                 .entry(suspect.description.clone())
                 .or_default();
         }
         let of = |suspect: &Suspect| &self.attempts[&suspect.description];
-        let cost = |suspect: &Suspect| self.per_life * (suspect.lives() as u32 + 1);
-        let those = |test: fn(&Attempts) -> bool| suspects.iter().filter(move |it| test(of(it)));
-        let worst_confirmed = those(|it| it.is_confirmed).map(|it| it.symptom).max();
-        let open = those(|it| !it.is_confirmed && !it.is_running && it.runs.len() < ATTEMPTS);
-        let untried = open.clone().filter(|it| of(it).runs.is_empty());
         let wait = |it: &Suspect| TO_GIVE_UP * u32::from(it.symptom == Symptom::DoesNotJoin);
-        let backlog: Duration = untried.map(|it| cost(it) + wait(it)).sum();
+        let cost = |it: &Suspect| self.per_life * (it.lives() as u32 + 1) + wait(it);
+        let those = |test: fn(&Attempts) -> bool| suspects.iter().filter(move |it| test(of(it)));
+        let new_path = |it: &Suspect| it.marks().find(|mark| !of(it).paths.contains(mark));
+        let worst_confirmed = those(|it| it.is_confirmed).map(|it| it.symptom).max();
+        let backlog: Duration = those(|it| it.runs.is_empty()).map(cost).sum();
         let is_late = !has_trials || now + backlog.min(self.budget / 3) >= self.budget;
         let is_due = |suspect: &&Suspect| {
-            let (is_damage, attempts) = (suspect.symptom.is_in_the_data(), of(suspect).runs.len());
-            let is_worst = is_damage && Some(suspect.symptom) > worst_confirmed;
+            let (is_damage, runs) = (suspect.symptom.is_in_the_data(), of(suspect).runs.len());
             // One that mostly waits must not hold up one that shows damage.
-            let is_busy =
-                those(|it| it.is_running).any(|it| it.symptom.is_in_the_data() == is_damage);
-            let is_first_chance = attempts == 0 && (is_late || self.is_hurried);
-            !is_busy
-                && (is_worst || is_first_chance || self.spent + cost(suspect) <= now.mul_f64(SHARE))
+            let mut running = those(|it| it.is_running);
+            if running.any(|it| it.symptom.is_in_the_data() == is_damage) {
+                return false;
+            }
+            if now >= self.budget {
+                return is_damage && runs == 0;
+            }
+            let is_open = !of(suspect).is_confirmed && runs < ATTEMPTS;
+            let is_urgent = match runs {
+                0 => is_damage || is_late || self.is_hurried,
+                _ => is_damage && is_open && Some(suspect.symptom) > worst_confirmed,
+            };
+            let has_more = is_damage && runs < MOST_RUNS && new_path(suspect).is_some();
+            is_urgent || (is_open || has_more) && self.spent + cost(suspect) <= now.mul_f64(SHARE)
         };
-        let suspect = open
-            .filter(is_due)
-            .min_by_key(|it| (of(it).runs.len(), Reverse(it.symptom), it.lives()))?;
-        self.spent += cost(suspect);
+        let due = suspects.iter().filter(is_due);
+        let suspect = due.min_by_key(|it| (of(it).runs.len(), Reverse(it.symptom), it.lives()))?;
+        let path = new_path(suspect);
         let attempts = self.attempts.get_mut(&suspect.description)?;
         attempts.is_running = true;
-        Some((suspect, attempts.runs.len()))
+        attempts.paths.extend(path);
+        Some((suspect, path))
     }
 
     pub(super) fn learn(&mut self, record: &Record, suspects: &[Suspect]) {
@@ -105,6 +116,7 @@ impl Confirmations {
             .entry(suspect.description.clone())
             .or_default();
         attempts.runs.push(record.run.number);
+        self.spent += Duration::try_from_secs_f64(record.run.duration_s).unwrap_or_default();
         attempts.is_running = false;
         attempts.is_confirmed |= record.checks.iter().any(shows_it);
     }

@@ -4,6 +4,7 @@ mod bench;
 mod confirming;
 mod store;
 
+use std::fs::File;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -29,6 +30,7 @@ pub(super) struct States<'a> {
     pool: &'a Pool<'a>,
     pub options: StateSearch,
     explorer: Explorer,
+    _corpus_lock: File,
     results: CrashStates,
     confirmations: Confirmations,
     idle: Vec<Bench>,
@@ -49,7 +51,7 @@ impl<'a> States<'a> {
         let Some((options, mut results)) = store::read(folder)? else {
             return Ok(None);
         };
-        let explorer = options.explorer(plan, folder, results.trials)?;
+        let (explorer, lock) = options.explorer(plan, folder, results.trials)?;
         let info = cluster_spec(plan, explorer.scope()).prepare()?;
         let servers = TrialServers::reusing_jvms(&info);
         results.new_processes = servers.as_ref().err().map(ToString::to_string);
@@ -70,6 +72,7 @@ impl<'a> States<'a> {
             pool,
             options,
             explorer,
+            _corpus_lock: lock,
             results,
         }))
     }
@@ -148,10 +151,10 @@ impl<'a> States<'a> {
         spent: Duration,
         has_trials: bool,
     ) -> Option<(String, Scenario)> {
-        let (suspect, attempt) =
+        let (suspect, path) =
             self.confirmations
                 .due(self.explorer.suspects(), spent, has_trials)?;
-        let scenario = suspect.scenario(attempt, self.explorer.scope());
+        let scenario = suspect.scenario(path, self.explorer.scope());
         Some((
             suspect.description.clone(),
             with_overrides(self.plan, scenario),

@@ -1,7 +1,7 @@
 //! What a search over crash states keeps: its options and results in the night's folder, and its
 //! states there or in a folder that outlasts the night.
 
-use std::fs;
+use std::fs::{self, File};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
@@ -72,12 +72,13 @@ impl StateSearch {
     }
 
     /// `trials` are those that are done, so that a resumed night does not draw the same again.
+    /// The file keeps other nights from the same states while it is open.
     pub(super) fn explorer(
         &self,
         plan: &Plan,
         folder: &CampaignFolder,
         trials: usize,
-    ) -> Result<Explorer> {
+    ) -> Result<(Explorer, File)> {
         let why = || {
             refuse(format!(
                 "{}: there is no fault to crash a node with",
@@ -88,10 +89,14 @@ impl StateSearch {
         let seed = plan.seed_of(plan.shard.0) ^ (trials as u64).rotate_left(40);
         let (home, name) = self.corpus_file(plan, &scope, folder);
         let path = home.root().join(name);
-        fs::create_dir_all(home.root())
-            .with_context(|| format!("cannot make {}", home.root().display()))?;
+        let lock = fs::create_dir_all(home.root())
+            .and_then(|()| File::create(path.with_extension("lock")))
+            .with_context(|| format!("cannot write in {}", home.root().display()))?;
+        if lock.try_lock().is_err() {
+            return Err(refuse(format!("another night is using {}", path.display())));
+        }
         if !path.exists() {
-            return Ok(Explorer::new(scope, seed));
+            return Ok((Explorer::new(scope, seed), lock));
         }
         let why = || {
             refuse(format!(
@@ -99,7 +104,8 @@ impl StateSearch {
                 path.display()
             ))
         };
-        Explorer::resume(scope, seed, read_json(&path)?).ok_or_else(why)
+        let explorer = Explorer::resume(scope, seed, read_json(&path)?);
+        Ok((explorer.ok_or_else(why)?, lock))
     }
 
     pub(super) fn save(
@@ -126,6 +132,7 @@ impl StateSearch {
             &plan.version,
             &plan.spec.defect,
             &plan.overrides.settings,
+            serde_json::json!(plan.overrides.profile).to_string(),
             scope,
         );
         let setup = BuildHasherDefault::<DefaultHasher>::default().hash_one(setup);
