@@ -67,7 +67,11 @@ pub(crate) fn print_findings(results: &Nightly, folder: &CampaignFolder) -> Resu
     for finding in &results.findings {
         let accepted = if finding.accepted { " (accepted)" } else { "" };
         let example = folder.root().join(&finding.example).display().to_string();
-        writeln!(out, "\n{}{accepted}\n  {}", finding.name(), finding.tally())?;
+        writeln!(out, "\n{}{accepted}", finding.signature)?;
+        if let Some(cause) = &finding.cause {
+            writeln!(out, "  Cause: {cause}")?;
+        }
+        writeln!(out, "  {}", finding.tally())?;
         writeln!(out, "  {}", finding.witness.replace('\n', "\n  "))?;
         if let Some(path) = &finding.write_up {
             let path = folder.root().join(path);
