@@ -13,9 +13,12 @@ use zoobreak_history::{Event, Phase, Role};
 
 use crate::interruption::{Running, assert_no_process_remains, eventually, processes_of};
 use crate::stored_runs::with_fixtures;
-use crate::support::{Finished, Home, Run, on_both_targets, run};
+use crate::support::{Finished, Home, RELEASES, Run, on_both_targets, run};
 
 fn shell(home: &Home, script: &str) -> Command {
+    for release in RELEASES.iter().filter(|name| script.contains(*name)) {
+        home.cache(release);
+    }
     let mut command = home.program("bash");
     command.args(["-c", script]);
     command

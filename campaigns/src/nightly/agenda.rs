@@ -74,8 +74,10 @@ pub(super) struct Night<'a> {
     began: Instant,
     has_new_finding: bool,
     trials_per_run: usize,
-    /// How much of the pool the running jobs take, counted in trials.
+    /// How much of the pool the running schedules and trials take, counted in trials.
     load: usize,
+    /// How many are running.
+    confirmations: usize,
     /// How much of the pool's time each search has had, counted likewise.
     for_schedules: Duration,
     for_states: Duration,
@@ -106,6 +108,7 @@ impl<'a> Night<'a> {
             has_new_finding: false,
             trials_per_run: Self::trials_per_run(plan, pool),
             load: 0,
+            confirmations: 0,
             for_schedules: Duration::ZERO,
             for_states: Duration::ZERO,
         };
@@ -179,10 +182,11 @@ impl<'a> Night<'a> {
         Ok(())
     }
 
-    /// A confirmation takes half a run's room, since it waits for its nodes one after another.
-    fn weight(&self, is_schedule: bool) -> usize {
-        self.trials_per_run
-            .div_ceil(if is_schedule { 1 } else { 2 })
+    /// Counted in trials. Confirmations wait for their nodes one after another, so they take half a run's
+    /// room between them.
+    fn room(&self) -> usize {
+        let confirming = self.confirmations.min(1) * self.trials_per_run.div_ceil(2);
+        (self.pool.jobs * self.trials_per_run).saturating_sub(self.load + confirming)
     }
 }
 
@@ -202,17 +206,14 @@ impl Agenda for Night<'_> {
             return None;
         }
         let has_time = spent < plan.budget;
-        let (room, weight) = (
-            (self.pool.jobs * self.trials_per_run).saturating_sub(self.load),
-            self.weight(true),
-        );
+        let (room, weight) = (self.room(), self.trials_per_run);
         let expected = A_SCHEDULE * weight as u32;
         if let Some(states) = &mut self.states {
             let has_trials = has_time && states.has_trials_left();
             // It does not wait for room, which the trials make within a second.
             if let Some((suspect, scenario)) = states.next_confirmation(spent, has_trials) {
                 self.numbers.next();
-                self.load += self.weight(false);
+                self.confirmations += 1;
                 let spec = plan.spec_of(number, scenario, self.folder);
                 return Some(Job::Run(number, Origin::Suspect(suspect), spec.into()));
             }
@@ -238,20 +239,20 @@ impl Agenda for Night<'_> {
     }
 
     fn record(&mut self, (done, took): Self::Done) -> Result<()> {
-        let (is_schedule, weight) = match &done {
-            Done::Run(record) => (
-                record.outline.is_some(),
-                self.weight(record.outline.is_some()),
-            ),
-            Done::Trial(_) => (false, 1),
-        };
-        self.load -= weight;
-        match is_schedule {
-            true => {
-                self.for_schedules =
-                    self.for_schedules + took * weight as u32 - A_SCHEDULE * weight as u32
+        let weight = self.trials_per_run as u32;
+        match &done {
+            Done::Run(record) if record.outline.is_some() => {
+                self.load -= self.trials_per_run;
+                self.for_schedules = self.for_schedules + took * weight - A_SCHEDULE * weight;
             }
-            false => self.for_states += took * weight as u32,
+            Done::Run(_) => {
+                self.confirmations -= 1;
+                self.for_states += took * weight.div_ceil(2);
+            }
+            Done::Trial(_) => {
+                self.load -= 1;
+                self.for_states += took;
+            }
         }
         let spent = self.spent();
         match (done, &mut self.states) {

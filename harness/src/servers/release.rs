@@ -15,6 +15,9 @@ const GOAL: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Release(u32, u32, u32);
 
+/// Debian's Maven prints this colour code even in batch mode.
+const RESET: &str = "\x1b[0m";
+
 impl Release {
     /// Those of 3.5 before it were alphas and betas.
     const OLDEST: Self = Self(3, 5, 5);
@@ -53,7 +56,7 @@ impl Release {
         let said = [output.stdout, output.stderr].concat();
         match output.status.success() {
             true => Ok(()),
-            false => Err(self.failure(&String::from_utf8_lossy(&said))),
+            false => Err(self.failure(&String::from_utf8_lossy(&said).replace(RESET, ""))),
         }
     }
 

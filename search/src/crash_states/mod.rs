@@ -382,7 +382,9 @@ impl Explorer {
             && (choice.played.writes.0 == 0 || !state.lives.is_empty());
         let stakes = if is_idle { 0.02 } else { 1.0 };
         let distance = (1.0 + state.lives.len() as f32).powi(2);
-        (novelty * stakes / distance / (1.0 + 1000.0 * resemblance.powi(4))).to_bits()
+        // Steep, since novelty itself falls a millionfold in a night.
+        let dread = (30.0 * resemblance.powi(6)).exp();
+        (novelty * stakes / distance / dread).to_bits()
     }
 }
 
