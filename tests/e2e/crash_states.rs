@@ -23,8 +23,11 @@ on_both_targets! {
               { do = "write", node = 3 },
               # A new server stores an epoch of 0 first.
               { do = "freeze-disk", node = 1, file = "acceptedEpoch", call = "rename", nth = 2, name = "ice" },
+              # A trap still sees the first call that hangs.
+              { do = "trap-file", name = "next", node = 1, file = "snapshot", call = "create", nth = 2, then = [] },
               { do = "start", node = 1 },
               { do = "wait", until = "disks-frozen" },
+              { do = "wait", until = "trapped", trap = "next" },
               { do = "expect", that = "not-serving", node = 1, for = "500ms" },
               { do = "kill", node = 1 },
               { do = "heal", name = "ice" },

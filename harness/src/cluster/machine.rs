@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use zoobreak_faults::Need;
 use zoobreak_formats::data_dir::VERSION_FOLDER;
 use zoobreak_history::{NodeId, RunFolder};
-use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Network, Process};
+use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Moment, Network, Process};
 
 use super::clock::{self, Clock};
 use super::{Blueprint, Traps};
@@ -55,9 +55,15 @@ impl Machine {
         let hooks = Arc::<Mutex<Vec<Weak<FileHook>>>>::default();
         let shared = hooks.clone();
         let policy = move |event: FileEvent| {
-            let hooks = Vec::from_iter(shared.lock().unwrap().iter().flat_map(Weak::upgrade));
-            hooks.into_iter().try_for_each(|hook| hook(event))?;
-            traps.on_file_call(id, event)
+            let ask_hooks = || {
+                let hooks = Vec::from_iter(shared.lock().unwrap().iter().flat_map(Weak::upgrade));
+                hooks.into_iter().try_for_each(|hook| hook(event))
+            };
+            // Hooks stand for the disk, so a call meets a trap on its way there and on its way back.
+            match event.moment {
+                Moment::Before => traps.on_file_call(id, event).and_then(|()| ask_hooks()),
+                Moment::After => ask_hooks().and_then(|()| traps.on_file_call(id, event)),
+            }
         };
         let disk = needs
             .contains(&Need::FileCalls)
