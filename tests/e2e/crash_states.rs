@@ -24,7 +24,7 @@ on_both_targets! {
               # A new server stores an epoch of 0 first.
               { do = "freeze-disk", node = 1, file = "acceptedEpoch", call = "rename", nth = 2, name = "ice" },
               # A trap still sees the first call that hangs.
-              { do = "trap-file", name = "next", node = 1, file = "snapshot", call = "create", nth = 2, then = [] },
+              { do = "trap-file", name = "next", node = 1, file = "snapshot", call = "create", nth = NTH, then = [] },
               { do = "start", node = 1 },
               { do = "wait", until = "disks-frozen" },
               { do = "wait", until = "trapped", trap = "next" },
@@ -32,7 +32,9 @@ on_both_targets! {
               { do = "kill", node = 1 },
               { do = "heal", name = "ice" },
             ]"#;
-        let run = run_toml(scenario, &format!("--target {target}"));
+        // Only ZooKeeper takes a snapshot of its empty tree, before the one of the SNAP.
+        let nth = if target == "builtin" { "1" } else { "2" };
+        let run = run_toml(&scenario.replace("NTH", nth), &format!("--target {target}"));
         assert_eq!(run.assert_took_effect("freeze-disk"), "node 1's disk froze");
         run.assert_valid();
         let disk = run.events().find_map(|event| match event {

@@ -1,5 +1,6 @@
 //! The search on traces that are written by hand.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use zoobreak_faults::FaultKind::{Kill, Pause, PowerLoss, TrapFile, TrapMessage};
@@ -151,13 +152,22 @@ fn states_are_alike_whichever_node_is_which_and_however_late_it_is() {
 
 #[test]
 fn one_bug_is_one_suspect_that_takes_few_trials_and_becomes_a_scenario() {
-    let (explorer, _) = explored(&[Kill, PowerLoss], 300, judge_drafts);
+    let failed_lives = RefCell::new(BTreeSet::new());
+    let (explorer, _) = explored(&[Kill, PowerLoss], 300, |choice| {
+        let judgement = judge_drafts(choice);
+        if matches!(judgement, Judgement::Suspect { .. }) {
+            (failed_lives.borrow_mut()).insert(choice.state.lives.len() + 1);
+        }
+        judgement
+    });
     let [suspect] = explorer.suspects() else {
         panic!("{} suspects", explorer.suspects().len())
     };
     assert_eq!(suspect.description, "a node did not start (no epoch in)");
     assert!(suspect.trials < 45, "{}", suspect.trials);
-    assert_eq!(suspect.lives(), 2);
+    let failed_lives = failed_lives.into_inner();
+    assert!(failed_lives.len() > 1, "the paths differ in length");
+    assert_eq!(Some(&suspect.lives()), failed_lives.first());
     let scenario = suspect.scenario(None, explorer.scope());
     let read = Scenario::parse("found", &scenario.to_toml(), &Parameters::default(), |_| {});
     assert_eq!(read.unwrap(), scenario);
