@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use itertools::Itertools;
 use zoobreak_faults::{Overrides, Parameters, Profile, Scenario, Span, parse_size};
 use zoobreak_harness::{Deployment, NetworkKind, Spec};
 use zoobreak_node::Defect;
@@ -35,6 +36,10 @@ pub(crate) struct RunOptions {
     /// Take over this file's settings and its ensemble's shape, but no host, port or folder
     #[arg(long, value_name = "FILE")]
     pub zoo_cfg: Option<PathBuf>,
+    /// Start every node from a copy of the snapshots and logs in this dataDir. Give a dataLogDir
+    /// after a comma
+    #[arg(long, value_name = "DIR", value_delimiter = ',')]
+    pub start_from: Vec<PathBuf>,
     /// A zoo.cfg setting
     #[arg(long, value_name = "KEY=VALUE", value_parser = key_and_value)]
     pub set: Vec<(String, String)>,
@@ -155,6 +160,10 @@ impl RunOptions {
                 .clone()
                 .map(|flags| (Scenario::JVM_FLAGS.into(), flags)),
         );
+        settings.extend(
+            self.start_from()?
+                .map(|folders| (Scenario::START_FROM.into(), folders)),
+        );
         let (nodes, observers) = shape.unzip();
         Ok(Overrides {
             nodes: self.nodes.or(nodes),
@@ -176,7 +185,32 @@ impl RunOptions {
 
     fn deployment(&self) -> Result<Option<Deployment>> {
         let read = |file| Deployment::read(file, self.network(), self.force_keys);
-        Ok(self.zoo_cfg.as_deref().map(read).transpose()?)
+        let Some(mut file) = self.zoo_cfg.as_deref().map(read).transpose()? else {
+            return Ok(None);
+        };
+        if self
+            .target
+            .split(',')
+            .any(|target| target.trim() == "builtin")
+        {
+            file.drop_groups("the built-in node has none; --target zookeeper has");
+        } else if self
+            .nodes
+            .is_some_and(|nodes| Some(nodes) != file.shape.unzip().0)
+        {
+            file.drop_groups("--nodes gives other voters");
+        }
+        Ok(Some(file))
+    }
+
+    /// They mean the same from any working directory, so that a stored run can be replayed.
+    fn start_from(&self) -> Result<Option<String>> {
+        let folders: Vec<_> = self
+            .start_from
+            .iter()
+            .map(std::path::absolute)
+            .try_collect()?;
+        Ok((!folders.is_empty()).then(|| folders.iter().map(|folder| folder.display()).join(",")))
     }
 
     /// The `zoobreak run` line that does the same, less the seed.
@@ -194,6 +228,7 @@ impl RunOptions {
             given("--nodes", self.nodes),
             given("--duration", self.duration),
             given("--zoo-cfg", self.zoo_cfg.as_deref().map(Path::display)),
+            given("--start-from", self.start_from()?),
             given("--profile", self.profile.as_ref()),
             given("--defect", self.defect),
             given(

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use zoobreak_checkers::elections::words;
-use zoobreak_checkers::{Check, Metrics, Results, RunFinding, Verdict};
+use zoobreak_checkers::{Check, Metrics, NodeVersions, Results, RunFinding, Verdict};
 
 /// More faults than this are left to the report.
 const LISTED_FAULTS: usize = 12;
@@ -16,6 +16,9 @@ pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
     }
     if results.has_metrics() {
         print_metrics(out, &results.metrics)?;
+    }
+    for story in results.node_versions.iter().filter_map(NodeVersions::story) {
+        writeln!(out, "{story}")?;
     }
     for exception in &results.exceptions {
         let (place, times) = (exception.place(), words::repeated(exception.times));

@@ -13,6 +13,7 @@ mod observed;
 mod replication;
 mod results;
 mod verdict;
+mod versions;
 
 pub use cause::RunFinding;
 pub use checks::{CHECKERS, Checker, Finds};
@@ -20,3 +21,4 @@ pub use exception::Exception;
 pub use metrics::Metrics;
 pub use results::{Results, check_run};
 pub use verdict::{Check, Verdict, Witness};
+pub use versions::{NodeVersions, VersionFrom};

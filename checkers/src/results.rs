@@ -3,13 +3,16 @@
 use std::cell::OnceCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_history::{History, RunInfo};
 
 use crate::contract::Staleness;
 use crate::observed::Observed;
 use crate::verdict::Judgement;
-use crate::{CHECKERS, Check, Checker, Exception, Finds, Metrics, RunFinding, Verdict, cause};
+use crate::{
+    CHECKERS, Check, Checker, Exception, Finds, Metrics, NodeVersions, RunFinding, Verdict, cause,
+};
 
 /// The name of the unknown check that stands for metrics that could not be taken.
 const METRICS: &str = "metrics";
@@ -19,7 +22,10 @@ const METRICS: &str = "metrics";
 pub struct Results {
     pub verdict: Verdict,
     pub target: String,
+    /// All that ran, joined by commas.
     pub version: String,
+    #[serde(default)]
+    pub node_versions: Vec<NodeVersions>,
     pub network: String,
     /// The faults applied that ZooKeeper does not promise to survive. With any, a violation is
     /// not a ZooKeeper bug.
@@ -87,10 +93,20 @@ pub(crate) fn judge(
     });
     let faults = run.history.faults();
     let outside_model = faults.iter().filter(|span| span.fault.outside_model);
+    let node_versions = NodeVersions::of(run.history);
+    let later = node_versions
+        .iter()
+        .flat_map(|node| node.versions.iter().skip(1));
+    let versions = run
+        .info
+        .version
+        .split(", ")
+        .chain(later.map(|later| &*later.version));
     let mut results = Results {
         verdict: Verdict::overall(checks.iter().map(|check| check.verdict)),
         target: run.info.target.clone(),
-        version: run.info.version.clone(),
+        version: versions.unique().join(", "),
+        node_versions,
         network: run.info.network.clone(),
         outside_model: outside_model
             .map(|span| span.fault.description.clone())

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::step::{is_default, is_one, is_true, one, yes};
-use crate::{FaultKind, FileTrap, MessageTrap, Selector, Span, Step};
+use crate::{Configure, FaultKind, FileTrap, MessageTrap, Procedure, Selector, Span, Step};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "kebab-case", deny_unknown_fields)]
@@ -60,6 +60,28 @@ pub enum Action {
         graceful: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         target: Option<String>,
+    },
+    Configure(Configure),
+    /// It gets the next id that no node has had.
+    AddNode {
+        #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        observer: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        by: Procedure,
+    },
+    /// It never runs again.
+    RemoveNode {
+        node: Selector,
+        #[serde(default, skip_serializing_if = "is_default")]
+        by: Procedure,
+    },
+    /// Makes a voter of an observer.
+    Promote {
+        node: Selector,
+        #[serde(default, skip_serializing_if = "is_default")]
+        by: Procedure,
     },
 
     StartClients {},
@@ -127,7 +149,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) const VERBS: [&str; 21] = [
+    pub(crate) const VERBS: [&str; 25] = [
         "wait",
         "expect",
         "name",
@@ -135,6 +157,10 @@ impl Action {
         "resume",
         "heal",
         "rolling-restart",
+        "configure",
+        "add-node",
+        "remove-node",
+        "promote",
         "start-clients",
         "stop-clients",
         "connect",
@@ -218,6 +244,9 @@ pub enum Condition {
     SyncedByDiff,
     SyncedByTrunc,
     SyncedBySnap,
+
+    /// A leader has proposed the last zxid of its epoch since.
+    RolledOver,
 }
 
 impl Condition {

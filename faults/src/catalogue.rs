@@ -11,8 +11,8 @@ use crate::planner::Dice;
 use crate::reading::{Checked, require, within};
 use crate::step::{is_default, is_one, one};
 use crate::{
-    Bandwidth, Call, Damage, Direction, FileKind, Need, Offset, Pick, Reach, Selector, Shape,
-    Share, Span, Traffic,
+    Bandwidth, Call, Damage, Direction, FileKind, NameChange, Need, Offset, Pick, Reach, Selector,
+    Shape, Share, Span, Traffic,
 };
 
 macro_rules! catalogue {
@@ -304,4 +304,51 @@ catalogue! {
     }
     aim: Some(node),
     draw: |dice| Self::Damage { node: dice.one_node, how: dice.planner.one_of(&crate::Damage::ALL) };
+
+    DiskFull "disk-full" "cut a write short for want of space, and fail all that follow"
+        [Needs(Need::FileCalls), Later] {
+        node: Selector,
+        /// Only these files, as when the logs have a disk of their own.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        file: Option<FileKind>,
+        /// The bytes that still fit.
+        #[serde(default = "a_few_bytes", deserialize_with = "crate::units::size")]
+        free: u32,
+    }
+    aim: Some(node),
+    draw: |dice| DiskFull {
+        node: dice.one_node,
+        file: dice.planner.one_of(&[None, None, Some(FileKind::Log), Some(FileKind::Snapshot)]),
+        free: dice.planner.rng.random_range(0..=1000),
+    };
+
+    DnsChange "dns-change" "make a node's name not resolve, or move it to another address"
+        [EndsProcess, Needs(Need::Frames), Needs(Need::Names), Needs(Need::Apache), Later] {
+        node: Selector,
+        #[serde(default)]
+        how: NameChange,
+    }
+    aim: Some(node),
+    draw: |dice| {
+        use NameChange::*;
+        DnsChange { node: dice.one_node, how: dice.planner.one_of(&[Unresolvable, Moved, Stale]) }
+    };
+
+    ZxidRollover "zxid-rollover" "restart nodes so that, as leaders, they soon run out of zxids"
+        [EndsProcess, Needs(Need::Messages), Needs(Need::Apache), Later] {
+        node: Selector,
+        /// The transactions that an epoch has room for.
+        after: u32,
+    }
+    aim: Some(node),
+    draw: |dice| ZxidRollover {
+        node: dice.given.unwrap_or(Pick::All.into()),
+        after: dice.planner.rng.random_range(20..=100),
+    },
+    check: |_| within("after", *after, 10..=1_000_000);
+}
+
+/// Less than a transaction takes in the log.
+fn a_few_bytes() -> u32 {
+    40
 }

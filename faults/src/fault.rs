@@ -54,6 +54,18 @@ impl Damage {
     ];
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NameChange {
+    /// The node runs on, and its name does not resolve.
+    Unresolvable,
+    /// The node is killed, and comes back at another address along with its name.
+    #[default]
+    Moved,
+    /// As `Moved`, but the node is back before its name follows.
+    Stale,
+}
+
 /// What a fault asks of the host or the network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -64,6 +76,10 @@ pub enum Need {
     Messages,
     FileCalls,
     FakeClock,
+    /// Server lines with names, which resolve as the run says.
+    Names,
+    /// What the built-in node lacks.
+    Apache,
 }
 
 impl Need {
@@ -72,6 +88,8 @@ impl Need {
         Self::Messages,
         Self::FileCalls,
         Self::FakeClock,
+        Self::Names,
+        Self::Apache,
     ];
 }
 
@@ -81,6 +99,8 @@ pub(crate) enum Trait {
     Instant,
     EndsProcess,
     OnlyByName,
+    /// `random` draws it only by name, so that a released seed keeps its schedule.
+    Later,
     Needs(Need),
 }
 
@@ -107,7 +127,7 @@ impl FaultKind {
         self.has(Trait::EndsProcess)
     }
 
-    /// It is not drawn unless it is asked for, so that a released seed keeps its schedule.
+    /// Not even a search draws it unless it is asked for.
     pub fn is_only_by_name(self) -> bool {
         self.has(Trait::OnlyByName)
     }
@@ -141,7 +161,12 @@ impl Fault {
         if matches!(self, Self::Slow { loss: Some(loss), .. } if loss.0 > 0.0) {
             return Some("`loss` on a slow link");
         }
-        (self.kind().needs(Need::Frames)).then_some("`hang-connects` (unanswered SYNs)")
+        let kind = self.kind();
+        kind.needs(Need::Frames)
+            .then_some(match kind.needs(Need::Names) {
+                true => "`dns-change` (a node at another address)",
+                false => "`hang-connects` (unanswered SYNs)",
+            })
     }
 
     /// Its keys other than the aim, such as `delay 50ms, loss 5%`.
@@ -152,7 +177,9 @@ impl Fault {
             .filter(|(key, _)| !["do", "node", "links", "peer"].contains(&key.as_str()));
         let details = keys.map(|(key, value)| match value {
             toml::Value::Boolean(_) => key.clone(),
-            toml::Value::Integer(shift) if key != "nth" => format!("{key} {shift:+}"),
+            toml::Value::Integer(shift) if matches!(self, Self::SkewEpoch { .. }) => {
+                format!("{key} {shift:+}")
+            }
             value => format!("{key} {}", crate::units::plain_text(value)),
         });
         details.collect::<Vec<_>>().join(", ")

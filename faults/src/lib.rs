@@ -3,6 +3,7 @@
 
 mod action;
 mod catalogue;
+mod change;
 pub mod edits;
 mod fault;
 mod overrides;
@@ -21,7 +22,8 @@ use rand_chacha::ChaCha8Rng;
 
 pub use action::{Action, Condition, DiskError, Order};
 pub use catalogue::{Fault, FaultKind};
-pub use fault::{Damage, Direction, Need, Shape, Traffic};
+pub use change::{Configure, Procedure};
+pub use fault::{Damage, Direction, NameChange, Need, Shape, Traffic};
 pub use overrides::Overrides;
 pub use planner::{Planner, Reach, schedule};
 pub use profile::{Profile, Sites};

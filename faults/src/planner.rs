@@ -7,6 +7,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
+use crate::fault::Trait;
 use crate::{
     Action, Call, Concern, Condition, Direction, DiskError, Fault, FaultKind, FaultStep, FileKind,
     FileTrap, Message, MessageTrap, Moment, Need, Order, Pick, Scenario, Selector, Span, Step,
@@ -161,7 +162,8 @@ impl Planner {
             .iter()
             .copied()
             .filter(|kind| !kind.is_outside_model() && !kind.needs_fake_clock())
-            .filter(|kind| !kind.is_only_by_name() && self.reach.allows(*kind));
+            .filter(|kind| !kind.is_only_by_name() && !kind.has(Trait::Later))
+            .filter(|kind| self.reach.allows(*kind));
         let allowed = if allowed.is_empty() {
             usual.collect()
         } else {
@@ -193,7 +195,7 @@ impl Planner {
                 };
                 vec![Action::Heal { name: None }.into(), rolling.into()]
             }
-            FaultKind::HangConnects => {
+            FaultKind::HangConnects | FaultKind::DnsChange => {
                 let fault = self.fault(kind, None);
                 self.provoked(fault)
             }

@@ -30,7 +30,7 @@ pub struct Scenario {
     pub profile: Option<Profile>,
     #[serde(alias = "step")]
     pub steps: Vec<Step>,
-    /// For zoo.cfg, but for [`Self::JVM_FLAGS`].
+    /// For zoo.cfg, but for [`Self::OWN_SETTINGS`].
     #[serde(deserialize_with = "settings")]
     pub settings: BTreeMap<String, String>,
     pub workload: Workload,
@@ -90,6 +90,10 @@ impl Scenario {
     pub const MAX_SETTINGS: usize = 1000;
     /// The setting that replaces the default flags of Apache ZooKeeper's JVMs.
     pub const JVM_FLAGS: &str = "jvm-flags";
+    /// The setting that names the folders whose snapshots and logs every node starts from.
+    pub const START_FROM: &str = "start-from";
+    /// These are no lines of zoo.cfg.
+    pub const OWN_SETTINGS: &[&str] = &[Self::JVM_FLAGS, Self::START_FROM];
 
     pub fn jvm_flags(&self) -> Option<&str> {
         self.settings.get(Self::JVM_FLAGS).map(String::as_str)
@@ -121,7 +125,7 @@ impl Scenario {
 }
 
 /// TOML reads `admin.enableServer = false` as a table in a table; ZooKeeper reads one key.
-fn settings<'de, D: Deserializer<'de>>(
+pub(crate) fn settings<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<BTreeMap<String, String>, D::Error> {
     let mut settings = BTreeMap::new();

@@ -4,6 +4,7 @@
 //! as the controller, which must then call [`control`].
 
 mod abilities;
+mod changes;
 mod cluster;
 mod controller;
 mod exhaustion;

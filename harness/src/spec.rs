@@ -5,12 +5,12 @@ use std::time::{Duration, SystemTime};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{Action, Condition, FaultKind, Scenario, Step};
+use zoobreak_faults::{Action, Condition, Configure, FaultKind, Need, Scenario, Step};
 use zoobreak_history::{FORMAT, NodeInfo, RunInfo};
 
 use crate::servers::{Target, java};
-use crate::settings::Timing;
-use crate::{Error, NetworkKind, WorkloadKind, abilities, settings};
+use crate::settings::{Settings, Timing};
+use crate::{Error, NetworkKind, WorkloadKind, abilities, changes, settings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -42,7 +42,8 @@ impl Spec {
         };
         let (scenario, network) = read().map_err(|error| unreadable(error.to_string()))?;
         scenario.validate().map_err(unreadable)?;
-        let targets = info.nodes.iter().map(|node| node.target.as_str());
+        let initial = info.nodes.iter().take(scenario.node_ids().count());
+        let targets = initial.map(|node| node.target.as_str());
         Ok(Self {
             name: info.name.clone(),
             scenario,
@@ -88,6 +89,9 @@ impl Spec {
         if !self.network.reach().allows(kind) {
             return Some("the proxy network cannot do it");
         }
+        if kind.needs(Need::Apache) && self.uses_builtin_node() {
+            return Some("only Apache ZooKeeper can have it");
+        }
         abilities::lack(kind).map(|(briefly, _)| briefly)
     }
 
@@ -121,24 +125,12 @@ impl Spec {
     pub fn prepare(&self) -> Result<RunInfo, Error> {
         let scenario = &self.scenario;
         let workload: WorkloadKind = scenario.workload.kind.parse().map_err(Error::Input)?;
-        let settings = settings::with_defaults(&scenario.settings)?;
+        let mut settings = settings::with_defaults(&scenario.settings)?;
         let schedule = zoobreak_faults::schedule(scenario, self.seed, self.network.reach());
-        let nodes = self.nodes()?;
-        let mut uses_java = self.uses_java();
-        for step in schedule.iter().flat_map(Step::flatten) {
-            if let Step::Action(
-                Action::Start { target, .. } | Action::RollingRestart { target, .. },
-            ) = step
-                && let Some(later) = target
-            {
-                let later = Target::named(later);
-                later.version()?;
-                uses_java |= later != Target::Builtin;
-            }
-        }
-        if uses_java {
-            java::check_flags(scenario.jvm_flags())?;
-        }
+        changes::add_settings(&schedule, &mut settings);
+        let nodes = self.nodes(&schedule)?;
+        self.check_targets(&schedule, &settings)?;
+        changes::check(&schedule, &settings, &nodes, self.network)?;
         if self.defect.is_some() && !self.uses_builtin_node() {
             return Err(Error::Input(
                 "--defect needs --target builtin: Apache ZooKeeper runs unmodified".into(),
@@ -173,7 +165,38 @@ impl Spec {
         Target::list(&self.target)
     }
 
-    fn nodes(&self) -> Result<Vec<NodeInfo>, Error> {
+    /// With those that steps change to.
+    fn check_targets(&self, schedule: &[Step], settings: &Settings) -> Result<(), Error> {
+        let mut targets = self.targets();
+        for step in schedule.iter().flat_map(Step::flatten) {
+            if let Step::Action(
+                Action::Start { target, .. } | Action::RollingRestart { target, .. },
+            ) = step
+                && let Some(later) = target.as_deref().and_then(Target::of_step)
+            {
+                later.version()?;
+                targets.push(later);
+            }
+        }
+        if targets.iter().any(|target| *target != Target::Builtin) {
+            java::check_flags(self.scenario.jvm_flags())?;
+            let edits =
+                Configure::all_in(schedule).filter_map(|edit| edit.set.get(Scenario::JVM_FLAGS));
+            edits
+                .map(String::as_str)
+                .map(Some)
+                .try_for_each(java::check_flags)?;
+        }
+        match changes::beyond_builtin(schedule, settings) {
+            Some(what) if targets.contains(&Target::Builtin) => Err(Error::Input(format!(
+                "the built-in node does not have {what}. Use --target zookeeper, or a release such as --target 3.9.5"
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    /// With those that steps add.
+    fn nodes(&self, schedule: &[Step]) -> Result<Vec<NodeInfo>, Error> {
         let (targets, ids) = (self.targets(), self.scenario.node_ids());
         let (given, count) = (targets.len(), ids.clone().count());
         if given != 1 && given != count {
@@ -181,14 +204,18 @@ impl Spec {
                 "--target names {given} targets for {count} nodes; give one, or one for each"
             )));
         }
-        let nodes = ids.zip(targets.iter().cycle()).map(|(id, target)| {
-            Ok(NodeInfo {
-                id,
-                target: target.to_string(),
-                version: target.version()?,
-                observer: self.scenario.is_observer(id),
-            })
-        });
+        let observers = ids.map(|id| self.scenario.is_observer(id));
+        let observers = (1..).zip(observers.chain(changes::added_nodes(schedule)));
+        let nodes = observers
+            .zip(targets.iter().cycle())
+            .map(|((id, observer), target)| {
+                Ok(NodeInfo {
+                    id,
+                    target: target.to_string(),
+                    version: target.version()?,
+                    observer,
+                })
+            });
         nodes.collect()
     }
 }

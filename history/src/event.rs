@@ -1,12 +1,12 @@
 //! One line of `history.jsonl`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ClientId, Epoch, FaultId, Invocation, Micros, NodeId, OpId, Outcome, QuorumEvent,
+    ClientId, Epoch, FaultId, Invocation, Members, Micros, NodeId, OpId, Outcome, QuorumEvent,
     SessionChange, SessionId, Vote, WatchKind, Znode, Zxid,
 };
 
@@ -32,6 +32,13 @@ pub enum Event {
         target: String,
     },
     NodeExited(NodeExit),
+    /// The settings that a node is about to start with, and did not have before.
+    Configured {
+        node: NodeId,
+        changes: BTreeMap<String, String>,
+    },
+    /// A change to these has begun. Before the first, all of the run's nodes are members.
+    Members(Box<Members>),
     Role(RoleSample),
     Disk(Box<DiskState>),
 
@@ -51,7 +58,7 @@ pub enum Event {
         name: String,
         caught: String,
     },
-    /// A file call that a trap held was made to fail.
+    /// A file call was made to fail.
     DiskError {
         node: NodeId,
     },

@@ -21,6 +21,9 @@ pub type FaultId = u32;
 pub struct Zxid(pub i64);
 
 impl Zxid {
+    /// A leader that has proposed this one gives up at the next, to begin another epoch.
+    pub const LAST_COUNTER: u32 = u32::MAX - 1;
+
     pub const fn new(epoch: Epoch, counter: u32) -> Self {
         Self(epoch << 32 | counter as i64)
     }

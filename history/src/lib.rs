@@ -8,6 +8,7 @@ mod folder;
 mod history;
 mod ids;
 pub mod jepsen;
+mod members;
 pub mod paths;
 mod recorder;
 mod run_info;
@@ -23,6 +24,7 @@ pub use event::{
 pub use folder::{FolderError, RunFolder, read_json};
 pub use history::{FaultSpan, History, Operation};
 pub use ids::{ClientId, Epoch, FaultId, Micros, NodeId, OpId, SessionId, Zxid};
+pub use members::Members;
 pub use recorder::Recorder;
 pub use run_info::{FORMAT, NodeInfo, RunInfo};
 pub use wire::{PeerState, QuorumEvent, QuorumMessage, SyncKind, Txn, Vote};

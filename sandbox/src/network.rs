@@ -1,9 +1,11 @@
 //! What the harness needs of a network, whichever way it is built.
 
 use std::io;
-use std::net::SocketAddrV4;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
+
+use futures_util::future::BoxFuture;
 
 /// Servers are numbered from 1.
 pub type Host = u8;
@@ -34,6 +36,16 @@ pub trait Network: Send + Sync {
 
     /// Puts the calling thread, and so what it spawns, on `host`.
     fn enter(&self, host: Host) -> io::Result<()>;
+
+    /// Gives a server a further address in place of `old`, which an earlier call returned. What
+    /// is sent to `old` then goes unanswered.
+    fn readdress(
+        &self,
+        _host: Host,
+        _old: Option<Ipv4Addr>,
+    ) -> BoxFuture<'_, io::Result<Ipv4Addr>> {
+        Box::pin(async { Err(io::ErrorKind::Unsupported.into()) })
+    }
 
     fn add_rule(&self, rule: Rule) -> RuleId;
 

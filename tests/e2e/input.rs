@@ -69,7 +69,7 @@ fn groups_and_weights_in_a_dynamic_file_are_noted() {
         "server.1=a:1:2\nserver.2=b:1:2\ngroup.1=1:2\nweight.1=0\n",
     );
     let run = home.run("idle.toml --zoo-cfg zoo.cfg");
-    let note = "members: dropped, since only a fixed ensemble with majority quorums is tested: group.1, weight.1";
+    let note = "`group` and `weight` lines are dropped, since the built-in node has none";
     assert_notes(&run.assert_valid().finished, &[note]);
 }
 

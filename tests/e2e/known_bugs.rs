@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{NEWEST, Run, run};
+use crate::support::{Home, NEWEST, Run, run};
 
 /// The recipes are known to work on this release, which Debian 12 has.
 const AFFECTED: &str = "Apache ZooKeeper 3.8.0";
@@ -146,9 +146,17 @@ fn the_built_in_node_survives_every_recipe() {
     let recipes: Vec<String> = names.filter(|name| name.starts_with("zk-")).collect();
     assert!(!recipes.is_empty());
     for recipe in recipes {
-        let run = run(recipe.trim_end_matches(".toml"));
-        let has_trap = run.home.read("out/run.json").contains("\"trap-");
-        run.assert_took_effect(if has_trap { "trap" } else { "kill" });
+        let home = Home::new();
+        let finished = home.zoobreak(&format!(
+            "run {} --seed 1 --out out",
+            recipe.trim_end_matches(".toml")
+        ));
+        if finished.stderr.contains("the built-in node does not have") {
+            finished.assert_exit(2);
+            continue;
+        }
+        let run = Run::read(home, finished);
+        run.assert_took_effect(&run.history.faults()[0].fault.kind);
         run.assert_valid();
     }
 }

@@ -5,6 +5,7 @@
 
 mod browser;
 mod builtin_node;
+mod changes;
 mod command_line;
 mod compare;
 mod crash_states;

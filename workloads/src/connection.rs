@@ -132,7 +132,7 @@ impl Connection {
         self.receive(xid).await
     }
 
-    async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+    pub(crate) async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
         timeout(self.patience, self.stream.write_all(bytes)).await?
     }
 

@@ -3,6 +3,7 @@
 //! The client is our own because a history needs what others hide: whether a request was sent,
 //! the zxid of each reply, and every change of server. Everything here runs on one thread.
 
+mod admin;
 mod client;
 mod connection;
 mod crowd;
@@ -13,6 +14,7 @@ mod tree;
 mod watches;
 mod worker;
 
+pub use admin::Admin;
 pub use client::{Client, Route, Stopped};
 pub use crowd::{Crowd, Load};
 pub use journal::Journal;

@@ -47,7 +47,7 @@ impl TreeReader {
                     continue;
                 };
                 if stat.children > 0 {
-                    unread.extend(self.children(&path).await?);
+                    unread.extend(children(&mut self.0, &path).await?);
                 }
                 znodes.push(Znode { path, value, stat });
             }
@@ -62,23 +62,6 @@ impl TreeReader {
     pub async fn close(mut self) {
         // If this fails the session expires instead.
         let _ = self.0.call(&wire::Request::CloseSession).await;
-    }
-
-    async fn children(&mut self, parent: &str) -> io::Result<Vec<Box<str>>> {
-        let list = Request::Children {
-            path: parent.into(),
-            watch: false,
-        };
-        Ok(match call(&mut self.0, list).await? {
-            Outcome::Ok {
-                reply: Reply::Children { names, .. },
-                ..
-            } => names
-                .iter()
-                .map(|name| format!("{parent}/{name}").into())
-                .collect(),
-            _ => Vec::new(),
-        })
     }
 
     async fn sync(&mut self) -> io::Result<Zxid> {
@@ -115,6 +98,26 @@ pub async fn preload(server: SocketAddrV4, znodes: u32, bytes: u32) -> io::Resul
         .call(&wire::Request::CloseSession)
         .await
         .map(drop)
+}
+
+pub(crate) async fn children(
+    connection: &mut Connection,
+    parent: &str,
+) -> io::Result<Vec<Box<str>>> {
+    let list = Request::Children {
+        path: parent.into(),
+        watch: false,
+    };
+    Ok(match call(connection, list).await? {
+        Outcome::Ok {
+            reply: Reply::Children { names, .. },
+            ..
+        } => names
+            .iter()
+            .map(|name| format!("{parent}/{name}").into())
+            .collect(),
+        _ => Vec::new(),
+    })
 }
 
 async fn call(connection: &mut Connection, request: Request) -> io::Result<Outcome> {

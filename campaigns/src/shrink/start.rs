@@ -37,7 +37,7 @@ pub(super) fn choose(whole: &Scenario, trial: &mut impl Trial) -> Result<Option<
 fn candidates(whole: &Scenario) -> Vec<Scenario> {
     let plain = |scenario: &Scenario| Scenario {
         settings: (scenario.settings.clone().into_iter())
-            .filter(|(key, _)| key == Scenario::JVM_FLAGS)
+            .filter(|(key, _)| Scenario::OWN_SETTINGS.contains(&key.as_str()))
             .collect(),
         workload: Workload {
             kind: WorkloadKind::Set.name().into(),

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use itertools::{EitherOrBoth, Itertools};
-use zoobreak_history::{DiskState, Epoch, Micros, NodeId, SyncKind, Zxid};
+use zoobreak_history::{DiskState, Epoch, Members, Micros, NodeId, SyncKind, Zxid};
 
 use super::past::{Link, Past, Rank, Stage, log_end, logs};
 use super::slug::Cause;
@@ -51,7 +51,7 @@ pub(super) struct Trace<'p> {
     past: &'p Past<'p>,
     zxid: Zxid,
     committed_in: Epoch,
-    voters: usize,
+    members: Members,
     nodes: HashMap<NodeId, Standing<'p>>,
 }
 
@@ -59,14 +59,14 @@ impl<'p> Trace<'p> {
     pub(super) fn follow(
         past: &'p Past<'p>,
         (zxid, committed_in): (Zxid, Epoch),
-        voters: usize,
+        members: Members,
         until: Micros,
     ) -> Self {
         let mut trace = Self {
             past,
             zxid,
             committed_in,
-            voters,
+            members,
             nodes: HashMap::new(),
         };
         let links = past.links.iter().take_while(|link| link.opened <= until);
@@ -212,11 +212,12 @@ impl<'p> Trace<'p> {
     /// A node that was lawfully behind leads after the commit, so a quorum failed to stop it.
     fn why_elected(&self, link: &Link, rank: Rank) -> Cause {
         let lost_it = self.nodes.values().filter_map(|it| it.cause());
-        let holders = (self.nodes.values()).filter(|it| !matches!(it, Standing::Behind(_)));
+        let holders = (self.nodes.iter()).filter(|(_, it)| !matches!(it, Standing::Behind(_)));
+        let holders = holders.map(|(node, _)| *node).collect_vec();
         match lost_it.dedup().at_most_one() {
             Ok(Some(cause)) => cause,
             Ok(None) if link.learner_rank > Some(rank) => Cause::WinnerBehindItsVoter,
-            Ok(None) if holders.count() * 2 <= self.voters => Cause::CommittedOnMinority,
+            Ok(None) if !self.members.is_quorum(&holders) => Cause::CommittedOnMinority,
             _ => Cause::Unknown,
         }
     }

@@ -126,8 +126,8 @@ impl Rules<'_, '_> {
 
     fn why_missing(&self, zxid: Zxid, nodes: &[NodeId], at: Micros) -> Option<Cause> {
         let committed = (zxid, *self.run.terms().committed.get(&zxid)?);
-        let voters = self.run.info.nodes.iter().filter(|node| !node.observer);
-        let trace = Trace::follow(&self.past, committed, voters.count(), at);
+        let members = self.run.history.members(self.run.info, at);
+        let trace = Trace::follow(&self.past, committed, members, at);
         nodes.iter().find_map(|node| trace.cause_on(*node))
     }
 

@@ -75,6 +75,7 @@ mod tests {
             }],
         };
         Results {
+            node_versions: Vec::new(),
             verdict: Verdict::Invalid,
             target: String::new(),
             version: String::new(),

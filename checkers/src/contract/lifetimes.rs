@@ -10,7 +10,7 @@ use zoobreak_history::{
 };
 
 use super::ledger::{Answer, Ledger, Op};
-use crate::metrics::Limits;
+use crate::metrics::LimitsOverTime;
 
 /// For a busy host.
 const GRACE: Micros = 1_000_000;
@@ -50,7 +50,7 @@ pub(super) struct Lifetimes<'h> {
 
 impl<'h> Lifetimes<'h> {
     pub(super) fn new(info: &RunInfo, history: &'h History, ledger: &Ledger<'h>) -> Self {
-        let tick_ms = Limits::of(info).tick_ms;
+        let tick_ms = LimitsOverTime::of(info, history).longest_tick_ms;
         let mut lifetimes = Self {
             tick: tick_ms.map(|ms| Micros::from(ms) * 1000),
             faults: history.faults(),

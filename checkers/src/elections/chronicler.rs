@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
-use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Vote};
+use zoobreak_history::{Epoch, Members, Micros, NodeId, PeerState, Vote};
 
 use super::draft::{Draft, Progress};
 use super::{Ballot, Cause, Election, ElectionEnd, Loss, Sighting, Sign, StepKind, Trigger};
@@ -24,7 +24,7 @@ struct Peer {
 
 #[derive(Default)]
 pub struct Chronicler {
-    voters: BTreeSet<NodeId>,
+    members: Members,
     /// The nodes whose logs are read. Empty for a run, where the wire shows every node.
     logged: BTreeSet<NodeId>,
     peers: BTreeMap<NodeId, Peer>,
@@ -36,10 +36,13 @@ pub struct Chronicler {
 
 impl Chronicler {
     pub fn for_wire(voters: BTreeSet<NodeId>) -> Self {
-        Self {
-            voters,
-            ..Self::default()
-        }
+        let mut chronicler = Self::default();
+        chronicler.members.voters = voters;
+        chronicler
+    }
+
+    pub(super) fn set_members(&mut self, members: Members) {
+        self.members = members;
     }
 
     pub fn for_logs(logged: BTreeSet<NodeId>) -> Self {
@@ -51,11 +54,11 @@ impl Chronicler {
 
     /// Logs name the voters only in passing.
     pub fn add_voter(&mut self, node: NodeId) {
-        self.voters.insert(node);
+        self.members.voters.insert(node);
     }
 
     pub fn voters(&self) -> &BTreeSet<NodeId> {
-        &self.voters
+        &self.members.voters
     }
 
     /// Returns the elections that have ended since the last call.
@@ -242,7 +245,7 @@ impl Chronicler {
     fn vote(&mut self, at: Micros, vote: &Vote) {
         if !self.logged.is_empty() && !Ballot::from(vote).names_nobody() {
             let votes = vote.state != PeerState::Observing;
-            self.voters.extend(votes.then_some(vote.from));
+            self.members.voters.extend(votes.then_some(vote.from));
         }
         if vote.state == PeerState::Looking {
             if self.opens_a_search(vote) {
@@ -267,7 +270,7 @@ impl Chronicler {
         if let Some(draft) = &mut self.draft
             && draft.members.contains_key(&concerned)
         {
-            draft.vote(at, vote, &self.voters);
+            draft.vote(at, vote, &self.members);
         }
     }
 

@@ -1,8 +1,8 @@
 //! The election in progress: its tally and its steps so far.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Vote};
+use zoobreak_history::{Epoch, Members, Micros, NodeId, PeerState, Vote};
 
 use super::{Ballot, Election, ElectionEnd, Handshake, Step, StepKind, Sync, Trigger};
 
@@ -128,7 +128,7 @@ impl Draft {
         self.tally.remove(&node);
     }
 
-    pub(super) fn vote(&mut self, at: Micros, vote: &Vote, voters: &BTreeSet<NodeId>) {
+    pub(super) fn vote(&mut self, at: Micros, vote: &Vote, members: &Members) {
         let ballot = Ballot::from(vote);
         let to = (vote.to != vote.from).then_some(vote.to);
         let ignorer = self.ignorer(vote);
@@ -158,7 +158,7 @@ impl Draft {
         }
         if !late || !self.tally.contains_key(&vote.from) {
             self.tally.insert(vote.from, ballot);
-            self.count(at, ballot, voters);
+            self.count(at, ballot, members);
         }
     }
 
@@ -189,21 +189,21 @@ impl Draft {
         (both_look && vote.round < own.round).then_some((vote.to, own.round))
     }
 
-    fn count(&mut self, at: Micros, ballot: Ballot, voters: &BTreeSet<NodeId>) {
+    fn count(&mut self, at: Micros, ballot: Ballot, members: &Members) {
         let open = self.election.decided.is_none() && self.chosen != Some(ballot.candidate);
         if !open || ballot.names_nobody() {
             return;
         }
         let agreeing: Vec<NodeId> = (self.tally.iter())
             .filter(|(node, theirs)| {
-                voters.contains(node)
+                members.voters.contains(node)
                     && theirs.candidate == ballot.candidate
                     && theirs.round == ballot.round
             })
             .map(|(node, _)| *node)
             .collect();
-        // Logs may not have named every voter yet, and one vote is never a quorum of an ensemble.
-        if agreeing.len() > voters.len().max(2) / 2 {
+        // Logs may not have named every voter yet, and only a weight makes one vote a quorum.
+        if members.is_quorum(&agreeing) && (agreeing.len() > 1 || !members.groups.is_empty()) {
             self.chosen = Some(ballot.candidate);
             self.election.quorum = Some(at);
             let voters = agreeing;

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use zoobreak_history::{
-    Entry, Epoch, Event, History, NodeId, Phase, QuorumEvent, QuorumMessage, Role, RunInfo,
+    Entry, Epoch, Event, History, Members, NodeId, Phase, QuorumEvent, QuorumMessage, Role, RunInfo,
 };
 
 use super::{Chronicler, Election, Handshake, Loss, Sighting, Sign};
 
 /// Every election of a run, unfolded, up to the harness's last stop.
 pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
-    let voters = info.nodes.iter().filter(|node| !node.observer);
-    let mut chronicler = Chronicler::for_wire(voters.map(|node| node.id).collect());
+    let mut chronicler = Chronicler::default();
+    chronicler.set_members(Members::of_run(info));
     let mut wire = Wire::default();
     let mut elections = Vec::new();
     let mut end = history.end();
@@ -19,6 +19,9 @@ pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
         if *event == Event::Phase(Phase::Stopping) {
             end = at;
             break;
+        }
+        if let Event::Members(members) = event {
+            chronicler.set_members((**members).clone());
         }
         wire.read(event, &mut |node, sign| {
             elections.extend(chronicler.observe(&Sighting { at, node, sign }));

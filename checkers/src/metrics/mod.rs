@@ -3,6 +3,7 @@
 mod anatomy;
 mod gaps;
 mod leadership;
+mod limits;
 mod operations;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use crate::elections::{Election, Roles, elections_of};
 pub use anatomy::{Anatomy, Limits, Part};
 use gaps::Gaps;
 pub use leadership::{ElectionCounts, Rejoin};
+pub(crate) use limits::LimitsOverTime;
 pub use operations::{Latency, OperationCounts};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -107,7 +109,7 @@ impl Metrics {
             .unwrap_or(history.end() + 1);
         let views = Views {
             history,
-            limits: Limits::of(info),
+            limits: LimitsOverTime::of(info, history),
             elections: elections_of(info, history),
             roles: Roles::of(history),
             gaps: Gaps::new(history, operations),
@@ -169,7 +171,7 @@ impl SyncCounts {
 /// The views of a history that each fault is measured against.
 struct Views<'h> {
     history: &'h History,
-    limits: Limits,
+    limits: LimitsOverTime,
     elections: Vec<Election>,
     roles: Roles,
     gaps: Gaps,
@@ -187,7 +189,11 @@ impl Views<'_> {
                 started_ms: millis(gap.span.start),
                 duration_ms: millis(gap.span.end - gap.span.start),
                 at_least: gap.unended,
-                anatomy: Anatomy::of_outage(gap.span, &self.elections, self.limits),
+                anatomy: Anatomy::of_outage(
+                    gap.span.clone(),
+                    &self.elections,
+                    self.limits.at(gap.span.start),
+                ),
             });
             let rejoin = span.healed.map(|healed| {
                 let nodes = &span.fault.nodes;

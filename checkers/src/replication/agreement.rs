@@ -46,7 +46,8 @@ pub(crate) fn check(run: &Observed) -> Judgement {
             .iter()
             .find_map(|replica| holds_refused(replica, &refused)),
     );
-    let (readable, which) = match (run.info.nodes.len(), run.info.leader_serves()) {
+    let members = run.history.members(run.info, run.history.end());
+    let (readable, which) = match (members.all().len(), run.info.leader_serves()) {
         (all, true) => (all, "nodes"),
         (all, false) => (all.saturating_sub(1), "nodes other than the leader"),
     };

@@ -34,10 +34,12 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
                 .collect();
             Judgement::Invalid(format!("{} did not recover", nodes(stuck)), witnesses)
         }
-        Some(slowest) if attempts.len() >= 2 * info.nodes.len() => Judgement::Valid(format!(
-            "each node committed a write within {} of the last heal, and of a restart",
-            time(slowest)
-        )),
+        Some(slowest) if attempts.len() >= 2 * history.members(info, history.end()).all().len() => {
+            Judgement::Valid(format!(
+                "each node committed a write within {} of the last heal, and of a restart",
+                time(slowest)
+            ))
+        }
         _ => Judgement::Unknown("the run ended before every node's recovery was tested".into()),
     }
 }

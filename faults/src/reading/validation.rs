@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
+use zoobreak_history::NodeId;
+
 use super::advice;
 use super::location::{Place, Problem};
 use crate::planner::{MAX_STEP_BYTES, MAX_STEPS, drawn_length, unrolled_bytes};
@@ -45,7 +47,8 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
             .try_for_each(|profile| profile.sites().check()),
     )?;
     let mut scope = Scope {
-        scenario,
+        last_id: scenario.node_ids().count() as NodeId,
+        has_observer: scenario.observers > 0,
         nodes: BTreeSet::new(),
         faults: BTreeSet::new(),
         traps: BTreeMap::new(),
@@ -102,7 +105,9 @@ pub(crate) fn require(holds: bool, otherwise: &str) -> Checked {
 
 /// The names that earlier steps gave.
 struct Scope<'s> {
-    scenario: &'s Scenario,
+    /// With the nodes that earlier steps added.
+    last_id: NodeId,
+    has_observer: bool,
     nodes: BTreeSet<&'s str>,
     faults: BTreeSet<&'s str>,
     traps: BTreeMap<&'s str, FaultKind>,
@@ -183,13 +188,25 @@ impl<'s> Scope<'s> {
             Action::Expect { that, node, .. } => self.condition(*that, node, &None),
             Action::Name { node, name, .. } => {
                 self.selectors([node])?;
-                self.nodes.insert(name.trim());
+                self.give_name(name)
+            }
+            Action::AddNode { name, observer, .. } => {
+                self.last_id += 1;
+                self.has_observer |= observer;
+                name.iter().try_for_each(|name| self.give_name(name))
+            }
+            Action::Configure(edit) => {
+                self.selectors([&edit.node])?;
+                let mut servers = edit.servers.iter().flatten();
+                servers.try_for_each(|&id| self.pick(&Pick::Id(id)))?;
                 require(
-                    matches!(Pick::parse(name), Pick::Name(_)),
-                    &format!("`{name}` is a role or an id; choose another name"),
+                    !edit.set.is_empty() || edit.servers.is_some() || edit.wildcard.is_some(),
+                    "configure needs `set`, `servers` or `wildcard`",
                 )
             }
             Action::Start { node, .. }
+            | Action::RemoveNode { node, .. }
+            | Action::Promote { node, .. }
             | Action::Resume { node }
             | Action::Connect { node }
             | Action::Read { node, .. } => self.selectors([node]),
@@ -245,6 +262,14 @@ impl<'s> Scope<'s> {
         }
     }
 
+    fn give_name(&mut self, name: &'s str) -> Checked {
+        self.nodes.insert(name.trim());
+        require(
+            matches!(Pick::parse(name), Pick::Name(_)),
+            &format!("`{name}` is a role or an id; choose another name"),
+        )
+    }
+
     fn condition(
         &self,
         condition: Condition,
@@ -281,9 +306,9 @@ impl<'s> Scope<'s> {
 
     fn pick(&self, pick: &Pick) -> Checked {
         match pick {
-            Pick::Id(id) if !self.scenario.node_ids().any(|known| known == *id) => Err(format!(
+            Pick::Id(id) if !(1..=self.last_id).contains(id) => Err(format!(
                 "there is no node `{id}`: the nodes are 1 to {}",
-                self.scenario.node_ids().count()
+                self.last_id
             )),
             Pick::Name(name) if !self.nodes.contains(name.as_str()) => {
                 let advice = advice(
@@ -298,7 +323,7 @@ impl<'s> Scope<'s> {
                 ))
             }
             Pick::Observer => require(
-                self.scenario.observers > 0,
+                self.has_observer,
                 "there is no `observer`; set observers = 1",
             ),
             _ => Ok(()),

@@ -72,25 +72,29 @@ impl Aim<'_> {
     fn pick(self, pick: &Pick, taken: &[NodeId]) -> StepResult<Vec<NodeId>> {
         let ensemble = &self.cluster.ensemble;
         let followers = ensemble.ids_where(|node| node.role() == Role::Follower);
-        let voters = ensemble.ids_where(|node| !node.is_observer);
-        let draw = |mut from: Vec<NodeId>, count: usize| {
+        let members = ensemble.members();
+        // The fewest, in an order drawn, that are `enough` beside the rest.
+        let draw_until = |mut from: Vec<NodeId>, enough: &dyn Fn(&[NodeId], &[NodeId]) -> bool| {
             from.shuffle(&mut *self.cluster.rng.borrow_mut());
             from.sort_by_key(|id| taken.contains(id));
-            from.truncate(count);
+            let count = (0..from.len()).find(|&count| enough(&from[..count], &from[count..]));
+            from.truncate(count.unwrap_or(from.len()));
             from.sort_unstable();
             from
         };
+        let draw = |from: Vec<NodeId>| draw_until(from, &|drawn, _| !drawn.is_empty());
+        let voters = Vec::from_iter(members.voters.iter().copied());
         Ok(match pick {
             Pick::Id(id) => vec![*id],
             Pick::Leader => ensemble.leader().map(|node| node.id).into_iter().collect(),
-            Pick::Follower => draw(followers, 1),
+            Pick::Follower => draw(followers),
             Pick::Followers => followers,
-            Pick::Observer => draw(ensemble.ids_where(|node| node.is_observer), 1),
-            Pick::Minority => draw(voters.clone(), (voters.len() - 1) / 2),
-            Pick::Majority => draw(voters.clone(), voters.len() / 2 + 1),
+            Pick::Observer => draw(members.observers.iter().copied().collect()),
+            Pick::Minority => draw_until(voters, &|_, rest| !members.is_quorum(&rest[1..])),
+            Pick::Majority => draw_until(voters, &|drawn, _| members.is_quorum(drawn)),
             Pick::Any => match ensemble.ids_where(|node| node.is_running()) {
-                running if running.is_empty() => draw(ensemble.ids(), 1),
-                running => draw(running, 1),
+                running if running.is_empty() => draw(ensemble.ids()),
+                running => draw(running),
             },
             Pick::All => ensemble.ids(),
             Pick::Name(name) => {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::net::SocketAddrV4;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use zoobreak_history::{
     CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, RunInfo, Zxid,
 };
 use zoobreak_sandbox::{CLIENTS, Network};
-use zoobreak_workloads::{Client, Crowd, Journal, Load, ROOT, Route, Stopped};
+use zoobreak_workloads::{Admin, Client, Crowd, Journal, Load, ROOT, Route, Stopped};
 
 use super::load::fair_timeout;
 use super::{Cluster, Halt, Node, StepResult};
@@ -199,18 +200,38 @@ impl Cluster {
         })
     }
 
+    /// The leader, if it takes clients.
+    pub(super) fn node_for_clients(&self) -> Option<&Rc<Node>> {
+        let takes_clients =
+            |node: &&Rc<Node>| node.role().is_serving() && !self.shuns_clients(node);
+        let serving = self.ensemble.nodes().filter(takes_clients);
+        serving.max_by_key(|node| node.role())
+    }
+
+    async fn wait_for_a_server(&self, work: &str) -> StepResult<SocketAddrV4> {
+        let purpose = format!("{work} waited for a node that takes clients");
+        self.wait(&purpose, None, || self.node_for_clients().is_some())
+            .await?;
+        Ok(self
+            .node_for_clients()
+            .expect("just seen")
+            .machine
+            .monitor_address)
+    }
+
+    /// In data that the user gave, whatever is there would pass for the run's own writes.
+    pub(crate) async fn renew_root(&self) -> StepResult {
+        let address = self.wait_for_a_server("the start").await?;
+        let renewed = async { Admin::open(address).await?.renew_root().await };
+        let stuck = |error| Halt::Stuck(format!("{ROOT} could not be made: {error}"));
+        renewed.await.map_err(stuck)
+    }
+
     pub(crate) async fn preload(&self, znodes: u32, bytes: u32) -> StepResult {
         self.wait_until(Condition::Leader, &[], None).await?;
         self.narrator
             .note(format!("preload {znodes} znodes of {bytes} bytes"));
-        let takes_clients =
-            |node: &&Rc<Node>| node.role().is_serving() && !self.shuns_clients(node);
-        let serving = || self.ensemble.nodes().filter(takes_clients);
-        let purpose = "the preload waited for a node that takes clients";
-        self.wait(purpose, None, || serving().next().is_some())
-            .await?;
-        let node = serving().max_by_key(|node| node.role()).expect("just seen");
-        let address = node.machine.monitor_address;
+        let address = self.wait_for_a_server("the preload").await?;
         let loaded = zoobreak_workloads::preload(address, znodes, bytes).await;
         loaded.map_err(|error| Halt::Stuck(format!("the preload failed: {error}")))
     }

@@ -17,6 +17,7 @@ pub(super) struct Mark {
     at: Micros,
     epoch: Option<Epoch>,
     expiries: u64,
+    rollovers: u64,
 }
 
 pub(crate) async fn poll(done: impl Fn() -> bool) {
@@ -35,6 +36,7 @@ impl Cluster {
             at: self.narrator.now(),
             epoch,
             expiries: self.clients.journal.expiries(),
+            rollovers: self.rollovers(),
         });
     }
 
@@ -121,7 +123,7 @@ impl Cluster {
     fn holds(&self, condition: Condition, ids: &[NodeId], began: Micros) -> Option<bool> {
         let (ensemble, mark) = (&self.ensemble, self.mark.get());
         let concerned = ensemble
-            .nodes()
+            .machines()
             .filter(|node| ids.is_empty() || ids.contains(&node.id));
         if !concerned.clone().all(|node| node.is_known_since(began)) {
             return None;
@@ -139,6 +141,7 @@ impl Cluster {
                 .leader()
                 .is_some_and(|leader| leader.epoch() > mark.epoch),
             Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
+            Condition::RolledOver => self.rollovers() > mark.rollovers,
             Condition::NetworkHit => !(self.faults).any_sign(
                 |sign| matches!(sign, Sign::Rule(rule) if self.network.frames_hit(*rule) == 0),
             ),

@@ -1,6 +1,6 @@
 //! All the nodes together.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use futures_util::future::{join_all, try_join_all};
 use itertools::Itertools;
-use zoobreak_history::{Epoch, Micros, NodeId, Recorder, Role, RunFolder};
+use zoobreak_history::{Epoch, Members, Micros, NodeId, Recorder, Role, RunFolder};
 use zoobreak_sandbox::Network;
 use zoobreak_workloads::{Tree, TreeReader};
 
@@ -17,7 +17,11 @@ use super::{Blueprint, Ending, Machine, Node, Traps};
 use crate::observers::Leaders;
 
 pub(crate) struct Ensemble {
+    /// Also those that are yet to be added, and those that were removed.
     nodes: Vec<Rc<Node>>,
+    pub(super) members: RefCell<Members>,
+    /// The highest id that has been a member.
+    last_added: Cell<NodeId>,
     recorder: Recorder,
     /// When every node last served.
     whole_at: Cell<Micros>,
@@ -40,13 +44,14 @@ impl Ensemble {
             nodes.push(Node::new(
                 machine,
                 server.clone(),
-                node.observer,
                 recorder.clone(),
                 leaders.clone(),
             ));
         }
         Ok(Self {
             nodes,
+            members: blueprint.members.clone().into(),
+            last_added: Cell::new(blueprint.members.all().len() as NodeId),
             recorder: recorder.clone(),
             whole_at: Cell::new(0),
             shut_down: Cell::new(false),
@@ -57,8 +62,29 @@ impl Ensemble {
         &self.nodes[id as usize - 1]
     }
 
+    /// The members.
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Rc<Node>> + Clone {
+        self.machines().filter(|node| self.has_member(node.id))
+    }
+
+    /// Members or not.
+    pub(crate) fn machines(&self) -> impl Iterator<Item = &Rc<Node>> + Clone {
         self.nodes.iter()
+    }
+
+    pub(crate) fn members(&self) -> Members {
+        self.members.borrow().clone()
+    }
+
+    pub(crate) fn has_member(&self, id: NodeId) -> bool {
+        self.members.borrow().contains(id)
+    }
+
+    /// One that has never been a member.
+    pub(crate) fn take_spare(&self) -> Option<NodeId> {
+        let spare = self.nodes.get(self.last_added.get() as usize)?;
+        self.last_added.set(spare.id);
+        Some(spare.id)
     }
 
     pub(crate) fn each(&self, ids: &[NodeId]) -> impl Iterator<Item = &Rc<Node>> + Clone {
@@ -76,10 +102,11 @@ impl Ensemble {
             .collect()
     }
 
+    /// Passes over those that are no members.
     pub(crate) async fn start(&self, ids: &[NodeId]) -> Result<()> {
         // The highest first: it wins among equals, so the first leader is nearly always the same.
         for &id in ids.iter().sorted().rev() {
-            if !self.shut_down.get() {
+            if !self.shut_down.get() && self.has_member(id) {
                 self.node(id).start().await?;
             }
         }
@@ -121,7 +148,7 @@ impl Ensemble {
 
     pub(super) async fn shut_down(&self) {
         self.shut_down.set(true);
-        self.end(&self.ids(), Ending::Kill).await;
+        join_all(self.machines().map(|node| node.end(Ending::Kill))).await;
     }
 
     /// Of two that say so, the one with the later epoch.

@@ -16,8 +16,8 @@ use zoobreak_history::{NodeId, RunFolder};
 use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Moment, Network, Process};
 
 use super::clock::{self, Clock};
-use super::{Blueprint, Traps};
-use crate::settings::{self, CLIENT_PORT, DATA_DIR, host};
+use super::{Blueprint, ConfigFile, Traps};
+use crate::settings::{self, CLIENT_PORT, DATA_DIR, NodeConfig, Settings, host};
 
 /// Is asked before and after each file call. The call waits for it, and fails with its error.
 pub(crate) type FileHook = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
@@ -28,6 +28,7 @@ pub(crate) struct Machine {
     /// Its `version-2` folder.
     pub files: PathBuf,
     pub log: PathBuf,
+    pub config: ConfigFile,
     /// Where the harness asks it questions.
     pub monitor_address: SocketAddrV4,
     /// Only in runs that need it.
@@ -42,7 +43,12 @@ impl Machine {
     pub(super) fn new(
         id: NodeId,
         run: &RunFolder,
-        Blueprint { info, needs, .. }: &Blueprint,
+        Blueprint {
+            info,
+            needs,
+            members,
+            ..
+        }: &Blueprint,
         network: &Arc<dyn Network>,
         traps: Traps,
     ) -> Result<Self> {
@@ -50,8 +56,18 @@ impl Machine {
         let data = folder.join(DATA_DIR);
         fs::create_dir_all(&data)?;
         fs::write(data.join("myid"), format!("{id}\n"))?;
-        let config = settings::zoo_cfg(id, &info.nodes, &info.settings, &**network);
-        fs::write(folder.join("zoo.cfg"), config)?;
+        settings::copy_files(
+            &settings::given_files(&info.settings)?,
+            &data.join(VERSION_FOLDER),
+        )?;
+        let config = NodeConfig {
+            settings: info.settings.clone(),
+            members: members.clone(),
+            wildcard: false,
+            by_name: needs.contains(&Need::Names),
+        };
+        let config = ConfigFile::new(id, folder.join("zoo.cfg"), config);
+        config.write_anew(&**network)?;
         let hooks = Arc::<Mutex<Vec<Weak<FileHook>>>>::default();
         let shared = hooks.clone();
         let policy = move |event: FileEvent| {
@@ -78,6 +94,7 @@ impl Machine {
             clock: RefCell::default(),
             faketime: faketime.transpose()?,
             network: network.clone(),
+            config,
             folder,
             hooks,
         })
@@ -88,6 +105,11 @@ impl Machine {
         let mut hooks = self.hooks.lock().unwrap();
         hooks.retain(|hook| hook.strong_count() > 0);
         hooks.push(Arc::downgrade(hook));
+    }
+
+    /// Returns the settings that have changed.
+    pub(super) fn write_config(&self) -> io::Result<Settings> {
+        self.config.write_edits(&*self.network)
     }
 
     pub(crate) fn write_back(&self) {

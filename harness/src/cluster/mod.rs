@@ -6,11 +6,14 @@ mod background;
 mod clients;
 pub(crate) mod clock;
 mod conditions;
+mod config_file;
+mod dns;
 mod ensemble;
 mod faults;
 mod host;
 pub(crate) mod load;
 mod machine;
+mod members;
 mod narrator;
 mod node;
 mod pace;
@@ -29,7 +32,7 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::sleep;
 use zoobreak_faults::{Concern, Need, Sites};
-use zoobreak_history::{Doubt, Event, NodeId, Phase, Role, RunFolder, RunInfo};
+use zoobreak_history::{Doubt, Event, Members, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
 use zoobreak_workloads::Load;
 
@@ -42,6 +45,8 @@ use background::Background;
 pub(crate) use clients::{Clients, acknowledged_write};
 use conditions::Mark;
 pub(crate) use conditions::poll;
+use config_file::ConfigFile;
+use dns::Dns;
 pub(crate) use ensemble::Ensemble;
 pub(crate) use faults::{Evidence, Faults, Sign, Struck};
 use host::HostWatch;
@@ -74,6 +79,9 @@ pub(crate) struct Blueprint<'i> {
     pub info: &'i RunInfo,
     /// One for each node.
     pub servers: Vec<Rc<dyn Server>>,
+    /// At first. The other nodes wait to be added.
+    pub members: Members,
+    pub timing: Timing,
     /// Each slows the nodes a little, so only those that the director will use.
     pub needs: BTreeSet<Need>,
     pub distances: Option<Sites>,
@@ -93,6 +101,9 @@ pub(crate) struct Cluster {
     pub rng: RefCell<ChaCha8Rng>,
     leader_serves: bool,
     tap: Tap,
+    dns: Dns,
+    /// While the members that were set are not known to be committed: the node that joins, if any.
+    owed_reconfig: Cell<Option<Option<NodeId>>>,
     host: HostWatch,
     /// How things stood when the latest fault began.
     mark: Cell<Mark>,
@@ -117,15 +128,16 @@ impl Cluster {
         };
         let network_kind = NetworkKind::of_run(info)?;
         let network = (network_kind.start(plan).await).context("cannot make the network")?;
-        let timing = Timing::of(&info.settings)?;
+        let timing = blueprint.timing;
         let leaders = (!info.leader_serves()).then(|| tap.leaders.heard_within(timing.sync));
         let ensemble = Ensemble::new(folder, &blueprint, &network, &recorder, &traps, leaders)
             .context("cannot make the nodes' folders")?;
+        let all = Vec::from_iter(ensemble.machines().map(|node| node.id));
         if let Some(sites) = &blueprint.distances {
-            crate::network::set_distances(&*network, sites, &ensemble.ids());
+            crate::network::set_distances(&*network, sites, &all);
         }
         let narrator = Narrator { recorder, report };
-        Ok(Rc::new(Self {
+        let cluster = Self {
             clients: Clients::new(info, blueprint.load, &*network, &narrator.recorder),
             faults: Faults::new(narrator.clone()),
             background: Background::new(narrator.clone()),
@@ -134,13 +146,26 @@ impl Cluster {
             host: HostWatch::new(folder, info),
             rng: RefCell::new(zoobreak_faults::rng(info.seed, Concern::Aim)),
             mark: Cell::default(),
+            dns: Dns::default(),
+            owed_reconfig: Cell::default(),
             ensemble,
             network,
             network_kind,
             traps,
             narrator,
             tap,
-        }))
+        };
+        if blueprint.members != Members::of_run(info) {
+            cluster.set_members(blueprint.members);
+        }
+        for &node in all
+            .iter()
+            .filter(|_| blueprint.needs.contains(&Need::Names))
+        {
+            cluster.readdress(node).await?;
+        }
+        cluster.publish_names(&all, true)?;
+        Ok(Rc::new(cluster))
     }
 
     /// Returns only with a failure.
@@ -190,6 +215,11 @@ impl Cluster {
     /// Whether it leads, and by the settings takes no client.
     pub(crate) fn shuns_clients(&self, node: &Node) -> bool {
         !self.leader_serves && node.role() == Role::Leader
+    }
+
+    /// How many leaders have proposed the last zxid of their epoch.
+    pub(crate) fn rollovers(&self) -> u64 {
+        self.tap.rollovers()
     }
 
     /// Also ends the kills and pauses of nodes that are back.

@@ -8,7 +8,7 @@ use crate::Progress;
 
 #[derive(Clone)]
 pub(crate) struct Narrator {
-    pub(super) recorder: Recorder,
+    pub(crate) recorder: Recorder,
     pub(super) report: fn(&Progress),
 }
 

@@ -33,11 +33,11 @@ pub(crate) enum Ending {
 
 pub(crate) struct Node {
     pub id: NodeId,
-    pub is_observer: bool,
     pub machine: Machine,
     pub pace: Arc<Pace>,
     /// What its next life runs.
     pub server: RefCell<Rc<dyn Server>>,
+    pub initial_server: Rc<dyn Server>,
     recorder: Recorder,
     /// Only where a leader does not say that it is one.
     leaders: Option<Leaders>,
@@ -62,7 +62,6 @@ impl Node {
     pub(crate) fn new(
         machine: Machine,
         server: Rc<dyn Server>,
-        is_observer: bool,
         recorder: Recorder,
         leaders: Option<Leaders>,
     ) -> Rc<Self> {
@@ -79,9 +78,9 @@ impl Node {
         let (life, recorded, last_exit) = Default::default();
         let node = Rc::new(Self {
             id,
-            is_observer,
             machine,
-            server: RefCell::new(server),
+            server: RefCell::new(server.clone()),
+            initial_server: server,
             recorder,
             leaders,
             has_quit: Cell::new(false),
@@ -140,6 +139,10 @@ impl Node {
         }
         if self.is_running() {
             return Ok(());
+        }
+        let (node, changes) = (self.id, self.machine.write_config()?);
+        if !changes.is_empty() {
+            self.recorder.record(Event::Configured { node, changes });
         }
         let (exited, exit) = oneshot::channel();
         let server = self.server.borrow().clone();

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use zoobreak_history::{NodeId, Role};
 use zoobreak_sandbox::{Effect, FileEvent, Links, Process, Rule};
 
-use crate::cluster::{Cluster, Ending, Evidence, FileHook, Sign, Struck, poll};
+use crate::cluster::{Cluster, Ending, Evidence, FileHook, Node, Sign, Struck, poll};
 
 /// For the kernel to show what a signal or an exec did.
 const TO_SHOW: Duration = Duration::from_secs(5);
@@ -22,6 +22,12 @@ pub(super) async fn end(cluster: &Cluster, nodes: &[NodeId], ending: Ending) -> 
     let sign = Sign::Role(Role::Down, ids.clone());
     let start = async move |cluster: &Cluster| cluster.ensemble.start(&ids).await;
     Struck::until(exits(&ended), start).shown_by(sign)
+}
+
+/// As a service manager would, for nodes that the fault has made exit.
+pub(super) async fn start_quitters(cluster: &Cluster, nodes: &[NodeId]) -> Result<()> {
+    let has_quit = |node: &Node| nodes.contains(&node.id) && node.has_quit();
+    cluster.start(&cluster.ensemble.ids_where(has_quit)).await
 }
 
 pub(super) fn exits(ended: &[(NodeId, String)]) -> Evidence {

@@ -7,6 +7,8 @@ mod block;
 mod clock_jump;
 mod clock_rate;
 mod damage;
+mod disk_full;
+mod dns_change;
 mod effects;
 mod flap;
 mod freeze_disk;
@@ -25,6 +27,7 @@ mod slow_fsync;
 mod stop;
 mod victims;
 mod wipe;
+mod zxid_rollover;
 
 use std::rc::Rc;
 
@@ -112,6 +115,9 @@ pub(crate) async fn inject(
         }
         Fault::Wipe { .. } => order.give(wipe::Wipe).await,
         Fault::Damage { how, .. } => order.give(damage::Damage(how)).await,
+        Fault::DiskFull { file, free, .. } => order.give(disk_full::DiskFull { file, free }).await,
+        Fault::DnsChange { how, .. } => order.give(dns_change::DnsChange(how)).await,
+        Fault::ZxidRollover { after, .. } => order.give(zxid_rollover::ZxidRollover(after)).await,
     }
 }
 

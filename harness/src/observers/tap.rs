@@ -1,6 +1,6 @@
 //! The thread that reads what the network delivered, so that forwarding never waits for it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
@@ -31,6 +31,8 @@ pub(crate) struct Learner {
     pub synced: Option<(Micros, SyncKind)>,
 }
 
+/// The last zxids of epochs that were proposed.
+type Rollovers = Arc<Mutex<BTreeSet<Zxid>>>;
 type Learners = Arc<Mutex<HashMap<NodeId, Learner>>>;
 
 pub(crate) struct Tap {
@@ -38,6 +40,7 @@ pub(crate) struct Tap {
     thread: Mutex<Option<JoinHandle<io::Result<()>>>>,
     finishing: Arc<AtomicBool>,
     learners: Learners,
+    rollovers: Rollovers,
 }
 
 struct Reader {
@@ -47,6 +50,7 @@ struct Reader {
     quorum: QuorumObserver,
     leaders: Leaders,
     learners: Learners,
+    rollovers: Rollovers,
 }
 
 impl Tap {
@@ -57,7 +61,7 @@ impl Tap {
         let (sender, traffic) = mpsc::sync_channel(BACKLOG);
         let (finishing, learners) = (Arc::new(AtomicBool::new(false)), Learners::default());
         let capture = Capture::create(capture_path)?;
-        let leaders = Leaders::default();
+        let (leaders, rollovers) = (Leaders::default(), Rollovers::default());
         let reader = Reader {
             leaders: leaders.clone(),
             recorder,
@@ -65,6 +69,7 @@ impl Tap {
             decoders: HashMap::new(),
             quorum: QuorumObserver::default(),
             learners: learners.clone(),
+            rollovers: rollovers.clone(),
         };
         let flag = finishing.clone();
         let thread = thread::Builder::new()
@@ -76,6 +81,7 @@ impl Tap {
                 thread: Mutex::new(Some(thread)),
                 finishing,
                 learners,
+                rollovers,
             },
             sender,
         ))
@@ -88,6 +94,10 @@ impl Tap {
             .get(&id)
             .copied()
             .unwrap_or_default()
+    }
+
+    pub(crate) fn rollovers(&self) -> u64 {
+        self.rollovers.lock().unwrap().len() as u64
     }
 
     /// Records what is still waiting.
@@ -149,6 +159,12 @@ impl Reader {
                 let mut learners = self.learners.lock().unwrap();
                 learners.entry(event.learner).or_default().synced =
                     Some((self.recorder.now(), kind));
+            }
+            if let Some(Event::Quorum(event)) = &event
+                && let QuorumMessage::Proposal { zxid, .. } = event.message
+                && zxid.counter() == Zxid::LAST_COUNTER
+            {
+                self.rollovers.lock().unwrap().insert(zxid);
             }
             event
                 .into_iter()

@@ -23,6 +23,7 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>) -> StepResult {
     narrator.record(Event::Phase(Phase::Healing));
     narrator.announce("healing everything, and reading each node".into());
     cluster.heal_everything().await?;
+    cluster.finish_reconfig().await?;
     let recovered = recover(cluster, Round::AfterHeal, cluster.patience()).await?;
     if recovered == ensemble.ids() {
         // At a low rate the scenario may have been too short. What still lacks, the checks say.

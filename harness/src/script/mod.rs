@@ -1,5 +1,6 @@
 //! The director that plays a scenario: boot, steps, and the final reads.
 
+mod changes;
 mod final_reads;
 mod steps;
 #[cfg(test)]
@@ -11,14 +12,15 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use tokio::time::timeout;
-use zoobreak_faults::{Need, Scenario, Step};
-use zoobreak_history::{Event, Phase, RunInfo};
+use zoobreak_faults::{Configure, Need, Scenario, Step};
+use zoobreak_history::{Event, Members, Phase, RunInfo};
 use zoobreak_workloads::Load;
 
 use crate::cluster::load::{fair_timeout, measuring_load};
-use crate::cluster::{Blueprint, Cluster, Names, StepResult, poll};
+use crate::cluster::{Blueprint, Cluster, Ending, Names, StepResult, poll};
 use crate::controller::Director;
 use crate::servers::{ServerOptions, Target};
+use crate::settings::Timing;
 use crate::spec::fault_kinds;
 pub(crate) use steps::Player;
 
@@ -35,7 +37,6 @@ impl Script {
             schedule: serde_json::from_value(info.schedule.clone())?,
             options: ServerOptions {
                 defect: info.defect.clone(),
-                jvm_flags: scenario.jvm_flags().map(String::from),
                 restarter: None,
             },
             scenario,
@@ -50,8 +51,20 @@ impl Script {
             .iter()
             .map(|node| Target::named(&node.target).server(node.version.clone(), &self.options));
         let is_needed = |need: &Need| kinds.iter().any(|kind| kind.needs(*need));
+        let mut members = Members::of_run(info);
+        let spares = self.scenario.node_ids().count() as i64 + 1;
+        members.voters.retain(|&id| id < spares);
+        members.observers.retain(|&id| id < spares);
+        let edits = Configure::all_in(&self.schedule).flat_map(|edit| &edit.set);
+        let timing = Timing::widest(&info.settings, edits)?;
         Ok(Blueprint {
             info,
+            members,
+            timing: if is_needed(&Need::Names) {
+                timing.with_names()
+            } else {
+                timing
+            },
             servers: servers.try_collect()?,
             needs: Need::ALL.iter().copied().filter(is_needed).collect(),
             distances: self
@@ -71,16 +84,23 @@ impl Script {
     }
 
     async fn boot(&self, cluster: &Cluster) -> StepResult {
-        let Some(some) = &self.scenario.start else {
-            let all = cluster.ensemble.ids();
+        let (all, some) = (cluster.ensemble.ids(), self.scenario.start.as_deref());
+        let has_data = self.scenario.settings.contains_key(Scenario::START_FROM);
+        if some.is_none() || has_data {
             (cluster.narrator).announce(format!("starting {} nodes", all.len()));
             cluster.start(&all).await?;
             cluster.wait_until_formed().await?;
+            if has_data {
+                cluster.renew_root().await?;
+            }
             // On a long-lived server the kernel has long since written out the first snapshot.
             cluster.ensemble.write_back();
-            return Ok(());
-        };
-        Ok(cluster.start(some).await?)
+        }
+        if let Some(some) = some {
+            cluster.ensemble.end(&all, Ending::Kill).await;
+            cluster.start(some).await?;
+        }
+        Ok(())
     }
 
     /// On a slow host an early fault would otherwise strike before the load does.

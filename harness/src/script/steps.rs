@@ -4,15 +4,14 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use tokio::time::sleep;
-use zoobreak_faults::{
-    Action, Condition, Fault, FaultStep, FileTrap, MessageTrap, Order, Pick, Selector, Span, Step,
-};
+use zoobreak_faults::{Action, FaultStep, FileTrap, MessageTrap, Selector, Span, Step};
 use zoobreak_history::NodeId;
 
+use super::changes::{Change, Roll};
 use super::traps::SetTrap;
 use crate::cluster::{Aim, Cluster, Halt, Names, StepResult};
 use crate::nemeses;
-use crate::servers::{ServerOptions, Target};
+use crate::servers::ServerOptions;
 
 /// Keeps what one step leaves for the next: names and traps.
 pub(crate) struct Player {
@@ -20,7 +19,7 @@ pub(crate) struct Player {
     /// In the order of arming. A name means the latest trap that has it.
     pub(super) traps: RefCell<Vec<Rc<SetTrap>>>,
     names: RefCell<Names>,
-    options: ServerOptions,
+    pub(super) options: ServerOptions,
 }
 
 impl Player {
@@ -54,7 +53,7 @@ impl Player {
         Ok(())
     }
 
-    async fn inject(&self, step: &FaultStep, aim: Aim<'_>) -> StepResult {
+    pub(super) async fn inject(&self, step: &FaultStep, aim: Aim<'_>) -> StepResult {
         let (id, cluster) = (
             nemeses::inject(&self.cluster, step, aim).await?,
             self.cluster.clone(),
@@ -98,6 +97,11 @@ impl Player {
             Action::Name { node, name, .. } => self.name(node, name.trim(), aim).await?,
             Action::Start { node, target } => {
                 let nodes = aim.at(node).await?;
+                if let Some(id) = nodes.iter().find(|&&id| !ensemble.has_member(id)) {
+                    return Err(Halt::Stuck(format!(
+                        "node {id} is no member, and cannot start"
+                    )));
+                }
                 (cluster.narrator).note(format!("start {}", ensemble.describe(&nodes)));
                 self.retarget(&nodes, target.as_deref())?;
                 cluster.start(&nodes).await?;
@@ -119,7 +123,35 @@ impl Player {
                 order,
                 graceful,
                 target,
-            } => self.roll(*order, *graceful, target.as_deref(), aim).await?,
+            } => {
+                let (order, graceful, target) = (*order, *graceful, target.as_deref());
+                self.roll(
+                    ensemble.ids(),
+                    Roll {
+                        order,
+                        graceful,
+                        target,
+                    },
+                    aim,
+                )
+                .await?;
+            }
+            Action::Configure(edit) => self.configure(edit, aim).await?,
+            Action::AddNode { name, observer, by } => {
+                let id = self.add_node(*observer, *by, aim).await?;
+                let named = name.as_ref().map(|name| (name.trim().into(), vec![id]));
+                self.names.borrow_mut().extend(named);
+            }
+            Action::RemoveNode { node, by } => {
+                for id in aim.at(node).await? {
+                    self.change_members(id, Change::Remove, *by, aim).await?;
+                }
+            }
+            Action::Promote { node, by } => {
+                for id in aim.at(node).await? {
+                    self.change_members(id, Change::Promote, *by, aim).await?;
+                }
+            }
             Action::StartClients {} => cluster.clients.start(),
             Action::StopClients {} => cluster.clients.stop().await,
             Action::Connect { node } => cluster.connect(&aim.at(node).await?).await?,
@@ -158,41 +190,6 @@ impl Player {
         let who = self.cluster.ensemble.describe(&nodes);
         self.cluster.narrator.note(format!("{name} is {who}"));
         self.names.borrow_mut().insert(name.to_owned(), nodes);
-        Ok(())
-    }
-
-    /// Takes hold when the nodes next start.
-    fn retarget(&self, nodes: &[NodeId], name: Option<&str>) -> StepResult {
-        if let Some(target) = name.map(Target::named) {
-            let server = target.server(target.version()?, &self.options)?;
-            for node in self.cluster.ensemble.each(nodes) {
-                node.server.replace(server.clone());
-            }
-        }
-        Ok(())
-    }
-
-    /// As an operator would: one at a time, each once the one before serves again.
-    async fn roll(
-        &self,
-        order: Order,
-        graceful: bool,
-        target: Option<&str>,
-        aim: Aim<'_>,
-    ) -> StepResult {
-        let cluster = &self.cluster;
-        cluster.wait_until(Condition::Healthy, &[], None).await?;
-        let leader = cluster.ensemble.leader().map(|node| node.id);
-        let mut nodes = cluster.ensemble.ids();
-        nodes.sort_by_key(|&id| (Some(id) == leader) == (order == Order::LeaderLast));
-        for id in nodes {
-            self.retarget(&[id], target)?;
-            let node = Pick::Id(id).into();
-            let mut restart = FaultStep::from(Fault::Restart { node, graceful });
-            restart.optional = true;
-            self.inject(&restart, aim).await?;
-            cluster.wait_until(Condition::Healthy, &[], None).await?;
-        }
         Ok(())
     }
 }

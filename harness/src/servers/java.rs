@@ -7,6 +7,7 @@ use std::sync::Mutex;
 use std::{env, fs, io};
 
 use itertools::Itertools;
+use zoobreak_faults::Scenario;
 
 use super::class_path::{INSTALL, has_jar};
 use super::{Instance, OnExit, Server};
@@ -16,7 +17,7 @@ use crate::{Error, launcher};
 const LOG_PATTERN: &str = "%d{ISO8601} [myid:%X{myid}] - %-5p [%t:%C{1}@%L] - %m%n";
 
 /// Small and quick to start, since a run starts many.
-pub(super) const DEFAULT_FLAGS: &str = "-Xms16m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
+const DEFAULT_FLAGS: &str = "-Xms16m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
 
 /// They follow the user's flags, and so win over them.
 const REQUIRED_FLAGS: &[&str] = &[
@@ -38,7 +39,8 @@ const REQUIRED_FLAGS: &[&str] = &[
 pub(super) struct Java {
     pub jars: Vec<PathBuf>,
     pub version: String,
-    pub flags: Option<String>,
+    /// Follows the flags of the machine's settings.
+    pub extra_flag: &'static str,
 }
 
 impl Server for Java {
@@ -58,7 +60,13 @@ impl Java {
     /// Runs a class whose argument is the machine's zoo.cfg.
     pub(super) fn command(&self, machine: &Machine, main_class: &str) -> io::Result<Command> {
         write_java_files(&machine.folder, &self.jars)?;
-        let mut command = java(self.flags.as_deref(), &self.jars, main_class)?;
+        let config = machine.config.get();
+        let flags = config
+            .settings
+            .get(Scenario::JVM_FLAGS)
+            .map_or(DEFAULT_FLAGS, String::as_str);
+        let flags = format!("{flags} {}", self.extra_flag);
+        let mut command = java(Some(&flags), &self.jars, main_class)?;
         command.arg("./zoo.cfg");
         Ok(command)
     }
@@ -197,5 +205,5 @@ fn write_java_files(folder: &Path, jars: &[PathBuf]) -> io::Result<()> {
             zoobreak_formats::properties::write(entries),
         )?;
     }
-    fs::write(folder.join("hosts"), "127.0.0.1 localhost\n")
+    Ok(())
 }

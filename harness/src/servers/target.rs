@@ -13,6 +13,7 @@ use crate::Error;
 
 const BUILTIN: &str = "builtin";
 const INSTALLED: &str = "zookeeper";
+const INITIAL: &str = "initial";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Target {
@@ -27,7 +28,6 @@ pub(crate) enum Target {
 #[derive(Clone, Default)]
 pub(crate) struct ServerOptions {
     pub defect: Option<String>,
-    pub jvm_flags: Option<String>,
     /// The compiled class that starts a server many times in one JVM, if that is wanted.
     pub restarter: Option<PathBuf>,
 }
@@ -45,6 +45,11 @@ impl Target {
                 _ => Self::Folder(std::path::absolute(name).unwrap_or_else(|_| name.into())),
             },
         }
+    }
+
+    /// `None` for what each node began the run with.
+    pub(crate) fn of_step(name: &str) -> Option<Self> {
+        (name.trim() != INITIAL).then(|| Self::named(name))
     }
 
     /// As `--target` and `Spec::target` have them: one, or one for each node.
@@ -67,11 +72,10 @@ impl Target {
         let Some(jars) = self.jars()? else {
             return Ok(Rc::new(Builtin { defect }));
         };
-        let flags = options.jvm_flags.clone();
         let java = Java {
             jars,
             version,
-            flags,
+            extra_flag: "",
         };
         Ok(match options.restarter.clone() {
             Some(restarter) => Rc::new(ReusedJava::new(java, restarter)),

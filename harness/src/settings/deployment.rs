@@ -7,9 +7,10 @@ use itertools::Itertools;
 use zoobreak_faults::Scenario;
 use zoobreak_formats::config::{self, ConfigError};
 use zoobreak_formats::properties::Properties;
+use zoobreak_history::Members;
 
 use super::keys::{Key, NO_TLS, misspelling};
-use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, Settings};
+use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, Settings, is_about_quorums};
 use crate::{Error, NetworkKind};
 
 const DEFAULT_TICK_MS: &str = "3000";
@@ -75,13 +76,50 @@ impl Deployment {
         if self.shape.is_none() {
             let why = "it lists no ensemble, so the scenario's nodes are used";
             self.warn(file.error(None, why));
+            return Ok(());
         }
+        self.take_groups(file, &servers)
+    }
+
+    /// A run numbers its voters from 1, in the order of their ids in the file.
+    fn take_groups(
+        &mut self,
+        file: &Properties,
+        servers: &[config::Server],
+    ) -> Result<(), ConfigError> {
+        let lines = (file.entries.iter()).map(|entry| (entry.key.clone(), entry.value.clone()));
+        let groups = Members::read_groups(&lines.collect()).map_err(|why| file.error(None, why))?;
+        let voters = servers.iter().filter(|server| !server.observer);
+        let renumbered = BTreeMap::from_iter(voters.map(|server| server.id).zip(1..));
+        let mut members = Members::default();
+        members.voters.extend(renumbered.values());
+        let renumber = |(id, weight): (_, u32)| Some((*renumbered.get(&id)?, weight));
+        let groups = groups
+            .into_iter()
+            .map(|group| group.into_iter().filter_map(renumber).collect());
+        members.groups.extend(groups);
+        self.settings.extend(members.group_lines());
         Ok(())
+    }
+
+    /// For a run that cannot have them.
+    pub fn drop_groups(&mut self, why: &str) {
+        if self
+            .settings
+            .extract_if(.., |key, _| is_about_quorums(key))
+            .count()
+            > 0
+        {
+            let note = format!("the zoo.cfg's `group` and `weight` lines are dropped, since {why}");
+            self.warnings.push(note);
+        }
     }
 
     fn leave_all_but_servers(&mut self, dynamic: &Properties) {
         let keys = dynamic.entries.iter().map(|entry| entry.key.as_str());
-        let others = keys.filter(|key| !key.starts_with("server.") && *key != "version");
+        let others = keys.filter(|key| {
+            !key.starts_with("server.") && *key != "version" && !is_about_quorums(key)
+        });
         let dropped = others.map(|key| match Key::of(key) {
             Key::Unsupported(why) => (why, key),
             Key::Known | Key::Replaced | Key::Unknown => {
@@ -109,6 +147,10 @@ impl Deployment {
                 // TLS is why such a file asks for Netty.
                 _ if key == "serverCnxnFactory" && has_tls => dropped.push((NO_TLS, key)),
                 _ if key == Scenario::JVM_FLAGS => dropped.push(("Java reads no zoo.cfg", key)),
+                _ if key == Scenario::START_FROM => {
+                    dropped.push(("ZooKeeper has no such setting", key))
+                }
+                _ if is_about_quorums(key) => {}
                 Key::Replaced => {}
                 Key::Unsupported(why) => dropped.push((why, key)),
                 _ if !force_keys && let Some(why) = misspelling(key) => {

@@ -57,7 +57,7 @@ const REPLACED: &str =
     "dataDir dataLogDir clientPort server. peerType dynamicConfigFile quorumListenOnAllIPs";
 
 /// Why, and how the keys begin.
-const UNSUPPORTED: [(&str, &str); 4] = [
+const UNSUPPORTED: [(&str, &str); 5] = [
     (
         NO_TLS,
         "ssl secureClientPort portUnification client.portUnification client.certReload client.secure fips netty.server.earlyDrop",
@@ -70,8 +70,12 @@ const UNSUPPORTED: [(&str, &str); 4] = [
          IPAuthenticationProvider. X509AuthenticationProvider.",
     ),
     (
-        "only a fixed ensemble with majority quorums is tested",
-        "group. weight. reconfigEnabled oraclePath observerMasterPort multiAddress.",
+        "oracles, observer masters and second addresses are not tested",
+        "oraclePath observerMasterPort multiAddress.",
+    ),
+    (
+        "zoobreak turns it on when a step needs it",
+        "reconfigEnabled",
     ),
     (
         "it could open a port or contact a host",
@@ -91,7 +95,7 @@ pub(super) enum Key {
 impl Key {
     pub(super) fn of(key: &str) -> Self {
         let begins = |prefixes| begins(key, prefixes);
-        if KNOWN.split_whitespace().any(|known| known == key) {
+        if KNOWN.split_whitespace().any(|known| known == key) || super::is_about_quorums(key) {
             return Self::Known;
         }
         if begins(REPLACED) {
@@ -111,7 +115,7 @@ fn begins(key: &str, prefixes: &str) -> bool {
 
 /// What to tell of a key that ZooKeeper itself would swallow.
 pub fn misspelling(key: &str) -> Option<String> {
-    if Key::of(key) != Key::Unknown || key == Scenario::JVM_FLAGS {
+    if Key::of(key) != Key::Unknown || Scenario::OWN_SETTINGS.contains(&key) {
         return None;
     }
     // ZooKeeper adds this prefix itself, so writing it is a common mistake.

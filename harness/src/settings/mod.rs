@@ -1,30 +1,37 @@
 //! Each node's zoo.cfg, and the waits that follow from it.
 
 mod deployment;
+mod given_data;
 mod keys;
+mod node_config;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use zoobreak_faults::Scenario;
-use zoobreak_formats::properties;
-use zoobreak_history::{NodeId, NodeInfo};
-use zoobreak_sandbox::{Host, Network};
+use zoobreak_history::{Members, NodeId};
+use zoobreak_sandbox::Host;
 
 use crate::Error;
 pub use deployment::Deployment;
+pub(crate) use given_data::{copy_files, given_files};
 use keys::Key;
 pub use keys::{check_key, misspelling};
+pub(crate) use node_config::{NodeConfig, host_name};
 
 pub(crate) const CLIENT_PORT: u16 = 2181;
 pub(crate) const QUORUM_PORT: u16 = 2888;
 pub(crate) const ELECTION_PORT: u16 = 3888;
 /// Inside the node's folder.
 pub(crate) const DATA_DIR: &str = "data";
+/// Likewise. It is all the DNS that the node's JVM has.
+pub(crate) const HOSTS_FILE: &str = "hosts";
 
 pub(crate) const CONNECT_TIMEOUT: &str = "cnxTimeout";
+pub(crate) const DYNAMIC_FILE: &str = "dynamicConfigFile";
+pub(crate) const RECONFIG: &str = "reconfigEnabled";
 
-type Settings = BTreeMap<String, String>;
+pub(crate) type Settings = BTreeMap<String, String>;
 
 /// A tenth of the sample file's tick, so that a run takes seconds.
 const DEFAULTS: [(&str, &str); 4] = [
@@ -71,33 +78,18 @@ pub(crate) fn host(node: NodeId) -> Host {
     node as Host
 }
 
-pub(crate) fn zoo_cfg(
-    node: NodeId,
-    nodes: &[NodeInfo],
-    settings: &Settings,
-    network: &dyn Network,
-) -> String {
-    let client = network.listen_address(host(node), CLIENT_PORT);
-    let mut entries = settings.clone();
-    entries.remove(Scenario::JVM_FLAGS);
-    entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
-    entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
-    entries.insert("clientPort".into(), client.port().to_string());
-    entries.insert("clientPortAddress".into(), client.ip().to_string());
-    for peer in nodes {
-        let [quorum, election] = [QUORUM_PORT, ELECTION_PORT]
-            .map(|port| network.dial_address(host(node), host(peer.id), port));
-        let role = if peer.observer {
-            "observer"
-        } else {
-            "participant"
-        };
-        entries.insert(
-            format!("server.{}", peer.id),
-            format!("{quorum}:{}:{role}", election.port()),
-        );
+pub(crate) fn is_about_quorums(key: &str) -> bool {
+    key.starts_with(Members::GROUP) || key.starts_with(Members::WEIGHT)
+}
+
+/// Whether a `configure` step can honour it.
+pub(crate) fn check_change(key: &str, value: &str) -> Result<(), Error> {
+    if is_about_quorums(key) || ["leaderServes", Scenario::START_FROM].contains(&key) {
+        return Err(Error::Input(format!(
+            "`{key}` holds for a whole run, so no step can change it"
+        )));
     }
-    properties::write(entries)
+    check_setting(key, value)
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -107,6 +99,8 @@ pub(crate) struct Timing {
     connect: Duration,
     /// The most that an observer sleeps before it looks for a leader, and before it dials one.
     observer_delays: Duration,
+    /// How long a JVM may go on believing what a name resolved to.
+    name_cache: Duration,
 }
 
 impl Timing {
@@ -138,7 +132,30 @@ impl Timing {
             init: tick * number("initLimit")?,
             sync: tick * number("syncLimit")?,
             connect,
+            name_cache: Duration::ZERO,
         })
+    }
+
+    /// The longest of each that any node can come to have, in whatever order `edits` are made.
+    pub(crate) fn widest<'e>(
+        settings: &Settings,
+        edits: impl Iterator<Item = (&'e String, &'e String)>,
+    ) -> Result<Self, Error> {
+        let mut widest = settings.clone();
+        let number = |text: &String| text.parse::<i64>().ok();
+        for (key, value) in edits {
+            let unset = (key == CONNECT_TIMEOUT).then_some(5000);
+            if number(value) > widest.get(key).and_then(number).or(unset) {
+                widest.insert(key.clone(), value.clone());
+            }
+        }
+        Self::of(&widest)
+    }
+
+    /// Java keeps an answer for 30 s and a failure for 10 s.
+    pub(crate) fn with_names(self) -> Self {
+        let name_cache = Duration::from_secs(40);
+        Self { name_cache, ..self }
     }
 
     /// Time for nodes to boot and elect, and for one limit to run out meanwhile.
@@ -155,7 +172,7 @@ impl Timing {
         let seconds = Duration::from_secs;
         let timeouts = (2 * (self.init + self.sync + self.connect)).min(seconds(600));
         let back_offs = strain.min(seconds(120)) + (2 * strain).min(seconds(60));
-        seconds(15) + timeouts + 2 * self.observer_delays + back_offs
+        seconds(15) + timeouts + 2 * self.observer_delays + self.name_cache + back_offs
     }
 }
 

@@ -63,10 +63,14 @@ fn setup(info: &RunInfo) -> [String; 3] {
         words::nodes(nodes.map(|node| node.id))
     };
     let settings = (info.settings.iter()).map(|(key, value)| format!("{key}={value}"));
+    let data = match info.settings.contains_key("start-from") {
+        true => "copies of given data",
+        false => "empty data folders",
+    };
     [
         "## Version and settings".into(),
         format!(
-            "{}, from empty data folders. Voters: {}. Observers: {}. Each zoo.cfg has these lines besides its addresses and folders:",
+            "{}, from {data}. Voters: {}. Observers: {}. Each zoo.cfg has these lines besides its addresses and folders:",
             plain(&info.version),
             ids(false),
             ids(true)

@@ -106,7 +106,7 @@ impl<'h> Teller<'h> {
                 (format!("end of \"{}\"", fault.description), None)
             }
             Event::DiskError { node } => (
-                format!("the file call that node {node} is held in fails"),
+                format!("a file call of node {node} fails"),
                 Some(Means::DiskError),
             ),
             Event::NodeExited(exit) if !exit.expected => (

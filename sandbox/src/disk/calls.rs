@@ -144,6 +144,7 @@ impl Call {
         &self,
         notice: &Notice,
         mut ledger: MutexGuard<Ledger>,
+        room: impl FnOnce(u64) -> u64,
     ) -> io::Result<Answer> {
         match self.action {
             Action::Create { flags, mode } => {
@@ -160,7 +161,10 @@ impl Call {
                 length,
                 offset,
             } => {
-                let mut bytes = vec![0; length.min(MAX_WRITE_BYTES) as usize];
+                let mut bytes = vec![0; room(length.min(MAX_WRITE_BYTES)) as usize];
+                if bytes.is_empty() && length > 0 {
+                    return Err(io::Error::from_raw_os_error(libc::ENOSPC));
+                }
                 memory(notice)?.read_exact_at(&mut bytes, buffer)?;
                 let mut file = notice.borrow_file(fd)?;
                 let old_length = file.metadata()?.len();

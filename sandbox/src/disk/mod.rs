@@ -9,7 +9,7 @@ mod seccomp;
 mod trial;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::{io, thread};
 
 use calls::Call;
@@ -42,9 +42,13 @@ pub struct FileEvent<'p> {
 
 type Policy = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
 
+/// How many of a write's bytes fit. With none, the write fails with ENOSPC.
+pub type WriteLimit = dyn Fn(&Path, u64) -> u64 + Send + Sync;
+
 pub struct Disk {
     root: PathBuf,
     policy: Box<Policy>,
+    limits: Mutex<Vec<Weak<WriteLimit>>>,
     /// Outlives each process, as the page cache does.
     ledger: Mutex<Ledger>,
 }
@@ -60,6 +64,7 @@ impl Disk {
         Ok(Arc::new(Self {
             root,
             policy,
+            limits: Mutex::default(),
             ledger: Mutex::default(),
         }))
     }
@@ -76,6 +81,13 @@ impl Disk {
         hand_over
             .send(Listener::install(&calls::TRAPPED)?)
             .map_err(io::Error::other)
+    }
+
+    /// For as long as the caller keeps `limit`.
+    pub fn limit_writes(&self, limit: &Arc<WriteLimit>) {
+        let mut limits = self.limits.lock().unwrap();
+        limits.retain(|limit| limit.strong_count() > 0);
+        limits.push(Arc::downgrade(limit));
     }
 
     /// From now on, all that was written counts as synced.
@@ -121,7 +133,9 @@ impl Disk {
         if !listener.is_waiting(notice) {
             return Err(io::ErrorKind::Interrupted.into());
         }
-        let answer = call.perform(notice, ledger)?;
+        let limits = Vec::from_iter(self.limits.lock().unwrap().iter().flat_map(Weak::upgrade));
+        let room = |wanted| (limits.iter()).fold(wanted, |wanted, limit| limit(&call.path, wanted));
+        let answer = call.perform(notice, ledger, room)?;
         (self.policy)(event(Moment::After))?;
         Ok(answer)
     }

@@ -106,8 +106,8 @@ impl Connection {
         let (from, to) = self.ends(from_dialler);
         Flow {
             connection: self.number,
-            from: from.host,
-            to: to.host,
+            from: from.host(),
+            to: to.host(),
             port: self.listener.port,
             from_dialler,
         }

@@ -58,7 +58,7 @@ impl<P: Ports> Fabric<P> {
             return;
         };
         if !segment.is_subject_to_faults() {
-            return self.exit.ports.send(segment.to().host, frame);
+            return self.exit.ports.send(segment.to().host(), frame);
         }
         // A connection that we have forgotten was closed minutes ago.
         let Some((connection, from_dialler)) = self.connections.find(&segment, now) else {

@@ -2,7 +2,7 @@
 
 use etherparse::{IpNumber, Ipv4HeaderSlice, PacketBuilder, TcpHeaderSlice};
 
-use super::{FAULTY_SUBNET, address, mac};
+use super::{FAULTY_SUBNET, address, mac, owner};
 use crate::Host;
 
 const VIRTIO_BYTES: usize = 10;
@@ -11,8 +11,15 @@ pub(super) const MAX_BYTES: usize = IP_START + (1 << 16);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Endpoint {
-    pub host: Host,
+    /// The last of its address.
+    pub octet: u8,
     pub port: u16,
+}
+
+impl Endpoint {
+    pub(super) fn host(self) -> Host {
+        owner(self.octet)
+    }
 }
 
 pub(super) struct Segment<'f> {
@@ -42,14 +49,14 @@ impl<'f> Segment<'f> {
 
     pub(super) fn from(&self) -> Endpoint {
         Endpoint {
-            host: self.ip.source()[3],
+            octet: self.ip.source()[3],
             port: self.tcp.source_port(),
         }
     }
 
     pub(super) fn to(&self) -> Endpoint {
         Endpoint {
-            host: self.ip.destination()[3],
+            octet: self.ip.destination()[3],
             port: self.tcp.destination_port(),
         }
     }
@@ -98,8 +105,8 @@ pub(super) fn build(
     payload: &[u8],
     flags: impl FnOnce(TcpBuilder) -> TcpBuilder,
 ) -> Vec<u8> {
-    let ip = |end: Endpoint| address(FAULTY_SUBNET, end.host).octets();
-    let tcp = PacketBuilder::ethernet2(mac(from.host), mac(to.host))
+    let ip = |end: Endpoint| address(FAULTY_SUBNET, end.octet).octets();
+    let tcp = PacketBuilder::ethernet2(mac(from.host()), mac(to.host()))
         .ipv4(ip(from), ip(to), 64)
         .tcp(from.port, to.port, sequence, 0);
     let mut frame = vec![0; VIRTIO_BYTES];

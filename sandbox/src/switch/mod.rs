@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use std::{io, thread};
 
+use futures_util::future::BoxFuture;
 use nix::sched::{CloneFlags, setns};
 
 use crate::{Flow, Host, Links, MONITOR, Mishaps, Network, Plan, Release, Rule, RuleId};
@@ -24,8 +25,19 @@ use topology::Topology;
 const FAULTY_SUBNET: u8 = 0;
 const MONITOR_SUBNET: u8 = 1;
 
-fn address(subnet: u8, host: Host) -> Ipv4Addr {
-    Ipv4Addr::new(10, 77, subnet, host)
+/// A server's further addresses end in its number plus one of these.
+const FURTHER: [u8; 2] = [100, 150];
+
+fn address(subnet: u8, octet: u8) -> Ipv4Addr {
+    Ipv4Addr::new(10, 77, subnet, octet)
+}
+
+/// Whose address ends in `octet`.
+fn owner(octet: u8) -> Host {
+    match octet {
+        100..200 => octet % 50,
+        host => host,
+    }
 }
 
 pub(crate) fn mac(host: Host) -> [u8; 6] {
@@ -101,6 +113,15 @@ impl Network for Switch {
             self.topology.namespace(host),
             CloneFlags::CLONE_NEWNET,
         )?)
+    }
+
+    fn readdress(&self, host: Host, old: Option<Ipv4Addr>) -> BoxFuture<'_, io::Result<Ipv4Addr>> {
+        let [first, second] = FURTHER.map(|shift| address(FAULTY_SUBNET, host + shift));
+        let new = if old == Some(first) { second } else { first };
+        Box::pin(async move {
+            let moved = self.topology.readdress(host, old, new).await;
+            moved.map(|()| new).map_err(io::Error::other)
+        })
     }
 
     fn add_rule(&self, rule: Rule) -> RuleId {

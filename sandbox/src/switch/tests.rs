@@ -6,11 +6,11 @@ use super::frame::{self, Endpoint, Segment};
 use crate::{Effect, Flow, Gate, Host, Links, Plan, Release, Rule, Shaping, Traffic};
 
 const DIALLER: Endpoint = Endpoint {
-    host: 1,
+    octet: 1,
     port: 40000,
 };
 const LISTENER: Endpoint = Endpoint {
-    host: 2,
+    octet: 2,
     port: 2888,
 };
 /// So that every test crosses the wrap of sequence numbers.
@@ -237,7 +237,7 @@ fn a_cut_resets_both_ends_at_the_byte_they_expect() {
         let segment = Segment::parse(&frame).unwrap();
         (
             segment.tcp.rst(),
-            segment.to().host,
+            segment.to().host(),
             segment.tcp.sequence_number(),
         )
     });

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::net::Ipv4Addr;
 use std::os::fd::AsRawFd;
 use std::{io, thread};
 
@@ -14,7 +15,7 @@ use super::{FAULTY_SUBNET, MONITOR_SUBNET, address, mac};
 use crate::{CLIENTS, Host};
 
 pub(super) struct Topology {
-    hosts: BTreeMap<Host, File>,
+    hosts: BTreeMap<Host, Namespace>,
     /// Holds the switch's ends of the veth pairs.
     _switch: File,
 }
@@ -45,7 +46,7 @@ impl Topology {
             };
             let port = wired.await.map_err(io::Error::other)?;
             socket.add_port(host, port);
-            hosts.insert(host, namespace.file);
+            hosts.insert(host, namespace);
         }
         if !bridged {
             socket.listen()?;
@@ -60,7 +61,30 @@ impl Topology {
     }
 
     pub(super) fn namespace(&self, host: Host) -> &File {
-        &self.hosts[&host]
+        &self.hosts[&host].file
+    }
+
+    pub(super) async fn readdress(
+        &self,
+        host: Host,
+        old: Option<Ipv4Addr>,
+        new: Ipv4Addr,
+    ) -> Result<(), rtnetlink::Error> {
+        for (&owner, namespace) in &self.hosts {
+            let (eth0, netlink) = (namespace.index_of("eth0").await?, &namespace.netlink);
+            if owner != host {
+                let neighbour = netlink.neighbours().add(eth0, new.into()).replace();
+                neighbour.link_local_address(&mac(host)).execute().await?;
+                continue;
+            }
+            let addresses = netlink.address();
+            if let Some(old) = old {
+                let message = addresses.add(eth0, old.into(), 24).message_mut().clone();
+                addresses.del(message).execute().await?;
+            }
+            addresses.add(eth0, new.into(), 24).execute().await?;
+        }
+        Ok(())
     }
 }
 

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use zoobreak_history::Members;
 use zoobreak_history::read_json;
 use zoobreak_reports::nightly::CrashStates;
 use zoobreak_search::crash_states::{Explorer, Scope};
@@ -56,6 +57,13 @@ impl StateSearch {
         }
         if plan.spec.prepare().is_ok_and(|info| !info.leader_serves()) {
             return Some("a trial reads the leader, and leaderServes is no");
+        }
+        let settings = &plan.spec.scenario.settings;
+        if settings.contains_key(zoobreak_faults::Scenario::START_FROM) {
+            return Some("they begin from an empty ensemble, and --start-from gives data");
+        }
+        if Members::read_groups(settings).is_ok_and(|groups| !groups.is_empty()) {
+            return Some("they count on majorities, and the ensemble has groups");
         }
         plan.spec
             .obstacle_to(zoobreak_faults::FaultKind::FreezeDisk)

@@ -1,0 +1,81 @@
+//! The changes that an operator makes to a running ensemble, as steps.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Deserializer, Serialize};
+use zoobreak_history::NodeId;
+
+use crate::step::is_default;
+use crate::{Action, Selector, Step};
+
+/// How the nodes learn of other members.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Procedure {
+    #[default]
+    Reconfig,
+    /// Each is restarted in turn with the new list of servers.
+    #[serde(alias = "rolling", alias = "restart")]
+    RollingRestart,
+}
+
+/// An edit of some nodes' zoo.cfg, which takes hold when they next start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Configure {
+    pub node: Selector,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(deserialize_with = "table_or_text")]
+    pub set: BTreeMap<String, String>,
+    /// The only ids in their lists of servers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub servers: Option<Vec<NodeId>>,
+    /// Each has 0.0.0.0 in its own server line.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wildcard: Option<bool>,
+}
+
+impl Configure {
+    /// All among these steps, also inside others.
+    pub fn all_in(steps: &[Step]) -> impl Iterator<Item = &Self> + Clone {
+        let all = steps.iter().flat_map(Step::flatten);
+        all.filter_map(|step| match step {
+            Step::Action(Action::Configure(edit)) => Some(edit),
+            _ => None,
+        })
+    }
+}
+
+impl Step {
+    /// If it changes the members.
+    pub fn procedure(&self) -> Option<Procedure> {
+        match self {
+            Self::Action(
+                Action::AddNode { by, .. }
+                | Action::RemoveNode { by, .. }
+                | Action::Promote { by, .. },
+            ) => Some(*by),
+            _ => None,
+        }
+    }
+}
+
+/// Text such as `syncLimit=10, initLimit=20` is what a `--param` can give.
+fn table_or_text<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<BTreeMap<String, String>, D::Error> {
+    let value = toml::Value::deserialize(deserializer)?;
+    let Some(text) = value.as_str() else {
+        return crate::scenario::settings(value).map_err(serde::de::Error::custom);
+    };
+    let pairs = text.split(',').filter(|pair| !pair.trim().is_empty());
+    let read = |pair: &str| match pair.split_once('=') {
+        Some((key, value)) => Ok((key.trim().into(), value.trim().into())),
+        None => Err(serde::de::Error::custom(format!(
+            "`{pair}` is no setting; write them as \"syncLimit=10, initLimit=20\""
+        ))),
+    };
+    pairs.map(read).collect()
+}

@@ -1,0 +1,58 @@
+//! A node's zoo.cfg, which is edited at any time and written when the node next starts.
+
+use std::cell::{Ref, RefCell};
+use std::path::PathBuf;
+use std::{fs, io};
+
+use zoobreak_formats::properties::Properties;
+use zoobreak_history::NodeId;
+use zoobreak_sandbox::Network;
+
+use crate::settings::{DYNAMIC_FILE, NodeConfig, Settings};
+
+pub(crate) struct ConfigFile {
+    node: NodeId,
+    path: PathBuf,
+    wanted: RefCell<NodeConfig>,
+    written: RefCell<NodeConfig>,
+}
+
+impl ConfigFile {
+    pub(super) fn new(node: NodeId, path: PathBuf, config: NodeConfig) -> Self {
+        let (wanted, written) = (config.clone().into(), config.into());
+        Self {
+            node,
+            path,
+            wanted,
+            written,
+        }
+    }
+
+    pub(crate) fn get(&self) -> Ref<'_, NodeConfig> {
+        self.wanted.borrow()
+    }
+
+    pub(crate) fn edit(&self, edit: impl FnOnce(&mut NodeConfig)) {
+        edit(&mut self.wanted.borrow_mut());
+    }
+
+    /// Also forgets the members that the server has stored by itself.
+    pub(super) fn write_anew(&self, network: &dyn Network) -> io::Result<()> {
+        fs::write(&self.path, self.get().zoo_cfg(self.node, None, network))
+    }
+
+    /// Returns the settings that have changed since the last call.
+    pub(super) fn write_edits(&self, network: &dyn Network) -> io::Result<Settings> {
+        let wanted = self.get();
+        let before = self.written.replace(wanted.clone());
+        if before == *wanted {
+            return Ok(Settings::new());
+        }
+        let file = Properties::read(&self.path).map_err(io::Error::other)?;
+        let dynamic_file = file.get(DYNAMIC_FILE).map(|entry| entry.value.clone());
+        fs::write(&self.path, wanted.zoo_cfg(self.node, dynamic_file, network))?;
+        let mut changed = wanted.settings.clone();
+        changed.retain(|key, value| before.settings.get(key) != Some(value));
+        Ok(changed)
+    }
+}

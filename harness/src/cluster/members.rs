@@ -1,0 +1,99 @@
+//! Changing which nodes make up the ensemble.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use tokio::time::sleep;
+use zoobreak_formats::client::ErrorCode;
+use zoobreak_history::{Event, Members, NodeId, Role, Zxid};
+use zoobreak_workloads::Admin;
+
+use super::load::fair_timeout;
+use super::{Cluster, Halt, Node, StepResult};
+
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
+
+impl Cluster {
+    /// From now on these are run, waited for and judged, and each has the others in its next
+    /// zoo.cfg. The servers that run know nothing of it yet.
+    pub(crate) fn set_members(&self, members: Members) {
+        for node in self.ensemble.machines() {
+            let config = &node.machine.config;
+            config.edit(|config| config.members = members.clone());
+        }
+        self.narrator.record(Event::Members(members.clone().into()));
+        self.ensemble.members.replace(members);
+    }
+
+    /// Has the ensemble commit the members that were set, and returns the zxid of that. If it is
+    /// cut short, [`Self::finish_reconfig`] does the rest.
+    pub(crate) async fn reconfig(&self, joiner: Option<NodeId>) -> StepResult<Zxid> {
+        self.owed_reconfig.set(Some(joiner));
+        let mut last_answer = "no node served".to_owned();
+        let attempts = async {
+            loop {
+                self.keep_up(joiner).await?;
+                match self.ask_for_reconfig().await {
+                    Ok(Ok(zxid)) => return Ok(zxid),
+                    Ok(Err(
+                        code @ (ErrorCode::NEW_CONFIG_NO_QUORUM | ErrorCode::RECONFIG_IN_PROGRESS),
+                    )) => last_answer = format!("it was refused with {code}"),
+                    Ok(Err(code)) => {
+                        return Err(Halt::Stuck(format!("reconfig was refused with {code}")));
+                    }
+                    Err(error) => last_answer = error.to_string(),
+                }
+                sleep(ASK_AGAIN_AFTER).await;
+            }
+        };
+        let committed = fair_timeout(self.patience(), attempts).await;
+        let why = format!("no reconfig was acknowledged: {last_answer}");
+        let zxid = committed.map_err(|_| Halt::Stuck(why))??;
+        self.owed_reconfig.set(None);
+        Ok(zxid)
+    }
+
+    /// Until then nobody knows who the members are, so the nodes cannot be judged.
+    pub(crate) async fn finish_reconfig(&self) -> StepResult {
+        if let Some(joiner) = self.owed_reconfig.get() {
+            self.ensemble.start(&self.ensemble.ids()).await?;
+            self.reconfig(joiner).await?;
+        }
+        Ok(())
+    }
+
+    /// Until every member that runs serves as the voter or the observer that it should be.
+    pub(crate) async fn wait_for_members(&self) -> StepResult {
+        let (began, members) = (self.narrator.now(), self.ensemble.members());
+        let is_settled = |node: &Node| {
+            let observes = members.observers.contains(&node.id);
+            node.is_known_since(began)
+                && (!node.is_running() || (node.role() == Role::Observer) == observes)
+        };
+        let settled =
+            || self.ensemble.nodes().all(|node| is_settled(node)) && self.ensemble.is_healthy();
+        let purpose = "the changed ensemble should have served";
+        self.wait(purpose, None, settled).await
+    }
+
+    /// Before it is a member, a joiner stores the others' list, from which it could not start again.
+    async fn keep_up(&self, joiner: Option<NodeId>) -> StepResult {
+        let Some(node) = joiner.map(|id| self.ensemble.node(id)) else {
+            return Ok(());
+        };
+        if node.has_quit() {
+            node.machine.config.write_anew(&*self.network)?;
+            node.start().await?;
+        }
+        Ok(())
+    }
+
+    async fn ask_for_reconfig(&self) -> std::io::Result<Result<Zxid, ErrorCode>> {
+        let node = self.node_for_clients();
+        let node = node.ok_or_else(|| std::io::Error::other("no node served"))?;
+        let lines = (node.machine.config.get()).member_lines(node.id, &*self.network);
+        let mut lines = lines.iter().map(|(key, value)| format!("{key}={value}"));
+        let admin = Admin::open(node.machine.monitor_address).await?;
+        admin.reconfig(lines.join(",")).await
+    }
+}

@@ -1,0 +1,239 @@
+//! Changes of members, settings and versions, the user's own data, and the faults of operations.
+
+use std::fs;
+
+use zoobreak_history::{Event, Members, NodeId, Phase, Role};
+
+use crate::support::{Home, NEWEST, Run, run, run_toml};
+
+/// So that no test waits out the half minute for which Java keeps a name's address.
+const SHORT_DNS_CACHE: &str =
+    "--jvm-flags '-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dsun.net.inetaddr.ttl=1'";
+
+fn last_members(run: &Run) -> Members {
+    run.history
+        .members(&run.folder.read_info().unwrap(), run.history.end())
+}
+
+fn assert_voters(run: &Run, voters: &[NodeId]) {
+    assert_eq!(Vec::from_iter(last_members(run).voters), voters);
+    let summary = &run.assert_valid().check("replicas-agree").summary;
+    let all = format!("all {} nodes", voters.len());
+    assert!(
+        summary.starts_with(&all) || run.met_known_bug(),
+        "{summary}"
+    );
+}
+
+#[test]
+#[ignore = "needs namespaces and Maven"]
+fn an_ensemble_grows_by_reconfig_needs_switch() {
+    let run = run(&format!("grow --target {NEWEST}"));
+    assert!(
+        run.assert_took_effect("add-node")
+            .contains("1, 2, 3, 4, committed as 0x")
+    );
+    assert_voters(&run, &[1, 2, 3, 4, 5]);
+}
+
+#[test]
+#[ignore = "needs namespaces and ZooKeeper"]
+fn the_leader_is_removed_by_reconfig_needs_switch() {
+    let run = run("remove-node --target zookeeper");
+    run.assert_took_effect("remove-node");
+    let removed = run.history.faults()[0].fault;
+    assert!(removed.description.contains("(leader)"));
+    assert_voters(
+        &run,
+        &Vec::from_iter((1..=4).filter(|id| removed.nodes != [*id])),
+    );
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_dead_node_is_replaced_by_rolling_restarts_inside_the_fault_model() {
+    let options = "--param by=rolling-restart --param node=1 --network proxy";
+    let run = run(&format!("replace-node --target {NEWEST} {options}"));
+    run.assert_took_effect("add-node");
+    assert_voters(&run, &[2, 3, 4]);
+    assert!(run.results.outside_model.is_empty());
+}
+
+#[test]
+#[ignore = "needs namespaces and Maven"]
+fn a_promoted_observer_votes_needs_switch() {
+    let run = run(&format!("promote-observer --target {NEWEST}"));
+    run.assert_took_effect("promote");
+    assert_voters(&run, &[1, 2, 3, 4]);
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn the_weights_of_a_zoo_cfg_make_the_quorum() {
+    let home = Home::new();
+    let servers = "server.7=a:1:2\nserver.8=b:1:2\nserver.9=c:1:2\ngroup.4=7:8:9\nweight.9=3\n";
+    home.write(
+        "zoo.cfg",
+        &format!("tickTime=200\ninitLimit=10\nsyncLimit=5\n{servers}"),
+    );
+    let steps = r#"steps = [
+      { do = "kill", node = [1, 2] },
+      { do = "wait", until = "healthy" },
+      { do = "write", node = 3 },
+    ]"#;
+    home.write("lone.toml", steps);
+    let run = home.run(&format!("lone.toml --zoo-cfg zoo.cfg --target {NEWEST}"));
+    run.assert_took_effect("kill");
+    assert!(last_members(run.assert_valid()).is_quorum(&[3]));
+}
+
+#[test]
+fn settings_change_on_the_nodes_named_and_only_once_they_restart() {
+    let run = run("change-settings --param 'set=syncLimit=8, tickTime=250' --param node=2");
+    let config = |node| run.home.read(&format!("out/nodes/{node}/zoo.cfg"));
+    assert!(config(2).contains("syncLimit=8\n") && config(2).contains("tickTime=250\n"));
+    assert!(config(1).contains("syncLimit=5\n"));
+    let configured = run.events().filter_map(|event| match event {
+        Event::Configured { node, changes } => Some((*node, changes.len())),
+        _ => None,
+    });
+    assert_eq!(Vec::from_iter(configured), [(2, 2)]);
+    run.assert_valid();
+}
+
+#[test]
+fn a_node_with_its_own_list_of_servers_is_outside_the_fault_model() {
+    let steps = r#"steps = [
+      { do = "configure", node = 1, servers = [1, 3] },
+      { do = "restart", node = 1 },
+    ]"#;
+    let run = run_toml(steps, "");
+    assert!(!run.home.read("out/nodes/1/zoo.cfg").contains("server.2"));
+    assert_eq!(run.results.outside_model.len(), 1);
+}
+
+#[test]
+#[ignore = "needs ZooKeeper and Maven"]
+fn an_upgrade_and_the_way_back_show_each_nodes_versions() {
+    let home = Home::new();
+    home.cache(NEWEST);
+    let run = home.run(&format!("upgrade --target zookeeper --param to={NEWEST}"));
+    run.assert_valid();
+    assert_eq!(run.results.node_versions.len(), 3);
+    for node in &run.results.node_versions {
+        let [before, new, after] = &node.versions[..] else {
+            panic!("{node:?}");
+        };
+        assert!(new.version.ends_with(NEWEST) && before.version == after.version);
+        let story = node.story().unwrap();
+        assert!(run.finished.stdout.contains(&story));
+        assert!(run.home.read("out/report.html").contains(&story));
+    }
+    assert!(run.results.version.ends_with(NEWEST));
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_run_starts_from_a_copy_of_given_data_and_leaves_the_original() {
+    let first = run_toml(
+        r#"steps = [{ do = "preload", znodes = 50 }]"#,
+        "--workload set",
+    );
+    let data = first.home.path("out/nodes/1/data/version-2");
+    let files = || {
+        let paths = fs::read_dir(&data)
+            .unwrap()
+            .map(|file| file.unwrap().path());
+        std::collections::BTreeSet::from_iter(paths.map(|path| fs::read(path).unwrap()))
+    };
+    let before = files();
+    let options = format!(
+        "--target {NEWEST} --workload set --start-from {}",
+        data.display()
+    );
+    let run = run_toml(r#"steps = [{ do = "write", node = 1 }]"#, &options);
+    let began = run
+        .assert_valid()
+        .history
+        .phase_start(Phase::Scenario)
+        .unwrap();
+    let early = run
+        .history
+        .entries
+        .iter()
+        .take_while(|entry| entry.at < began);
+    let mut epochs = early.filter_map(|entry| match entry.event {
+        Event::Role(sample) if sample.role == Role::Leader => sample.epoch,
+        _ => None,
+    });
+    assert!(epochs.next() > Some(2), "it follows the first run's two");
+    assert!(files() == before);
+}
+
+#[test]
+fn a_full_disk_cuts_a_write_short_and_fails_the_rest_until_it_is_healed() {
+    let run = run("disk-full --param for=1s");
+    assert!(run.assert_took_effect("disk-full").contains("1 short"));
+    assert!(
+        !run.assert_valid()
+            .results
+            .metrics
+            .unexpected_exits
+            .is_empty()
+    );
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn zookeeper_exits_on_a_full_disk_and_comes_back() {
+    let run = run(&format!("disk-full --target {NEWEST}"));
+    assert!(run.assert_took_effect("disk-full").contains("1 short"));
+    let node = run.assert_valid().results.metrics.unexpected_exits[0].node;
+    assert!(run.node_log(node).contains("No space left on device"));
+}
+
+#[test]
+#[ignore = "needs namespaces and Maven"]
+fn a_node_is_found_at_its_new_address_needs_switch() {
+    let run = run(&format!("dns-change --target {NEWEST} {SHORT_DNS_CACHE}"));
+    let (_, address) = run
+        .assert_took_effect("dns-change")
+        .rsplit_once(' ')
+        .unwrap();
+    assert!(run.assert_valid().node_log(1).contains(address));
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_leader_that_runs_out_of_zxids_steps_down() {
+    let run = run(&format!("zxid-rollover --target {NEWEST}"));
+    run.assert_took_effect("zxid-rollover");
+    let logs = String::from_iter((1..=3).map(|node| run.node_log(node)));
+    assert!(logs.contains("zxid lower 32 bits have rolled over"));
+    run.assert_valid();
+}
+
+#[test]
+fn what_a_run_cannot_have_is_refused_with_the_way_to_get_it() {
+    let home = Home::new();
+    for arguments in [
+        "grow",
+        "dns-change",
+        "zxid-rollover",
+        "zk-2164",
+        "--start-from .",
+        "--set group.1=1:2:3",
+    ] {
+        home.zoobreak(&format!("run {arguments}"))
+            .assert_error(2, "Use --target zookeeper");
+    }
+    for (set, words) in [
+        ("dataDir=/x", "cannot be set"),
+        ("leaderServes=no", "whole run"),
+        ("tickTime=0", "above 0"),
+        ("tickTime", "is no setting"),
+    ] {
+        home.zoobreak(&format!("run change-settings --param set={set}"))
+            .assert_error(2, words);
+    }
+}
