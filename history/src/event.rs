@@ -216,6 +216,9 @@ pub struct FaultStart {
     /// It ends no process and heals after a set time, so the ensemble could sit it out.
     #[serde(default)]
     pub passing: bool,
+    /// The clients that it cut off, since they live in a zone that it took.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost_clients: Vec<ClientId>,
 }
 
 /// The two times at the end of a run that every node is read.

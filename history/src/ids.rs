@@ -11,6 +11,8 @@ pub type NodeId = i64;
 pub type Epoch = i64;
 pub type SessionId = i64;
 pub type ClientId = u32;
+/// The clients that behave as Java's does are numbered from here, and all others from 0.
+pub const FIRST_JAVA_CLIENT: ClientId = 1_000_000;
 /// Operations are numbered from 0.
 pub type OpId = u64;
 pub type FaultId = u32;

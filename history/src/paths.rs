@@ -12,6 +12,8 @@ pub const QUEUE: &str = "/zoobreak/queue";
 pub const ACCOUNTS: &str = "/zoobreak/multi";
 /// The lock's holder sets it to the sequence number of its lock znode.
 pub const FENCED: &str = "/zoobreak/fenced";
+/// The clients that behave as Java's does set it in turn.
+pub const PULSE: &str = "/zoobreak/pulse";
 
 /// A path's parent and its last name.
 pub fn split(path: &str) -> (&str, &str) {

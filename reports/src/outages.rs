@@ -2,16 +2,10 @@
 
 use askama::Template;
 use zoobreak_checkers::elections::words;
-use zoobreak_checkers::metrics::{Anatomy, Part};
-use zoobreak_history::Micros;
+use zoobreak_checkers::metrics::Anatomy;
 
-/// Each part's name and its class in the style sheet.
-const PARTS: [(&str, &str); 4] = [
-    ("detection", "detection"),
-    ("election", "voting"),
-    ("sync", "sync"),
-    ("first write", "first-write"),
-];
+/// Each part's class in the style sheet.
+const CLASSES: [&str; 4] = ["detection", "voting", "sync", "first-write"];
 
 /// Laying out hundreds of rows would take most of the time that a page needs to open.
 const SHOWN_AT_FIRST: usize = 50;
@@ -48,10 +42,7 @@ struct Slice {
 /// Such as `1.20 s` or `≥ 30.0 s`.
 pub(crate) fn length(millis: f64, at_least: bool) -> String {
     let sign = if at_least { "≥ " } else { "" };
-    format!(
-        "{sign}{}",
-        words::duration((millis * 1e3).round() as Micros)
-    )
+    format!("{sign}{}", words::millis(millis))
 }
 
 impl Outages {
@@ -80,31 +71,15 @@ impl Outages {
             });
             return Vec::from_iter(whole);
         };
-        let parts = [
-            &anatomy.detection,
-            &anatomy.election,
-            &anatomy.sync,
-            &anatomy.first_write,
-        ];
-        let reached = PARTS
-            .iter()
-            .zip(parts)
-            .filter(|(_, part)| part.duration_ms > 0.0);
+        let parts = CLASSES.into_iter().zip(anatomy.parts());
+        let reached = parts.filter(|(_, (_, part))| part.duration_ms > 0.0);
         reached
-            .map(|(&(name, class), part)| Slice {
+            .map(|(class, (name, part))| Slice {
                 class,
                 percent: self.percent(part.duration_ms),
                 text: format!("{name} {}", length(part.duration_ms, false)),
-                timeout: timeout(part),
+                timeout: part.governor(),
             })
             .collect()
     }
-}
-
-fn timeout(part: &Part) -> Option<String> {
-    let name = part.timeout.as_ref()?;
-    Some(match part.timeout_ms {
-        Some(millis) => format!("{name} = {}", length(millis, false)),
-        None => name.clone(),
-    })
 }

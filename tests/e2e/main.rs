@@ -14,6 +14,7 @@ mod explain;
 mod incidents;
 mod input;
 mod interruption;
+mod java_client;
 mod jepsen_files;
 mod known_bugs;
 mod nightly;

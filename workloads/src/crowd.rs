@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use crate::client::JavaClient;
 use crate::worker::Worker;
 use crate::{Client, Journal, Kind, Route};
 
@@ -26,7 +27,7 @@ pub struct Crowd {
 }
 
 impl Crowd {
-    /// Each server gets one client of its own, and the others roam.
+    /// Each server gets one client of its own, and the others roam. Java-like ones run beside them.
     pub fn start(journal: &Rc<Journal>, load: Load) -> Self {
         let (stop, stopped) = watch::channel(false);
         let mut tasks = JoinSet::new();
@@ -39,6 +40,9 @@ impl Crowd {
             client.value_size = load.value_size as usize;
             client.stop = Some(stopped.clone());
             tasks.spawn_local(Worker::new(client, load, rank).run());
+        }
+        for client in JavaClient::all(journal, load) {
+            tasks.spawn_local(client.run(stopped.clone()));
         }
         Self { stop, tasks }
     }

@@ -7,12 +7,14 @@ use std::rc::Rc;
 use zoobreak_history::{ClientId, NodeId, OpId, Recorder};
 
 use crate::Kind;
+use crate::client::Pulse;
 
 /// What all clients of a run share.
 pub struct Journal {
     pub(crate) recorder: Recorder,
     pub(crate) servers: Vec<(NodeId, SocketAddrV4)>,
     pub(crate) seed: u64,
+    pub(crate) pulse: Pulse,
     clients: Cell<ClientId>,
     operations: Cell<OpId>,
     values: Cell<i64>,
@@ -33,6 +35,7 @@ impl Journal {
             operations,
             values,
             expiries,
+            pulse: Pulse::default(),
             has_written: Cell::new(false),
             evidence: Default::default(),
         })

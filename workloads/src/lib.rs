@@ -15,7 +15,7 @@ mod watches;
 mod worker;
 
 pub use admin::Admin;
-pub use client::{Client, Route, Stopped};
+pub use client::{Client, CutOff, Route, Stopped};
 pub use crowd::{Crowd, Load};
 pub use journal::Journal;
 pub use kinds::Kind;

@@ -21,6 +21,10 @@ pub fn duration(micros: Micros) -> String {
     }
 }
 
+pub fn millis(millis: f64) -> String {
+    duration((millis * 1e3).round() as Micros)
+}
+
 /// Such as `node 1` or `nodes 1, 2 and 3`.
 pub fn nodes(ids: impl IntoIterator<Item = NodeId>) -> String {
     match ids.into_iter().collect_vec().as_slice() {

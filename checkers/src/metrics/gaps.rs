@@ -1,12 +1,14 @@
-//! The gaps between acknowledged writes while clients ran.
+//! The gaps between acknowledged writes of the Java-like clients, while they ran.
 
 use std::ops::Range;
 
 use itertools::Itertools;
 use zoobreak_history::{Event, History, Micros, Operation};
 
+use super::sessions::first_measured_client;
+
 /// A shorter gap is ordinary latency. No election is quicker, since voters wait this long.
-const OUTAGE_MICROS: Micros = 200_000;
+pub(super) const OUTAGE_MICROS: Micros = 200_000;
 
 #[derive(Clone)]
 pub(super) struct Gap {
@@ -20,7 +22,9 @@ pub(super) struct Gaps(Vec<Gap>);
 
 impl Gaps {
     pub(super) fn new(history: &History, operations: &[Operation]) -> Self {
-        let writes = operations.iter().filter(|op| op.call.request.is_write());
+        let first = first_measured_client(history);
+        let measured = operations.iter().filter(|op| op.call.client >= first);
+        let writes = measured.filter(|op| op.call.request.is_write());
         let acks = writes.filter_map(|write| Some(write.acknowledged()?.0));
         let acks = acks.sorted_unstable().collect_vec();
         let mut gaps = Vec::new();
@@ -47,6 +51,10 @@ impl Gaps {
         let total: Micros = lengths().sum();
         let out: Micros = lengths().filter(|length| *length > OUTAGE_MICROS).sum();
         (total > 0).then(|| (total - out) as f64 / total as f64)
+    }
+
+    pub(super) fn longer_than(&self, length: Micros) -> impl Iterator<Item = &Gap> {
+        (self.0.iter()).filter(move |gap| gap.span.end - gap.span.start > length)
     }
 
     /// The longest that is running at some time from one fault's start to the next one's.

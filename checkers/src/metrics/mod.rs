@@ -5,6 +5,8 @@ mod gaps;
 mod leadership;
 mod limits;
 mod operations;
+mod outages;
+mod sessions;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +15,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use zoobreak_history::{
     Event, FaultId, FaultSpan, History, Micros, NodeId, Operation, Phase, QuorumMessage, RunInfo,
-    SessionChange, SyncKind,
+    SyncKind,
 };
 
 pub use crate::contract::Staleness;
@@ -23,6 +25,8 @@ use gaps::Gaps;
 pub use leadership::{ElectionCounts, Rejoin};
 pub(crate) use limits::LimitsOverTime;
 pub use operations::{Latency, OperationCounts};
+pub use outages::WriteOutage;
+pub use sessions::Sessions;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metrics {
@@ -35,12 +39,17 @@ pub struct Metrics {
     /// writes. `None` if clients never ran.
     pub availability: Option<f64>,
     pub faults: Vec<FaultMetrics>,
+    /// The first release stored none of these, nor `sessions`.
+    #[serde(default)]
+    pub outages: Vec<WriteOutage>,
     /// From the scenario's start to the harness's own restart, as are `syncs`.
     pub elections: ElectionCounts,
     pub syncs: SyncCounts,
     /// For how long two nodes both answered that they lead.
     pub two_leaders_ms: f64,
     pub expired_sessions: usize,
+    #[serde(default)]
+    pub sessions: Sessions,
     pub unexpected_exits: Vec<UnexpectedExit>,
     /// The nodes that stopped with a log whose zxids go back. Replaying it can undo transactions.
     pub logs_out_of_order: BTreeSet<NodeId>,
@@ -115,17 +124,23 @@ impl Metrics {
             gaps: Gaps::new(history, operations),
             end,
         };
+        // At a low rate, a few times the distance of two writes is no outage.
+        let rate = info.scenario["workload"]["rate"].as_u64();
+        let usual_gap = rate.and_then(|rate| 4_000_000_u64.checked_div(rate));
+        let sessions = Sessions::of(history);
         let mut metrics = Self {
             operations: OperationCounts::of(operations),
             write_latency: Latency::of(operations, true),
             read_latency: Latency::of(operations, false),
             availability: views.gaps.availability(),
             faults: views.faults(),
+            outages: views.outages(usual_gap.unwrap_or(0)),
+            expired_sessions: sessions.expired,
+            sessions,
             elections: ElectionCounts::within(&views.elections, start..end),
             two_leaders_ms: millis(leadership::two_leaders(&views.roles)),
             ..Self::default()
         };
-        let mut expired = BTreeSet::new();
         for entry in &history.entries {
             match &entry.event {
                 Event::Quorum(event) if (start..end).contains(&entry.at) => {
@@ -133,11 +148,6 @@ impl Metrics {
                         metrics.syncs.add(kind);
                     }
                 }
-                Event::Session {
-                    session,
-                    change: SessionChange::Expired,
-                    ..
-                } => drop(expired.insert(session)),
                 Event::Disk(disk) if disk.log.windows(2).any(|runs| runs[1].0 <= runs[0].1) => {
                     metrics.logs_out_of_order.insert(disk.node);
                 }
@@ -153,7 +163,6 @@ impl Metrics {
                 _ => {}
             }
         }
-        metrics.expired_sessions = expired.len();
         metrics
     }
 }

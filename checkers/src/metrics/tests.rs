@@ -1,6 +1,6 @@
 use zoobreak_history::{
-    Entry, FaultStart, Invocation, NodeExit, NodeInfo, Outcome, PeerState, QuorumEvent, Reply,
-    Request, Role, RoleSample, Vote, Zxid,
+    Entry, FIRST_JAVA_CLIENT, FaultStart, Invocation, NodeExit, NodeInfo, Outcome, PeerState,
+    QuorumEvent, Reply, Request, Role, RoleSample, SessionChange, Vote, Zxid,
 };
 
 use super::*;
@@ -73,12 +73,10 @@ impl Script {
 
     fn fault(&mut self, millis: u64, fault: FaultId, node: NodeId) {
         let start = FaultStart {
-            passing: false,
             fault,
             kind: "isolate".into(),
-            description: String::new(),
             nodes: vec![node],
-            outside_model: false,
+            ..FaultStart::default()
         };
         self.at(millis, Event::FaultStarted(Box::new(start)));
     }
@@ -370,4 +368,70 @@ fn quantiles_are_by_nearest_rank() {
     };
     assert_eq!(Latency::of_samples(&mut samples), Some(expected));
     assert_eq!(Latency::of_samples(&mut []), None);
+}
+
+#[test]
+fn an_outage_is_listed_once_and_says_whether_it_lasted_until_the_heal() {
+    let listed = |script: Script| {
+        let outages = script.measure().outages.into_iter();
+        Vec::from_iter(outages.map(|it| {
+            let ms = it.outage.duration_ms;
+            (ms, it.fault, it.follows_heal, it.ended_by_heal)
+        }))
+    };
+    assert_eq!(listed(isolated_leader()), [(1295.0, Some(0), false, false)]);
+
+    let mut script = Script::settled();
+    script.writes(1500, 2000);
+    script.fault(2005, 0, 3);
+    script.fault(2500, 1, 2);
+    script.at(4000, Event::FaultHealed { fault: 1 });
+    script.at(4001, Event::FaultHealed { fault: 0 });
+    script.writes(4100, 5000);
+    script.writes(5600, 6000);
+    let expected = [
+        (500.0, None, false, false),
+        (2095.0, Some(0), false, true),
+        (600.0, Some(0), true, false),
+    ];
+    assert_eq!(listed(script), expected);
+}
+
+#[test]
+fn expiries_count_for_java_like_clients_alone_and_apart_for_those_of_a_lost_zone() {
+    use SessionChange::{Disconnected, Expired, Opened, Resumed};
+    let [probe, lost, told, slow, quick] = [0, 1, 2, 3, 4].map(|nth| FIRST_JAVA_CLIENT - 1 + nth);
+    let mut script = Script::settled();
+    let fault = FaultStart {
+        fault: 7,
+        lost_clients: vec![lost],
+        ..FaultStart::default()
+    };
+    script.at(2000, Event::FaultStarted(fault.into()));
+    for (client, millis, end) in [
+        (probe, 9000, Expired),
+        (lost, 9000, Expired),
+        (told, 9000, Expired),
+        (slow, 9000, Resumed),
+        (quick, 4000, Resumed),
+    ] {
+        let opened = Opened { timeout_ms: 3000 };
+        for (millis, change) in [(1000, opened), (3000, Disconnected), (millis, end)] {
+            let event = Event::Session {
+                client,
+                session: client.into(),
+                node: 1,
+                change,
+            };
+            script.at(millis, event);
+        }
+    }
+    let expected = Sessions {
+        opened: 4,
+        expired: 2,
+        lost_with_zone: 1,
+        timeout_ms: Some(3000),
+        first_expired_after: Some(7),
+    };
+    assert_eq!(script.measure().sessions, expected);
 }

@@ -17,7 +17,7 @@ use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::{Admin, Client, Crowd, Journal, Load, ROOT, Route, Stopped};
 
 use super::load::fair_timeout;
-use super::{Cluster, Halt, Node, StepResult};
+use super::{Cluster, Halt, Node, StepResult, poll};
 use crate::settings::{CLIENT_PORT, host};
 
 /// Asked for, so that a step's session outlasts the scenario if `maxSessionTimeout` allows it.
@@ -79,6 +79,12 @@ impl Clients {
     /// Whether they are at work, and have yet to do something that a check judges.
     pub(crate) fn owe_evidence(&self) -> bool {
         self.crowd.borrow().is_some() && !self.journal.has_evidence_of(self.load.kind)
+    }
+
+    /// Returns once a Java-like client has written, and so has seen the end of any outage.
+    pub(crate) async fn await_java_write(&self) {
+        let before = self.journal.java_writes();
+        poll(|| self.crowd.borrow().is_none() || self.journal.java_writes() > before).await;
     }
 
     /// Stops them where they stand.

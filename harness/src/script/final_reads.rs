@@ -29,6 +29,7 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>) -> StepResult {
         // At a low rate the scenario may have been too short. What still lacks, the checks say.
         let gathered = poll(|| !cluster.clients.owe_evidence());
         let _ = fair_timeout(cluster.patience(), gathered).await;
+        let _ = fair_timeout(cluster.patience(), cluster.clients.await_java_write()).await;
     }
     cluster.clients.stop().await;
     read_replicas(cluster, Round::AfterHeal, &recovered).await;

@@ -1,5 +1,6 @@
 //! A client that keeps a session alive and records all that it asks and is told.
 
+mod java;
 mod session;
 
 use std::collections::VecDeque;
@@ -17,6 +18,8 @@ use zoobreak_history::{
 use crate::connection::{Connection, Session};
 use crate::watches::Watches;
 use crate::{Journal, translate};
+pub use java::CutOff;
+pub(crate) use java::{JavaClient, Pulse};
 
 /// With next to no back-off, so that an outage measures the servers and not the client.
 const RECONNECT_EVERY: Duration = Duration::from_millis(20);

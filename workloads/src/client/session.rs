@@ -98,7 +98,7 @@ impl Client {
         let _ = link.connection.call(&wire::Request::CloseSession).await;
     }
 
-    async fn try_connect(&mut self, shunned: Option<NodeId>) -> io::Result<()> {
+    pub(super) async fn try_connect(&mut self, shunned: Option<NodeId>) -> io::Result<()> {
         let mut servers = self.journal.servers.iter();
         let server = match self.route {
             Route::Pinned(home) => servers.find(|(node, _)| *node == home),
@@ -139,12 +139,12 @@ impl Client {
         }
     }
 
-    fn ping_due(&self) -> Option<Instant> {
+    pub(super) fn ping_due(&self) -> Option<Instant> {
         Some(self.link.as_ref()?.last_heard + self.session.as_ref()?.timeout / 3)
     }
 
     /// For the requests that the history leaves out.
-    async fn exchange(&mut self, request: &wire::Request) {
+    pub(super) async fn exchange(&mut self, request: &wire::Request) {
         let Some(link) = &mut self.link else { return };
         match link.connection.call(request).await {
             Ok((header, _)) if header.error().is_none() => link.last_heard = Instant::now(),

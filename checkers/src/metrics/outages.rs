@@ -1,0 +1,140 @@
+//! Each outage of a run once, with the fault that it followed.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use zoobreak_history::{FaultId, FaultSpan, Micros};
+
+use super::gaps::{Gap, OUTAGE_MICROS};
+use super::{Anatomy, FaultMetrics, Metrics, Outage, Part, Views, millis};
+use crate::elections::words;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct WriteOutage {
+    #[serde(flatten)]
+    pub outage: Outage,
+    /// `None` if it came before any.
+    pub fault: Option<FaultId>,
+    /// It began only once that fault was healed.
+    pub follows_heal: bool,
+    /// No leader could take writes until a fault that was on had been healed.
+    pub ended_by_heal: bool,
+}
+
+impl Views<'_> {
+    /// `usual` is how far apart the clients' writes may be by themselves.
+    pub(super) fn outages(&self, usual: Micros) -> Vec<WriteOutage> {
+        let (faults, shortest) = (self.history.faults(), usual.max(OUTAGE_MICROS));
+        let outages = self.gaps.longer_than(shortest);
+        outages
+            .map(|gap| self.explain(gap, &faults, shortest))
+            .collect()
+    }
+
+    fn explain(&self, gap: &Gap, faults: &[FaultSpan], shortest: Micros) -> WriteOutage {
+        let (start, end) = (gap.span.start, gap.span.end);
+        // The last write comes a little before the fault that stops them.
+        let earlier = &faults[..faults.partition_point(|it| it.started < start + shortest)];
+        let is_on = |span: &FaultSpan| {
+            span.started >= start || span.healed.is_none_or(|healed| healed > start)
+        };
+        let last_act = |span: &&FaultSpan| match span.healed {
+            Some(healed) if !is_on(span) => healed,
+            _ => span.started,
+        };
+        let cause = earlier.iter().max_by_key(last_act);
+        let start = cause.map_or(start, |cause| cause.started.max(start));
+        let anatomy = Anatomy::of_outage(start..end, &self.elections, self.limits);
+        let reconnecting = anatomy
+            .as_ref()
+            .map_or(0.0, |it| it.first_write.duration_ms);
+        let ends_it = |span: &FaultSpan| {
+            span.healed.is_some_and(|healed| {
+                healed > start + shortest && millis(healed) <= millis(end) - reconnecting
+            })
+        };
+        WriteOutage {
+            fault: cause.map(|cause| cause.fault.fault),
+            follows_heal: cause.is_some_and(|cause| !is_on(cause)),
+            ended_by_heal: !gap.unended && earlier.iter().any(ends_it),
+            outage: Outage {
+                started_ms: millis(start),
+                duration_ms: millis(end - start),
+                at_least: gap.unended,
+                anatomy,
+            },
+        }
+    }
+}
+
+impl Metrics {
+    pub fn fault(&self, id: FaultId) -> Option<&FaultMetrics> {
+        self.faults.iter().find(|fault| fault.fault == id)
+    }
+
+    /// The longest write outage after a real failure, and that failure.
+    pub fn failover(&self) -> Option<(&Outage, &FaultMetrics)> {
+        let failures = self.faults.iter().filter(|fault| !fault.passing);
+        (failures.filter_map(|fault| Some((fault.outage.as_ref()?, fault))))
+            .max_by(|a, b| a.0.duration_ms.total_cmp(&b.0.duration_ms))
+    }
+
+    /// The new epochs after faults that passed by themselves. `None` if there was no such fault.
+    pub fn needless_elections(&self) -> Option<usize> {
+        let passing = self.faults.iter().filter(|fault| fault.passing);
+        passing.map(|fault| fault.elections.new_epochs).sum1()
+    }
+}
+
+impl WriteOutage {
+    /// Such as `after "kill node 3 (leader)"`.
+    pub fn occasion(&self, metrics: &Metrics) -> String {
+        match self.fault.and_then(|id| metrics.fault(id)) {
+            Some(fault) if self.follows_heal => {
+                format!("after the heal of \"{}\"", fault.description)
+            }
+            Some(fault) => format!("after \"{}\"", fault.description),
+            None => "before any fault".into(),
+        }
+    }
+}
+
+impl Anatomy {
+    /// In order, each with its name.
+    pub fn parts(&self) -> [(&'static str, &Part); 4] {
+        [
+            ("detection", &self.detection),
+            ("election", &self.election),
+            ("sync", &self.sync),
+            ("first write", &self.first_write),
+        ]
+    }
+}
+
+impl Part {
+    /// Such as `syncLimit × tickTime = 10.0 s`.
+    pub fn governor(&self) -> Option<String> {
+        let name = self.timeout.as_ref()?;
+        Some(match self.timeout_ms {
+            Some(limit) => format!("{name} = {}", words::millis(limit)),
+            None => name.clone(),
+        })
+    }
+}
+
+impl fmt::Display for Anatomy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reached = (self.parts().into_iter()).filter(|(_, part)| part.duration_ms > 0.0);
+        let told = reached.map(|(name, part)| {
+            let ran_out = part
+                .timeout_ms
+                .is_none_or(|it| part.duration_ms >= it / 2.0);
+            let governor = part.governor().filter(|_| ran_out);
+            let governor = governor.map(|it| format!(" ({it})")).unwrap_or_default();
+            format!("{name} {}{governor}", words::millis(part.duration_ms))
+        });
+        told.format(", ").fmt(f)
+    }
+}
