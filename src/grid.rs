@@ -18,10 +18,10 @@ const MAX_VARIANTS: usize = 100;
 type Setter = fn(&mut RunOptions, &str) -> Result<()>;
 
 /// The options that can vary.
-const OPTIONS: [(&str, Setter); 8] = [
+const OPTIONS: [(&str, Setter); 10] = [
     // A comma parts the values here, so a plus joins the targets of a mixed ensemble.
     ("target", |options, value| {
-        parse(&value.replace('+', ",")).map(|target| options.target = target)
+        parse(&value.replace('+', ",")).map(|target| options.target = Some(target))
     }),
     ("jvm-flags", |options, value| {
         parse(value).map(|flags| options.jvm_flags = Some(flags))
@@ -40,6 +40,13 @@ const OPTIONS: [(&str, Setter); 8] = [
     }),
     ("rate", |options, value| {
         parse(value).map(|rate| options.rate = Some(rate))
+    }),
+    ("session-timeout", |options, value| {
+        parse(value).map(|timeout| options.session_timeout = Some(timeout))
+    }),
+    ("data", |options, value| {
+        let size = parse_size(value).map_err(bad_input);
+        size.map(|size| options.data = Some(size))
     }),
     ("value-size", |options, value| {
         let size = parse_size(value).map_err(bad_input);

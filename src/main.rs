@@ -2,6 +2,7 @@
 
 mod campaign;
 mod commands;
+mod deployment;
 mod exit;
 mod findings;
 mod grid;

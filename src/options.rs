@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
-use zoobreak_faults::{Overrides, Parameters, Profile, Scenario, Span, parse_size};
+use zoobreak_faults::{DeploymentFile, Overrides, Parameters, Profile, Scenario, Span, parse_size};
 use zoobreak_harness::{Deployment, NetworkKind, Spec};
 use zoobreak_node::Defect;
 
@@ -16,10 +16,20 @@ use crate::scenarios::{Source, read_small_file};
 
 #[derive(Args, Clone)]
 pub(crate) struct RunOptions {
+    /// A TOML file with your target, zoo.cfg, zones, data and objectives. Other options override it
+    #[arg(long, value_name = "FILE")]
+    pub deployment: Option<String>,
+    #[arg(skip)]
+    pub deployed: DeploymentFile,
+    /// A limit on write-outage, failover, rejoin-time, expired-sessions, needless-elections or
+    /// write-latency, such as write-outage=10s
+    #[arg(long, value_name = "KEY=VALUE", value_parser = crate::deployment::requirement)]
+    pub require: Vec<(String, String)>,
     /// `builtin`, `zookeeper` (the installed one), a release's number such as 3.9.5, or the folder
     /// of a release, of Kafka or of a built checkout. Give several, joined by commas, for one on each node
-    #[arg(long, value_name = "T", default_value = "builtin")]
-    pub target: String,
+    /// [default: builtin]
+    #[arg(long, value_name = "T")]
+    pub target: Option<String>,
     /// For Apache ZooKeeper's JVMs, in place of -Xms16m -Xmx1g -XX:+UseSerialGC
     /// -XX:TieredStopAtLevel=1
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
@@ -75,6 +85,12 @@ pub(crate) struct RunOptions {
     /// Pad each value to this size, such as 512, 64kB or 100KiB
     #[arg(long, value_name = "SIZE", value_parser = parse_size::<u32>, help_heading = "Workload")]
     pub value_size: Option<u32>,
+    /// What the clients ask for [default: 10s]
+    #[arg(long, value_name = "D", help_heading = "Workload")]
+    pub session_timeout: Option<Span>,
+    /// Start every node with a tree of this size, such as 200MB
+    #[arg(long, value_name = "SIZE", value_parser = parse_size::<u64>, help_heading = "Workload")]
+    pub data: Option<u64>,
     /// Demand linearizable reads too, which ZooKeeper does not promise
     #[arg(long, help_heading = "Workload")]
     pub strict_reads: bool,
@@ -110,6 +126,10 @@ impl RunOptions {
         self.seed.unwrap_or_else(|| random() % 1_000_000)
     }
 
+    pub(crate) fn target(&self) -> &str {
+        self.target.as_deref().unwrap_or("builtin")
+    }
+
     pub(crate) fn network(&self) -> NetworkKind {
         self.network.map_or_else(NetworkKind::best, Into::into)
     }
@@ -135,7 +155,7 @@ impl RunOptions {
             name: source.name.clone(),
             scenario: source.parse(&self.parameters(), &self.overrides()?)?,
             seed: 0,
-            target: self.target.clone(),
+            target: self.target().into(),
             defect: self.defect.map(|defect| defect.to_string()),
             network: self.network(),
             strict_reads: self.strict_reads,
@@ -165,7 +185,7 @@ impl RunOptions {
                 .map(|folders| (Scenario::START_FROM.into(), folders)),
         );
         let (nodes, observers) = shape.unzip();
-        Ok(Overrides {
+        self.deploy(Overrides {
             nodes: self.nodes.or(nodes),
             observers,
             duration: self.duration,
@@ -223,7 +243,8 @@ impl RunOptions {
         }
         let is_default_network = self.network() == NetworkKind::Switch;
         let single = [
-            given("--target", Some(&self.target)),
+            given("--deployment", self.deployment.as_ref()),
+            given("--target", Some(self.target())),
             given("--jvm-flags", self.jvm_flags.as_ref()),
             given("--nodes", self.nodes),
             given("--duration", self.duration),
@@ -240,6 +261,8 @@ impl RunOptions {
             given("--rate", self.rate),
             given("--keys", self.keys),
             given("--value-size", self.value_size),
+            given("--session-timeout", self.session_timeout),
+            given("--data", self.data),
         ];
         let mut line = format!("zoobreak run {}", shlex::try_quote(scenario)?);
         for (flag, value) in single.into_iter().flatten() {
@@ -253,6 +276,10 @@ impl RunOptions {
                     shlex::try_quote(value)?
                 );
             }
+        }
+        for (key, limit) in &self.require {
+            let objective = key.split_once('.').map_or(key.as_str(), |(_, name)| name);
+            line += &format!(" --require {objective}={}", shlex::try_quote(limit)?);
         }
         let switches = [
             (self.force_keys, " --force-keys"),

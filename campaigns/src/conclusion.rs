@@ -5,8 +5,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result};
 use zoobreak_checkers::{Results, Verdict, check_run};
+use zoobreak_faults::OwnSettings;
 use zoobreak_history::{Doubt, Event, History, RunFolder, RunInfo};
-use zoobreak_reports::run_report;
+use zoobreak_reports::{digest, run_report};
 
 const NO_PAGE: &str = "<!doctype html><title>No report</title>\
     <p>zoobreak crashed while it drew this report, which is its own bug. See results.json.";
@@ -18,12 +19,29 @@ pub(crate) struct Checked {
     pub results: Results,
 }
 
-/// Writes `results.json` and `report.html`.
+/// Writes `results.json`, `report.html`, `summary.md` and `junit.xml`.
 pub fn conclude(folder: &RunFolder) -> Result<Results> {
     let checked = Checked::read(folder)?;
     folder.write_results(&checked.results)?;
     checked.write_report()?;
+    let (info, results) = (&checked.info, &checked.results);
+    for (name, text) in [
+        ("summary.md", digest::markdown(info, results)),
+        ("junit.xml", digest::junit(info, results)),
+    ] {
+        let path = folder.root().join(name);
+        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    }
     Ok(checked.results)
+}
+
+/// Removes the nodes' files of a run that began with `data`, unless they are a violation's evidence.
+pub fn shed_data(folder: &RunFolder, info: &RunInfo, results: &Results) -> Result<()> {
+    if OwnSettings::of(&info.settings).data_bytes == 0 || results.safety() == Verdict::Invalid {
+        return Ok(());
+    }
+    let mut nodes = info.nodes.iter();
+    nodes.try_for_each(|node| crate::pool::remove(&folder.node_dir(node.id).join("data")))
 }
 
 /// A report that panics costs its page, and neither a verdict nor the rest of a campaign.

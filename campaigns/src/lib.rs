@@ -9,6 +9,6 @@ pub mod replay;
 pub mod shrink;
 mod statistics;
 
-pub use conclusion::conclude;
+pub use conclusion::{conclude, shed_data};
 pub use folder::{CampaignError, CampaignFolder};
 pub use pool::Pool;

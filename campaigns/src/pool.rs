@@ -98,6 +98,7 @@ impl Pool<'_> {
             return remove(path).map(|()| Attempt::Interrupted);
         }
         folder.write_results(&checked.results)?;
+        crate::shed_data(&folder, &checked.info, &checked.results)?;
         Ok(Attempt::Checked(checked.into()))
     }
 }

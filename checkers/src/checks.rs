@@ -2,6 +2,7 @@
 
 use crate::contract::invariants::{constant_total, counter, fencing, queue, unique_ids};
 use crate::contract::{ephemerals, freshness, session_order, watches, writes};
+use crate::objectives;
 use crate::observed::Observed;
 use crate::replication::{agreement, evidence, leaders, lost_writes, recovery, truncation};
 use crate::verdict::Judgement;
@@ -25,6 +26,8 @@ pub enum Finds {
     LostWrites,
     NoRecovery,
     Symptom,
+    /// The user wanted more than the deployment gives, which is no bug of ZooKeeper.
+    Miss,
 }
 
 impl Finds {
@@ -131,6 +134,12 @@ pub const CHECKERS: &[Checker] = &[
         promise: "writes under the lock come in the order of their tokens",
         finds: Finds::Symptom,
         judge: |run| fencing::check(run.ledger()),
+    },
+    Checker {
+        name: "objectives",
+        promise: "outages, expiries and elections stay within the limits that you require",
+        finds: Finds::Miss,
+        judge: |run| objectives::check(&objectives::assess(run)),
     },
     Checker {
         name: "evidence",

@@ -4,7 +4,8 @@ use std::cell::OnceCell;
 
 use zoobreak_history::{History, Operation, RunInfo};
 
-use crate::contract::Ledger;
+use crate::Metrics;
+use crate::contract::{Ledger, Staleness};
 use crate::replication::{Replica, Terms, read_replicas};
 
 /// A view is made on first use, so that a panic in making it costs only the checks that need it.
@@ -16,6 +17,7 @@ pub(crate) struct Observed<'h> {
     ledger: OnceCell<Ledger<'h>>,
     terms: OnceCell<Terms>,
     replicas: OnceCell<Vec<Replica<'h>>>,
+    metrics: OnceCell<Metrics>,
 }
 
 impl<'h> Observed<'h> {
@@ -31,6 +33,7 @@ impl<'h> Observed<'h> {
             ledger: OnceCell::new(),
             terms: OnceCell::new(),
             replicas: OnceCell::new(),
+            metrics: OnceCell::new(),
         }
     }
 
@@ -40,6 +43,13 @@ impl<'h> Observed<'h> {
 
     pub(crate) fn ledger(&self) -> &Ledger<'h> {
         self.ledger.get_or_init(|| Ledger::new(self.operations()))
+    }
+
+    pub(crate) fn metrics(&self) -> &Metrics {
+        self.metrics.get_or_init(|| Metrics {
+            staleness: Staleness::measure(self.ledger()),
+            ..Metrics::measure(self.info, self.history, self.operations())
+        })
     }
 
     pub(crate) fn terms(&self) -> &Terms {
@@ -56,7 +66,7 @@ impl<'h> Observed<'h> {
 mod tests {
     use super::*;
     use crate::results::judge;
-    use crate::{CHECKERS, Checker, Metrics, Verdict};
+    use crate::{CHECKERS, Checker, Verdict};
 
     #[test]
     fn a_view_that_panics_while_it_is_made_leaves_the_other_checks_as_they_were() {

@@ -7,12 +7,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_history::{History, RunInfo};
 
-use crate::contract::Staleness;
 use crate::observed::Observed;
 use crate::verdict::Judgement;
-use crate::{
-    CHECKERS, Check, Checker, Exception, Finds, Metrics, NodeVersions, RunFinding, Verdict, cause,
-};
+use crate::{Attainment, CHECKERS, Check, Checker, Exception, Finds, Metrics, NodeVersions};
+use crate::{RunFinding, Verdict, cause, loopholes, objectives};
 
 /// The name of the unknown check that stands for metrics that could not be taken.
 const METRICS: &str = "metrics";
@@ -44,11 +42,24 @@ pub struct Results {
     /// From the nodes' logs, which `check_run` does not read.
     #[serde(default)]
     pub exceptions: Vec<Exception>,
+    /// What the check `objectives` rests on.
+    #[serde(default)]
+    pub objectives: Vec<Attainment>,
+    /// With a violation, a sentence for each setting of the run that allows it.
+    #[serde(default)]
+    pub allowed_by: Vec<String>,
 }
 
 impl Results {
     pub fn violated(&self) -> impl Iterator<Item = &Check> + Clone {
         (self.checks.iter()).filter(|check| check.verdict == Verdict::Invalid)
+    }
+
+    /// On ZooKeeper's own promises, whatever became of the user's objectives.
+    pub fn safety(&self) -> Verdict {
+        let checks = self.checks.iter();
+        let promises = checks.filter(|check| Finds::of(&check.name) != Finds::Miss);
+        Verdict::overall(promises.map(|check| check.verdict))
     }
 
     pub fn lost_writes(&self) -> bool {
@@ -62,14 +73,10 @@ impl Results {
 }
 
 pub fn check_run(info: &RunInfo, history: &History) -> Results {
-    let measure = |run: &Observed| Metrics {
-        staleness: Staleness::measure(run.ledger()),
-        ..Metrics::measure(info, history, run.operations())
-    };
     judge(
         &Observed::new(info, history, &OnceCell::new()),
         CHECKERS,
-        measure,
+        |run| run.metrics().clone(),
     )
 }
 
@@ -117,7 +124,15 @@ pub(crate) fn judge(
         cause: None,
         findings: Vec::new(),
         exceptions: Vec::new(),
+        objectives: Vec::new(),
+        allowed_by: Vec::new(),
     };
+    if gap.is_none() {
+        results.objectives = unless_it_panics(|| objectives::assess(run)).unwrap_or_default();
+    }
+    if results.safety() == Verdict::Invalid {
+        results.allowed_by = loopholes::open_in(run.info, run.history);
+    }
     results.findings = cause::findings(run, &results);
     results.cause = results.findings.first().map(|first| first.cause.clone());
     results

@@ -247,6 +247,8 @@ pub enum Condition {
 
     /// A leader has proposed the last zxid of its epoch since.
     RolledOver,
+    /// Each Java-like client that was not lost with its zone has made a write since.
+    ClientsServed,
 }
 
 impl Condition {

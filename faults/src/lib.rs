@@ -6,7 +6,9 @@ mod catalogue;
 mod change;
 pub mod edits;
 mod fault;
+mod objective;
 mod overrides;
+mod own_settings;
 mod planner;
 mod profile;
 mod reading;
@@ -16,6 +18,7 @@ pub mod shapes;
 mod step;
 mod trap;
 mod units;
+mod zones;
 
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
@@ -24,15 +27,18 @@ pub use action::{Action, Condition, DiskError, Order};
 pub use catalogue::{Fault, FaultKind};
 pub use change::{Configure, Procedure};
 pub use fault::{Damage, Direction, NameChange, Need, Shape, Traffic};
+pub use objective::Objective;
 pub use overrides::Overrides;
+pub use own_settings::OwnSettings;
 pub use planner::{Planner, Reach, schedule};
 pub use profile::{Profile, Sites};
-pub use reading::{Parameters, ScenarioError};
+pub use reading::{DeploymentFile, Parameters, RoundTrip, ScenarioError};
 pub use scenario::{Scenario, Workload};
 pub use selector::{Pick, Selector};
 pub use step::{FaultStep, Step};
 pub use trap::{Call, FileKind, FileTrap, Message, MessageTrap, Moment};
 pub use units::{Bandwidth, Offset, Share, Span, parse_size};
+pub use zones::Zones;
 
 /// What chance is needed for. Each has its own stream, so that a draw more for one leaves the
 /// others as they were.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Profile, Scenario, Span};
+use crate::{OwnSettings, Profile, Scenario, Span};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Overrides {
@@ -26,8 +26,16 @@ impl Overrides {
         scenario.observers = self.observers.unwrap_or(scenario.observers);
         scenario.duration = self.duration.or(scenario.duration);
         scenario.profile = self.profile.clone().or(scenario.profile.take());
+        let own = OwnSettings::of(&self.settings);
+        if own.zones.node_count() > 0 {
+            OwnSettings::set_zones(&mut scenario.settings, &own.zones);
+        }
         scenario.settings.extend(self.settings.clone());
         let workload = &mut scenario.workload;
+        if let Some(timeout) = OwnSettings::of(&scenario.settings).session_timeout {
+            scenario.settings.remove(OwnSettings::SESSION_TIMEOUT);
+            workload.session_timeout = timeout;
+        }
         workload.kind = self.workload.clone().unwrap_or(workload.kind.clone());
         workload.clients = self.clients.or(workload.clients);
         workload.rate = self.rate.unwrap_or(workload.rate);

@@ -30,7 +30,7 @@ pub struct Scenario {
     pub profile: Option<Profile>,
     #[serde(alias = "step")]
     pub steps: Vec<Step>,
-    /// For zoo.cfg, but for [`Self::OWN_SETTINGS`].
+    /// For zoo.cfg, but for the [`crate::OwnSettings`].
     #[serde(deserialize_with = "settings")]
     pub settings: BTreeMap<String, String>,
     pub workload: Workload,
@@ -92,8 +92,6 @@ impl Scenario {
     pub const JVM_FLAGS: &str = "jvm-flags";
     /// The setting that names the folders whose snapshots and logs every node starts from.
     pub const START_FROM: &str = "start-from";
-    /// These are no lines of zoo.cfg.
-    pub const OWN_SETTINGS: &[&str] = &[Self::JVM_FLAGS, Self::START_FROM];
 
     pub fn jvm_flags(&self) -> Option<&str> {
         self.settings.get(Self::JVM_FLAGS).map(String::as_str)
@@ -134,7 +132,7 @@ pub(crate) fn settings<'de, D: Deserializer<'de>>(
     Ok(settings)
 }
 
-fn flatten(
+pub(crate) fn flatten(
     prefix: &str,
     table: toml::Table,
     settings: &mut BTreeMap<String, String>,

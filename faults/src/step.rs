@@ -34,7 +34,7 @@ pub struct FaultStep {
 
 impl FaultStep {
     /// The keys that every fault takes.
-    pub(crate) const KEYS: [&str; 4] = ["for", "background", "name", "optional"];
+    pub(crate) const KEYS: [&str; 5] = ["zone", "for", "background", "name", "optional"];
 }
 
 impl From<Fault> for FaultStep {
@@ -101,7 +101,8 @@ impl Step {
             .to_string()
     }
 
-    pub(crate) fn from_table(table: toml::Table) -> Result<Self, String> {
+    pub(crate) fn from_table(mut table: toml::Table) -> Result<Self, String> {
+        crate::zones::aim_by_zone(&mut table)?;
         let verb = table
             .get("do")
             .and_then(toml::Value::as_str)

@@ -23,6 +23,8 @@ pub enum Event {
     /// A step of the scenario began, in plain words.
     Step(String),
     Doubt(Doubt),
+    /// An optional wait ran out, and the scenario went on.
+    WaitRanOut(String),
     /// Threads that wanted to run, for each of the host's cores, on average over the scenario.
     HostLoad(f64),
 

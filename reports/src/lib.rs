@@ -5,9 +5,11 @@
 
 mod clock;
 pub mod comparison;
+pub mod digest;
 mod elections;
 mod explanation;
 pub mod finding;
+mod junit;
 mod markdown;
 pub mod nightly;
 mod outages;

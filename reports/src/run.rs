@@ -4,7 +4,7 @@ use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::diagnoses::Quote;
 use zoobreak_checkers::elections::{self, Cause, Election, Roles, words};
-use zoobreak_checkers::metrics::{FaultMetrics, Metrics};
+use zoobreak_checkers::metrics::{FaultMetrics, Metrics, WriteOutage};
 use zoobreak_checkers::{Checker, Results, Verdict, Witness};
 use zoobreak_history::{Event, FaultSpan, History, Micros, Phase, RunInfo};
 
@@ -68,6 +68,8 @@ pub fn run_report(
             _ => None,
         });
     let rows = results.metrics.faults.iter().zip(&faults).map(outage_row);
+    let unprovoked = results.metrics.outages.iter().filter(|it| it.fault.is_none());
+    let rows = rows.chain(unprovoked.enumerate().map(unprovoked_row));
     let page = RunPage {
         info,
         results,
@@ -179,20 +181,30 @@ fn outage_row((metrics, span): (&FaultMetrics, &FaultSpan)) -> OutageRow {
     }
 }
 
+fn unprovoked_row((index, it): (usize, &WriteOutage)) -> OutageRow {
+    OutageRow {
+        id: format!("outage-{index}"),
+        at: Clock::Run.instant((it.outage.started_ms * 1e3) as Micros),
+        what: "An outage that follows no fault".into(),
+        notes: Vec::from_iter(it.cause.clone()),
+        length: Some((it.outage.duration_ms, it.outage.at_least)),
+        anatomy: it.outage.anatomy.clone(),
+        rest: vec!["–".into(); 2],
+    }
+}
+
 fn figures(metrics: &Metrics) -> Vec<(String, String)> {
     let (operations, elections) = (metrics.operations, metrics.elections);
     let outages = metrics
         .faults
         .iter()
-        .filter_map(|fault| fault.outage.as_ref());
+        .filter_map(|fault| fault.outage.as_ref())
+        .chain(metrics.outages.iter().map(|it| &it.outage));
     let longest = outages.max_by(|a, b| a.duration_ms.total_cmp(&b.duration_ms));
     let figures = [
         Some((
             operations.total.to_string(),
-            format!(
-                "operations: {} failed, {} unknown",
-                operations.failed, operations.unknown
-            ),
+            format!("operations: {}", crate::digest::operations(operations)),
         )),
         (metrics.availability).map(|share| {
             (
@@ -209,11 +221,8 @@ fn figures(metrics: &Metrics) -> Vec<(String, String)> {
             (length(latency.p50_ms, false), label)
         }),
         Some((
-            elections.count.to_string(),
-            format!(
-                "elections: {}",
-                words::count(elections.leader_changes, "leader change")
-            ),
+            elections.leader_changes.to_string(),
+            format!("leader changes, in {}", words::count(elections.new_epochs, "new epoch")),
         )),
         Some((
             length(metrics.two_leaders_ms, false),

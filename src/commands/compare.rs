@@ -42,7 +42,8 @@ pub(crate) struct Compare {
 }
 
 impl Compare {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(crate) fn run(mut self) -> Result<ExitCode> {
+        self.options.resolve()?;
         let (plan, folder) = match self.resume.as_deref().map(CampaignFolder::at) {
             Some(folder) => (Plan::read(&folder)?, folder),
             None => self.begin()?,

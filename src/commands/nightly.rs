@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, Plan, StateSearch};
-use zoobreak_faults::{FaultKind, Span};
+use zoobreak_faults::{FaultKind, OwnSettings, Span};
 use zoobreak_harness::Spec;
 
 use crate::campaign::{CampaignOptions, filling_a_core};
@@ -16,6 +16,8 @@ use crate::findings::{Judging, print_findings};
 use crate::options::{RunOptions, random};
 use crate::progress::{self, say};
 use crate::scenarios::Source;
+
+const NO_OBJECTIVES: &str = "a search takes the quorum away at will, so it judges no objectives; name scenarios for that";
 
 /// Search for bugs within a budget of time, and write results for CI
 #[derive(Args)]
@@ -112,7 +114,8 @@ fn resumed(folder: CampaignFolder) -> Result<(Plan, CampaignFolder)> {
 }
 
 impl Nightly {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(crate) fn run(mut self) -> Result<ExitCode> {
+        self.options.resolve()?;
         let (plan, folder) = match &self.resume {
             Some(root) => resumed(CampaignFolder::at(root))?,
             None => self.begin()?,
@@ -134,8 +137,14 @@ impl Nightly {
         let idle = Source::idle(KIND);
         self.options.warn(&idle)?;
         let mut overrides = self.options.overrides()?;
+        if !self.options.require.is_empty() {
+            return Err(bad_input(NO_OBJECTIVES));
+        }
+        if OwnSettings::drop_objectives(&mut overrides.settings) {
+            say(format!("note: {NO_OBJECTIVES}"));
+        }
         // With a target for each node, the search cannot choose how many there are.
-        if let Some(targets) = Spec::nodes_named_by(&self.options.target) {
+        if let Some(targets) = Spec::nodes_named_by(self.options.target()) {
             overrides
                 .nodes
                 .get_or_insert(targets as u8 - overrides.observers.unwrap_or(0).min(targets as u8));
@@ -147,6 +156,7 @@ impl Nightly {
             ..self.options.clone()
         };
         let mut spec = options.spec(KIND, &idle)?.seeded(self.options.seed());
+        OwnSettings::drop_objectives(&mut spec.scenario.settings);
         spec.anchor_target();
         let version = spec.prepare()?.version;
         let (faults, left_out) = self.faults(&spec)?;

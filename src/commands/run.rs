@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use zoobreak_campaigns::conclude;
+use zoobreak_campaigns::{conclude, shed_data};
 use zoobreak_history::RunFolder;
 
 use crate::options::RunOptions;
@@ -31,7 +31,8 @@ pub(crate) struct RunCommand {
 }
 
 impl RunCommand {
-    pub(crate) fn run(self) -> Result<ExitCode> {
+    pub(crate) fn run(mut self) -> Result<ExitCode> {
+        self.options.resolve()?;
         let source = Source::find(&self.scenario)?;
         self.options.warn(&source)?;
         let spec = self.options.spec(&self.scenario, &source)?;
@@ -62,6 +63,7 @@ impl RunCommand {
         let concluded = conclude(&folder);
         executed.with_context(|| format!("the run in {} failed", folder.root().display()))?;
         let results = concluded?;
+        shed_data(&folder, &info, &results)?;
         print_summary(&results)?;
         writeln!(io::stdout(), "Report: {}", folder.report_path().display())?;
         Ok(exit::for_verdict(results.verdict))

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_faults::{FaultKind, Scenario, Workload};
+use zoobreak_faults::{FaultKind, OwnSettings, Scenario, Workload};
 use zoobreak_harness::WorkloadKind;
 
 use super::cuts::Numbered;
@@ -37,7 +37,7 @@ pub(super) fn choose(whole: &Scenario, trial: &mut impl Trial) -> Result<Option<
 fn candidates(whole: &Scenario) -> Vec<Scenario> {
     let plain = |scenario: &Scenario| Scenario {
         settings: (scenario.settings.clone().into_iter())
-            .filter(|(key, _)| Scenario::OWN_SETTINGS.contains(&key.as_str()))
+            .filter(|(key, _)| OwnSettings::has_key(key))
             .collect(),
         workload: Workload {
             kind: WorkloadKind::Set.name().into(),

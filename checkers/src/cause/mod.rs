@@ -80,6 +80,8 @@ fn follows_from(later: &RunFinding, cause: Cause, earlier: &RunFinding) -> bool 
     let does_not_start = |it: &RunFinding| it.witness.kind == Witness::DOES_NOT_START;
     let is_involved = |node| earlier.witness.nodes.contains(node);
     match (is_stuck(earlier), is_stuck(later), cause) {
+        // Each is a finding of its own, so that accepting one hides no other.
+        (.., Cause::MissedObjective) => false,
         // Once two leaders have given out zxids, a zxid no longer names one transaction.
         (_, false, _) if is_about_leaders(&earlier.witness) => true,
         (false, false, Cause::Unknown) => true,
@@ -104,6 +106,9 @@ struct Rules<'a, 'h> {
 
 impl Rules<'_, '_> {
     fn cause(&self, check: &Check, witness: &Witness) -> Option<Cause> {
+        if Finds::of(&check.name) == Finds::Miss {
+            return Some(Cause::MissedObjective);
+        }
         // The rules take it that files and clocks change only as the protocol changes them.
         if !self.results.outside_model.is_empty() || self.past.is_incomplete {
             return None;
@@ -113,7 +118,7 @@ impl Rules<'_, '_> {
             _ if is_about_leaders(witness) => phantom::why_two_leaders(&self.past),
             Finds::NoRecovery => self.why_stuck(witness, at),
             Finds::Cause => self.why_missing(witness.zxids?.0, witness.nodes.get(..1)?, at),
-            Finds::LostWrites | Finds::Symptom => {
+            Finds::LostWrites | Finds::Symptom | Finds::Miss => {
                 let ends = witness.zxids.into_iter().flat_map(<[Zxid; 2]>::from);
                 let mut causes = ends.filter_map(|zxid| {
                     (self.why_missing(zxid, &witness.nodes, at))

@@ -19,7 +19,7 @@ pub(super) fn by_rank(results: &Results) -> impl Iterator<Item = (&Check, &Witne
         .flat_map(|check| check.witnesses.iter().map(move |witness| (check, witness)));
     witnesses.sorted_by_key(|(check, witness)| match Finds::of(&check.name) {
         Finds::Cause => (false, witness.at),
-        Finds::LostWrites | Finds::NoRecovery | Finds::Symptom => (true, None),
+        Finds::LostWrites | Finds::NoRecovery | Finds::Symptom | Finds::Miss => (true, None),
     })
 }
 
@@ -87,6 +87,8 @@ mod tests {
             cause: None,
             findings: Vec::new(),
             exceptions: Vec::new(),
+            objectives: Vec::new(),
+            allowed_by: Vec::new(),
         }
     }
 

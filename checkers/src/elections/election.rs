@@ -146,6 +146,18 @@ impl Election {
         )
     }
 
+    /// Whether the last leader itself looked for a new one, with its epoch's zxids used up.
+    pub(crate) fn follows_a_rollover(&self) -> bool {
+        /// Its last proposals may never have been logged.
+        const NEAR_THE_END: u64 = u32::MAX as u64 - 64;
+        self.trigger.cause != Cause::LeaderTimedOut
+            && self.steps.iter().any(|step| {
+                matches!(step.kind, StepKind::Vote { ballot, .. }
+                    if Some(step.node) == self.trigger.leader
+                        && ballot.zxid.counter() as u64 >= NEAR_THE_END)
+            })
+    }
+
     pub fn duration(&self) -> Micros {
         self.ended.saturating_sub(self.started)
     }

@@ -66,23 +66,27 @@ impl Limits {
 }
 
 impl Anatomy {
-    /// `None` if the leader stayed throughout.
-    pub fn of_outage(
-        outage: Range<Micros>,
-        elections: &[Election],
-        limits: Limits,
-    ) -> Option<Self> {
+    /// The elections in which a new leader was sought meanwhile.
+    pub(super) fn attempts(outage: Range<Micros>, elections: &[Election]) -> impl Iterator<Item = &Election> {
         let first = elections.partition_point(|election| election.ended <= outage.start);
-        let attempts: Vec<&Election> = (elections[first..].iter())
-            .take_while(|election| election.started < outage.end)
-            .filter(|election| match election.outcome {
+        (elections[first..].iter())
+            .take_while(move |election| election.started < outage.end)
+            .filter(move |election| match election.outcome {
                 ElectionEnd::Elected { .. } => election.established > Some(outage.start),
                 ElectionEnd::Joined { .. } | ElectionEnd::NotJoined { .. } => false,
                 ElectionEnd::Collapsed { .. } | ElectionEnd::NoQuorum | ElectionEnd::Unknown => {
                     true
                 }
             })
-            .collect();
+    }
+
+    /// `None` if the leader stayed throughout.
+    pub fn of_outage(
+        outage: Range<Micros>,
+        elections: &[Election],
+        limits: Limits,
+    ) -> Option<Self> {
+        let attempts = Vec::from_iter(Self::attempts(outage.clone(), elections));
         let opener = attempts.first()?;
         let winner = attempts.iter().rfind(|election| {
             matches!(election.outcome, ElectionEnd::Elected { .. })

@@ -50,6 +50,9 @@ pub struct Metrics {
     pub expired_sessions: usize,
     #[serde(default)]
     pub sessions: Sessions,
+    /// Each optional wait that ran out, in words.
+    #[serde(default)]
+    pub waits_run_out: Vec<String>,
     pub unexpected_exits: Vec<UnexpectedExit>,
     /// The nodes that stopped with a log whose zxids go back. Replaying it can undo transactions.
     pub logs_out_of_order: BTreeSet<NodeId>,
@@ -151,6 +154,7 @@ impl Metrics {
                 Event::Disk(disk) if disk.log.windows(2).any(|runs| runs[1].0 <= runs[0].1) => {
                     metrics.logs_out_of_order.insert(disk.node);
                 }
+                Event::WaitRanOut(why) => metrics.waits_run_out.push(why.clone()),
                 Event::HostLoad(load) => metrics.host_load = Some(*load),
                 Event::NodeExited(exit) if !exit.expected => {
                     metrics.unexpected_exits.push(UnexpectedExit {

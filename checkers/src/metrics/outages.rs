@@ -8,19 +8,24 @@ use zoobreak_history::{FaultId, FaultSpan, Micros};
 
 use super::gaps::{Gap, OUTAGE_MICROS};
 use super::{Anatomy, FaultMetrics, Metrics, Outage, Part, Views, millis};
-use crate::elections::words;
+use crate::elections::{Election, words};
+
+/// For a node that a heal has started to reach the others.
+const RESTART_MICROS: Micros = 3_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WriteOutage {
     #[serde(flatten)]
     pub outage: Outage,
-    /// `None` if it came before any.
+    /// `None` if it came before any, or long after the last heal.
     pub fault: Option<FaultId>,
     /// It began only once that fault was healed.
     pub follows_heal: bool,
     /// No leader could take writes until a fault that was on had been healed.
     pub ended_by_heal: bool,
+    /// What set off its first election. `None` if the leader stayed.
+    pub cause: Option<String>,
 }
 
 impl Views<'_> {
@@ -44,7 +49,13 @@ impl Views<'_> {
             Some(healed) if !is_on(span) => healed,
             _ => span.started,
         };
-        let cause = earlier.iter().max_by_key(last_act);
+        // What a healed fault has set in motion shows once a limit has run out, at the latest.
+        let aftermath = self.limits.sync().unwrap_or(0).saturating_add(RESTART_MICROS);
+        let cause = earlier.iter().max_by_key(last_act).filter(|span| {
+            is_on(span) || start < last_act(span).saturating_add(aftermath)
+        });
+        let opener = Anatomy::attempts(start..end, &self.elections).next();
+        let cause = cause.filter(|_| !opener.is_some_and(Election::follows_a_rollover));
         let start = cause.map_or(start, |cause| cause.started.max(start));
         let anatomy = Anatomy::of_outage(start..end, &self.elections, self.limits);
         let reconnecting = anatomy
@@ -58,6 +69,10 @@ impl Views<'_> {
         WriteOutage {
             fault: cause.map(|cause| cause.fault.fault),
             follows_heal: cause.is_some_and(|cause| !is_on(cause)),
+            cause: opener.map(|election| match election.follows_a_rollover() {
+                true => "the leader's zxid counter ran out, so it stepped down".into(),
+                false => election.trigger.to_string(),
+            }),
             ended_by_heal: !gap.unended && earlier.iter().any(ends_it),
             outage: Outage {
                 started_ms: millis(start),
@@ -96,7 +111,7 @@ impl WriteOutage {
                 format!("after the heal of \"{}\"", fault.description)
             }
             Some(fault) => format!("after \"{}\"", fault.description),
-            None => "before any fault".into(),
+            None => "with no fault".into(),
         }
     }
 }

@@ -1,16 +1,19 @@
 //! From a scenario file's text to a [`Scenario`], or to an error with its line.
 
+mod deployment;
 mod location;
 mod parameters;
 mod validation;
 mod wording;
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::{Action, FaultStep, Profile, Scenario, Sites, Step, Workload};
+use crate::{Action, FaultStep, OwnSettings, Profile, Scenario, Sites, Step, Workload};
+pub use deployment::{DeploymentFile, RoundTrip};
 use location::{Place, Problem};
 pub use parameters::Parameters;
 pub(crate) use validation::{Checked, require, within};
@@ -126,18 +129,47 @@ fn read_table(file: &str, text: &str) -> Result<Table, ScenarioError> {
 }
 
 /// Reads each part by itself first, since serde's errors do not say where they arose.
-fn from_table(table: Table) -> Result<Scenario, Problem> {
-    let top = Place::default();
+fn from_table(mut table: Table) -> Result<Scenario, Problem> {
+    let (top, own_settings) = (Place::default(), take_own_settings(&mut table)?);
     check_steps(&table, &top)?;
     if let Some(Value::Table(workload)) = table.get("workload") {
         read::<Workload>(workload, &top.key("workload"), &[])?;
     }
     for (key, value) in &table {
         let alone = Table::from_iter([(key.clone(), value.clone())]);
-        read::<Scenario>(&alone, &top, &["parameters"])
+        read::<Scenario>(&alone, &top, &["parameters", "require", "zones", "data"])
             .map_err(|problem| top.key(key).problem(problem.message))?;
     }
-    read(&table, &top, &[])
+    let mut scenario: Scenario = read(&table, &top, &[])?;
+    scenario.settings.extend(own_settings);
+    Ok(scenario)
+}
+
+/// Takes them from the top of a file, each under its one spelling.
+fn take_own_settings(table: &mut Table) -> Result<BTreeMap<String, String>, Problem> {
+    let (mut settings, mut own) = (BTreeMap::new(), OwnSettings::default());
+    for name in OwnSettings::NAMES {
+        for written in [name.to_owned(), name.replace('-', "_")] {
+            let Some(value) = table.remove(&written) else {
+                continue;
+            };
+            let (place, mut flat) = (Place::default().key(&written), BTreeMap::new());
+            crate::scenario::flatten("", Table::from_iter([(name.into(), value)]), &mut flat)
+                .map_err(|why| place.problem(why))?;
+            for (key, value) in flat {
+                let inner = key.split_once('.').map(|(_, inner)| inner);
+                let place = inner.map_or(place.clone(), |inner| place.key(inner));
+                own.take(&key, &value).map_err(|why| place.problem(why))?;
+                let (key, value) = match inner.filter(|_| name == OwnSettings::REQUIRE) {
+                    Some(objective) => OwnSettings::requirement(objective, &value)
+                        .map_err(|why| place.problem(why))?,
+                    None => (key, value),
+                };
+                settings.insert(key, value);
+            }
+        }
+    }
+    Ok(settings)
 }
 
 /// `other_keys` are allowed in the table too, though serde does not list them.

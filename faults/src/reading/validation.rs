@@ -10,8 +10,8 @@ use super::advice;
 use super::location::{Place, Problem};
 use crate::planner::{MAX_STEP_BYTES, MAX_STEPS, drawn_length, unrolled_bytes};
 use crate::{
-    Action, Condition, FaultKind, FaultStep, FileTrap, MessageTrap, Pick, Scenario, Selector, Span,
-    Step,
+    Action, Condition, FaultKind, FaultStep, FileTrap, MessageTrap, OwnSettings, Pick, Scenario, Selector, Span,
+    Step, Zones,
 };
 
 pub(crate) type Checked = Result<(), String>;
@@ -46,9 +46,14 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
             .iter()
             .try_for_each(|profile| profile.sites().check()),
     )?;
+    let mut own = OwnSettings::default();
+    let mut settings = scenario.settings.iter();
+    at("settings", settings.try_for_each(|(key, value)| own.take(key, value)))?;
+    at("zones", own.zones.check(scenario.node_ids().count()))?;
     let mut scope = Scope {
         last_id: scenario.node_ids().count() as NodeId,
         has_observer: scenario.observers > 0,
+        zones: own.zones.or_dealt(scenario.node_ids()),
         nodes: BTreeSet::new(),
         faults: BTreeSet::new(),
         traps: BTreeMap::new(),
@@ -108,6 +113,7 @@ struct Scope<'s> {
     /// With the nodes that earlier steps added.
     last_id: NodeId,
     has_observer: bool,
+    zones: Zones,
     nodes: BTreeSet<&'s str>,
     faults: BTreeSet<&'s str>,
     traps: BTreeMap<&'s str, FaultKind>,
@@ -311,6 +317,9 @@ impl<'s> Scope<'s> {
                 self.last_id
             )),
             Pick::Name(name) if !self.nodes.contains(name.as_str()) => {
+                if let Some(zone) = pick.zone() {
+                    return self.zones.check_aim(zone);
+                }
                 let advice = advice(
                     name,
                     self.nodes

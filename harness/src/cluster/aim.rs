@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use rand::seq::SliceRandom;
-use zoobreak_faults::{Pick, Selector};
+use zoobreak_faults::{Pick, Selector, Zones};
 use zoobreak_history::{NodeId, Role};
 
 use super::{Cluster, Halt, StepResult};
@@ -57,6 +57,7 @@ impl Aim<'_> {
         let role = match pick {
             Pick::Leader => Role::Leader,
             Pick::Follower | Pick::Followers => Role::Follower,
+            _ if pick.zone() == Some(Zones::LEADERS) => Role::Leader,
             _ => return Ok(()),
         };
         let found = || {
@@ -67,6 +68,16 @@ impl Aim<'_> {
         };
         let purpose = format!("a step is aimed at `{pick}`");
         self.cluster.wait(&purpose, None, found).await
+    }
+
+    fn in_zone(self, zone: &str) -> Vec<NodeId> {
+        let (zones, leader) = (&self.cluster.zones, self.cluster.ensemble.leader());
+        let zone = match zone {
+            Zones::LEADERS => leader.and_then(|leader| zones.of(leader.id)),
+            named => Some(named),
+        };
+        let nodes = zone.and_then(|zone| zones.nodes(zone));
+        nodes.unwrap_or_default().to_vec()
     }
 
     fn pick(self, pick: &Pick, taken: &[NodeId]) -> StepResult<Vec<NodeId>> {
@@ -100,6 +111,7 @@ impl Aim<'_> {
             Pick::Name(name) => {
                 let names = self.names.borrow();
                 let named = self.lent.get(name).or(names.get(name)).cloned();
+                let named = named.or_else(|| pick.zone().map(|zone| self.in_zone(zone)));
                 named.ok_or_else(|| {
                     Halt::Stuck(format!("the name `{name}` was used before a step gave it"))
                 })?

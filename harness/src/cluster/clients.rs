@@ -83,8 +83,9 @@ impl Clients {
 
     /// Returns once a Java-like client has written, and so has seen the end of any outage.
     pub(crate) async fn await_java_write(&self) {
-        let before = self.journal.java_writes();
-        poll(|| self.crowd.borrow().is_none() || self.journal.java_writes() > before).await;
+        let now = self.recorder.now();
+        let served = || self.journal.java_clients_served_since(now).contains(&true);
+        poll(|| self.crowd.borrow().is_none() || served()).await;
     }
 
     /// Stops them where they stand.

@@ -142,6 +142,9 @@ impl Cluster {
                 .is_some_and(|leader| leader.epoch() > mark.epoch),
             Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
             Condition::RolledOver => self.rollovers() > mark.rollovers,
+            Condition::ClientsServed => {
+                !(self.clients.journal.java_clients_served_since(mark.at)).contains(&false)
+            }
             Condition::NetworkHit => !(self.faults).any_sign(
                 |sign| matches!(sign, Sign::Rule(rule) if self.network.frames_hit(*rule) == 0),
             ),

@@ -8,6 +8,7 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use zoobreak_history::{Doubt, Event, FaultId, FaultStart, Micros, NodeId, Role};
 use zoobreak_sandbox::RuleId;
+use zoobreak_workloads::CutOff;
 
 use super::traps::Hold;
 use super::{Cluster, Ensemble, Narrator};
@@ -99,6 +100,8 @@ pub(crate) struct InForce {
     pub nodes: Vec<NodeId>,
     pub optional: bool,
     pub sign: Option<Sign>,
+    /// The clients of a lost zone, which come back when this is dropped.
+    pub cut_off: Option<CutOff>,
     description: String,
     started: Micros,
     heal: Option<Heal>,
@@ -138,6 +141,7 @@ impl Faults {
             nodes,
             optional: false,
             sign: None,
+            cut_off: None,
             description,
             started: self.narrator.now(),
             heal: None,

@@ -3,6 +3,7 @@
 
 mod aim;
 mod background;
+pub(crate) mod ballast;
 mod clients;
 pub(crate) mod clock;
 mod conditions;
@@ -31,7 +32,7 @@ use anyhow::{Context, Result};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::sleep;
-use zoobreak_faults::{Concern, Need, Sites};
+use zoobreak_faults::{Concern, Need, OwnSettings, Sites, Zones};
 use zoobreak_history::{Doubt, Event, Members, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
 use zoobreak_workloads::Load;
@@ -98,6 +99,7 @@ pub(crate) struct Cluster {
     pub background: Background,
     pub narrator: Narrator,
     pub timing: Timing,
+    pub zones: Zones,
     pub rng: RefCell<ChaCha8Rng>,
     leader_serves: bool,
     tap: Tap,
@@ -142,6 +144,7 @@ impl Cluster {
             faults: Faults::new(narrator.clone()),
             background: Background::new(narrator.clone()),
             timing,
+            zones: (OwnSettings::of(&info.settings).zones).or_dealt(ensemble.ids().into_iter()),
             leader_serves: info.leader_serves(),
             host: HostWatch::new(folder, info),
             rng: RefCell::new(zoobreak_faults::rng(info.seed, Concern::Aim)),

@@ -27,6 +27,7 @@ mod slow_fsync;
 mod stop;
 mod victims;
 mod wipe;
+mod zones;
 mod zxid_rollover;
 
 use std::rc::Rc;
@@ -130,7 +131,8 @@ struct Order<'a> {
 impl Order<'_> {
     async fn give(self, nemesis: impl Nemesis) -> StepResult<FaultId> {
         let Self { cluster, step, aim } = self;
-        let victims = nemesis.aim(aim, aim.at(step.fault.aim()).await?).await?;
+        let mut victims = nemesis.aim(aim, aim.at(step.fault.aim()).await?).await?;
+        let cut_off = zones::strike(cluster, &step.fault, &mut victims);
         let (kind, whom) = (step.fault.kind(), &victims.description);
         cluster.set_mark();
         let mut fault = cluster.faults.begin(FaultStart {
@@ -142,9 +144,11 @@ impl Order<'_> {
             nodes: victims.nodes.clone(),
             outside_model: kind.is_outside_model(),
             passing: step.lasts.is_some() && !kind.ends_process(),
+            lost_clients: cut_off.iter().flat_map(|it| it.clients()).copied().collect(),
             ..FaultStart::default()
         });
         (fault.name, fault.optional) = (step.name.clone(), step.optional);
+        fault.cut_off = cut_off;
         let striker = cluster.clone();
         let strike = async move {
             let struck = nemesis.strike(&striker, &victims).await?;

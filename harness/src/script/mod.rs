@@ -12,12 +12,12 @@ use std::rc::Rc;
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use tokio::time::timeout;
-use zoobreak_faults::{Configure, Need, Scenario, Step};
+use zoobreak_faults::{Configure, Need, OwnSettings, Scenario, Step};
 use zoobreak_history::{Event, Members, Phase, RunInfo};
 use zoobreak_workloads::Load;
 
 use crate::cluster::load::{fair_timeout, measuring_load};
-use crate::cluster::{Blueprint, Cluster, Ending, Names, StepResult, poll};
+use crate::cluster::{Blueprint, Cluster, Ending, Names, StepResult, ballast, poll};
 use crate::controller::Director;
 use crate::servers::{ServerOptions, Target};
 use crate::settings::Timing;
@@ -86,6 +86,10 @@ impl Script {
     async fn boot(&self, cluster: &Cluster) -> StepResult {
         let (all, some) = (cluster.ensemble.ids(), self.scenario.start.as_deref());
         let has_data = self.scenario.settings.contains_key(Scenario::START_FROM);
+        if !has_data {
+            let bytes = OwnSettings::of(&self.scenario.settings).data_bytes;
+            ballast::lay(bytes, &cluster.ensemble)?;
+        }
         if some.is_none() || has_data {
             (cluster.narrator).announce(format!("starting {} nodes", all.len()));
             cluster.start(&all).await?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tokio::time::sleep;
 use zoobreak_faults::{Action, FaultStep, FileTrap, MessageTrap, Selector, Span, Step};
-use zoobreak_history::NodeId;
+use zoobreak_history::{Event, NodeId};
 
 use super::changes::{Change, Roll};
 use super::traps::SetTrap;
@@ -45,6 +45,9 @@ impl Player {
             match step {
                 Step::Fault(fault) => self.inject(fault, aim).await?,
                 Step::Action(action) => match Box::pin(self.act(action, aim)).await {
+                    Err(Halt::Stuck(why)) if aim.lenient && matches!(action, Action::Wait { .. }) => {
+                        self.cluster.narrator.record(Event::WaitRanOut(why));
+                    }
                     Err(Halt::Stuck(_)) if aim.lenient && step.fault_kind().is_none() => {}
                     result => result?,
                 },

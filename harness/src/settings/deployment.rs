@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use zoobreak_faults::Scenario;
+use zoobreak_faults::{OwnSettings, Scenario};
 use zoobreak_formats::config::{self, ConfigError};
 use zoobreak_formats::properties::Properties;
 use zoobreak_history::Members;
@@ -147,9 +147,7 @@ impl Deployment {
                 // TLS is why such a file asks for Netty.
                 _ if key == "serverCnxnFactory" && has_tls => dropped.push((NO_TLS, key)),
                 _ if key == Scenario::JVM_FLAGS => dropped.push(("Java reads no zoo.cfg", key)),
-                _ if key == Scenario::START_FROM => {
-                    dropped.push(("ZooKeeper has no such setting", key))
-                }
+                _ if OwnSettings::has_key(key) => dropped.push(("ZooKeeper has no such setting", key)),
                 _ if is_about_quorums(key) => {}
                 Key::Replaced => {}
                 Key::Unsupported(why) => dropped.push((why, key)),

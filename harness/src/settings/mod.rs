@@ -8,7 +8,7 @@ mod node_config;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use zoobreak_faults::Scenario;
+use zoobreak_faults::{OwnSettings, Scenario};
 use zoobreak_history::{Members, NodeId};
 use zoobreak_sandbox::Host;
 
@@ -84,7 +84,8 @@ pub(crate) fn is_about_quorums(key: &str) -> bool {
 
 /// Whether a `configure` step can honour it.
 pub(crate) fn check_change(key: &str, value: &str) -> Result<(), Error> {
-    if is_about_quorums(key) || ["leaderServes", Scenario::START_FROM].contains(&key) {
+    let is_own = OwnSettings::has_key(key) && key != Scenario::JVM_FLAGS;
+    if is_own || is_about_quorums(key) || key == "leaderServes" {
         return Err(Error::Input(format!(
             "`{key}` holds for a whole run, so no step can change it"
         )));

@@ -1,6 +1,6 @@
 //! What one node's zoo.cfg says.
 
-use zoobreak_faults::Scenario;
+use zoobreak_faults::OwnSettings;
 use zoobreak_formats::properties;
 use zoobreak_history::{Members, NodeId};
 use zoobreak_sandbox::Network;
@@ -36,7 +36,7 @@ impl NodeConfig {
         let client = network.listen_address(host(node), CLIENT_PORT);
         let mut entries = self.settings.clone();
         entries
-            .retain(|key, _| !Scenario::OWN_SETTINGS.contains(&&**key) && !is_about_quorums(key));
+            .retain(|key, _| !OwnSettings::has_key(key) && !is_about_quorums(key));
         entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
         entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
         entries.insert("clientPort".into(), client.port().to_string());

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use askama::Template;
 use itertools::Itertools;
-use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use crate::markdown::plain;
 pub use crash_states::{CrashStates, Unconfirmed};
@@ -112,17 +112,8 @@ pub fn junit(results: &Nightly) -> String {
         };
         runs.add_test_case(case(&run.folder, outcome, run.duration_s));
     }
-    let mut report = Report::new(format!("zoobreak nightly on {}", results.version));
-    for mut suite in [findings, runs] {
-        let times = suite.test_cases.iter().filter_map(|case| case.time);
-        suite.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
-        report.add_test_suite(suite);
-    }
-    let times = report.test_suites.iter().filter_map(|suite| suite.time);
-    report.set_time(times.fold(Duration::ZERO, Duration::saturating_add));
-    let xml = report.to_string().expect("a String takes any write");
-    // XML forbids these as it does control characters, and the library drops only those.
-    xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    let name = format!("zoobreak nightly on {}", results.version);
+    crate::junit::document(name, [findings, runs])
 }
 
 fn case(name: &str, status: TestCaseStatus, seconds: f64) -> TestCase {

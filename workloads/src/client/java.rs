@@ -3,7 +3,8 @@
 //! The workload's clients are probes: they stay with one server, or move for no reason. What an
 //! application would suffer, outages and expired sessions, is measured on these instead.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use zoobreak_formats::client as wire;
 use zoobreak_history::{
-    ClientId, CreateMode, FIRST_JAVA_CLIENT, Failure, NodeId, Outcome, Request, paths,
+    ClientId, CreateMode, FIRST_JAVA_CLIENT, Failure, Micros, NodeId, Outcome, Request, paths,
 };
 
 use super::{Client, Route};
@@ -33,7 +34,8 @@ const PARTING: Duration = Duration::from_millis(250);
 pub(crate) struct Pulse {
     /// They take turns, so the rate of writes is the same however many have a server.
     next_turn: Cell<Option<Instant>>,
-    writes: Cell<u64>,
+    /// For each at work, when it sent its latest write that was acknowledged.
+    served: RefCell<BTreeMap<ClientId, Micros>>,
     /// A client stands here once for each fault that cuts it off.
     cut_off: watch::Sender<Vec<ClientId>>,
 }
@@ -72,9 +74,12 @@ impl Drop for CutOff {
 }
 
 impl Journal {
-    /// How many writes of the Java-like clients were acknowledged.
-    pub fn java_writes(&self) -> u64 {
-        self.pulse.writes.get()
+    /// For each Java-like client that is not cut off, whether a write that it sent after this
+    /// time was acknowledged.
+    pub fn java_clients_served_since(&self, at: Micros) -> Vec<bool> {
+        let (served, cut_off) = (self.pulse.served.borrow(), self.pulse.cut_off.borrow());
+        let within_reach = served.iter().filter(|(id, _)| !cut_off.contains(id));
+        within_reach.map(|(_, sent)| *sent > at).collect()
     }
 }
 
@@ -119,6 +124,8 @@ impl JavaClient {
             self.client.id,
             self.client.journal.pulse.cut_off.subscribe(),
         );
+        let journal = self.client.journal.clone();
+        journal.pulse.served.borrow_mut().insert(id, 0);
         let live = async {
             loop {
                 let _ = cut_off.wait_for(|all| !all.contains(&id)).await;
@@ -133,6 +140,7 @@ impl JavaClient {
             _ = stop.wait_for(|stop| *stop) => {}
             () = live => {}
         }
+        journal.pulse.served.borrow_mut().remove(&id);
         self.part().await;
     }
 
@@ -205,8 +213,12 @@ impl JavaClient {
             mode: CreateMode::Persistent,
         });
         for request in [set].into_iter().chain(creates) {
+            let sent = journal.recorder.now();
             match self.call(request).await {
-                Some(Outcome::Ok { .. }) => return journal.pulse.writes.update(|count| count + 1),
+                Some(Outcome::Ok { .. }) => {
+                    journal.pulse.served.borrow_mut().insert(self.client.id, sent);
+                    return;
+                }
                 Some(Outcome::Failed {
                     error: Failure::NoNode,
                     ..

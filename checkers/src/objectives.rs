@@ -1,0 +1,250 @@
+//! `objectives`: a run's figures against the limits that its user set.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+pub use zoobreak_faults::Objective;
+use zoobreak_faults::OwnSettings;
+use zoobreak_history::Micros;
+
+use crate::elections::words;
+use crate::metrics::{FaultMetrics, Limits, Outage};
+use crate::observed::Observed;
+use crate::verdict::Judgement;
+use crate::{Metrics, Verdict, Witness};
+
+/// How one run did on one objective.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Attainment {
+    pub objective: Objective,
+    /// A count or milliseconds, as is `figure`.
+    pub limit: f64,
+    pub figure: Option<f64>,
+    /// `None` if the scenario has no fault that bears on it.
+    pub verdict: Option<Verdict>,
+    /// The figure, its fault and the setting that governs it; or why there is no figure.
+    pub text: String,
+    pub at: Option<Micros>,
+}
+
+/// The worst that a run showed of one objective.
+#[derive(Default)]
+struct Figure {
+    value: f64,
+    /// It had not ended when the clients stopped.
+    at_least: bool,
+    at_ms: Option<f64>,
+    /// Such as ` after "kill node 3"`.
+    occasion: String,
+    governor: String,
+}
+
+enum Lack {
+    /// Of this sort, in the scenario.
+    Fault(&'static str),
+    Clients,
+}
+
+impl Attainment {
+    /// A figure of its objective, with the unit.
+    pub fn amount(&self, value: f64) -> String {
+        amount(self.objective, value)
+    }
+}
+
+fn amount(objective: Objective, value: f64) -> String {
+    match objective.is_count() {
+        true => value.to_string(),
+        false => words::millis(value),
+    }
+}
+
+pub(crate) fn assess(run: &Observed) -> Vec<Attainment> {
+    let objectives = OwnSettings::of(&run.info.settings).objectives.into_iter();
+    let limits = Limits::of(run.info);
+    objectives.map(|(objective, limit)| attain(objective, limit, run.metrics(), limits)).collect()
+}
+
+fn attain(objective: Objective, limit: f64, metrics: &Metrics, limits: Limits) -> Attainment {
+        let figure = measure(objective, metrics, limits);
+        let (verdict, text) = match &figure {
+            Ok(figure) => {
+                let (verdict, text) = judge(objective, figure, limit, metrics);
+                (Some(verdict), text)
+            }
+            Err(Lack::Fault(sort)) => (
+                None,
+                format!("{objective} was not measured: the run had no {sort}"),
+            ),
+            Err(Lack::Clients) => (
+                Some(Verdict::Unknown),
+                format!("{objective} was not measured: no client was at work"),
+            ),
+        };
+        let figure = figure.ok();
+        Attainment {
+            objective,
+            limit,
+            verdict,
+            text,
+            figure: figure.as_ref().map(|figure| figure.value),
+            at: figure.and_then(|figure| Some((figure.at_ms? * 1e3) as Micros)),
+        }
+}
+
+fn judge(objective: Objective, figure: &Figure, most: f64, metrics: &Metrics) -> (Verdict, String) {
+    let [value, limit] = [figure.value, most].map(|it| amount(objective, it));
+    let bound = if figure.at_least { "at least " } else { "" };
+    let miss = format!(
+        "{objective} was {bound}{value}{}, and the limit is {limit}. {}",
+        figure.occasion, figure.governor
+    );
+    match figure.value > most {
+        true if metrics.host_was_overloaded() => (
+            Verdict::Unknown,
+            format!("{miss}, but the host was overloaded"),
+        ),
+        true => (Verdict::Invalid, miss),
+        false if figure.at_least => (
+            Verdict::Unknown,
+            format!("{objective} was at least {value}, and had not ended when the clients stopped"),
+        ),
+        false => (
+            Verdict::Valid,
+            format!("{objective} {value} (limit {limit})"),
+        ),
+    }
+}
+
+fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Figure, Lack> {
+    let window = |name: &str, length: Option<Micros>| match length {
+        Some(length) => format!("{name} × tickTime = {}", words::duration(length)),
+        None => format!("{name} × tickTime"),
+    };
+    let sync_window = window("syncLimit", limits.sync());
+    let after = |fault: &FaultMetrics| format!(" after \"{}\"", fault.description);
+    let of_outage = |outage: &Outage, occasion| Figure {
+        value: outage.duration_ms,
+        at_least: outage.at_least,
+        at_ms: Some(outage.started_ms),
+        occasion,
+        governor: governor(outage, metrics, &sync_window),
+    };
+    match objective {
+        Objective::WriteOutage => {
+            metrics.availability.ok_or(Lack::Clients)?;
+            let brief = (metrics.faults.iter())
+                .filter_map(|fault| Some(of_outage(fault.outage.as_ref()?, after(fault))));
+            let listed = (metrics.outages.iter())
+                .map(|it| of_outage(&it.outage, format!(" {}", it.occasion(metrics))));
+            let figures = brief.chain(listed).collect_vec();
+            let at_least = figures.iter().any(|figure| figure.at_least);
+            let longest = worst(figures).unwrap_or_default();
+            Ok(Figure {
+                at_least,
+                ..longest
+            })
+        }
+        Objective::Failover => {
+            let failure = metrics.faults.iter().find(|fault| !fault.passing);
+            failure.ok_or(Lack::Fault("lasting failure"))?;
+            let (outage, fault) = metrics.failover().ok_or(Lack::Clients)?;
+            Ok(of_outage(outage, after(fault)))
+        }
+        Objective::RejoinTime => {
+            let rejoins = metrics.faults.iter().filter_map(|fault| {
+                Some(Figure {
+                    value: fault.rejoin?.duration_ms,
+                    at_least: false,
+                    at_ms: fault.healed_ms,
+                    occasion: format!(" after the heal of \"{}\"", fault.description),
+                    governor: format!(
+                        "It takes in a start and a sync, which {} bounds; after a partition, TCP and the election also back off for about as long as it lasted",
+                        window("initLimit", limits.init())
+                    ),
+                })
+            });
+            worst(rejoins).ok_or(Lack::Fault("fault that was healed"))
+        }
+        Objective::ExpiredSessions => {
+            let sessions = &metrics.sessions;
+            let granted = words::millis(sessions.timeout_ms.ok_or(Lack::Clients)?.into());
+            let fault = (sessions.first_expired_after).and_then(|id| metrics.fault(id));
+            Ok(Figure {
+                value: sessions.expired as f64,
+                at_least: false,
+                at_ms: fault.map(|fault| fault.started_ms),
+                occasion: fault.map(after).unwrap_or_default(),
+                governor: format!(
+                    "The servers granted sessions of {granted}: the clients' session-timeout, within minSessionTimeout and maxSessionTimeout"
+                ),
+            })
+        }
+        Objective::NeedlessElections => {
+            let count = (metrics.needless_elections()).ok_or(Lack::Fault("passing fault"))?;
+            let mut passing = metrics.faults.iter().filter(|fault| fault.passing);
+            let fault = passing.find(|fault| fault.elections.new_epochs > 0);
+            Ok(Figure {
+                value: count as f64,
+                at_least: false,
+                at_ms: fault.map(|fault| fault.started_ms),
+                occasion: fault.map(after).unwrap_or_default(),
+                governor: format!("A leader is given up after a silence of {sync_window}"),
+            })
+        }
+        Objective::WriteLatency => Ok(Figure {
+            value: metrics.write_latency.ok_or(Lack::Clients)?.p99_ms,
+            occasion: " at the 99th percentile".into(),
+            governor: "No timeout governs it: a write waits for a quorum's round trip and fsync"
+                .into(),
+            ..Figure::default()
+        }),
+        _ => unreachable!("every objective has an arm, as a test shows"),
+    }
+}
+
+fn worst(figures: impl IntoIterator<Item = Figure>) -> Option<Figure> {
+    (figures.into_iter()).max_by(|a, b| a.value.total_cmp(&b.value))
+}
+
+fn governor(outage: &Outage, metrics: &Metrics, sync_window: &str) -> String {
+    let mut listed = metrics.outages.iter();
+    let until_heal = listed.any(|it| it.ended_by_heal && it.outage == *outage);
+    let Some(anatomy) = &outage.anatomy else {
+        return format!("The leader stayed, as it does through a silence of up to {sync_window}");
+    };
+    if until_heal {
+        return "No leader could take writes until the heal, so no timeout governs it".into();
+    }
+    let parts = anatomy.parts().into_iter();
+    let longest = parts.max_by(|a, b| a.1.duration_ms.total_cmp(&b.1.duration_ms));
+    let (name, part) = longest.expect("an anatomy has parts");
+    let most = format!("Of that, {name} took {}", words::millis(part.duration_ms));
+    match part.governor() {
+        Some(governor) => format!("{most}, governed by {governor}"),
+        None => format!("{most}, which no timeout of the servers governs"),
+    }
+}
+
+pub(crate) fn check(attainments: &[Attainment]) -> Option<Judgement> {
+    let with = |verdict| attainments.iter().filter(move |it| it.verdict == verdict);
+    let texts = |verdict| with(verdict).map(|it| it.text.as_str());
+    let worst = attainments.iter().map(|it| it.verdict).max()?;
+    Some(match worst {
+        Some(Verdict::Invalid) => {
+            let witnesses = with(worst).map(|miss| Witness {
+                kind: miss.objective.name().into(),
+                text: format!("{}.", miss.text),
+                at: miss.at,
+                ..Witness::default()
+            });
+            let missed = with(worst).map(|miss| miss.objective).join(", ");
+            Judgement::Invalid(format!("missed {missed}"), witnesses.collect())
+        }
+        Some(Verdict::Valid) => Judgement::Valid(texts(worst).chain(texts(None)).join("; ")),
+        Some(Verdict::Unknown) | None => Judgement::Unknown(texts(worst).join("; ")),
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,75 @@
+//! `--deployment`: a file that stands in for the options that were not given.
+
+use std::path::Path;
+
+use anyhow::Result;
+use itertools::Itertools;
+use zoobreak_faults::{DeploymentFile, Overrides, OwnSettings};
+
+use crate::exit::bad_input;
+use crate::options::{RunOptions, key_and_value};
+use crate::scenarios::read_small_file;
+
+impl RunOptions {
+    /// Reads the deployment file, whose paths start from its own folder.
+    pub(crate) fn resolve(&mut self) -> Result<()> {
+        let Some(name) = &self.deployment else {
+            return Ok(());
+        };
+        let file = DeploymentFile::parse(name, &read_small_file(name, "deployment")?)?;
+        let folder = Path::new(name).parent().unwrap_or(Path::new(""));
+        let target = file.target.as_ref().map(|targets| {
+            let beside = targets.split(',').map(|target| match target.trim() {
+                path if path.contains('/') => folder.join(path).display().to_string(),
+                name => name.into(),
+            });
+            beside.format(",").to_string()
+        });
+        self.target = self.target.take().or(target);
+        let zoo_cfg = file.zoo_cfg.as_ref().map(|path| folder.join(path));
+        self.zoo_cfg = self.zoo_cfg.take().or(zoo_cfg);
+        self.deployed = file;
+        Ok(())
+    }
+
+    /// Adds the objectives, zones, distances and data. The options win over the file.
+    pub(crate) fn deploy(&self, mut overrides: Overrides) -> Result<Overrides> {
+        let mut settings = self.deployed.settings.clone();
+        settings.extend(self.require.iter().cloned());
+        let own = [
+            (OwnSettings::DATA, self.data.map(|bytes| bytes.to_string())),
+            (OwnSettings::SESSION_TIMEOUT, self.session_timeout.map(|it| it.to_string())),
+        ];
+        settings.extend(own.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
+        settings.append(&mut overrides.settings);
+
+        let mut zones = OwnSettings::of(&settings).zones;
+        if let listed @ 1.. = zones.node_count() {
+            let observers = usize::from(*overrides.observers.get_or_insert(0));
+            let voters = listed.saturating_sub(observers).try_into().unwrap_or(u8::MAX);
+            let count = usize::from(*overrides.nodes.get_or_insert(voters)) + observers;
+            if count != listed && self.nodes.is_some() {
+                zones = zones.dealt(1..=count as i64);
+                OwnSettings::set_zones(&mut settings, &zones);
+            } else if count != listed {
+                let file = self.deployment.as_deref().unwrap_or("--set");
+                return Err(bad_input(format!(
+                    "{file}: the `zones` hold {listed} nodes, and the zoo.cfg lists {count} servers"
+                )));
+            }
+        }
+        let zones = zones.or_dealt(1..=3);
+        let distances = (self.deployed.round_trip).map(|it| zones.profile(it.inside, it.between));
+        Ok(Overrides {
+            profile: overrides.profile.or(distances),
+            settings,
+            ..overrides
+        })
+    }
+}
+
+/// As a setting.
+pub(crate) fn requirement(text: &str) -> Result<(String, String), String> {
+    let (objective, limit) = key_and_value(text)?;
+    OwnSettings::requirement(&objective, &limit)
+}
