@@ -1,10 +1,12 @@
 //! `--deployment`: a file that stands in for the options that were not given.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
 use zoobreak_faults::{DeploymentFile, Overrides, OwnSettings};
+use zoobreak_formats::timeouts::{self, MAX_SESSION, MIN_SESSION, seconds};
 
 use crate::exit::bad_input;
 use crate::options::{RunOptions, key_and_value};
@@ -32,21 +34,58 @@ impl RunOptions {
         Ok(())
     }
 
+    /// What `--set tickTime` does to the other timeouts of the user's zoo.cfg.
+    pub(crate) fn side_effects(&self) -> Result<Option<String>> {
+        let changes = self.set.iter().cloned().collect();
+        let moved =
+            (self.deployment()?).map(|file| timeouts::side_effects(&file.settings, &changes));
+        let moved = moved.filter(|moved| !moved.is_empty());
+        Ok(moved.map(|moved| format!("the other tickTime also makes {}", moved.join("; "))))
+    }
+
+    /// If servers with these settings do not grant the session timeout that the user gave.
+    pub(crate) fn cut_session(&self, settings: &BTreeMap<String, String>) -> Option<String> {
+        let given = self
+            .session_timeout
+            .or(OwnSettings::of(&self.deployed.settings).session_timeout);
+        let asked = given?.0.as_millis() as u64;
+        let bound = |key| timeouts::window(settings, key);
+        let granted = asked.max(bound(MIN_SESSION)?).min(bound(MAX_SESSION)?);
+        let key = if granted < asked {
+            MAX_SESSION
+        } else {
+            MIN_SESSION
+        };
+        let [asked, granted] = [asked, granted].map(seconds);
+        (asked != granted).then(|| {
+            format!("the clients ask for sessions of {asked}, and the servers grant {granted} because of {key}")
+        })
+    }
+
     /// Adds the objectives, zones, distances and data. The options win over the file.
     pub(crate) fn deploy(&self, mut overrides: Overrides) -> Result<Overrides> {
         let mut settings = self.deployed.settings.clone();
         settings.extend(self.require.iter().cloned());
         let own = [
             (OwnSettings::DATA, self.data.map(|bytes| bytes.to_string())),
-            (OwnSettings::SESSION_TIMEOUT, self.session_timeout.map(|it| it.to_string())),
+            (
+                OwnSettings::SESSION_TIMEOUT,
+                self.session_timeout.map(|it| it.to_string()),
+            ),
         ];
-        settings.extend(own.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
+        settings.extend(
+            own.into_iter()
+                .filter_map(|(key, value)| Some((key.into(), value?))),
+        );
         settings.append(&mut overrides.settings);
 
         let mut zones = OwnSettings::of(&settings).zones;
         if let listed @ 1.. = zones.node_count() {
             let observers = usize::from(*overrides.observers.get_or_insert(0));
-            let voters = listed.saturating_sub(observers).try_into().unwrap_or(u8::MAX);
+            let voters = listed
+                .saturating_sub(observers)
+                .try_into()
+                .unwrap_or(u8::MAX);
             let count = usize::from(*overrides.nodes.get_or_insert(voters)) + observers;
             if count != listed && self.nodes.is_some() {
                 zones = zones.dealt(1..=count as i64);

@@ -8,6 +8,7 @@ mod findings;
 mod grid;
 mod options;
 mod out_folder;
+mod plan;
 mod progress;
 mod rerun;
 mod run_folder;

@@ -203,13 +203,13 @@ impl RunOptions {
         Parameters(self.param.iter().cloned().collect())
     }
 
-    fn deployment(&self) -> Result<Option<Deployment>> {
+    pub(crate) fn deployment(&self) -> Result<Option<Deployment>> {
         let read = |file| Deployment::read(file, self.network(), self.force_keys);
         let Some(mut file) = self.zoo_cfg.as_deref().map(read).transpose()? else {
             return Ok(None);
         };
         if self
-            .target
+            .target()
             .split(',')
             .any(|target| target.trim() == "builtin")
         {

@@ -44,7 +44,11 @@ pub(crate) fn print_checks(checks: &[Check]) -> io::Result<()> {
             check.verdict, check.name, check.summary
         )?;
         let is_miss = Finds::of(&check.name) == Finds::Miss;
-        for witness in check.witnesses.iter().take(if is_miss { usize::MAX } else { 3 }) {
+        for witness in check
+            .witnesses
+            .iter()
+            .take(if is_miss { usize::MAX } else { 3 })
+        {
             writeln!(
                 out,
                 "         - {}",

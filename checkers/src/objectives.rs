@@ -31,7 +31,7 @@ pub struct Attainment {
 #[derive(Default)]
 struct Figure {
     value: f64,
-    /// It had not ended when the clients stopped.
+    /// The run did not see its end.
     at_least: bool,
     at_ms: Option<f64>,
     /// Such as ` after "kill node 3"`.
@@ -62,34 +62,36 @@ fn amount(objective: Objective, value: f64) -> String {
 pub(crate) fn assess(run: &Observed) -> Vec<Attainment> {
     let objectives = OwnSettings::of(&run.info.settings).objectives.into_iter();
     let limits = Limits::of(run.info);
-    objectives.map(|(objective, limit)| attain(objective, limit, run.metrics(), limits)).collect()
+    objectives
+        .map(|(objective, limit)| attain(objective, limit, run.metrics(), limits))
+        .collect()
 }
 
 fn attain(objective: Objective, limit: f64, metrics: &Metrics, limits: Limits) -> Attainment {
-        let figure = measure(objective, metrics, limits);
-        let (verdict, text) = match &figure {
-            Ok(figure) => {
-                let (verdict, text) = judge(objective, figure, limit, metrics);
-                (Some(verdict), text)
-            }
-            Err(Lack::Fault(sort)) => (
-                None,
-                format!("{objective} was not measured: the run had no {sort}"),
-            ),
-            Err(Lack::Clients) => (
-                Some(Verdict::Unknown),
-                format!("{objective} was not measured: no client was at work"),
-            ),
-        };
-        let figure = figure.ok();
-        Attainment {
-            objective,
-            limit,
-            verdict,
-            text,
-            figure: figure.as_ref().map(|figure| figure.value),
-            at: figure.and_then(|figure| Some((figure.at_ms? * 1e3) as Micros)),
+    let figure = measure(objective, metrics, limits);
+    let (verdict, text) = match &figure {
+        Ok(figure) => {
+            let (verdict, text) = judge(objective, figure, limit, metrics);
+            (Some(verdict), text)
         }
+        Err(Lack::Fault(sort)) => (
+            None,
+            format!("{objective} was not measured: the run had no {sort}"),
+        ),
+        Err(Lack::Clients) => (
+            Some(Verdict::Unknown),
+            format!("{objective} was not measured: no client was at work"),
+        ),
+    };
+    let figure = figure.ok();
+    Attainment {
+        objective,
+        limit,
+        verdict,
+        text,
+        figure: figure.as_ref().map(|figure| figure.value),
+        at: figure.and_then(|figure| Some((figure.at_ms? * 1e3) as Micros)),
+    }
 }
 
 fn judge(objective: Objective, figure: &Figure, most: f64, metrics: &Metrics) -> (Verdict, String) {
@@ -107,7 +109,7 @@ fn judge(objective: Objective, figure: &Figure, most: f64, metrics: &Metrics) ->
         true => (Verdict::Invalid, miss),
         false if figure.at_least => (
             Verdict::Unknown,
-            format!("{objective} was at least {value}, and had not ended when the clients stopped"),
+            format!("{objective} was at least {value}, and the run did not see its end"),
         ),
         false => (
             Verdict::Valid,
@@ -137,13 +139,7 @@ fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Fi
                 .filter_map(|fault| Some(of_outage(fault.outage.as_ref()?, after(fault))));
             let listed = (metrics.outages.iter())
                 .map(|it| of_outage(&it.outage, format!(" {}", it.occasion(metrics))));
-            let figures = brief.chain(listed).collect_vec();
-            let at_least = figures.iter().any(|figure| figure.at_least);
-            let longest = worst(figures).unwrap_or_default();
-            Ok(Figure {
-                at_least,
-                ..longest
-            })
+            Ok(worst(brief.chain(listed)).unwrap_or_default())
         }
         Objective::Failover => {
             let failure = metrics.faults.iter().find(|fault| !fault.passing);
@@ -155,7 +151,7 @@ fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Fi
             let rejoins = metrics.faults.iter().filter_map(|fault| {
                 Some(Figure {
                     value: fault.rejoin?.duration_ms,
-                    at_least: false,
+                    at_least: fault.rejoin?.at_least,
                     at_ms: fault.healed_ms,
                     occasion: format!(" after the heal of \"{}\"", fault.description),
                     governor: format!(
@@ -203,8 +199,12 @@ fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Fi
     }
 }
 
-fn worst(figures: impl IntoIterator<Item = Figure>) -> Option<Figure> {
-    (figures.into_iter()).max_by(|a, b| a.value.total_cmp(&b.value))
+/// One that had not ended could have become the worst.
+fn worst(figures: impl Iterator<Item = Figure>) -> Option<Figure> {
+    figures.reduce(|a, b| Figure {
+        at_least: a.at_least || b.at_least,
+        ..if b.value > a.value { b } else { a }
+    })
 }
 
 fn governor(outage: &Outage, metrics: &Metrics, sync_window: &str) -> String {

@@ -38,7 +38,8 @@ impl OwnSettings {
 
     /// Whether it must stay out of zoo.cfg.
     pub fn has_key(key: &str) -> bool {
-        [Scenario::JVM_FLAGS, Scenario::START_FROM].contains(&key) || Self::NAMES.contains(&Self::table_of(key))
+        [Scenario::JVM_FLAGS, Scenario::START_FROM].contains(&key)
+            || Self::NAMES.contains(&Self::table_of(key))
     }
 
     pub(crate) fn table_of(key: &str) -> &str {
@@ -79,7 +80,9 @@ impl OwnSettings {
     pub(crate) fn take(&mut self, key: &str, value: &str) -> Checked {
         match key.split_once('.').unwrap_or((key, "")) {
             (Self::REQUIRE, "") => {
-                return Err("`require` is a table, with lines such as write-outage = \"10s\"".into());
+                return Err(
+                    "`require` is a table, with lines such as write-outage = \"10s\"".into(),
+                );
             }
             (Self::REQUIRE, objective) => {
                 let objective: Objective = objective.parse()?;

@@ -67,7 +67,10 @@ impl Zones {
 
     /// `nodes` is a TOML list.
     pub(crate) fn add(&mut self, name: &str, nodes: &str) -> Checked {
-        require(self.0.len() < MOST_ZONES, "there are more zones than there can be nodes")?;
+        require(
+            self.0.len() < MOST_ZONES,
+            "there are more zones than there can be nodes",
+        )?;
         let list = nodes.parse::<toml::Value>().and_then(|it| it.try_into());
         let nodes: Vec<NodeId> = list.unwrap_or_default();
         require(

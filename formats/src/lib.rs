@@ -13,6 +13,7 @@ pub mod properties;
 pub mod quorum;
 pub mod snapshot;
 pub mod spelling;
+pub mod timeouts;
 pub mod txn;
 pub mod txn_log;
 pub mod zxid;

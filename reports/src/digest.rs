@@ -20,23 +20,35 @@ pub fn figures(metrics: &Metrics) -> Vec<String> {
     let mut lines = outages(metrics);
     lines.push(leaders(metrics));
     let rejoins = (metrics.faults.iter()).filter_map(|fault| Some((fault.rejoin?, fault)));
-    if let Some((rejoin, fault)) = rejoins.max_by(|a, b| a.0.duration_ms.total_cmp(&b.0.duration_ms)) {
+    if let Some((rejoin, fault)) =
+        rejoins.max_by(|a, b| a.0.duration_ms.total_cmp(&b.0.duration_ms))
+    {
         let time = length(rejoin.duration_ms, rejoin.at_least);
-        lines.push(format!("Longest rejoin: {time} after the heal of \"{}\".", fault.description));
+        lines.push(format!(
+            "Longest rejoin: {time} after the heal of \"{}\".",
+            fault.description
+        ));
     }
     if metrics.two_leaders_ms > 0.0 {
         let time = length(metrics.two_leaders_ms, false);
-        lines.push(format!("Two nodes both said that they lead for {time}, which is lawful in different epochs."));
+        lines.push(format!(
+            "Two nodes both said that they lead for {time}, which is lawful in different epochs."
+        ));
     }
     lines.extend(sessions(metrics));
     lines.push(format!("Operations: {}.", operations(metrics.operations)));
     if let Some(age_ms) = metrics.staleness.max_age_ms {
         let (stale, reads) = (metrics.staleness.stale_reads, metrics.staleness.reads);
-        lines.push(format!("Stale reads: {stale} of {reads}, by up to {age_ms:.1} ms."));
+        lines.push(format!(
+            "Stale reads: {stale} of {reads}, by up to {age_ms:.1} ms."
+        ));
     }
     for exit in &metrics.unexpected_exits {
         let why = exit.last_error.as_deref().unwrap_or("no error in its log");
-        lines.push(format!("Node {} ended by itself with {}: {why}", exit.node, exit.status));
+        lines.push(format!(
+            "Node {} ended by itself with {}: {why}",
+            exit.node, exit.status
+        ));
     }
     let waits = metrics.waits_run_out.iter().take(LISTED_WAITS);
     lines.extend(waits.map(|why| format!("A wait ran out: {why}.")));
@@ -50,21 +62,34 @@ fn outages(metrics: &Metrics) -> Vec<String> {
     if metrics.outages.is_empty() {
         return Vec::from_iter(metrics.availability.map(|_| "Write outages: none.".into()));
     }
-    let by_length = |a: &&WriteOutage, b: &&WriteOutage| a.outage.duration_ms.total_cmp(&b.outage.duration_ms);
-    let longest = metrics.outages.iter().k_largest_by(LISTED_OUTAGES, by_length);
+    let by_length =
+        |a: &&WriteOutage, b: &&WriteOutage| a.outage.duration_ms.total_cmp(&b.outage.duration_ms);
+    let longest = metrics
+        .outages
+        .iter()
+        .k_largest_by(LISTED_OUTAGES, by_length);
     let mut lines = Vec::new();
     for it in longest.sorted_by(|a, b| a.outage.started_ms.total_cmp(&b.outage.started_ms)) {
         let (outage, occasion) = (&it.outage, it.occasion(metrics));
-        let (time, at) = (length(outage.duration_ms, outage.at_least), outage.started_ms / 1e3);
+        let (time, at) = (
+            length(outage.duration_ms, outage.at_least),
+            outage.started_ms / 1e3,
+        );
         lines.push(format!("Write outage of {time} at {at:.1} s, {occasion}."));
         lines.push(match it.cause.as_ref().zip(outage.anatomy.as_ref()) {
             Some((cause, parts)) => format!("  Cause: {cause}. Parts: {parts}."),
             None => "  The leader stayed.".into(),
         });
-        lines.extend(it.ended_by_heal.then(|| "  It lasted until the heal.".into()));
+        lines.extend(
+            it.ended_by_heal
+                .then(|| "  It lasted until the heal.".into()),
+        );
     }
     if let more @ 1.. = metrics.outages.len().saturating_sub(LISTED_OUTAGES) {
-        lines.push(format!("results.json has {}.", words::count(more, "shorter outage")));
+        lines.push(format!(
+            "results.json has {}.",
+            words::count(more, "shorter outage")
+        ));
     }
     lines
 }
@@ -76,7 +101,10 @@ fn leaders(metrics: &Metrics) -> String {
         line += &format!(" New epochs without a change: {again}.");
     }
     if counts.failed > 0 {
-        line += &format!(" Failed attempts to elect or join a leader: {}.", counts.failed);
+        line += &format!(
+            " Failed attempts to elect or join a leader: {}.",
+            counts.failed
+        );
     }
     line
 }
@@ -84,16 +112,27 @@ fn leaders(metrics: &Metrics) -> String {
 fn sessions(metrics: &Metrics) -> Option<String> {
     let sessions = &metrics.sessions;
     let timeout = words::millis(sessions.timeout_ms?.into());
-    let mut line = format!("Expired sessions: {} of {}, with a timeout of {timeout}.", sessions.expired, sessions.opened);
+    let mut line = format!(
+        "Expired sessions: {} of {}, with a timeout of {timeout}.",
+        sessions.expired, sessions.opened
+    );
     if sessions.lost_with_zone > 0 {
-        line += &format!(" Apart from those, {} expired in a lost zone.", sessions.lost_with_zone);
+        line += &format!(
+            " Apart from those, {} expired in a lost zone.",
+            sessions.lost_with_zone
+        );
     }
     Some(line)
 }
 
 /// An operation fails only by an answer that the workload provokes, such as `BadVersion`.
 pub(crate) fn operations(counts: OperationCounts) -> String {
-    let OperationCounts { ok, failed, unknown, .. } = counts;
+    let OperationCounts {
+        ok,
+        failed,
+        unknown,
+        ..
+    } = counts;
     format!("{ok} ok, {failed} refused as expected, {unknown} without an answer")
 }
 
@@ -105,7 +144,10 @@ pub fn conclusion(results: &Results) -> Vec<String> {
         (Verdict::Invalid, Verdict::Invalid) => "VIOLATION",
         (Verdict::Invalid, _) => "OBJECTIVE MISSED",
     };
-    let outside = results.outside_model.first().filter(|_| results.safety() == Verdict::Invalid);
+    let outside = results
+        .outside_model
+        .first()
+        .filter(|_| results.safety() == Verdict::Invalid);
     let outside = outside.map(|fault| {
         format!("This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model.")
     });
@@ -115,12 +157,28 @@ pub fn conclusion(results: &Results) -> Vec<String> {
 
 pub fn markdown(info: &RunInfo, results: &Results) -> String {
     let conclusion = conclusion(results);
-    let mut blocks = vec![format!("## {}. {}", plain(&info.name), plain(&conclusion[0]))];
+    let mut blocks = vec![format!(
+        "## {}. {}",
+        plain(&info.name),
+        plain(&conclusion[0])
+    )];
     blocks.extend(conclusion[1..].iter().map(|line| plain(line)));
-    for check in results.checks.iter().filter(|check| check.verdict != Verdict::Valid) {
-        blocks.push(format!("**{} is {}.** {}", check.name, check.verdict, plain(&complaint(check))));
+    for check in results
+        .checks
+        .iter()
+        .filter(|check| check.verdict != Verdict::Valid)
+    {
+        blocks.push(format!(
+            "**{} is {}.** {}",
+            check.name,
+            check.verdict,
+            plain(&complaint(check))
+        ));
     }
-    let met = results.objectives.iter().filter(|it| it.verdict <= Some(Verdict::Valid));
+    let met = results
+        .objectives
+        .iter()
+        .filter(|it| it.verdict <= Some(Verdict::Valid));
     blocks.extend(met.map(|it| format!("{}.", plain(&it.text))));
     if results.has_metrics() {
         let item = |line: String| match line.strip_prefix("  ") {
@@ -129,7 +187,10 @@ pub fn markdown(info: &RunInfo, results: &Results) -> String {
         };
         blocks.push(figures(&results.metrics).into_iter().map(item).join("\n"));
     }
-    blocks.extend(["To run it again:".into(), crate::markdown::code([&info.command])]);
+    blocks.extend([
+        "To run it again:".into(),
+        crate::markdown::code([&info.command]),
+    ]);
     blocks.join("\n\n") + "\n"
 }
 
@@ -140,11 +201,21 @@ pub fn junit(info: &RunInfo, results: &Results) -> String {
     let is_told_apart = results.objectives.iter().any(|it| it.verdict.is_some());
     for check in &results.checks {
         if !is_told_apart || Finds::of(&check.name) != Finds::Miss {
-            suite.add_test_case(junit::case("checks", &check.name, Some(check.verdict), &complaint(check)));
+            suite.add_test_case(junit::case(
+                "checks",
+                &check.name,
+                Some(check.verdict),
+                &complaint(check),
+            ));
         }
     }
     for it in &results.objectives {
-        suite.add_test_case(junit::case("objectives", it.objective.name(), it.verdict, &it.text));
+        suite.add_test_case(junit::case(
+            "objectives",
+            it.objective.name(),
+            it.verdict,
+            &it.text,
+        ));
     }
     junit::document(format!("zoobreak run on {}", results.version), [suite])
 }
@@ -152,6 +223,10 @@ pub fn junit(info: &RunInfo, results: &Results) -> String {
 fn complaint(check: &Check) -> String {
     match &check.witnesses[..] {
         [] => check.summary.clone(),
-        witnesses => witnesses.iter().take(6).map(|witness| &witness.text).join(" "),
+        witnesses => witnesses
+            .iter()
+            .take(6)
+            .map(|witness| &witness.text)
+            .join(" "),
     }
 }

@@ -15,7 +15,8 @@ pub(crate) fn case(class: &str, name: &str, verdict: Option<Verdict>, message: &
     };
     status.set_message(message);
     let mut case = TestCase::new(name, status);
-    case.set_classname(format!("zoobreak.{class}")).set_time(Duration::ZERO);
+    case.set_classname(format!("zoobreak.{class}"))
+        .set_time(Duration::ZERO);
     case
 }
 

@@ -68,7 +68,11 @@ pub fn run_report(
             _ => None,
         });
     let rows = results.metrics.faults.iter().zip(&faults).map(outage_row);
-    let unprovoked = results.metrics.outages.iter().filter(|it| it.fault.is_none());
+    let unprovoked = results
+        .metrics
+        .outages
+        .iter()
+        .filter(|it| it.fault.is_none());
     let rows = rows.chain(unprovoked.enumerate().map(unprovoked_row));
     let page = RunPage {
         info,
@@ -222,7 +226,10 @@ fn figures(metrics: &Metrics) -> Vec<(String, String)> {
         }),
         Some((
             elections.leader_changes.to_string(),
-            format!("leader changes, in {}", words::count(elections.new_epochs, "new epoch")),
+            format!(
+                "leader changes, in {}",
+                words::count(elections.new_epochs, "new epoch")
+            ),
         )),
         Some((
             length(metrics.two_leaders_ms, false),

@@ -4,24 +4,36 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use zoobreak_checkers::CHECKERS;
-use zoobreak_faults::{FaultKind, Parameters, Scenario};
+use zoobreak_faults::{FaultKind, Parameters, Scenario, Step};
 use zoobreak_harness::WorkloadKind;
 use zoobreak_node::Defect;
 
+use crate::progress::say;
 use crate::scenarios::Source;
 
-/// Show the scenarios, faults, workloads, checks and defects, or one built-in scenario's TOML
+/// Show the scenarios, faults, workloads, checks and defects, a built-in scenario's TOML, or a step's keys
 #[derive(Args)]
 #[command(after_help = "Example:\n  zoobreak list leader-kill > my-scenario.toml")]
 pub(crate) struct List {
-    /// Print this scenario, to read or to start your own from
+    /// Print this scenario, to read or to start your own from; or this step's keys
+    #[arg(value_name = "NAME")]
     scenario: Option<String>,
 }
 
 impl List {
     pub(crate) fn run(self) -> Result<ExitCode> {
         if let Some(name) = &self.scenario {
-            write!(io::stdout(), "{}", Source::find(name)?.text)?;
+            let is_scenario = Source::built_in().any(|source| source.name == *name);
+            match Step::keys_of(name) {
+                Some(keys) if !is_scenario => section(&format!("Keys of the step {name}"), keys)?,
+                keys => {
+                    write!(io::stdout(), "{}", Source::find(name)?.text)?;
+                    // Apart from the scenario of the same name, which may be going to a file.
+                    for (key, takes) in keys.into_iter().flatten() {
+                        say(format!("# The step {name} takes `{key}`: {takes}"));
+                    }
+                }
+            }
             return Ok(ExitCode::SUCCESS);
         }
         let mut scenarios = Vec::new();

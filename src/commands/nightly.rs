@@ -17,7 +17,8 @@ use crate::options::{RunOptions, random};
 use crate::progress::{self, say};
 use crate::scenarios::Source;
 
-const NO_OBJECTIVES: &str = "a search takes the quorum away at will, so it judges no objectives; name scenarios for that";
+const NO_OBJECTIVES: &str =
+    "a search takes the quorum away at will, so it judges no objectives; name scenarios for that";
 
 /// Search for bugs within a budget of time, and write results for CI
 #[derive(Args)]

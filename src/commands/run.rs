@@ -26,6 +26,9 @@ pub(crate) struct RunCommand {
     /// A new or empty folder [default: runs/<time>-<scenario>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Print the settings, zones, objectives and steps that the run would have, and start nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     options: RunOptions,
 }
@@ -35,8 +38,20 @@ impl RunCommand {
         self.options.resolve()?;
         let source = Source::find(&self.scenario)?;
         self.options.warn(&source)?;
+        self.options
+            .side_effects()?
+            .iter()
+            .for_each(|note| say(format!("note: {note}")));
         let spec = self.options.spec(&self.scenario, &source)?;
         let info = spec.seeded(self.options.seed()).prepare()?;
+        self.options
+            .cut_session(&info.settings)
+            .into_iter()
+            .for_each(|note| say(format!("note: {note}")));
+        if self.dry_run {
+            write!(io::stdout(), "{}", crate::plan::resolved(&info)?)?;
+            return Ok(ExitCode::SUCCESS);
+        }
         let stop = progress::stop_on_signal()?;
         let folder = RunFolder::create(
             &self

@@ -18,6 +18,7 @@ mod java_client;
 mod jepsen_files;
 mod known_bugs;
 mod nightly;
+mod objectives;
 mod proxy;
 mod released;
 mod releases;

@@ -149,12 +149,12 @@ impl Election {
     /// Whether the last leader itself looked for a new one, with its epoch's zxids used up.
     pub(crate) fn follows_a_rollover(&self) -> bool {
         /// Its last proposals may never have been logged.
-        const NEAR_THE_END: u64 = u32::MAX as u64 - 64;
+        const NEAR_THE_END: u32 = Zxid::LAST_COUNTER - 64;
         self.trigger.cause != Cause::LeaderTimedOut
             && self.steps.iter().any(|step| {
                 matches!(step.kind, StepKind::Vote { ballot, .. }
                     if Some(step.node) == self.trigger.leader
-                        && ballot.zxid.counter() as u64 >= NEAR_THE_END)
+                        && ballot.zxid.counter() >= NEAR_THE_END)
             })
     }
 

@@ -67,7 +67,10 @@ impl Limits {
 
 impl Anatomy {
     /// The elections in which a new leader was sought meanwhile.
-    pub(super) fn attempts(outage: Range<Micros>, elections: &[Election]) -> impl Iterator<Item = &Election> {
+    pub(super) fn attempts(
+        outage: Range<Micros>,
+        elections: &[Election],
+    ) -> impl Iterator<Item = &Election> {
         let first = elections.partition_point(|election| election.ended <= outage.start);
         (elections[first..].iter())
             .take_while(move |election| election.started < outage.end)

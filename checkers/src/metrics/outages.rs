@@ -50,14 +50,16 @@ impl Views<'_> {
             _ => span.started,
         };
         // What a healed fault has set in motion shows once a limit has run out, at the latest.
-        let aftermath = self.limits.sync().unwrap_or(0).saturating_add(RESTART_MICROS);
-        let cause = earlier.iter().max_by_key(last_act).filter(|span| {
-            is_on(span) || start < last_act(span).saturating_add(aftermath)
-        });
+        let limits = self.limits.at(start);
+        let aftermath = limits.sync().unwrap_or(0).saturating_add(RESTART_MICROS);
+        let cause = earlier
+            .iter()
+            .max_by_key(last_act)
+            .filter(|span| is_on(span) || start < last_act(span).saturating_add(aftermath));
         let opener = Anatomy::attempts(start..end, &self.elections).next();
         let cause = cause.filter(|_| !opener.is_some_and(Election::follows_a_rollover));
         let start = cause.map_or(start, |cause| cause.started.max(start));
-        let anatomy = Anatomy::of_outage(start..end, &self.elections, self.limits);
+        let anatomy = Anatomy::of_outage(start..end, &self.elections, limits);
         let reconnecting = anatomy
             .as_ref()
             .map_or(0.0, |it| it.first_write.duration_ms);

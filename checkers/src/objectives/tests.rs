@@ -22,7 +22,10 @@ fn metrics() -> Metrics {
         started_ms: 0.0,
         healed_ms: Some(1.0),
         outage: None,
-        rejoin: Some(Rejoin { duration_ms: 12e3, at_least: false }),
+        rejoin: Some(Rejoin {
+            duration_ms: 12e3,
+            at_least: false,
+        }),
         elections: Default::default(),
     };
     pause.elections.new_epochs = 12_000;
@@ -59,11 +62,26 @@ fn verdict(objective: Objective, limit: f64, metrics: &Metrics) -> Option<Verdic
 
 #[test]
 fn every_objective_is_met_at_its_limit_and_missed_above_it_unless_the_host_was_overloaded() {
-    let overloaded = Metrics { host_load: Some(9.0), ..metrics() };
+    let overloaded = Metrics {
+        host_load: Some(9.0),
+        ..metrics()
+    };
     for &objective in Objective::ALL {
-        assert_eq!(verdict(objective, 12e3, &metrics()), Some(Verdict::Valid), "{objective}");
-        assert_eq!(verdict(objective, 11e3, &metrics()), Some(Verdict::Invalid), "{objective}");
-        assert_eq!(verdict(objective, 11e3, &overloaded), Some(Verdict::Unknown), "{objective}");
+        assert_eq!(
+            verdict(objective, 12e3, &metrics()),
+            Some(Verdict::Valid),
+            "{objective}"
+        );
+        assert_eq!(
+            verdict(objective, 11e3, &metrics()),
+            Some(Verdict::Invalid),
+            "{objective}"
+        );
+        assert_eq!(
+            verdict(objective, 11e3, &overloaded),
+            Some(Verdict::Unknown),
+            "{objective}"
+        );
     }
 }
 
@@ -81,11 +99,20 @@ fn what_was_not_measured_or_never_ended_is_no_pass() {
     let idle = Metrics::default();
     for &objective in Objective::ALL {
         let judgement = check(&[attain(objective, 1e9, &idle, LIMITS)]);
-        assert!(matches!(judgement, Some(Judgement::Unknown(_))), "{objective}");
+        assert!(
+            matches!(judgement, Some(Judgement::Unknown(_))),
+            "{objective}"
+        );
     }
     let mut unended = metrics();
     unended.faults[1].outage.as_mut().unwrap().at_least = true;
-    assert_eq!(verdict(Objective::Failover, 20e3, &unended), Some(Verdict::Unknown));
-    assert_eq!(verdict(Objective::Failover, 10e3, &unended), Some(Verdict::Invalid));
+    assert_eq!(
+        verdict(Objective::Failover, 20e3, &unended),
+        Some(Verdict::Unknown)
+    );
+    assert_eq!(
+        verdict(Objective::Failover, 10e3, &unended),
+        Some(Verdict::Invalid)
+    );
     assert!(check(&[]).is_none());
 }

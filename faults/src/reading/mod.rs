@@ -3,6 +3,7 @@
 mod deployment;
 mod location;
 mod parameters;
+mod step_keys;
 mod validation;
 mod wording;
 

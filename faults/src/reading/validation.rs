@@ -10,8 +10,8 @@ use super::advice;
 use super::location::{Place, Problem};
 use crate::planner::{MAX_STEP_BYTES, MAX_STEPS, drawn_length, unrolled_bytes};
 use crate::{
-    Action, Condition, FaultKind, FaultStep, FileTrap, MessageTrap, OwnSettings, Pick, Scenario, Selector, Span,
-    Step, Zones,
+    Action, Condition, FaultKind, FaultStep, FileTrap, MessageTrap, OwnSettings, Pick, Scenario,
+    Selector, Span, Step, Zones,
 };
 
 pub(crate) type Checked = Result<(), String>;
@@ -48,7 +48,10 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
     )?;
     let mut own = OwnSettings::default();
     let mut settings = scenario.settings.iter();
-    at("settings", settings.try_for_each(|(key, value)| own.take(key, value)))?;
+    at(
+        "settings",
+        settings.try_for_each(|(key, value)| own.take(key, value)),
+    )?;
     at("zones", own.zones.check(scenario.node_ids().count()))?;
     let mut scope = Scope {
         last_id: scenario.node_ids().count() as NodeId,

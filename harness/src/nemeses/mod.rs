@@ -144,7 +144,11 @@ impl Order<'_> {
             nodes: victims.nodes.clone(),
             outside_model: kind.is_outside_model(),
             passing: step.lasts.is_some() && !kind.ends_process(),
-            lost_clients: cut_off.iter().flat_map(|it| it.clients()).copied().collect(),
+            lost_clients: cut_off
+                .iter()
+                .flat_map(|it| it.clients())
+                .copied()
+                .collect(),
             ..FaultStart::default()
         });
         (fault.name, fault.optional) = (step.name.clone(), step.optional);

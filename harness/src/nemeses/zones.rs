@@ -11,7 +11,10 @@ use crate::cluster::Cluster;
 /// Names the zone in the victims' description. Returns its clients, if they are lost with it.
 pub(super) fn strike(cluster: &Cluster, fault: &Fault, victims: &mut Victims) -> Option<CutOff> {
     let picks = &fault.aim()?.0;
-    picks.iter().all(|pick| pick.zone().is_some()).then_some(())?;
+    picks
+        .iter()
+        .all(|pick| pick.zone().is_some())
+        .then_some(())?;
     let zone_of = |node: &NodeId| cluster.zones.of(*node);
     let zones = victims.nodes.iter().filter_map(zone_of).unique();
     let zones = zones.map(|zone| format!("zone {zone}")).join(" and ");

@@ -45,7 +45,9 @@ impl Player {
             match step {
                 Step::Fault(fault) => self.inject(fault, aim).await?,
                 Step::Action(action) => match Box::pin(self.act(action, aim)).await {
-                    Err(Halt::Stuck(why)) if aim.lenient && matches!(action, Action::Wait { .. }) => {
+                    Err(Halt::Stuck(why))
+                        if aim.lenient && matches!(action, Action::Wait { .. }) =>
+                    {
                         self.cluster.narrator.record(Event::WaitRanOut(why));
                     }
                     Err(Halt::Stuck(_)) if aim.lenient && step.fault_kind().is_none() => {}

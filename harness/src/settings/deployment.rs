@@ -147,7 +147,9 @@ impl Deployment {
                 // TLS is why such a file asks for Netty.
                 _ if key == "serverCnxnFactory" && has_tls => dropped.push((NO_TLS, key)),
                 _ if key == Scenario::JVM_FLAGS => dropped.push(("Java reads no zoo.cfg", key)),
-                _ if OwnSettings::has_key(key) => dropped.push(("ZooKeeper has no such setting", key)),
+                _ if OwnSettings::has_key(key) => {
+                    dropped.push(("ZooKeeper has no such setting", key))
+                }
                 _ if is_about_quorums(key) => {}
                 Key::Replaced => {}
                 Key::Unsupported(why) => dropped.push((why, key)),

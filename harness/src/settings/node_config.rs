@@ -35,8 +35,7 @@ impl NodeConfig {
     ) -> String {
         let client = network.listen_address(host(node), CLIENT_PORT);
         let mut entries = self.settings.clone();
-        entries
-            .retain(|key, _| !OwnSettings::has_key(key) && !is_about_quorums(key));
+        entries.retain(|key, _| !OwnSettings::has_key(key) && !is_about_quorums(key));
         entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
         entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
         entries.insert("clientPort".into(), client.port().to_string());

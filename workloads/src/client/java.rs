@@ -216,7 +216,11 @@ impl JavaClient {
             let sent = journal.recorder.now();
             match self.call(request).await {
                 Some(Outcome::Ok { .. }) => {
-                    journal.pulse.served.borrow_mut().insert(self.client.id, sent);
+                    journal
+                        .pulse
+                        .served
+                        .borrow_mut()
+                        .insert(self.client.id, sent);
                     return;
                 }
                 Some(Outcome::Failed {

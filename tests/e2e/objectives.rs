@@ -1,0 +1,161 @@
+//! A deployment file, its zones and its objectives.
+
+use zoobreak_checkers::{Objective, Verdict};
+
+use crate::support::{Home, Run, run};
+
+const ZOO_CFG: &str = "# Ours\r\ntickTime=200\r\ninitLimit=20\r\nsyncLimit=10\r\n";
+
+/// Five nodes in three zones, in a folder of their own.
+pub(crate) fn deployed(require: &str) -> Home {
+    let home = Home::new();
+    std::fs::create_dir(home.path("prod")).unwrap();
+    home.write("prod/zoo.cfg", ZOO_CFG);
+    let keys = r#"
+        zoo-cfg = "zoo.cfg"
+        data = "300kB"
+        session-timeout = "4s"
+        zones = { a = [1, 2], b = [3, 4], c = [5] }
+        round-trip = { inside = "1ms", between = "20ms" }
+        [require]
+    "#;
+    home.write("prod/prod.toml", &format!("{keys}{require}"));
+    home
+}
+
+/// A miss counts only on a host that was not overloaded.
+fn verdict_of_a_miss(run: &Run) -> (Verdict, i32) {
+    match run.results.metrics.host_was_overloaded() {
+        true => (Verdict::Unknown, 3),
+        false => (Verdict::Invalid, 1),
+    }
+}
+
+#[test]
+fn losing_the_leaders_zone_misses_an_objective_and_names_the_setting() {
+    let run = deployed("write-outage = \"1s\"\nwrite-latency = \"1h\"")
+        .run("zone-loss --deployment prod/prod.toml");
+    run.assert_took_effect("isolate");
+    let (verdict, code) = verdict_of_a_miss(&run);
+    let said = &run.finished.assert_exit(code).stdout;
+    assert_eq!(run.results.safety(), Verdict::Valid, "{said}");
+    let verdicts = run
+        .results
+        .objectives
+        .iter()
+        .map(|it| (it.objective, it.verdict));
+    assert!(verdicts.eq([
+        (Objective::WriteOutage, Some(verdict)),
+        (Objective::WriteLatency, Some(Verdict::Valid))
+    ]));
+    for words in [
+        "after \"isolate zone ",
+        "syncLimit × tickTime = 2.00 s",
+        "Leader changes: ",
+    ] {
+        assert!(said.contains(words), "{words}: {said}");
+    }
+    assert!(run.results.metrics.write_latency.unwrap().p50_ms >= 20.0);
+    assert!(
+        run.home
+            .read("out/junit.xml")
+            .contains("<testcase name=\"write-outage\"")
+    );
+    assert!(run.home.read("out/summary.md").contains("Write outage of"));
+    assert!(!run.folder.node_dir(1).join("data").exists());
+}
+
+#[test]
+fn a_flag_overrides_the_file_and_the_clients_of_a_lost_zone_are_counted_apart() {
+    let run = deployed("write-outage = \"1ms\"").run(
+        "zone-loss --deployment prod/prod.toml --param zone=a --param settle=5s --require write-outage=1h",
+    );
+    let fault = &run.history.faults()[0].fault;
+    assert_eq!(
+        (&fault.nodes[..], fault.lost_clients.len()),
+        (&[1, 2][..], 8)
+    );
+    assert!(run.assert_valid().results.metrics.sessions.lost_with_zone > 0);
+}
+
+#[test]
+#[ignore = "needs ZooKeeper"]
+fn an_outage_that_follows_no_fault_is_measured_and_explained() {
+    let run = run("zxid-rollover --target zookeeper");
+    run.assert_took_effect("zxid-rollover");
+    let mut outages = run.results.metrics.outages.iter();
+    let unprovoked = outages.find(|it| {
+        it.cause
+            .as_ref()
+            .is_some_and(|it| it.contains("zxid counter"))
+    });
+    let said = &run.finished.stdout;
+    assert!(
+        unprovoked.is_some_and(|it| it.fault.is_none() && it.outage.anatomy.is_some()),
+        "{said}"
+    );
+    assert!(
+        run.home
+            .read("out/report.html")
+            .contains("zxid counter ran out")
+    );
+}
+
+#[test]
+fn mistakes_in_a_deployment_cost_no_run() {
+    let home = deployed("");
+    home.write(
+        "six.cfg",
+        &(1..=6).fold(ZOO_CFG.to_owned(), |text, id| {
+            format!("{text}server.{id}=host:1:2\n")
+        }),
+    );
+    home.write("bad.toml", "\n[require]\nfailover = 10");
+    for (arguments, words) in [
+        ("run --deployment bad.toml", "bad.toml:3: `10` needs a unit"),
+        ("run --deployment none.toml", "cannot read the deployment"),
+        ("run --require outage=1s", "there is no objective `outage`"),
+        (
+            "run zone-loss --deployment prod/prod.toml --param zone=d",
+            "there is no zone `d`",
+        ),
+        (
+            "run --deployment prod/prod.toml --zoo-cfg six.cfg",
+            "the `zones` hold 5 nodes",
+        ),
+        ("nightly --require failover=1s", "name scenarios"),
+    ] {
+        home.zoobreak(arguments).assert_error(2, words);
+    }
+    assert!(!home.path("runs").exists());
+}
+
+#[test]
+fn a_dry_run_prints_the_plan_and_warns_of_a_tick_that_cuts_sessions() {
+    let home = deployed("failover = \"9s\"");
+    let dry =
+        home.zoobreak("run zone-loss --deployment prod/prod.toml --set tickTime=100 --dry-run");
+    for words in [
+        "# syncLimit × tickTime = 1 s",
+        "a = [1, 2], b = [3, 4]",
+        "require.failover",
+        "zone leader",
+    ] {
+        assert!(dry.assert_exit(0).stdout.contains(words), "{}", dry.stdout);
+    }
+    for words in [
+        "initLimit × tickTime = 2 s, was 4 s",
+        "sessions of 4 s, and the servers grant 2 s",
+    ] {
+        assert!(dry.stderr.contains(words), "{}", dry.stderr);
+    }
+    home.write("plan.toml", &dry.stdout);
+    home.zoobreak("run plan.toml --dry-run").assert_exit(0);
+    assert!(!home.path("runs").exists());
+    assert!(
+        home.zoobreak("list slow")
+            .assert_exit(0)
+            .stdout
+            .contains("jitter")
+    );
+}
