@@ -62,6 +62,9 @@ impl StateSearch {
         if settings.contains_key(zoobreak_faults::Scenario::START_FROM) {
             return Some("they begin from an empty ensemble, and --start-from gives data");
         }
+        if zoobreak_faults::OwnSettings::of(settings).data_bytes > 0 {
+            return Some("they begin from an empty ensemble, and the deployment has `data`");
+        }
         if Members::read_groups(settings).is_ok_and(|groups| !groups.is_empty()) {
             return Some("they count on majorities, and the ensemble has groups");
         }
