@@ -1,12 +1,14 @@
 //! From `--vary` to the variants of a comparison.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_campaigns::compare::Variant;
-use zoobreak_faults::{Parameters, Scenario, parse_size};
+use zoobreak_campaigns::compare::{Present, Variant};
+use zoobreak_faults::{OwnSettings, Parameters, Scenario, parse_size};
+use zoobreak_formats::timeouts;
 use zoobreak_reports::comparison::Axis;
 
 use crate::exit::bad_input;
@@ -54,12 +56,20 @@ const OPTIONS: [(&str, Setter); 10] = [
     }),
 ];
 
+pub(crate) struct Grid {
+    pub axes: Vec<Axis>,
+    pub variants: Vec<Variant>,
+    pub present: Option<Present>,
+    /// Which settings follow another tickTime, if any do.
+    pub note: Option<String>,
+}
+
 /// Every variant is checked, so that a mistake in the last costs no run.
 pub(crate) fn build(
     scenario: &str,
     vary: &[(String, String)],
     options: &RunOptions,
-) -> Result<(Vec<Axis>, Vec<Variant>)> {
+) -> Result<Grid> {
     let source = Source::find(scenario)?;
     let parameters = Scenario::parameters(&source.file, &source.text)?;
     let axes: Vec<Axis> = vary
@@ -88,6 +98,13 @@ pub(crate) fn build(
             )));
         }
     }
+    let mut present =
+        Option::zip(options.zoo_cfg.as_ref(), options.deployment()?).map(|(path, file)| {
+            let mut present = Present::default();
+            (present.file, present.settings) = (path.display().to_string(), file.settings);
+            present
+        });
+    let mut followers = Vec::new();
     let variant = |values: Vec<String>| -> Result<Variant> {
         let mut options = options.clone();
         for (Axis { key, option, .. }, value) in axes.iter().zip(&values) {
@@ -97,6 +114,15 @@ pub(crate) fn build(
                 Some((_, set)) if option.is_some() => set(&mut options, value)?,
                 _ => options.set.push(pair),
             }
+        }
+        if let Some(present) = &mut present {
+            let mut changes = BTreeMap::from_iter(options.set.clone());
+            changes.retain(|key, _| !OwnSettings::has_key(key));
+            let kept = timeouts::keeping_windows(&present.settings, &changes);
+            followers.extend(kept.keys().cloned());
+            options.set.extend(kept.clone());
+            changes.extend(kept);
+            present.changes.push(changes);
         }
         let mut spec = options.spec(scenario, &source)?;
         spec.anchor_target();
@@ -108,7 +134,18 @@ pub(crate) fn build(
         .map(|axis| axis.values.clone())
         .multi_cartesian_product();
     let variants = grid.map(variant).try_collect()?;
-    Ok((axes, variants))
+    let note = (!followers.is_empty()).then(|| {
+        format!(
+            "With another tickTime, these are set so that they last as long as in your zoo.cfg: {}.",
+            followers.iter().unique().join(", ")
+        )
+    });
+    Ok(Grid {
+        axes,
+        variants,
+        present,
+        note,
+    })
 }
 
 fn axis(key: &str, values: &str, parameters: &Parameters) -> Result<Axis> {

@@ -139,6 +139,12 @@ impl CampaignFolder {
         zoobreak_history::read_json(&self.root.join(name))
     }
 
+    /// `None` if the campaign has no such file.
+    pub(crate) fn read_optional<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let exists = self.root.join(name).exists();
+        Ok(exists.then(|| self.read_json(name)).transpose()?)
+    }
+
     fn read(&self, name: &str) -> Result<String, FolderError> {
         let path = self.root.join(name);
         fs::read_to_string(&path).map_err(|cause| FolderError::Read { path, cause })

@@ -95,6 +95,12 @@ impl Spec {
         abilities::lack(kind).map(|(briefly, _)| briefly)
     }
 
+    /// The scenario's, with zoobreak's defaults unless they are refused.
+    pub fn settings(&self) -> Settings {
+        let given = &self.scenario.settings;
+        settings::with_defaults(given).unwrap_or_else(|_| given.clone())
+    }
+
     /// A rough guess, on an idle host.
     pub fn expected_time(&self) -> Result<Duration, Error> {
         let timing = Timing::of(&settings::with_defaults(&self.scenario.settings)?)?;

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::compare::{KIND, Plan};
+use zoobreak_checkers::Verdict;
 
 use crate::campaign::CampaignOptions;
 use crate::options::{RunOptions, key_and_value};
@@ -26,7 +28,7 @@ pub(crate) struct Compare {
     #[arg(default_value = "tuning")]
     scenario: String,
     /// A zoo.cfg setting, a parameter of the scenario, or one of target, jvm-flags, nodes, profile,
-    /// workload, clients, rate and value-size. Several make a grid
+    /// workload, clients, rate, value-size, session-timeout and data. Several make a grid
     #[arg(long, value_name = "KEY=A,B,...", value_parser = key_and_value, required_unless_present = "resume")]
     vary: Vec<(String, String)>,
     /// Runs of each variant
@@ -66,20 +68,32 @@ impl Compare {
         let table = zoobreak_reports::comparison::text(&results);
         let report = folder.report_path();
         writeln!(io::stdout(), "\n{table}\nReport: {}", report.display())?;
-        Ok(exit::for_verdict(results.verdict))
+        Ok(exit::for_verdict(match results.misses_objectives() {
+            true => Verdict::Invalid,
+            false => results.verdict,
+        }))
     }
 
     fn begin(&self) -> Result<(Plan, CampaignFolder)> {
-        let warnings = self.options.warn(&Source::find(&self.scenario)?)?;
-        let (axes, variants) = grid::build(&self.scenario, &self.vary, &self.options)?;
+        let mut warnings = self.options.warn(&Source::find(&self.scenario)?)?;
+        let grid = grid::build(&self.scenario, &self.vary, &self.options)?;
+        let specs = grid.variants.iter().map(|variant| variant.spec.settings());
+        let cuts = specs.filter_map(|settings| self.options.cut_session(&settings));
+        for note in grid.note.into_iter().chain(cuts.unique()) {
+            say(format!("note: {note}"));
+            warnings.push(note);
+        }
         let plan = Plan {
-            axes,
-            variants,
+            axes: grid.axes,
+            variants: grid.variants,
             repeat: self.repeat.into(),
             seed: self.options.seed(),
             warnings,
         };
         let folder = self.campaign.create_folder(KIND)?;
+        grid.present
+            .iter()
+            .try_for_each(|present| present.store(&folder))?;
         plan.store(&folder)?;
         Ok((plan, folder))
     }

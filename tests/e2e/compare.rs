@@ -17,15 +17,32 @@ fn mean(results: &Value, variant: usize, metric: &str) -> f64 {
 #[test]
 fn a_sync_limit_that_sits_out_a_pause_is_recommended() {
     let home = Home::new();
-    let finished =
-        home.zoobreak("compare brief-pause --vary syncLimit=3,25 --seed 7 --jobs 5 --out out");
-    let results = home.json("out/results.json");
-    assert!(
-        finished
-            .assert_exit(0)
-            .stdout
-            .contains("# zoo.cfg\n    syncLimit=25\n")
+    home.write("zoo.cfg", "tickTime=2000\ninitLimit=10\nsyncLimit=5\n");
+    let finished = home.zoobreak(
+        "compare brief-pause --zoo-cfg zoo.cfg --set tickTime=200 --vary syncLimit=3,25 --seed 7 --jobs 5 --out out",
     );
+    let results = home.json("out/results.json");
+    let lines = [
+        "initLimit=100",
+        "maxSessionTimeout=40000",
+        "minSessionTimeout=4000",
+        "syncLimit=25",
+        "tickTime=200",
+    ];
+    assert_eq!(results["advice"]["zoo_cfg"], json!(lines));
+    let measured = home.read("out/runs/0001/run.json");
+    assert!(measured.contains(r#""maxSessionTimeout": "40000""#));
+    for words in [
+        "syncLimit × tickTime = 5 s, was 10 s",
+        "+tickTime=200",
+        "Not measured: failover",
+    ] {
+        assert!(
+            finished.assert_exit(0).stdout.contains(words),
+            "{}",
+            finished.stdout
+        );
+    }
     assert!(
         finished
             .stdout

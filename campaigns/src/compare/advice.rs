@@ -1,16 +1,128 @@
 //! Which variant to recommend, and what it costs.
 
 use itertools::Itertools;
-use zoobreak_reports::comparison::{Advice, Axis, Difference, Metric, Unit, Variant};
+use zoobreak_checkers::elections::words;
+use zoobreak_formats::timeouts::{self, INIT, SYNC, TICK};
+use zoobreak_reports::comparison::{
+    Advice, Difference, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit, Variant,
+};
 
-/// Metric by metric, the variants that are measurably worse than another drop out. Of those that
-/// are left, the one with the best means is recommended, on the axes that made a difference.
+use super::{Plan, Present};
+
+/// With fewer runs of a variant, even a large difference may not be measurable.
+const ENOUGH_RUNS: usize = 4;
+
+/// The choice, what it asks of the user's zoo.cfg, and what it rests on.
 pub(super) fn advise(
-    axes: &[Axis],
+    plan: &Plan,
+    present: Option<&Present>,
     metrics: &[Metric],
     variants: &[Variant],
     differences: &[Difference],
 ) -> Advice {
+    let edits = |variant| present.map_or(usize::MAX, |present| present.edits(variant).len());
+    let varies_only_settings = plan.axes.iter().all(|axis| axis.option.is_none());
+    let unchanged =
+        (0..variants.len()).find(|&variant| varies_only_settings && edits(variant) == 0);
+    let runs = variants
+        .iter()
+        .map(|variant| variant.runs)
+        .min()
+        .unwrap_or(0);
+    let mut advice = choose(plan, metrics, variants, differences, unchanged, edits);
+    advice.too_few_runs = runs < ENOUGH_RUNS;
+    match (advice.variant, present) {
+        (None, _) if advice.too_few_runs => {
+            advice.headline = "There are too few runs to tell the variants apart.".into();
+        }
+        (None, _) if unchanged.is_some() => advice.headline += " Keep your present settings.",
+        (None, _) => {}
+        (Some(pick), Some(present)) => against_the_file(&mut advice, present, pick, unchanged),
+        (Some(pick), None) => in_seconds(&mut advice, plan, pick),
+    }
+    if let Some(present) = present.filter(|_| varies_only_settings && unchanged.is_none()) {
+        advice.remarks.push(format!(
+            "No variant is {} as it stands, so your present settings may be better than all of these.",
+            present.file
+        ));
+    }
+    for (key, remark) in [
+        (
+            FAILOVER,
+            "failover time, since no run had a lasting failure. A longer syncLimit × tickTime makes it longer",
+        ),
+        (
+            NEEDLESS_ELECTIONS,
+            "needless elections, since no run had a passing fault. A shorter syncLimit × tickTime makes more of them",
+        ),
+    ] {
+        if !metrics.is_empty() && metrics.iter().all(|metric| metric.key != key) {
+            advice.remarks.push(format!("Not measured: {remark}."));
+        }
+    }
+    let bound = if variants.iter().all(|variant| variant.runs == runs) {
+        ""
+    } else {
+        "at least "
+    };
+    let runs = words::count(runs, "run");
+    advice
+        .remarks
+        .push(format!("This rests on {bound}{runs} of each variant."));
+    advice
+}
+
+/// Every line that must change, also those that were set for all variants or made no difference.
+fn against_the_file(advice: &mut Advice, present: &Present, pick: usize, unchanged: Option<usize>) {
+    let edits = present.edits(pick).into_iter();
+    advice.zoo_cfg = edits.map(|(key, value)| format!("{key}={value}")).collect();
+    advice.diff = present.diff(pick);
+    if unchanged == Some(pick) {
+        advice.headline = "Your present settings are already the best of these.".into();
+    } else if !advice.diff.is_empty() {
+        let options = advice
+            .options
+            .iter()
+            .map(|option| format!("{option}, and "))
+            .join("");
+        advice.headline = format!("Recommended: {options}this change to {}", present.file);
+    }
+}
+
+/// Without the user's file there is no diff, and a number of ticks means nothing by itself.
+fn in_seconds(advice: &mut Advice, plan: &Plan, pick: usize) {
+    let is_chosen = |key: &str| {
+        advice
+            .zoo_cfg
+            .iter()
+            .any(|line| line.starts_with(&format!("{key}=")))
+    };
+    if ![TICK, SYNC, INIT].into_iter().any(is_chosen) {
+        return;
+    }
+    let settings = plan.variants[pick].spec.settings();
+    if let Some(tick) = settings.get(TICK).filter(|_| !is_chosen(TICK)) {
+        advice.headline += &format!(" at {TICK}={tick}");
+        advice.zoo_cfg.insert(0, format!("{TICK}={tick}"));
+    }
+    advice.remarks.push(format!(
+        "That is {}. Carry over the seconds and not the numbers, or give --zoo-cfg to get a diff against your file.",
+        [SYNC, INIT].iter().filter_map(|key| timeouts::describe(&settings, key)).join(" and ")
+    ));
+}
+
+/// Metric by metric, the variants that are measurably worse than another drop out. Of those that
+/// are left, the `unchanged` one is chosen, or else the one with the best means. On the axes that
+/// made no difference, it needs the fewest `edits`.
+fn choose(
+    plan: &Plan,
+    metrics: &[Metric],
+    variants: &[Variant],
+    differences: &[Difference],
+    unchanged: Option<usize>,
+    edits: impl Fn(usize) -> usize,
+) -> Advice {
+    let axes = &plan.axes;
     let deciding = metrics.iter().filter(|metric| !metric.is_part);
     let on = |metric: &Metric| {
         differences
@@ -53,8 +165,8 @@ pub(super) fn advise(
             .expect("means are numbers")
     });
 
-    let (pick, mut advice) = (best[0], Advice::default());
-    let mut chosen = Vec::new();
+    let pick = unchanged.filter(|it| best.contains(it)).unwrap_or(best[0]);
+    let (mut advice, mut chosen, mut decisive) = (Advice::default(), Vec::new(), Vec::new());
     for (index, (axis, value)) in axes.iter().zip(&variants[pick].values).enumerate() {
         let is_neighbour = |other: &usize| {
             let pairs = std::iter::zip(&variants[*other].values, &variants[pick].values);
@@ -65,6 +177,7 @@ pub(super) fn advise(
             advice.indifferent.push(axis.key.clone());
             continue;
         }
+        decisive.push(index);
         chosen.push(format!("{}={value}", axis.key));
         match &axis.option {
             None => advice.zoo_cfg.push(format!("{}={value}", axis.key)),
@@ -74,6 +187,17 @@ pub(super) fn advise(
             }
         }
     }
+    let agrees = |other: &usize| {
+        let (theirs, ours) = (&variants[*other].values, &variants[pick].values);
+        decisive.iter().all(|&axis| theirs[axis] == ours[axis])
+    };
+    let nearest = best
+        .iter()
+        .copied()
+        .filter(agrees)
+        .min_by_key(|&it| edits(it));
+    let pick = nearest.unwrap_or(pick);
+    best.retain(|other| *other != pick);
     for metric in deciding {
         let mean = |variant: &usize| variants[*variant].metrics[&metric.key].mean;
         let against = |others: Vec<usize>| {
@@ -105,7 +229,7 @@ pub(super) fn advise(
     Advice {
         headline: format!("Recommended: {named}"),
         variant: Some(pick),
-        as_good: best[1..].to_vec(),
+        as_good: best,
         ..advice
     }
 }

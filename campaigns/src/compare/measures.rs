@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use zoobreak_checkers::metrics::{Anatomy, FaultMetrics, Outage, Part};
 use zoobreak_checkers::{Results, Verdict};
-use zoobreak_reports::comparison::{FAILOVER, Metric, NEEDLESS_ELECTIONS, Sample, Unit};
+use zoobreak_reports::comparison::{
+    FAILOVER, MISSED_OBJECTIVES, Metric, NEEDLESS_ELECTIONS, Sample, Unit,
+};
 
 /// The one measure that is not taken from a run's metrics.
 const VIOLATIONS: &str = "violations";
@@ -44,7 +47,7 @@ const fn part(key: &'static str, label: &'static str, take: Take) -> Measure {
 /// In the order in which they decide the advice.
 pub(super) const MEASURES: &[Measure] = &[
     whole(VIOLATIONS, "runs with a violation", Unit::Count, |run| {
-        exactly(f64::from(run.verdict == Verdict::Invalid))
+        exactly(f64::from(run.safety() == Verdict::Invalid))
     }),
     whole(
         "unrecovered",
@@ -55,17 +58,23 @@ pub(super) const MEASURES: &[Measure] = &[
             exactly(f64::from(unended || run.metrics.operations.ok == 0))
         },
     ),
+    whole(MISSED_OBJECTIVES, "objectives missed", Unit::Count, |run| {
+        let verdicts = run.objectives.iter().filter_map(|it| it.verdict);
+        let missed = verdicts.map(|verdict| match verdict {
+            Verdict::Valid => Some(0.0),
+            Verdict::Unknown => None,
+            Verdict::Invalid => Some(1.0),
+        });
+        exactly(missed.sum1::<Option<f64>>()??)
+    }),
     whole(
         NEEDLESS_ELECTIONS,
         "needless elections",
         Unit::Count,
-        |run| {
-            let passing = run.metrics.faults.iter().filter(|fault| fault.passing);
-            sum(passing.filter_map(|fault| exactly(fault.elections.new_epochs as f64)))
-        },
+        |run| exactly(run.metrics.needless_elections()? as f64),
     ),
     time(FAILOVER, "failover time", |run| {
-        let outage = longest(outages(run, |fault| !fault.passing))?;
+        let (outage, _) = run.metrics.failover()?;
         Some(sample(outage.duration_ms, outage.at_least))
     }),
     part("detection_ms", "time to detect", |run| {

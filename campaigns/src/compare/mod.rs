@@ -2,6 +2,7 @@
 
 mod advice;
 mod measures;
+mod present;
 mod summary;
 
 use std::time::{Duration, Instant};
@@ -18,6 +19,7 @@ use zoobreak_reports::comparison::{self, Axis, ComparedRun, Comparison};
 use crate::folder::{Journal, RESULTS};
 use crate::pool::{Agenda, Attempt};
 use crate::{CampaignFolder, Pool};
+pub use present::Present;
 
 pub const KIND: &str = "compare";
 /// A run has hung once it takes this much more than expected.
@@ -83,7 +85,11 @@ impl Plan {
 
     /// Writes the results of the runs that are done.
     pub fn conclude(&self, folder: &CampaignFolder) -> Result<Comparison> {
-        let results = summary::summarise(self, finished_runs(folder)?)?;
+        let results = summary::summarise(
+            self,
+            Present::read(folder)?.as_ref(),
+            finished_runs(folder)?,
+        )?;
         folder.write_json(RESULTS, &results)?;
         folder.write("results.csv", comparison::variants_csv(&results))?;
         folder.write("runs.csv", comparison::runs_csv(&results))?;
@@ -145,7 +151,10 @@ impl Plan {
             Attempt::Checked(checked) => {
                 checked.write_report()?;
                 let results = &checked.results;
-                (run.verdict, run.complaint) = (results.verdict, checked.complaint());
+                run.verdict = results.safety();
+                run.complaint = checked
+                    .complaint()
+                    .filter(|_| run.verdict != Verdict::Valid);
                 run.version = Some(results.version.clone());
                 run.overloaded = results.metrics.host_was_overloaded();
                 // The figures of part of a scenario cannot be compared with those of the whole.

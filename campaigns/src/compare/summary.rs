@@ -9,17 +9,23 @@ use zoobreak_reports::comparison::{
 };
 
 use super::measures::{MEASURES, Measure};
-use super::{Plan, advice};
+use super::{Plan, Present, advice};
 use crate::folder::refuse;
 use crate::statistics::{self, SHUFFLES};
 
-pub(super) fn summarise(plan: &Plan, runs: Vec<ComparedRun>) -> Result<Comparison> {
+pub(super) fn summarise(
+    plan: &Plan,
+    present: Option<&Present>,
+    runs: Vec<ComparedRun>,
+) -> Result<Comparison> {
     let fits = |variant: &super::Variant| variant.values.len() == plan.axes.len();
     let planned_runs = plan.repeat * plan.variants.len();
     let is_planned = |run: &ComparedRun| {
         run.variant < plan.variants.len() && (1..=planned_runs).contains(&run.number)
     };
-    let whole = plan.variants.iter().all(fits) && runs.iter().all(is_planned);
+    let whole = plan.variants.iter().all(fits)
+        && runs.iter().all(is_planned)
+        && present.is_none_or(|present| present.changes.len() == plan.variants.len());
     let Some(super::Variant { spec, .. }) = plan.variants.first().filter(|_| whole) else {
         let reason = "campaign.json and journal.jsonl do not belong together";
         return Err(refuse(reason.into()));
@@ -75,7 +81,7 @@ pub(super) fn summarise(plan: &Plan, runs: Vec<ComparedRun>) -> Result<Compariso
         network: spec.network.name().into(),
         seed: plan.seed,
         planned_runs,
-        advice: advice::advise(&plan.axes, &metrics, &variants, &differences),
+        advice: advice::advise(plan, present, &metrics, &variants, &differences),
         caveats: caveats(plan, &runs, planned_runs),
         axes: plan.axes.clone(),
         metrics,
@@ -137,6 +143,15 @@ mod tests {
 
     /// A grid of syncLimit and snapCount. `measure` gets syncLimit's value.
     fn compare(measure: impl Fn(f64) -> Vec<(&'static str, f64, bool)>) -> Comparison {
+        compare_with(None, 5, measure)
+    }
+
+    /// `file` is the user's tickTime and syncLimit. The variants have a tick of 500 ms.
+    fn compare_with(
+        file: Option<(&str, &str)>,
+        repeat: usize,
+        measure: impl Fn(f64) -> Vec<(&'static str, f64, bool)>,
+    ) -> Comparison {
         let spec = Spec {
             name: "made-up".into(),
             scenario: Default::default(),
@@ -169,7 +184,7 @@ mod tests {
         let plan = Plan {
             axes: axes.into(),
             variants,
-            repeat: 5,
+            repeat,
             seed: 0,
             warnings: Vec::new(),
         };
@@ -205,19 +220,60 @@ mod tests {
                     .collect(),
             }
         });
-        summarise(&plan, runs.collect()).unwrap()
+        let settings = |values: [&str; 3]| {
+            let keys = ["tickTime", "syncLimit", "snapCount"].map(String::from);
+            keys.into_iter().zip(values.map(String::from)).collect()
+        };
+        let present = file.map(|(tick, limit)| Present {
+            file: "zoo.cfg".into(),
+            settings: settings([tick, limit, "8"]),
+            changes: (plan.variants.iter())
+                .map(|it| settings(["500", &it.values[0], &it.values[1]]))
+                .collect(),
+        });
+        summarise(&plan, present.as_ref(), runs.collect()).unwrap()
+    }
+
+    fn five_ticks_are_best(limit: f64) -> Vec<(&'static str, f64, bool)> {
+        vec![
+            (FAILOVER, limit * 200.0, false),
+            (NEEDLESS_ELECTIONS, f64::from(limit < 5.0), false),
+        ]
+    }
+
+    #[test]
+    fn advice_has_every_line_that_differs_from_the_file_and_no_other() {
+        let advice = compare_with(Some(("2000", "10")), 5, five_ticks_are_best).advice;
+        assert_eq!(advice.zoo_cfg, ["syncLimit=5", "tickTime=500"]);
+        assert!(
+            advice
+                .diff
+                .contains(&" # syncLimit × tickTime = 2.5 s, was 20 s".into())
+        );
+        assert!(advice.remarks[0].starts_with("No variant is zoo.cfg as it stands"));
+        assert_eq!(advice.remarks[1], "This rests on 5 runs of each variant.");
+    }
+
+    #[test]
+    fn present_settings_that_are_the_best_are_left_alone() {
+        let advice = compare_with(Some(("500", "5")), 5, five_ticks_are_best).advice;
+        assert!(advice.headline.contains("already the best"));
+        assert!(advice.zoo_cfg.is_empty() && advice.diff.is_empty());
+        let advice = compare_with(Some(("500", "10")), 5, five_ticks_are_best).advice;
+        assert_eq!(advice.zoo_cfg, ["syncLimit=5"]);
+    }
+
+    #[test]
+    fn one_run_is_too_few_to_tell_and_what_was_not_measured_is_named() {
+        let advice = compare_with(None, 1, |limit| vec![(NEEDLESS_ELECTIONS, limit, false)]).advice;
+        assert!(advice.headline.contains("too few runs to tell"));
+        assert!(advice.remarks[0].starts_with("Not measured: failover time"));
     }
 
     #[test]
     fn the_quickest_failover_without_needless_elections_is_advised_with_its_cost() {
-        let advice = compare(|limit| {
-            vec![
-                (FAILOVER, limit * 200.0, false),
-                (NEEDLESS_ELECTIONS, f64::from(limit < 5.0), false),
-            ]
-        })
-        .advice;
-        assert_eq!(advice.zoo_cfg, ["syncLimit=5"]);
+        let advice = compare(five_ticks_are_best).advice;
+        assert_eq!(advice.zoo_cfg, ["tickTime=200", "syncLimit=5"]);
         assert_eq!(advice.indifferent, ["snapCount"]);
         assert_eq!(
             advice.costs,

@@ -11,8 +11,8 @@ use zoobreak_checkers::Verdict;
 
 use crate::palette;
 pub use results::{
-    Advice, Axis, ComparedRun, Comparison, Difference, Estimate, FAILOVER, Metric,
-    NEEDLESS_ELECTIONS, Sample, Unit, Variant,
+    Advice, Axis, ComparedRun, Comparison, Difference, Estimate, FAILOVER, MISSED_OBJECTIVES,
+    Metric, NEEDLESS_ELECTIONS, Sample, Unit, Variant,
 };
 pub use spreadsheet::{runs_csv, variants_csv};
 pub use text::text;

@@ -8,6 +8,7 @@ use zoobreak_checkers::Verdict;
 /// The two metrics whose trade is plotted.
 pub const FAILOVER: &str = "failover_ms";
 pub const NEEDLESS_ELECTIONS: &str = "needless_elections";
+pub const MISSED_OBJECTIVES: &str = "missed_objectives";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -42,6 +43,12 @@ pub struct Advice {
     pub indifferent: Vec<String>,
     pub gains: Vec<String>,
     pub costs: Vec<String>,
+    /// Against the user's zoo.cfg, if one was given.
+    pub diff: Vec<String>,
+    /// So that `as_good` and `indifferent` mean only that no difference could be shown.
+    pub too_few_runs: bool,
+    /// What it rests on, and what it does not know.
+    pub remarks: Vec<String>,
 }
 
 /// One `--vary`.
@@ -141,6 +148,45 @@ impl Metric {
 }
 
 impl Comparison {
+    /// Whether each variant missed an objective in some run.
+    pub fn misses_objectives(&self) -> bool {
+        let misses = |variant: &Variant| {
+            variant
+                .metrics
+                .get(MISSED_OBJECTIVES)
+                .is_some_and(|it| it.mean > 0.0)
+        };
+        self.variants.iter().all(misses)
+    }
+
+    /// The sentences that follow the advice's gains and costs.
+    pub(crate) fn reservations(&self) -> Vec<String> {
+        let (advice, mut lines) = (&self.advice, Vec::new());
+        let (as_good, indifferent) = match advice.too_few_runs {
+            true => ("Too few runs to tell from it", "had too few runs to tell"),
+            false => ("Not measurably worse", "makes no measurable difference"),
+        };
+        if advice.variant.is_some() {
+            let labels = advice
+                .as_good
+                .iter()
+                .map(|&variant| &self.variants[variant].label);
+            lines.extend(labels.map(|label| format!("{as_good}: {label}")));
+            lines.extend(
+                advice
+                    .indifferent
+                    .iter()
+                    .map(|key| format!("{key} {indifferent}.")),
+            );
+        }
+        lines.extend(
+            self.misses_objectives()
+                .then(|| "No variant met your objectives in every run.".into()),
+        );
+        lines.extend(advice.remarks.iter().cloned());
+        lines
+    }
+
     /// With the variants that have one.
     pub(crate) fn estimates(&self, metric: &Metric) -> impl Iterator<Item = (usize, &Estimate)> {
         let variants = self.variants.iter().enumerate();

@@ -20,24 +20,20 @@ pub fn text(results: &Comparison) -> String {
 
     let advice = &results.advice;
     lines.push(advice.headline.clone());
-    if !advice.zoo_cfg.is_empty() {
-        let settings = advice.zoo_cfg.join("\n    ");
-        lines.push(format!("\n    # zoo.cfg\n    {settings}\n"));
+    if !advice.diff.is_empty() {
+        lines.push(format!("\n    {}\n", advice.diff.join("\n    ")));
     }
     lines.extend(advice.gains.iter().map(|gain| format!("  Gains  {gain}")));
     lines.extend(advice.costs.iter().map(|cost| format!("  Costs  {cost}")));
-    if advice.variant.is_some() {
-        if advice.costs.is_empty() {
-            lines.push("  Costs  nothing that this scenario measures".into());
-        }
-        for &variant in &advice.as_good {
-            let label = &results.variants[variant].label;
-            lines.push(format!("  Not measurably worse: {label}"));
-        }
-        for key in &advice.indifferent {
-            lines.push(format!("  {key} makes no measurable difference."));
-        }
+    if advice.variant.is_some() && advice.costs.is_empty() {
+        lines.push("  Costs  nothing that this scenario measures".into());
     }
+    lines.extend(
+        results
+            .reservations()
+            .iter()
+            .map(|line| format!("  {line}")),
+    );
     lines.push(String::new());
     for caveat in &results.caveats {
         lines.push(format!("Note: {caveat}"));

@@ -157,10 +157,10 @@ impl fmt::Display for FailoverChange {
             ..
         } = self;
         let (before, now) = (length(self.before_ms, false), length(self.now_ms, false));
-        let change = if self.worse {
-            "got significantly worse"
-        } else {
-            "is not measurably worse"
+        let change = match runs_before.min(runs_now) {
+            _ if self.worse => "got significantly worse",
+            ..4 => "had too few runs to tell",
+            _ => "is not measurably worse",
         };
         write!(
             f,

@@ -37,11 +37,7 @@ struct Stored {
 }
 
 pub(super) fn read(folder: &CampaignFolder) -> Result<Option<(StateSearch, CrashStates)>> {
-    let path = folder.root().join(FILE);
-    let stored = path
-        .exists()
-        .then(|| read_json::<Stored>(&path))
-        .transpose()?;
+    let stored = folder.read_optional::<Stored>(FILE)?;
     Ok(stored.map(|stored| (stored.options, stored.results)))
 }
 
