@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::nightly::Baseline;
 use zoobreak_checkers::RunFinding;
@@ -21,9 +22,10 @@ pub(crate) struct Judging {
     /// Known bugs, one a line: a signature, and perhaps a cause. They are listed, but do not fail the search
     #[arg(long, value_name = "FILE", alias = "accepted")]
     accept: Option<String>,
-    /// An earlier search, to show new and vanished findings and slower failover
+    /// An earlier night, to show new and vanished findings and slower failover. Give several, the
+    /// latest last, for each objective's trend
     #[arg(long, value_name = "DIR")]
-    baseline: Option<PathBuf>,
+    baseline: Vec<PathBuf>,
 }
 
 impl Judging {
@@ -55,10 +57,12 @@ impl Judging {
     }
 
     pub(crate) fn baseline(&self, network: NetworkKind) -> Result<Option<Baseline>> {
-        self.baseline
-            .as_deref()
-            .map(|folder| Baseline::read(folder, network))
-            .transpose()
+        let nights = self
+            .baseline
+            .iter()
+            .rev()
+            .map(|folder| Baseline::read(folder, network));
+        nights.process_results(|nights| nights.reduce(Baseline::after))
     }
 }
 
@@ -77,10 +81,18 @@ pub(crate) fn print_findings(results: &Nightly, folder: &CampaignFolder) -> Resu
             let path = folder.root().join(path);
             writeln!(out, "  For the tracker: {}", path.display())?;
         }
+        if finding.is_a_miss() {
+            writeln!(out, "  Report: {example}/report.html")?;
+            continue;
+        }
         let arguments = finding.rerun_arguments(&shlex::try_quote(&example)?);
         writeln!(out, "  zoobreak shrink {arguments}")?;
     }
     writeln!(out, "\n{}.", results.counts)?;
+    results
+        .objectives
+        .iter()
+        .try_for_each(|trend| writeln!(out, "{trend}"))?;
     results
         .remarks()
         .iter()

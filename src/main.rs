@@ -13,6 +13,7 @@ mod progress;
 mod rerun;
 mod run_folder;
 mod scenarios;
+mod suite;
 mod summary;
 
 use std::process::ExitCode;

@@ -136,6 +136,14 @@ impl RunOptions {
 
     /// Says on stderr where a run will differ from what was asked, and returns those lines.
     pub(crate) fn warn(&self, source: &Source) -> Result<Vec<String>> {
+        let warnings = self.warnings(source)?;
+        warnings
+            .iter()
+            .for_each(|warning| say(format!("note: {warning}")));
+        Ok(warnings)
+    }
+
+    pub(crate) fn warnings(&self, source: &Source) -> Result<Vec<String>> {
         let mut warnings = self.deployment()?.map_or(Vec::new(), |file| file.warnings);
         if !self.force_keys {
             warnings.extend(source.misspelt_settings(&self.parameters()));
@@ -143,9 +151,6 @@ impl RunOptions {
         if self.network.is_none() && self.network() == NetworkKind::Proxy {
             warnings.push("This host refuses namespaces, so the proxy network is used; `zoobreak doctor` says more.".into());
         }
-        warnings
-            .iter()
-            .for_each(|warning| say(format!("note: {warning}")));
         Ok(warnings)
     }
 

@@ -6,8 +6,9 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
-use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, Plan, StateSearch};
-use zoobreak_faults::{FaultKind, OwnSettings, Span};
+use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, Plan, StateSearch, Suite};
+use zoobreak_checkers::elections::words;
+use zoobreak_faults::{FaultKind, Overrides, OwnSettings, Span};
 use zoobreak_harness::Spec;
 
 use crate::campaign::{CampaignOptions, filling_a_core};
@@ -17,13 +18,25 @@ use crate::options::{RunOptions, random};
 use crate::progress::{self, say};
 use crate::scenarios::Source;
 
+const EXAMPLES: &str = "Examples:
+  zoobreak nightly --target zookeeper --budget 30m --jobs 4
+  zoobreak nightly zone-loss leader-kill --deployment prod.toml --baseline nights/*";
+
 const NO_OBJECTIVES: &str =
     "a search takes the quorum away at will, so it judges no objectives; name scenarios for that";
 
-/// Search for bugs within a budget of time, and write results for CI
+/// Search for bugs within a budget of time, or play a suite of scenarios, and write results for CI
 #[derive(Args)]
-#[command(after_help = "Example:\n  zoobreak nightly --target zookeeper --budget 30m --jobs 4")]
+#[command(after_help = EXAMPLES, mut_arg("baseline", |arg| arg.num_args(1..)))]
 pub(crate) struct Nightly {
+    /// Play these built-in scenarios or TOML files, in place of a search
+    #[arg(value_name = "SCENARIO", conflicts_with_all = [
+        "search", "corpus", "trials", "runs", "faults", "outside_model", "timed", "resume",
+    ])]
+    scenarios: Vec<String>,
+    /// Runs of each scenario [default: 1]
+    #[arg(long, value_name = "N", requires = "scenarios", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    repeat: Option<u16>,
     /// No run starts after this long
     #[arg(long, value_name = "D", default_value = "30m")]
     budget: Span,
@@ -119,19 +132,63 @@ impl Nightly {
         self.options.resolve()?;
         let (plan, folder) = match &self.resume {
             Some(root) => resumed(CampaignFolder::at(root))?,
-            None => self.begin()?,
+            None if self.scenarios.is_empty() => self.begin()?,
+            None => self.begin_suite()?,
         };
         let stop = progress::stop_on_signal()?;
         let pool = self.campaign.pool(&stop, filling_a_core(&plan.spec));
         let (version, budget, seed) = (&plan.version, Span(plan.budget), plan.spec.seed);
-        say(format!(
-            "Searching {version} for {budget}, {} runs at a time, seed {seed}",
-            pool.jobs
-        ));
+        let work = match Suite::read(&folder)?.and(plan.max_runs) {
+            Some(runs) => format!(
+                "Playing {} on {version} within {budget}",
+                words::count(runs, "run")
+            ),
+            None => format!("Searching {version} for {budget}"),
+        };
+        say(format!("{work}, {} runs at a time, seed {seed}", pool.jobs));
         plan.left_out
             .iter()
             .for_each(|why| say(format!("note: left out: {why}")));
         print_findings(&plan.run(&folder, &pool)?, &folder)
+    }
+
+    fn begin_suite(&self) -> Result<(Plan, CampaignFolder)> {
+        let sources: Vec<Source> = self
+            .scenarios
+            .iter()
+            .map(|name| Source::find(name))
+            .try_collect()?;
+        if let Some(name) = sources
+            .iter()
+            .map(|source| &source.name)
+            .duplicates()
+            .next()
+        {
+            return Err(bad_input(format!(
+                "two scenarios are named `{name}`; --repeat plays one several times"
+            )));
+        }
+        let specs = self.options.suite(&self.scenarios, &sources)?;
+        let ((index, shards), all) = (
+            self.shard,
+            specs.len() * usize::from(self.repeat.unwrap_or(1)),
+        );
+        if shards > all {
+            return Err(bad_input(format!(
+                "there are {shards} shards for {}",
+                words::count(all, "run")
+            )));
+        }
+        let mut plan = self.plan(
+            specs[0].clone().seeded(self.options.seed()),
+            self.options.overrides()?,
+        )?;
+        plan.max_runs = Some((index..=all).step_by(shards).count());
+        plan.left_out.clear();
+        let folder = self.campaign.create_folder(KIND)?;
+        Suite::new(specs).store(&folder)?;
+        plan.store(&folder)?;
+        Ok((plan, folder))
     }
 
     fn begin(&self) -> Result<(Plan, CampaignFolder)> {
@@ -159,9 +216,18 @@ impl Nightly {
         let mut spec = options.spec(KIND, &idle)?.seeded(self.options.seed());
         OwnSettings::drop_objectives(&mut spec.scenario.settings);
         spec.anchor_target();
+        let mut plan = self.plan(spec, overrides)?;
+        let states = self.state_search(&mut plan)?;
+        let folder = self.campaign.create_folder(KIND)?;
+        states.iter().try_for_each(|states| states.store(&folder))?;
+        plan.store(&folder)?;
+        Ok((plan, folder))
+    }
+
+    fn plan(&self, spec: Spec, overrides: Overrides) -> Result<Plan> {
         let version = spec.prepare()?.version;
         let (faults, left_out) = self.faults(&spec)?;
-        let mut plan = Plan {
+        Ok(Plan {
             id: random(),
             version,
             overrides,
@@ -175,12 +241,7 @@ impl Nightly {
             baseline: self.judging.baseline(spec.network)?,
             timed: self.timed,
             spec,
-        };
-        let states = self.state_search(&mut plan)?;
-        let folder = self.campaign.create_folder(KIND)?;
-        states.iter().try_for_each(|states| states.store(&folder))?;
-        plan.store(&folder)?;
-        Ok((plan, folder))
+        })
     }
 
     /// Where crash states were not asked for and cannot be had, the plan says so.

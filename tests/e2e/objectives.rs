@@ -123,6 +123,9 @@ fn mistakes_in_a_deployment_cost_no_run() {
             "run --deployment prod/prod.toml --zoo-cfg six.cfg",
             "the `zones` hold 5 nodes",
         ),
+        ("nightly smoke smoke", "two scenarios are named `smoke`"),
+        ("nightly smoke --param zone=a", "has a parameter `zone`"),
+        ("nightly smoke --shard 1/2", "2 shards for 1 run"),
         ("nightly --require failover=1s", "name scenarios"),
     ] {
         home.zoobreak(arguments).assert_error(2, words);
@@ -157,5 +160,55 @@ fn a_dry_run_prints_the_plan_and_warns_of_a_tick_that_cuts_sessions() {
             .assert_exit(0)
             .stdout
             .contains("jitter")
+    );
+}
+
+#[test]
+fn a_suite_judges_each_scenario_and_carries_its_trend_from_night_to_night() {
+    let home = Home::new();
+    let night = |arguments: &str, out: &str| {
+        let finished = home.zoobreak(&format!("nightly {arguments} --jobs 2 --out {out}"));
+        (finished, home.json(&format!("{out}/results.json")))
+    };
+    let (first, results) = night(
+        "leader-kill brief-pause --param pause=100ms --require failover=1h",
+        "one",
+    );
+    first.assert_exit(0);
+    assert_eq!(
+        results["suite"],
+        serde_json::json!({ "1": "leader-kill", "2": "brief-pause" })
+    );
+    assert!(home.path("one/runs/0002/report.html").exists());
+
+    let (second, _) = night(
+        "leader-kill --require failover=1h --require needless-elections=0 --baseline one",
+        "two",
+    );
+    assert!(
+        second
+            .assert_exit(3)
+            .stdout
+            .contains("no scenario measured needless-elections")
+    );
+
+    let (third, results) = night(
+        "leader-kill --require failover=1ms --baseline one two",
+        "three",
+    );
+    let trend = &results["objectives"][0];
+    assert_eq!(trend["nights"].as_array().unwrap().len(), 3);
+    let load = home.json("three/runs/0001/results.json")["metrics"]["host_load"].as_f64();
+    third.assert_exit(if load > Some(4.0) { 3 } else { 1 });
+    assert!(
+        third.stdout.contains("Earlier nights: "),
+        "{}",
+        third.stdout
+    );
+    assert_eq!(
+        home.read("three/report.html")
+            .matches("<circle class=\"was-")
+            .count(),
+        3
     );
 }

@@ -10,9 +10,9 @@ use zoobreak_reports::nightly::RunStatus;
 use zoobreak_search::crash_states::Choice;
 use zoobreak_search::schedules::Generator;
 
-use super::Plan;
 use super::record::{Origin, Record};
 use super::states::{Bench, Played, States};
+use super::{Plan, Suite};
 use crate::folder::Journal;
 use crate::pool::{self, Agenda, Attempt, HUNG_AFTER};
 use crate::{CampaignFolder, Pool};
@@ -46,9 +46,14 @@ impl Job {
                 .map(Box::new)
                 .map(Done::Trial),
             Self::Run(number, origin, spec) => {
-                let attempt = pool.attempt(&spec, &folder.run_path(number), HUNG_AFTER)?;
+                let is_asked_for = matches!(origin, Origin::Suite(_));
+                let limit = match is_asked_for {
+                    true => HUNG_AFTER + spec.expected_time()? * 4,
+                    false => HUNG_AFTER,
+                };
+                let attempt = pool.attempt(&spec, &folder.run_path(number), limit)?;
                 if let Attempt::Checked(checked) = &attempt
-                    && checked.complaint().is_some()
+                    && (is_asked_for || checked.complaint().is_some())
                 {
                     checked.write_report()?;
                 }
@@ -68,6 +73,7 @@ pub(super) struct Night<'a> {
     done: BTreeSet<usize>,
     generator: Generator,
     states: Option<States<'a>>,
+    suite: Option<Suite>,
     /// By signature; the inconclusive runs have none.
     kept: HashMap<(Option<String>, bool), usize>,
     spent_before: Duration,
@@ -103,6 +109,7 @@ impl<'a> Night<'a> {
             generator: Generator::new(&plan.faults, plan.spec.network.reach()),
             spent_before: states.as_ref().map_or(Duration::ZERO, States::saved_at),
             states,
+            suite: Suite::read(folder)?,
             kept: HashMap::new(),
             began,
             has_new_finding: false,
@@ -167,14 +174,20 @@ impl<'a> Night<'a> {
         let kept_before = self.kept.get(&record.kind()).copied().unwrap_or(0);
         let run = &mut record.run;
         run.ended_s = self.spent().as_millis() as f64 / 1e3;
-        run.kept = run.outcome != RunStatus::Passed && kept_before < KEPT_PER_KIND;
+        run.kept =
+            self.suite.is_some() || run.outcome != RunStatus::Passed && kept_before < KEPT_PER_KIND;
         if !run.kept {
             pool::prune(&self.folder.run_path(run.number))?;
         }
         let why = run.signature.as_ref().or(run.complaint.as_ref());
         let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+        let scenario = record
+            .played
+            .as_ref()
+            .map(|it| format!("{}  ", it.scenario))
+            .unwrap_or_default();
         (self.pool.progress)(format!(
-            "{:5.0}s  run {}  {}{why}",
+            "{:5.0}s  run {}  {scenario}{}{why}",
             run.ended_s, run.number, run.outcome
         ));
         self.journal.add(&record)?;
@@ -228,6 +241,14 @@ impl Agenda for Night<'_> {
         }
         self.numbers.next_if(|_| has_time && room >= weight)?;
         self.load += weight;
+        if let Some(suite) = &self.suite {
+            let spec = suite.spec_of(number, plan);
+            return Some(Job::Run(
+                number,
+                Origin::Suite(spec.name.clone()),
+                spec.into(),
+            ));
+        }
         self.for_schedules += expected;
         let (mut scenario, outline) = match plan.timed {
             true => self.generator.draw_timed(plan.seed_of(number)),
@@ -245,6 +266,7 @@ impl Agenda for Night<'_> {
                 self.load -= self.trials_per_run;
                 self.for_schedules = self.for_schedules + took * weight - A_SCHEDULE * weight;
             }
+            Done::Run(record) if record.played.is_some() => self.load -= self.trials_per_run,
             Done::Run(_) => {
                 self.confirmations -= 1;
                 self.for_states += took * weight.div_ceil(2);

@@ -15,6 +15,7 @@ use zoobreak_reports::nightly::{Changes, FailoverChange};
 
 use super::Shards;
 use super::record::Record;
+use super::trend::Figures;
 use crate::folder::refuse;
 use crate::statistics::{self, SHUFFLES};
 
@@ -67,6 +68,9 @@ pub struct Baseline {
     #[serde(default)]
     causes: BTreeMap<String, BTreeSet<String>>,
     failovers: Vec<Failovers>,
+    /// Of that night and those before it.
+    #[serde(default)]
+    pub(super) nights: Vec<Figures>,
 }
 
 impl Baseline {
@@ -80,7 +84,18 @@ impl Baseline {
                 network.name()
             )));
         }
-        Ok(Self::of(folder.display().to_string(), &shards.records))
+        let own = Self::of(folder.display().to_string(), &shards.records);
+        let past = shards
+            .shards
+            .into_iter()
+            .filter_map(|shard| shard.plan.baseline);
+        Ok(past.fold(own, Self::after))
+    }
+
+    /// Findings are still compared with this one's, and the `earlier` adds to the trends.
+    pub fn after(mut self, earlier: Self) -> Self {
+        self.nights = Figures::in_order(earlier.nights.into_iter().chain(self.nights));
+        self
     }
 
     fn of(folder: String, records: &[Record]) -> Self {
@@ -91,6 +106,7 @@ impl Baseline {
             signatures: found().map(|it| it.signature.into()).collect(),
             causes: causes.into_grouping_map().collect().into_iter().collect(),
             failovers: records.iter().map(|record| record.failovers).collect(),
+            nights: Vec::from_iter(Figures::of(records)),
         }
     }
 
@@ -186,6 +202,7 @@ mod tests {
             signatures: signatures.map(String::from).into(),
             causes: BTreeMap::new(),
             failovers: (0..10).map(run).collect(),
+            nights: Vec::new(),
         }
     }
 

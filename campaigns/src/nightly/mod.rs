@@ -6,8 +6,10 @@ mod merge;
 mod plan;
 mod record;
 mod states;
+mod suite;
 mod summary;
 mod tally;
+mod trend;
 mod write_up;
 
 use anyhow::Result;
@@ -19,6 +21,7 @@ pub use baseline::Baseline;
 pub use merge::Shards;
 pub use plan::{KIND, MAX_SHARDS, Plan};
 pub use states::StateSearch;
+pub use suite::Suite;
 
 impl Plan {
     /// Goes on from the runs that the folder has, and writes the results, also if it is stopped

@@ -9,6 +9,7 @@ use zoobreak_reports::nightly::{NightlyRun, RunStatus};
 use zoobreak_search::schedules::{Outline, Reached};
 
 use super::baseline::Failovers;
+use super::suite::Played;
 use crate::CampaignFolder;
 use crate::pool::Attempt;
 
@@ -17,6 +18,8 @@ pub(super) enum Origin {
     Schedule(Outline),
     /// By its description.
     Suspect(String),
+    /// By the scenario's name.
+    Suite(String),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,6 +33,9 @@ pub(super) struct Record {
     /// The description of the suspect that it was to confirm, if it has no outline.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirms: Option<String>,
+    /// Only in a suite.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub played: Option<Played>,
     pub states: BTreeSet<String>,
     pub meetings: BTreeSet<(String, String)>,
     pub failovers: Failovers,
@@ -66,9 +72,10 @@ impl Found<'_> {
 impl Record {
     /// `None` if it was interrupted.
     pub(super) fn of(number: usize, origin: Origin, attempt: &Attempt) -> Option<Self> {
-        let (outline, confirms) = match origin {
-            Origin::Schedule(outline) => (Some(outline), None),
-            Origin::Suspect(description) => (None, Some(description)),
+        let (outline, confirms, scenario) = match origin {
+            Origin::Schedule(outline) => (Some(outline), None, None),
+            Origin::Suspect(description) => (None, Some(description), None),
+            Origin::Suite(scenario) => (None, None, Some(scenario)),
         };
         let mut record = Self {
             run: NightlyRun {
@@ -86,6 +93,10 @@ impl Record {
             witness: None,
             outline,
             confirms,
+            played: scenario.map(|scenario| Played {
+                scenario,
+                ..Played::default()
+            }),
             states: BTreeSet::new(),
             meetings: BTreeSet::new(),
             failovers: Failovers::default(),
@@ -97,12 +108,19 @@ impl Record {
             Attempt::Crashed(why) => record.run.complaint = Some(why.clone()),
             Attempt::Checked(checked) => {
                 let (run, results) = (&mut record.run, &checked.results);
-                run.outcome = match results.verdict {
+                if let Some(played) = &mut record.played {
+                    played.started = checked.info.started.clone();
+                    played.objectives = results.objectives.clone();
+                }
+                // An objective that this scenario does not bear on is left to the suite's others.
+                let judged = results.objectives.iter().filter_map(|it| it.verdict);
+                let verdict = judged.fold(results.safety(), Verdict::max);
+                run.outcome = match verdict {
                     Verdict::Valid => RunStatus::Passed,
                     Verdict::Unknown => RunStatus::Inconclusive,
                     Verdict::Invalid => RunStatus::Violation,
                 };
-                run.complaint = checked.complaint();
+                run.complaint = checked.complaint().filter(|_| verdict != Verdict::Valid);
                 run.duration_s = (checked.history.end() / 1000) as f64 / 1e3;
                 (run.signature, run.cause) = (results.signature(), results.cause.clone());
                 record.witness = results.findings.first().map(|it| it.witness.text.clone());

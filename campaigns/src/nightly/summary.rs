@@ -8,9 +8,10 @@ use zoobreak_history::FORMAT;
 use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, NightlyException, RunStatus};
 use zoobreak_search::schedules::NodePhase;
 
-use super::Shards;
 use super::merge::Shard;
 use super::record::{Found, Record};
+use super::trend::Figures;
+use super::{Shards, suite};
 use crate::CampaignFolder;
 
 /// With more runs than one in so many inconclusive or crashed, green would not mean much.
@@ -29,7 +30,14 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
         .sorted_by_key(|finding| (finding.accepted, finding.runs[0], finding.name()))
         .collect_vec();
 
-    let doubts = doubts(shards, is_merge);
+    let mut doubts = doubts(shards, is_merge);
+    if is_merge || plan.shard.1 == 1 {
+        doubts.extend(suite::unmeasured(records));
+    }
+    let earlier = plan.baseline.as_ref().map_or(&[][..], |it| &it.nights);
+    let scenarios = records
+        .iter()
+        .filter_map(|it| Some((it.run.number, it.played.as_ref()?.scenario.clone())));
     Nightly {
         format: FORMAT,
         verdict: match findings.iter().any(|finding| !finding.accepted) {
@@ -56,6 +64,8 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .baseline
             .as_ref()
             .map(|baseline| baseline.changes(records)),
+        suite: scenarios.collect(),
+        objectives: Figures::of(records).map_or(Vec::new(), |now| now.trends(earlier)),
         coverage: coverage(records),
         crash_states: (shards.shards.iter())
             .flat_map(|shard| shard.crash_states.clone())
@@ -151,6 +161,12 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
     };
     let unfinished =
         (!shard.finished).then(|| format!("{what} was stopped before its budget was used{how}"));
+    if records.iter().any(|record| record.played.is_some()) {
+        return unfinished
+            .into_iter()
+            .chain(suite::doubts(&shard.plan, records))
+            .collect();
+    }
     let counts = counts(records.iter().copied());
     // A suspect that does not show on new processes is no doubt, but one that could not be tried is.
     let (mut judged, confirmations): (Vec<&Record>, Vec<&Record>) =

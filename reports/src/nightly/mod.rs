@@ -3,12 +3,14 @@
 mod crash_states;
 mod exceptions;
 mod results;
+mod trend;
 
 use std::time::Duration;
 
 use askama::Template;
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use zoobreak_checkers::Verdict;
 
 use crate::markdown::plain;
 pub use crash_states::{CrashStates, Unconfirmed};
@@ -16,6 +18,7 @@ pub use exceptions::NightlyException;
 pub use results::{
     Changes, Counts, Coverage, FailoverChange, Finding, Nightly, NightlyRun, RunStatus,
 };
+pub use trend::{Trend, TrendPoint};
 
 /// As the first release named them.
 pub use {NightlyRun as Run, RunStatus as Outcome};
@@ -61,6 +64,12 @@ pub fn markdown(results: &Nightly) -> String {
         ),
     ];
     blocks.extend(results.remarks().iter().map(|remark| plain(remark)));
+    blocks.extend(
+        results
+            .objectives
+            .iter()
+            .map(|trend| plain(&trend.to_string())),
+    );
     for finding in &results.findings {
         let accepted = if finding.accepted { " (accepted)" } else { "" };
         blocks.extend([
@@ -110,7 +119,9 @@ pub fn junit(results: &Nightly) -> String {
             RunStatus::Inconclusive => status(TestCaseStatus::skipped(), complaint),
             RunStatus::Crashed => failed(NonSuccessKind::Error, complaint),
         };
-        runs.add_test_case(case(&run.folder, outcome, run.duration_s));
+        let scenario = results.suite.get(&run.number).map(|it| format!("{it} in "));
+        let name = scenario.unwrap_or_default() + &run.folder;
+        runs.add_test_case(case(&name, outcome, run.duration_s));
     }
     let name = format!("zoobreak nightly on {}", results.version);
     crate::junit::document(name, [findings, runs])

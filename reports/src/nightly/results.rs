@@ -5,10 +5,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::elections::words;
-use zoobreak_checkers::{RunFinding, Verdict};
+use zoobreak_checkers::{Finds, RunFinding, Verdict};
 
-use super::CrashStates;
-use super::NightlyException;
+use super::{CrashStates, NightlyException, Trend};
 use crate::outages::length;
 
 #[derive(Clone, Debug, Serialize)]
@@ -30,6 +29,9 @@ pub struct Nightly {
     /// They have no bearing on the verdict.
     pub exceptions: Vec<NightlyException>,
     pub baseline: Option<Changes>,
+    /// The scenario of each run, by its number. A search has none.
+    pub suite: BTreeMap<usize, String>,
+    pub objectives: Vec<Trend>,
     pub coverage: Coverage,
     /// One for each shard that searched them.
     pub crash_states: Vec<CrashStates>,
@@ -186,6 +188,14 @@ impl Nightly {
         format!("{new} on {}{}", self.version, accepted.unwrap_or_default())
     }
 
+    /// Its number, and in a suite its scenario.
+    pub(super) fn name_of(&self, run: &NightlyRun) -> String {
+        match self.suite.get(&run.number) {
+            Some(scenario) => format!("{}\u{a0}{scenario}", run.number),
+            None => run.number.to_string(),
+        }
+    }
+
     /// What there is to say about the night, apart from its findings.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks = Vec::from_iter(
@@ -228,6 +238,14 @@ impl Nightly {
 }
 
 impl Finding {
+    /// Of one of the user's objectives, so that there is nothing to tell ZooKeeper's tracker.
+    pub fn is_a_miss(&self) -> bool {
+        self.signature
+            .split('/')
+            .next()
+            .is_some_and(|check| Finds::of(check) == Finds::Miss)
+    }
+
     /// As a line of an `--accept` file has it.
     pub fn name(&self) -> String {
         RunFinding::name(&self.signature, self.cause.as_deref())
