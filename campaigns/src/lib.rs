@@ -8,6 +8,7 @@ mod pool;
 pub mod replay;
 pub mod shrink;
 mod statistics;
+pub mod tune;
 
 pub use conclusion::{conclude, shed_data};
 pub use folder::{CampaignError, CampaignFolder};

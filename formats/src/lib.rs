@@ -6,6 +6,7 @@
 pub mod client;
 pub mod config;
 pub mod data_dir;
+pub mod editing;
 pub mod election;
 pub mod jute;
 pub mod log_lines;

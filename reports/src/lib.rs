@@ -19,6 +19,7 @@ pub mod replay;
 mod run;
 mod svg;
 mod timeline;
+pub mod tuning;
 mod violations;
 
 pub use clock::Clock;

@@ -15,6 +15,7 @@ mod replay;
 mod report;
 mod run;
 mod shrink;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,7 @@ use clap::Subcommand;
 pub(crate) enum Command {
     Run(run::RunCommand),
     Compare(compare::Compare),
+    Tune(tune::Tune),
     Nightly(nightly::Nightly),
     Replay(replay::Replay),
     Shrink(shrink::Shrink),
@@ -45,6 +47,7 @@ impl Command {
         match self {
             Self::Run(command) => command.run(),
             Self::Compare(command) => command.run(),
+            Self::Tune(command) => command.run(),
             Self::Nightly(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Shrink(command) => command.run(),

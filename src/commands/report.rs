@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use zoobreak_campaigns::nightly::Shards;
-use zoobreak_campaigns::{CampaignFolder, compare, conclude};
+use zoobreak_campaigns::{CampaignFolder, compare, conclude, tune};
 
 use crate::run_folder;
 
@@ -13,7 +13,7 @@ use crate::run_folder;
 #[derive(Args)]
 #[command(after_help = "Example:\n  zoobreak report runs/latest")]
 pub(crate) struct Report {
-    /// The folder of a run, a comparison or a search
+    /// The folder of a run, a comparison, a tuning or a search
     dir: PathBuf,
 }
 
@@ -23,6 +23,7 @@ impl Report {
         match folder.kind().as_deref() {
             None if !folder.has_plan() => drop(conclude(&run_folder::open(&self.dir)?)?),
             Some(compare::KIND) => drop(compare::Plan::read(&folder)?.conclude(&folder)?),
+            Some(tune::KIND) => drop(tune::Plan::read(&folder)?.conclude(&folder)?),
             _ => drop(Shards::read(std::slice::from_ref(&self.dir))?.conclude(&folder)?),
         }
         writeln!(io::stdout(), "{}", folder.report_path().display())?;

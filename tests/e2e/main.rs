@@ -25,5 +25,6 @@ mod releases;
 mod scenarios;
 mod stored_runs;
 mod support;
+mod tune;
 mod verdicts;
 mod workloads;

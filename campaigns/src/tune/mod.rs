@@ -1,0 +1,267 @@
+//! `tune`: the timeouts with the shortest failover that sit out the user's disturbances.
+
+mod estimate;
+mod goal;
+mod observation;
+mod search;
+mod summary;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+use zoobreak_formats::editing;
+use zoobreak_formats::timeouts::{self, CONNECT, INIT, SYNC, TICK};
+use zoobreak_harness::{Deployment, NetworkKind, Spec};
+use zoobreak_history::Members;
+use zoobreak_reports::tuning::{self, Purpose, Timeouts, Tuning, TuningRun};
+
+use crate::folder::{Journal, RESULTS, refuse};
+use crate::pool::{Attempt, HUNG_AFTER};
+use crate::{CampaignFolder, Pool};
+pub use goal::Disturbance;
+use search::{Halt, Problem};
+
+pub const KIND: &str = "tune";
+/// The settings that it chooses.
+pub const KEYS: [&str; 4] = [TICK, SYNC, INIT, CONNECT];
+
+const ORIGINAL: &str = "zoo.cfg.before";
+/// The file gets its proper name only once runs have confirmed it.
+const CANDIDATE: &str = "zoo.cfg.unconfirmed";
+const TUNED: &str = "zoo.cfg";
+
+type Settings = BTreeMap<String, String>;
+
+#[derive(Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The deployment as it is, with a seed. Its steps are not used.
+    pub spec: Spec,
+    pub goal: Vec<Disturbance>,
+    pub confirmations: usize,
+    /// What a run takes over from the user's file.
+    pub present: Settings,
+    /// What the user sets besides, which the tuned file must therefore have.
+    pub given: Settings,
+    pub force_keys: bool,
+    pub warnings: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(spec: Spec, goal: Vec<Disturbance>) -> Self {
+        Self {
+            spec,
+            goal,
+            confirmations: 1,
+            present: Settings::new(),
+            given: Settings::new(),
+            force_keys: false,
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Whether its runs can be done here, and the bytes of this `file` be edited.
+    pub fn check(&self, file: &Path, original: &[u8]) -> Result<()> {
+        let start = self.problem()?.start();
+        self.spec_of(Purpose::Confirmation, start)?.prepare()?;
+        let edited = editing::with_values(file, original, &self.edits(start));
+        edited.map(drop).map_err(|why| refuse(why.to_string()))
+    }
+
+    pub fn store(&self, folder: &CampaignFolder, original: &[u8]) -> Result<()> {
+        folder.write(ORIGINAL, original)?;
+        folder.write_plan(KIND, self)
+    }
+
+    pub fn read(folder: &CampaignFolder) -> Result<Self> {
+        folder.read_plan(KIND)
+    }
+
+    /// Does the runs that the folder lacks, one at a time, and writes the results, also if it is stopped.
+    pub fn run(&self, folder: &CampaignFolder, pool: &Pool) -> Result<Tuning> {
+        self.search(folder, Some((pool, folder.open_journal()?)))
+    }
+
+    /// Writes the results of the runs that are done.
+    pub fn conclude(&self, folder: &CampaignFolder) -> Result<Tuning> {
+        self.search(folder, None)
+    }
+
+    /// The journal answers for as long as it can, so a search goes on where it was stopped.
+    fn search(
+        &self,
+        folder: &CampaignFolder,
+        mut live: Option<(&Pool, Journal)>,
+    ) -> Result<Tuning> {
+        let mut stored = folder.read_runs(|run: &TuningRun| run.number)?.into_iter();
+        let mut runs = Vec::new();
+        let mut next = |purpose, timeouts| -> Result<Option<TuningRun>> {
+            let run = match (stored.next(), &mut live) {
+                (Some(run), _) if (run.purpose, run.timeouts) == (purpose, timeouts) => run,
+                (Some(_), _) => {
+                    return Err(refuse(
+                        "campaign.json and journal.jsonl do not belong together".into(),
+                    ));
+                }
+                (None, Some((pool, journal))) if !pool.stop.is_requested() => {
+                    let number = runs.len() + 1;
+                    let run =
+                        TuningRun::new(number, CampaignFolder::run_name(number), purpose, timeouts);
+                    let Some(run) = self.measure(run, folder, pool)? else {
+                        return Ok(None);
+                    };
+                    journal.add(&run)?;
+                    let left = self.time_left(&[&runs[..], std::slice::from_ref(&run)].concat())?;
+                    (pool.progress)(format!("run {number}  {run}; about {left:.0} s to go"));
+                    run
+                }
+                (None, _) => return Ok(None),
+            };
+            runs.push(run.clone());
+            Ok(Some(run))
+        };
+        let found = match self.conflict() {
+            Some(_) => Err(Halt::Stopped),
+            None => self.problem()?.solve(&mut |purpose, timeouts| {
+                next(purpose, timeouts)
+                    .map_err(Halt::Failed)?
+                    .ok_or(Halt::Stopped)
+            }),
+        };
+        let results = self.summarise(found, runs)?;
+        if let Some(tuned) = results.tuned {
+            self.write_file(folder, CANDIDATE, tuned)?;
+            let [from, to] = [CANDIDATE, TUNED].map(|name| folder.root().join(name));
+            fs::rename(from, &to).with_context(|| format!("cannot write {}", to.display()))?;
+        }
+        folder.write_json(RESULTS, &results)?;
+        folder.write_report(|| tuning::report(&results))?;
+        Ok(results)
+    }
+
+    /// `None` if it was interrupted.
+    fn measure(
+        &self,
+        mut run: TuningRun,
+        folder: &CampaignFolder,
+        pool: &Pool,
+    ) -> Result<Option<TuningRun>> {
+        let (began, path) = (Instant::now(), folder.run_path(run.number));
+        let mut spec = self.spec_of(run.purpose, run.timeouts)?;
+        spec.seed = spec.seed.wrapping_add(run.number as u64);
+        spec.command = shlex::try_join(["zoobreak", "replay", &path.display().to_string()])?;
+        match run.purpose {
+            Purpose::Present => {}
+            Purpose::Failures | Purpose::Survival => {
+                spec.scenario.settings.extend(self.edits(run.timeouts))
+            }
+            Purpose::Confirmation => {
+                self.write_file(folder, CANDIDATE, run.timeouts)?;
+                let file = Deployment::read(
+                    &folder.root().join(CANDIDATE),
+                    spec.network,
+                    self.force_keys,
+                )?;
+                // Whether the run has its groups was settled with the original.
+                let is_a_group =
+                    |key: &str| key.starts_with(Members::GROUP) || key.starts_with(Members::WEIGHT);
+                let settings = file
+                    .settings
+                    .into_iter()
+                    .filter(|(key, _)| !is_a_group(key));
+                spec.scenario.settings.extend(settings);
+            }
+        }
+        match pool.attempt(&spec, &path, HUNG_AFTER + spec.expected_time()? * 4)? {
+            Attempt::Interrupted => return Ok(None),
+            Attempt::Crashed(why) => run.complaint = Some(why),
+            Attempt::Checked(checked) => {
+                checked.write_report()?;
+                observation::observe(&mut run, &checked);
+            }
+        }
+        run.took_s = began.elapsed().as_millis() as f64 / 1e3;
+        Ok(Some(run))
+    }
+
+    /// With the present settings.
+    fn spec_of(&self, purpose: Purpose, timeouts: Timeouts) -> Result<Spec> {
+        let mut spec = self.spec.clone();
+        spec.name = format!("{KIND}-{purpose}");
+        spec.scenario.steps = goal::steps(&self.goal, purpose, timeouts)?;
+        Ok(spec)
+    }
+
+    fn problem(&self) -> Result<Problem> {
+        let settings = self.spec.settings();
+        let window = |key| {
+            let length = timeouts::window(&settings, key).filter(|length| *length > 0);
+            length.ok_or_else(|| refuse(format!("{key} must be above 0 to be tuned")))
+        };
+        let tick = window(TICK)?;
+        // On the proxy network every connect succeeds at once.
+        let connect = (self.spec.network != NetworkKind::Proxy).then(|| window(CONNECT));
+        let sites = self
+            .spec
+            .scenario
+            .profile
+            .iter()
+            .map(|profile| profile.sites());
+        let trips = sites.flat_map(|sites| {
+            let trips = sites.round_trips.into_iter().flatten();
+            trips.map(move |trip| (trip.0 + 2 * sites.jitter.0).as_millis() as u64)
+        });
+        let trip = trips.max().unwrap_or(0);
+        let longest = |of: fn(&Disturbance) -> u64| self.goal.iter().map(of).max().unwrap_or(0);
+        Ok(Problem {
+            present: Timeouts::new(
+                tick,
+                window(SYNC)? / tick,
+                window(INIT)? / tick,
+                connect.transpose()?,
+            ),
+            silence_ms: longest(Disturbance::millis) + trip,
+            slowest_trip_ms: longest(Disturbance::delay_ms) + trip,
+            confirmations: self.confirmations.max(1),
+        })
+    }
+
+    /// All that the file must say, with what keeps its other windows as they are.
+    fn changes(&self, tuned: Timeouts) -> Settings {
+        let values = [
+            Some(tuned.tick_ms),
+            Some(tuned.sync_ticks),
+            Some(tuned.init_ticks),
+            tuned.connect_ms,
+        ];
+        let tuned = KEYS
+            .iter()
+            .zip(values)
+            .filter_map(|(key, value)| Some((key.to_string(), value?.to_string())));
+        let mut changes: Settings = self.given.clone().into_iter().chain(tuned).collect();
+        changes.extend(timeouts::keeping_windows(&self.present, &changes));
+        changes
+    }
+
+    fn edits(&self, tuned: Timeouts) -> Settings {
+        timeouts::effective(&self.present, &self.changes(tuned))
+    }
+
+    fn write_file(&self, folder: &CampaignFolder, name: &str, tuned: Timeouts) -> Result<()> {
+        let path = folder.root().join(ORIGINAL);
+        let original = fs::read(&path)
+            .map_err(|why| refuse(format!("cannot read {}: {why}", path.display())))?;
+        let edited = editing::with_values(&path, &original, &self.edits(tuned));
+        folder.write(name, edited.map_err(|why| refuse(why.to_string()))?)
+    }
+
+    /// Such as `pause=8s and fsync=2s`.
+    pub fn goal_in_words(&self) -> String {
+        self.goal.iter().join(" and ")
+    }
+}

@@ -1,0 +1,211 @@
+//! The results of `tune`, as a page and as text.
+
+use std::fmt;
+
+use askama::Template;
+use itertools::{Itertools, chain};
+use serde::{Deserialize, Serialize};
+use zoobreak_checkers::elections::words;
+use zoobreak_checkers::{Attainment, Verdict};
+use zoobreak_history::FORMAT;
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Tuning {
+    pub format: u32,
+    /// Of the runs that confirm the tuned file, with their objectives. Goals that conflict are invalid.
+    pub verdict: Verdict,
+    pub headline: String,
+    pub goal: String,
+    pub version: String,
+    pub network: String,
+    /// If there is one, the folder has the file.
+    pub tuned: Option<Timeouts>,
+    pub diff: Vec<String>,
+    pub remarks: Vec<String>,
+    pub caveats: Vec<String>,
+    /// As stated before the first run.
+    pub expected_s: f64,
+    pub took_s: f64,
+    pub runs: Vec<TuningRun>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Timeouts {
+    pub tick_ms: u64,
+    pub sync_ticks: u64,
+    pub init_ticks: u64,
+    /// `None` on a network that cannot test it.
+    pub connect_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Purpose {
+    /// The disturbances and the failures, with the user's file.
+    Present,
+    /// An empty follower and a silent leader.
+    Failures,
+    /// The disturbances alone.
+    Survival,
+    /// All of it, with the tuned file.
+    Confirmation,
+}
+
+/// A figure is `None` if the run was not about it, or did not get so far.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TuningRun {
+    pub number: usize,
+    pub folder: String,
+    pub purpose: Purpose,
+    pub timeouts: Timeouts,
+    /// Of the safety checks.
+    pub verdict: Verdict,
+    /// `None` if the harness failed, which leaves no report.
+    pub version: Option<String>,
+    pub complaint: Option<String>,
+    pub overloaded: bool,
+    /// No node looked for a leader after any disturbance.
+    pub survived: Option<bool>,
+    pub sync_ms: Option<f64>,
+    pub failover_ms: Option<f64>,
+    /// The election's part of the failover.
+    pub election_ms: Option<f64>,
+    pub objectives: Vec<Attainment>,
+    pub took_s: f64,
+}
+
+impl Tuning {
+    /// Inconclusive, until more is known.
+    pub fn new(goal: String, network: String) -> Self {
+        Self {
+            format: FORMAT,
+            verdict: Verdict::Unknown,
+            headline: String::new(),
+            goal,
+            version: String::new(),
+            network,
+            tuned: None,
+            diff: Vec::new(),
+            remarks: Vec::new(),
+            caveats: Vec::new(),
+            expected_s: 0.0,
+            took_s: 0.0,
+            runs: Vec::new(),
+        }
+    }
+}
+
+impl Timeouts {
+    pub fn new(tick_ms: u64, sync_ticks: u64, init_ticks: u64, connect_ms: Option<u64>) -> Self {
+        Self {
+            tick_ms,
+            sync_ticks,
+            init_ticks,
+            connect_ms,
+        }
+    }
+
+    pub fn sync_ms(self) -> u64 {
+        self.sync_ticks.saturating_mul(self.tick_ms)
+    }
+
+    pub fn init_ms(self) -> u64 {
+        self.init_ticks.saturating_mul(self.tick_ms)
+    }
+}
+
+impl TuningRun {
+    /// Nothing is known of it yet.
+    pub fn new(number: usize, folder: String, purpose: Purpose, timeouts: Timeouts) -> Self {
+        Self {
+            number,
+            folder,
+            purpose,
+            timeouts,
+            verdict: Verdict::Unknown,
+            version: None,
+            complaint: None,
+            overloaded: false,
+            survived: None,
+            sync_ms: None,
+            failover_ms: None,
+            election_ms: None,
+            objectives: Vec::new(),
+            took_s: 0.0,
+        }
+    }
+
+    fn outcome(&self) -> String {
+        let survival = self
+            .survived
+            .map(|it| if it { "survived" } else { "had an election" }.to_owned());
+        let time = |what: &str, millis: Option<f64>| {
+            millis.map(|it| format!("{what} {}", words::millis(it)))
+        };
+        let verdict = (self.verdict != Verdict::Valid).then(|| format!("checks {}", self.verdict));
+        let load = self.overloaded.then(|| "on an overloaded host".to_owned());
+        chain!(
+            survival,
+            time("sync", self.sync_ms),
+            time("failover", self.failover_ms),
+            verdict,
+            load
+        )
+        .join(", ")
+    }
+}
+
+impl fmt::Display for Purpose {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Timeouts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "tickTime={} syncLimit={} initLimit={}",
+            self.tick_ms, self.sync_ticks, self.init_ticks
+        )?;
+        self.connect_ms
+            .map_or(Ok(()), |limit| write!(f, " cnxTimeout={limit}"))
+    }
+}
+
+impl fmt::Display for TuningRun {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}  {}: {}", self.purpose, self.timeouts, self.outcome())
+    }
+}
+
+#[derive(Template)]
+#[template(path = "tuning.html")]
+struct Page<'a> {
+    results: &'a Tuning,
+}
+
+pub fn report(results: &Tuning) -> String {
+    Page { results }.to_string()
+}
+
+pub fn text(results: &Tuning) -> String {
+    let blocks = [
+        results.headline.clone(),
+        results
+            .diff
+            .iter()
+            .map(|line| format!("    {line}"))
+            .join("\n"),
+        results.remarks.join("\n"),
+        results
+            .caveats
+            .iter()
+            .map(|caveat| format!("Note: {caveat}"))
+            .join("\n"),
+    ];
+    blocks.iter().filter(|block| !block.is_empty()).join("\n\n")
+}
