@@ -20,7 +20,7 @@ const MAX_VARIANTS: usize = 100;
 type Setter = fn(&mut RunOptions, &str) -> Result<()>;
 
 /// The options that can vary.
-const OPTIONS: [(&str, Setter); 10] = [
+const OPTIONS: [(&str, Setter); 12] = [
     // A comma parts the values here, so a plus joins the targets of a mixed ensemble.
     ("target", |options, value| {
         parse(&value.replace('+', ",")).map(|target| options.target = Some(target))
@@ -49,6 +49,14 @@ const OPTIONS: [(&str, Setter); 10] = [
     ("data", |options, value| {
         let size = parse_size(value).map_err(bad_input);
         size.map(|size| options.data = Some(size))
+    }),
+    ("in-flight", |options, value| {
+        parse(value).map(|in_flight| options.in_flight = Some(in_flight))
+    }),
+    ("tls", |options, value| {
+        let tls = clap::ValueEnum::from_str(value, true);
+        let tls = tls.map_err(|_| bad_input("tls is all, quorum, clients or off"));
+        tls.map(|tls| options.tls = Some(tls))
     }),
     ("value-size", |options, value| {
         let size = parse_size(value).map_err(bad_input);

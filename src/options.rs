@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use zoobreak_faults::{DeploymentFile, Overrides, Parameters, Profile, Scenario, Span, parse_size};
 use zoobreak_harness::{Deployment, NetworkKind, Spec};
+use zoobreak_history::RunInfo;
 use zoobreak_node::Defect;
 
 use crate::exit::bad_input;
@@ -69,6 +70,9 @@ pub(crate) struct RunOptions {
     /// What joins the nodes [default: switch, or proxy where namespaces are refused]
     #[arg(long, value_enum)]
     pub network: Option<Network>,
+    /// Use TLS, with a certificate made for the run. Alone, it means all ports
+    #[arg(long, value_enum, value_name = "PORTS", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    pub tls: Option<Tls>,
 
     /// What the clients do
     #[arg(long, value_name = "W", help_heading = "Workload")]
@@ -79,6 +83,9 @@ pub(crate) struct RunOptions {
     /// Operations a second, of all clients together; 0 is as fast as they can
     #[arg(long, value_name = "N", help_heading = "Workload")]
     pub rate: Option<u32>,
+    /// Requests that each client sends before it reads a reply. Their order is checked [default: 1]
+    #[arg(long, value_name = "N", help_heading = "Workload")]
+    pub in_flight: Option<u32>,
     /// How many znodes the clients contend for
     #[arg(long, value_name = "N", help_heading = "Workload")]
     pub keys: Option<u32>,
@@ -104,6 +111,28 @@ pub(crate) enum Network {
     Proxy,
     #[value(hide = true)]
     Bridge,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Tls {
+    All,
+    /// The quorum and election ports
+    Quorum,
+    Clients,
+    /// Whatever the zoo.cfg says
+    Off,
+}
+
+impl Tls {
+    fn settings(self) -> [(String, String); 2] {
+        let quorum = matches!(self, Self::All | Self::Quorum);
+        let clients = matches!(self, Self::All | Self::Clients);
+        let port = if clients { "2281" } else { "0" };
+        [
+            (RunInfo::QUORUM_TLS.into(), quorum.to_string()),
+            (RunInfo::CLIENT_TLS.into(), port.into()),
+        ]
+    }
 }
 
 impl From<Network> for NetworkKind {
@@ -189,6 +218,8 @@ impl RunOptions {
             self.start_from()?
                 .map(|folders| (Scenario::START_FROM.into(), folders)),
         );
+        settings.extend((self.in_flight).map(|n| (RunInfo::IN_FLIGHT.into(), n.to_string())));
+        settings.extend(self.tls.into_iter().flat_map(Tls::settings));
         let (nodes, observers) = shape.unzip();
         self.deploy(Overrides {
             nodes: self.nodes.or(nodes),
@@ -264,6 +295,7 @@ impl RunOptions {
             given("--workload", self.workload.as_ref()),
             given("--clients", self.clients),
             given("--rate", self.rate),
+            given("--in-flight", self.in_flight),
             given("--keys", self.keys),
             given("--value-size", self.value_size),
             given("--session-timeout", self.session_timeout),
@@ -285,6 +317,9 @@ impl RunOptions {
         for (key, limit) in &self.require {
             let objective = key.split_once('.').map_or(key.as_str(), |(_, name)| name);
             line += &format!(" --require {objective}={}", shlex::try_quote(limit)?);
+        }
+        if let Some(ports) = self.tls.and_then(|tls| tls.to_possible_value()) {
+            line += &format!(" --tls={}", ports.get_name());
         }
         let switches = [
             (self.force_keys, " --force-keys"),

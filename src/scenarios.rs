@@ -9,7 +9,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use zoobreak_faults::{Overrides, Parameters, Scenario, ScenarioError};
 use zoobreak_formats::spelling::closest;
-use zoobreak_harness::{WorkloadKind, check_setting, misspelling};
+use zoobreak_harness::{Work, check_setting, misspelling};
 
 use crate::exit::bad_input;
 
@@ -60,7 +60,7 @@ impl Source {
             overrides.apply(scenario)
         })?;
         if overrides.workload.is_none() {
-            let kind = scenario.workload.kind.parse::<WorkloadKind>();
+            let kind = scenario.workload.kind.parse::<Work>();
             kind.map_err(|why| self.error_in("workload", why))?;
         }
         for (key, value) in &scenario.settings {

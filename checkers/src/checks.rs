@@ -1,7 +1,10 @@
 //! The table of checks. A new one is its own file and an entry here.
 
 use crate::contract::invariants::{constant_total, counter, fencing, queue, unique_ids};
-use crate::contract::{ephemerals, freshness, session_order, watches, writes};
+use crate::contract::{
+    acls, ephemerals, freshness, mortals, persistent_watches, read_only, request_order,
+    session_order, watches, writes,
+};
 use crate::objectives;
 use crate::observed::Observed;
 use crate::replication::{agreement, evidence, leaders, lost_writes, recovery, truncation};
@@ -55,7 +58,7 @@ pub const CHECKERS: &[Checker] = &[
         name: "no-committed-truncation",
         promise: "no TRUNC, SNAP or restart removes a committed transaction from a node",
         finds: Finds::Cause,
-        judge: |run| Some(truncation::check(run)),
+        judge: truncation::check,
     },
     Checker {
         name: "no-lost-writes",
@@ -134,6 +137,38 @@ pub const CHECKERS: &[Checker] = &[
         promise: "writes under the lock come in the order of their tokens",
         finds: Finds::Symptom,
         judge: |run| fencing::check(run.ledger()),
+    },
+    Checker {
+        name: "request-order",
+        promise: "pipelined requests are answered, and take effect, in order (with --in-flight only)",
+        finds: Finds::Symptom,
+        judge: |run| {
+            (run.info.in_flight() > 1).then(|| request_order::check(run.history, run.ledger()))
+        },
+    },
+    Checker {
+        name: "acl",
+        promise: "replicas agree on ACLs, and no znode becomes unreadable or open",
+        finds: Finds::Symptom,
+        judge: |run| acls::check(run.ledger(), run.replicas()),
+    },
+    Checker {
+        name: "lifetimes",
+        promise: "container and TTL znodes go neither early nor never",
+        finds: Finds::Symptom,
+        judge: mortals::check,
+    },
+    Checker {
+        name: "persistent-watches",
+        promise: "while connected, a persistent watch fires once for each change, in order",
+        finds: Finds::Symptom,
+        judge: |run| persistent_watches::check(run.history, run.ledger()),
+    },
+    Checker {
+        name: "read-only",
+        promise: "a server in read-only mode takes no write, and shows only what was written",
+        finds: Finds::Symptom,
+        judge: |run| read_only::check(run.history),
     },
     Checker {
         name: "objectives",

@@ -37,8 +37,13 @@ impl<'h> Observed<'h> {
         }
     }
 
+    /// Less those on read-only servers, which have promises of their own.
     pub(crate) fn operations(&self) -> &'h [Operation<'h>] {
-        self.operations.get_or_init(|| self.history.operations())
+        self.operations.get_or_init(|| {
+            let mut operations = self.history.operations();
+            operations.retain(|operation| !operation.is_on_read_only_server());
+            operations
+        })
     }
 
     pub(crate) fn ledger(&self) -> &Ledger<'h> {

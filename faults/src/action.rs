@@ -103,6 +103,19 @@ pub enum Action {
         #[serde(default, skip_serializing_if = "is_default")]
         optional: bool,
     },
+    /// Creates znodes, each with an ACL of its own, and sets each once.
+    WriteWithAcl {
+        node: Selector,
+        #[serde(default = "one", skip_serializing_if = "is_one")]
+        count: u32,
+        /// If false, each is deleted again.
+        #[serde(default = "yes", skip_serializing_if = "is_true")]
+        keep: bool,
+    },
+    /// In the session that `write` steps use. It and its parent have the workload's value size.
+    WriteEphemeral {
+        node: Selector,
+    },
     /// Looks for the znode of the latest acknowledged `write` step.
     Read {
         node: Selector,
@@ -149,7 +162,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) const VERBS: [&str; 25] = [
+    pub(crate) const VERBS: [&str; 27] = [
         "wait",
         "expect",
         "name",
@@ -166,6 +179,8 @@ impl Action {
         "connect",
         "disconnect",
         "write",
+        "write-with-acl",
+        "write-ephemeral",
         "read",
         "preload",
         "write-back",

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use zoobreak_history::RunInfo;
+
 use crate::reading::{Checked, require};
 use crate::{Objective, Scenario, Span, Zones, parse_size};
 
@@ -38,7 +40,12 @@ impl OwnSettings {
 
     /// Whether it must stay out of zoo.cfg.
     pub fn has_key(key: &str) -> bool {
-        [Scenario::JVM_FLAGS, Scenario::START_FROM].contains(&key)
+        [
+            Scenario::JVM_FLAGS,
+            Scenario::START_FROM,
+            RunInfo::IN_FLIGHT,
+        ]
+        .contains(&key)
             || Self::NAMES.contains(&Self::table_of(key))
     }
 

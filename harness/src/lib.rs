@@ -8,6 +8,7 @@ mod changes;
 mod cluster;
 mod controller;
 mod exhaustion;
+mod features;
 mod launcher;
 mod nemeses;
 mod network;
@@ -16,6 +17,7 @@ mod script;
 mod servers;
 mod settings;
 mod spec;
+mod tls;
 mod trials;
 
 pub use abilities::{Ability, examine_host};
@@ -25,7 +27,7 @@ pub use network::NetworkKind;
 pub use settings::{Deployment, check_key, check_setting, misspelling};
 pub use spec::Spec;
 pub use trials::{TrialRunner, TrialServers};
-pub use zoobreak_workloads::Kind as WorkloadKind;
+pub use zoobreak_workloads::{Kind as WorkloadKind, Work};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

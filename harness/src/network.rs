@@ -17,7 +17,9 @@ use zoobreak_history::{NodeId, RunInfo};
 use zoobreak_sandbox::{Effect, Links, Network, Plan, Protocol, Proxy, Rule, Shaping, Switch};
 
 use crate::abilities::ALLOW_NAMESPACES;
-use crate::settings::{CLIENT_PORT, CONNECT_TIMEOUT, ELECTION_PORT, QUORUM_PORT, host};
+use crate::settings::{
+    CLIENT_PORT, CONNECT_TIMEOUT, ELECTION_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host,
+};
 use crate::{Error, launcher};
 
 /// A learner dials its leader five times, 100 ms apart.
@@ -96,7 +98,7 @@ impl NetworkKind {
 
     pub(crate) async fn start(self, plan: Plan) -> io::Result<Arc<dyn Network>> {
         let protocol = Protocol {
-            ports: vec![CLIENT_PORT, QUORUM_PORT, ELECTION_PORT],
+            ports: vec![CLIENT_PORT, QUORUM_PORT, ELECTION_PORT, SECURE_CLIENT_PORT],
             redial: (QUORUM_PORT, LEARNER_REDIALS_FOR),
             call_back: (ELECTION_PORT, readdress_handshake),
         };

@@ -10,7 +10,7 @@ use zoobreak_history::{FORMAT, NodeInfo, RunInfo};
 
 use crate::servers::{Target, java};
 use crate::settings::{Settings, Timing};
-use crate::{Error, NetworkKind, WorkloadKind, abilities, changes, settings};
+use crate::{Error, NetworkKind, Work, abilities, changes, features, settings, tls};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -92,6 +92,9 @@ impl Spec {
         if kind.needs(Need::Apache) && self.uses_builtin_node() {
             return Some("only Apache ZooKeeper can have it");
         }
+        if kind.needs(Need::Messages) && tls::hides_quorum(&self.scenario.settings) {
+            return Some(tls::HIDDEN);
+        }
         abilities::lack(kind).map(|(briefly, _)| briefly)
     }
 
@@ -130,12 +133,13 @@ impl Spec {
     /// Everything that the controller needs, or why this cannot run here. Writes nothing.
     pub fn prepare(&self) -> Result<RunInfo, Error> {
         let scenario = &self.scenario;
-        let workload: WorkloadKind = scenario.workload.kind.parse().map_err(Error::Input)?;
+        let workload: Work = scenario.workload.kind.parse().map_err(Error::Input)?;
         let mut settings = settings::with_defaults(&scenario.settings)?;
+        features::enable(workload, &mut settings);
         let schedule = zoobreak_faults::schedule(scenario, self.seed, self.network.reach());
         changes::add_settings(&schedule, &mut settings);
         let nodes = self.nodes(&schedule)?;
-        self.check_targets(&schedule, &settings)?;
+        let uses_builtin = self.check_targets(&schedule, &settings)?;
         changes::check(&schedule, &settings, &nodes, self.network)?;
         if self.defect.is_some() && !self.uses_builtin_node() {
             return Err(Error::Input(
@@ -146,7 +150,7 @@ impl Spec {
             return Err(Error::Host(remedy.into()));
         }
         self.network.check(&schedule, &settings)?;
-        Ok(RunInfo {
+        let info = RunInfo {
             format: FORMAT,
             tool_version: env!("CARGO_PKG_VERSION").into(),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -163,16 +167,22 @@ impl Spec {
             strict_reads: self.strict_reads,
             settings,
             scenario: serde_json::to_value(scenario).expect("a scenario is plain data"),
-            schedule: serde_json::to_value(schedule).expect("a schedule is plain data"),
-        })
+            schedule: serde_json::to_value(&schedule).expect("a schedule is plain data"),
+        };
+        if uses_builtin {
+            features::check_builtin_node(&info, workload, &schedule)?;
+        }
+        features::check_releases(&info, workload)?;
+        tls::check(&info, self.network, &schedule)?;
+        Ok(info)
     }
 
     fn targets(&self) -> Vec<Target> {
         Target::list(&self.target)
     }
 
-    /// With those that steps change to.
-    fn check_targets(&self, schedule: &[Step], settings: &Settings) -> Result<(), Error> {
+    /// With those that steps change to. Returns whether the built-in node is among them.
+    fn check_targets(&self, schedule: &[Step], settings: &Settings) -> Result<bool, Error> {
         let mut targets = self.targets();
         for step in schedule.iter().flat_map(Step::flatten) {
             if let Step::Action(
@@ -193,11 +203,12 @@ impl Spec {
                 .map(Some)
                 .try_for_each(java::check_flags)?;
         }
+        let uses_builtin = targets.contains(&Target::Builtin);
         match changes::beyond_builtin(schedule, settings) {
-            Some(what) if targets.contains(&Target::Builtin) => Err(Error::Input(format!(
+            Some(what) if uses_builtin => Err(Error::Input(format!(
                 "the built-in node does not have {what}. Use --target zookeeper, or a release such as --target 3.9.5"
             ))),
-            _ => Ok(()),
+            _ => Ok(uses_builtin),
         }
     }
 

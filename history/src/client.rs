@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ClientId, NodeId, OpId, SessionId, Zxid};
+use crate::{Access, ClientId, NodeId, OpId, SessionId, Zxid};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Invocation {
@@ -168,6 +168,8 @@ pub enum Reply {
         stat: Stat,
     },
     Multi(Box<[Reply]>),
+    /// Of a getACL or a setACL.
+    Acl(Access),
 }
 
 impl Reply {
@@ -213,7 +215,7 @@ pub enum SessionChange {
     Closed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WatchKind {
     Created,

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ClientId, Epoch, FaultId, Invocation, Members, Micros, NodeId, OpId, Outcome, QuorumEvent,
-    SessionChange, SessionId, Vote, WatchKind, Znode, Zxid,
+    Access, ClientId, Epoch, Extension, FaultId, Invocation, Members, Micros, NodeId, OpId,
+    Outcome, QuorumEvent, SessionChange, SessionId, Vote, WatchKind, Znode, Zxid,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +69,11 @@ pub enum Event {
     ClientsStarted,
     ClientsStopped,
     Invoke(Invocation),
+    /// Follows the invocation.
+    Extended {
+        op: OpId,
+        extension: Extension,
+    },
     Complete {
         op: OpId,
         outcome: Outcome,
@@ -89,6 +94,8 @@ pub enum Event {
 
     Recovery(Box<Recovery>),
     Replica(Box<ReplicaPart>),
+    /// Of the protected znodes in the tree whose parts follow.
+    ReplicaAcls(Vec<(Box<str>, Access)>),
 }
 
 /// The parts of a run, in order.

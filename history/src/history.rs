@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Entry, Event, FaultStart, Invocation, Micros, Outcome, Phase, Reply};
+use crate::{Entry, Event, Extension, FaultStart, Invocation, Micros, Outcome, Phase, Reply};
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
@@ -14,6 +14,7 @@ pub struct History {
 #[derive(Clone, Copy, Debug)]
 pub struct Operation<'h> {
     pub call: &'h Invocation,
+    pub extension: Option<Extension>,
     pub invoked: Micros,
     /// `None` if the history ends first, which leaves the outcome unknown.
     pub completion: Option<(Micros, &'h Outcome)>,
@@ -66,9 +67,15 @@ impl History {
                     pending.insert(call.op, operations.len());
                     operations.push(Operation {
                         call,
+                        extension: None,
                         invoked: *at,
                         completion: None,
                     });
+                }
+                Event::Extended { op, extension } => {
+                    if let Some(&index) = pending.get(op) {
+                        operations[index].extension = Some(*extension);
+                    }
                 }
                 Event::Complete { op, outcome } => {
                     if let Some(index) = pending.remove(op) {

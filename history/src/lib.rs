@@ -4,6 +4,7 @@
 
 mod client;
 mod event;
+mod extension;
 mod folder;
 mod history;
 mod ids;
@@ -21,6 +22,7 @@ pub use event::{
     DiskState, Doubt, Entry, Event, FaultStart, NodeExit, Phase, Recovery, ReplicaPart, Role,
     RoleSample, Round, Unfinished,
 };
+pub use extension::{Access, Extension};
 pub use folder::{FolderError, RunFolder, read_json};
 pub use history::{FaultSpan, History, Operation};
 pub use ids::{ClientId, Epoch, FIRST_JAVA_CLIENT, FaultId, Micros, NodeId, OpId, SessionId, Zxid};

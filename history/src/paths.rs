@@ -14,6 +14,10 @@ pub const ACCOUNTS: &str = "/zoobreak/multi";
 pub const FENCED: &str = "/zoobreak/fenced";
 /// The clients that behave as Java's does set it in turn.
 pub const PULSE: &str = "/zoobreak/pulse";
+/// Each child has an ACL that keeps strangers out.
+pub const PROTECTED: &str = "/zoobreak/acl";
+/// Each child is a container or has a TTL.
+pub const MORTALS: &str = "/zoobreak/lifetimes";
 
 /// A path's parent and its last name.
 pub fn split(path: &str) -> (&str, &str) {

@@ -41,6 +41,36 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
+    /// The setting, though no line of zoo.cfg, for how many requests a client sends at once.
+    pub const IN_FLIGHT: &str = "in-flight";
+    pub const LOCAL_SESSIONS: &str = "localSessionsEnabled";
+    pub const QUORUM_TLS: &str = "sslQuorum";
+    /// Any port but 0 asks for TLS between clients and servers.
+    pub const CLIENT_TLS: &str = "secureClientPort";
+
+    /// If so, no vote or quorum packet can be seen.
+    pub fn has_quorum_tls(&self) -> bool {
+        self.is_on(Self::QUORUM_TLS)
+    }
+
+    pub fn has_client_tls(&self) -> bool {
+        let port = self.settings.get(Self::CLIENT_TLS);
+        port.is_some_and(|port| port.trim().parse() != Ok(0))
+    }
+
+    pub fn in_flight(&self) -> u32 {
+        let setting = self.settings.get(Self::IN_FLIGHT);
+        setting
+            .and_then(|text| text.trim().parse().ok())
+            .unwrap_or(1)
+    }
+
+    /// Whether a setting that is off by default is on.
+    pub fn is_on(&self, key: &str) -> bool {
+        let setting = self.settings.get(key);
+        setting.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
+    }
+
     /// With `leaderServes=no` the leader takes no client, and so cannot be read.
     pub fn leader_serves(&self) -> bool {
         let setting = self.settings.get("leaderServes");

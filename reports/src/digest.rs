@@ -19,6 +19,11 @@ const LISTED_WAITS: usize = 3;
 pub fn figures(metrics: &Metrics) -> Vec<String> {
     let mut lines = outages(metrics);
     lines.push(leaders(metrics));
+    if metrics.inside_tls {
+        lines.push(
+            "Inside TLS no vote or sync was seen, so elections are known only by `srvr`.".into(),
+        );
+    }
     let rejoins = (metrics.faults.iter()).filter_map(|fault| Some((fault.rejoin?, fault)));
     if let Some((rejoin, fault)) =
         rejoins.max_by(|a, b| a.0.duration_ms.total_cmp(&b.0.duration_ms))

@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use zoobreak_checkers::CHECKERS;
 use zoobreak_faults::{FaultKind, Parameters, Scenario, Step};
-use zoobreak_harness::WorkloadKind;
+use zoobreak_harness::Work;
 use zoobreak_node::Defect;
 
 use crate::progress::say;
@@ -52,7 +52,7 @@ impl List {
             (kind.name(), format!("{}{outside}", kind.summary()))
         });
         section("Faults", faults)?;
-        let workloads = WorkloadKind::ALL.iter().map(|it| (it.name(), it.summary()));
+        let workloads = Work::all().map(|it| (it.name(), it.summary()));
         section("Workloads", workloads)?;
         section("Checks", CHECKERS.iter().map(|it| (it.name, it.promise)))?;
         let defects = Defect::ALL.iter().map(|it| (it.name(), it.description()));

@@ -113,7 +113,7 @@ fn a_users_zoo_cfg_gives_settings_and_shape_and_nothing_that_it_names_is_touched
     let servers = servers
         .map(|(id, role)| format!("server.{id}={address}:1{role}\r\n"))
         .concat();
-    let settings = "\u{feff}tickTime = 150\r\ninitLimit=20\r\nsyncLimit=7\r\nsslQuorum=true\r\nsnapcount=9\r\n";
+    let settings = "\u{feff}tickTime = 150\r\ninitLimit=20\r\nsyncLimit=7\r\nssl.keyStore.location=/k\r\nsnapcount=9\r\n";
     home.write(
         "zoo.cfg",
         &format!(
@@ -127,7 +127,7 @@ fn a_users_zoo_cfg_gives_settings_and_shape_and_nothing_that_it_names_is_touched
     let notes = &run.assert_valid().finished.stderr;
     assert!(
         notes.contains("zoo.cfg:5: ZooKeeper has no setting `snapcount`")
-            && notes.contains("TLS is not tested: sslQuorum")
+            && notes.contains("for TLS: ssl.keyStore.location")
     );
     let written = fs::read_to_string(run.folder.node_dir(4).join("zoo.cfg")).unwrap();
     assert!(
@@ -157,7 +157,10 @@ fn mistakes_in_a_comparison_cost_no_run() {
         ("--vary syncLimit=2,2", "values that differ"),
         ("--vary syncLimit=2,3 --vary syncLimit=4,5", "twice"),
         ("--vary dataDir=/a,/b", "cannot be set"),
-        ("--vary sslQuorum=true,false", "TLS is not tested"),
+        (
+            "--vary sslQuorum=true,false",
+            "the built-in node has no TLS",
+        ),
         ("--vary network=switch,proxy", "keeps to one network"),
         ("--vary long=5s,5", "needs a unit"),
         (

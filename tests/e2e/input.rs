@@ -25,14 +25,12 @@ fn assert_notes(finished: &Finished, notes: &[&str]) {
 }
 
 on_both_targets! {
-    fn a_zoo_cfg_for_tls_runs_without_it(target) {
+    fn a_zoo_cfg_for_tls_runs_without_it_if_asked(target) {
         let run = with_zoo_cfg(&format!(
-            "tickTime=200\nsecureClientPort=2281\njute.maxbuffer=8388608\nleader.maxConcurrentSnapshots=5\n\
-             serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory\n{ENSEMBLE}"
+            "tickTime=200\nsecureClientPort=2281\njute.maxbuffer=8388608\nleader.maxConcurrentSnapshots=5\n{ENSEMBLE}"
         ))
-        .run(&format!("idle.toml --zoo-cfg zoo.cfg --target {target}"));
+        .run(&format!("idle.toml --zoo-cfg zoo.cfg --target {target} --tls=off"));
         assert_notes(&run.assert_valid().finished, &[
-            "TLS is not tested: secureClientPort, serverCnxnFactory",
             "zoo.cfg:3: `jute.maxbuffer` has no effect in zoo.cfg: it is a system property",
         ]);
         assert!(!run.finished.stderr.contains("did you mean"));

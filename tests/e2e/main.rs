@@ -6,6 +6,7 @@
 mod browser;
 mod builtin_node;
 mod changes;
+mod clients;
 mod command_line;
 mod compare;
 mod crash_states;

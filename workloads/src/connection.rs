@@ -4,14 +4,18 @@ use std::io;
 use std::net::SocketAddrV4;
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
-use zoobreak_formats::client::{
-    ConnectRequest, ConnectResponse, ReplyHeader, Request, WatchEvent, xid,
-};
+use zoobreak_formats::client::{ConnectRequest, ConnectResponse, ReplyHeader, WatchEvent, xid};
 use zoobreak_formats::jute::{MAX_LENGTH, split_frame};
 use zoobreak_formats::{DecodeError, Jute};
+
+use crate::Certificate;
+use crate::ask::OnWire;
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Stream for T {}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Session {
@@ -28,30 +32,39 @@ pub(crate) enum Welcome {
 }
 
 pub(crate) struct Connection {
-    stream: TcpStream,
+    stream: Box<dyn Stream>,
     received: Vec<u8>,
     next_xid: i32,
     /// Those that came since the owner last took them.
     pub events: Vec<WatchEvent>,
     /// How long the server may be silent: two thirds of the session timeout, as in Java's client.
     patience: Duration,
+    /// The server said that it is in read-only mode.
+    pub is_read_only: bool,
 }
 
 impl Connection {
     pub(crate) async fn open(
         address: SocketAddrV4,
+        tls: Option<&Certificate>,
         resume: Option<&Session>,
         wanted: Duration,
+        accepts_read_only: bool,
     ) -> io::Result<Welcome> {
         let patience = wanted * 2 / 3;
         let stream = timeout(patience, TcpStream::connect(address)).await??;
         stream.set_nodelay(true)?;
+        let stream: Box<dyn Stream> = match tls {
+            Some(tls) => Box::new(timeout(patience, tls.secure(stream, address)).await??),
+            None => Box::new(stream),
+        };
         let mut connection = Self {
             stream,
             received: Vec::new(),
             next_xid: 1,
             events: Vec::new(),
             patience,
+            is_read_only: false,
         };
         let last_zxid_seen = resume.map_or(0, |session| session.last_zxid_seen);
         let request = ConnectRequest {
@@ -59,7 +72,7 @@ impl Connection {
             timeout_ms: wanted.as_millis() as i32,
             session: resume.map_or(0, |session| session.id),
             password: resume.map_or(vec![0; 16], |session| session.password.clone()),
-            read_only: Some(false),
+            read_only: Some(accepts_read_only),
         };
         connection.write(&request.to_frame()).await?;
         let response = ConnectResponse::from_bytes(&connection.read_frame().await?)
@@ -69,6 +82,7 @@ impl Connection {
         }
         let timeout = Duration::from_millis(response.timeout_ms as u64);
         connection.patience = timeout * 2 / 3;
+        connection.is_read_only = response.read_only == Some(true);
         let session = Session {
             id: response.session,
             password: response.password,
@@ -80,19 +94,15 @@ impl Connection {
 
     /// A new session, for work that the history leaves out.
     pub(crate) async fn open_new(address: SocketAddrV4) -> io::Result<Self> {
-        match Self::open(address, None, Duration::from_secs(15)).await? {
+        match Self::open(address, None, None, Duration::from_secs(15), false).await? {
             Welcome::Accepted(connection, _) => Ok(connection),
             Welcome::Expired => Err(io::Error::other("a new session was refused")),
         }
     }
 
     /// Returns the request's xid.
-    pub(crate) async fn send(&mut self, request: &Request) -> io::Result<i32> {
-        let xid = match request {
-            Request::Ping => xid::PING,
-            Request::SetWatches(_) => xid::SET_WATCHES,
-            _ => self.next_xid,
-        };
+    pub(crate) async fn send(&mut self, request: &OnWire) -> io::Result<i32> {
+        let xid = request.reserved_xid().unwrap_or(self.next_xid);
         self.next_xid = self.next_xid % i32::MAX + 1;
         self.write(&request.to_frame(xid)).await?;
         Ok(xid)
@@ -100,11 +110,7 @@ impl Connection {
 
     /// The next reply, which must be to `xid`, and its body.
     pub(crate) async fn receive(&mut self, xid: i32) -> io::Result<(ReplyHeader, Vec<u8>)> {
-        let (header, body) = loop {
-            if let Some(reply) = self.receive_any().await? {
-                break reply;
-            }
-        };
+        let (header, body) = self.receive_reply().await?;
         if header.xid != xid {
             return Err(io::Error::other(format!(
                 "got the reply to request {} instead of {xid}",
@@ -112,6 +118,14 @@ impl Connection {
             )));
         }
         Ok((header, body))
+    }
+
+    pub(crate) async fn receive_reply(&mut self) -> io::Result<(ReplyHeader, Vec<u8>)> {
+        loop {
+            if let Some(reply) = self.receive_any().await? {
+                return Ok(reply);
+            }
+        }
     }
 
     /// The next reply, or `None` if a watch event came instead. Safe to cancel.
@@ -127,13 +141,17 @@ impl Connection {
         Ok(None)
     }
 
-    pub(crate) async fn call(&mut self, request: &Request) -> io::Result<(ReplyHeader, Vec<u8>)> {
-        let xid = self.send(request).await?;
+    pub(crate) async fn call(
+        &mut self,
+        request: impl Into<OnWire>,
+    ) -> io::Result<(ReplyHeader, Vec<u8>)> {
+        let xid = self.send(&request.into()).await?;
         self.receive(xid).await
     }
 
-    pub(crate) async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        timeout(self.patience, self.stream.write_all(bytes)).await?
+    async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        timeout(self.patience, self.stream.write_all(bytes)).await??;
+        timeout(self.patience, self.stream.flush()).await?
     }
 
     async fn read_frame(&mut self) -> io::Result<Vec<u8>> {

@@ -8,7 +8,7 @@ use tokio::task::JoinSet;
 
 use crate::client::JavaClient;
 use crate::worker::Worker;
-use crate::{Client, Journal, Kind, Route};
+use crate::{Client, Journal, Kind, Route, Work};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Load {
@@ -21,6 +21,27 @@ pub struct Load {
     pub session_timeout: Duration,
 }
 
+/// What the clients do, where a [`Load`] cannot say it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Conduct {
+    pub work: Work,
+    /// How many requests a client sends before it reads a reply.
+    pub in_flight: u32,
+    /// A session is known to one server only, until it has created an ephemeral znode.
+    pub local_sessions: bool,
+}
+
+impl Conduct {
+    pub fn of(work: Work) -> Self {
+        Self {
+            work,
+            in_flight: 1,
+            local_sessions: false,
+        }
+    }
+}
+
 pub struct Crowd {
     stop: watch::Sender<bool>,
     tasks: JoinSet<()>,
@@ -29,6 +50,10 @@ pub struct Crowd {
 impl Crowd {
     /// Each server gets one client of its own, and the others roam. Java-like ones run beside them.
     pub fn start(journal: &Rc<Journal>, load: Load) -> Self {
+        Self::start_with(journal, load, Conduct::of(Work::Basic(load.kind)))
+    }
+
+    pub fn start_with(journal: &Rc<Journal>, load: Load, conduct: Conduct) -> Self {
         let (stop, stopped) = watch::channel(false);
         let mut tasks = JoinSet::new();
         let routes = journal
@@ -39,7 +64,8 @@ impl Crowd {
             let mut client = Client::new(journal, route, load.session_timeout);
             client.value_size = load.value_size as usize;
             client.stop = Some(stopped.clone());
-            tasks.spawn_local(Worker::new(client, load, rank).run());
+            conduct.work.equip(&mut client, rank, load.clients);
+            tasks.spawn_local(Worker::new(client, load, conduct, rank).run());
         }
         for client in JavaClient::all(journal, load) {
             tasks.spawn_local(client.run(stopped.clone()));

@@ -1,13 +1,13 @@
 //! The recorder, the servers and the counters behind a run's clients.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::net::SocketAddrV4;
 use std::rc::Rc;
 
 use zoobreak_history::{ClientId, NodeId, OpId, Recorder};
 
-use crate::Kind;
 use crate::client::Pulse;
+use crate::{Certificate, Kind};
 
 /// What all clients of a run share.
 pub struct Journal {
@@ -15,6 +15,7 @@ pub struct Journal {
     pub(crate) servers: Vec<(NodeId, SocketAddrV4)>,
     pub(crate) seed: u64,
     pub(crate) pulse: Pulse,
+    pub(crate) tls: OnceCell<Certificate>,
     clients: Cell<ClientId>,
     operations: Cell<OpId>,
     values: Cell<i64>,
@@ -31,6 +32,7 @@ impl Journal {
             recorder,
             servers,
             seed,
+            tls: OnceCell::new(),
             clients,
             operations,
             values,
@@ -39,6 +41,11 @@ impl Journal {
             has_written: Cell::new(false),
             evidence: Default::default(),
         })
+    }
+
+    /// For servers whose addresses are their secure ports.
+    pub fn use_tls(&self, certificate: &Certificate) {
+        self.tls.get_or_init(|| certificate.clone());
     }
 
     pub fn operations(&self) -> u64 {

@@ -4,11 +4,16 @@
 //! the zxid of each reply, and every change of server. Everything here runs on one thread.
 
 mod admin;
+mod ask;
 mod client;
 mod connection;
 mod crowd;
+mod identity;
+mod in_flight;
 mod journal;
 mod kinds;
+mod steps;
+mod tls;
 mod translate;
 mod tree;
 mod watches;
@@ -16,9 +21,10 @@ mod worker;
 
 pub use admin::Admin;
 pub use client::{Client, CutOff, Route, Stopped};
-pub use crowd::{Crowd, Load};
+pub use crowd::{Conduct, Crowd, Load};
 pub use journal::Journal;
-pub use kinds::Kind;
+pub use kinds::{Kind, Work};
+pub use tls::Certificate;
 pub use tree::{Tree, TreeReader, preload};
 
 /// Every znode that a run makes is under this one.

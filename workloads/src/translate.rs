@@ -1,5 +1,6 @@
 //! Between the history's requests and outcomes and the wire's.
 
+use zoobreak_formats::DecodeError;
 use zoobreak_formats::client::{
     self as wire, Acl, ErrorCode, MultiResult, ReplyHeader, Response, flags,
 };
@@ -80,20 +81,27 @@ pub(crate) fn outcome(opcode: i32, header: ReplyHeader, body: &[u8]) -> Outcome 
                 reply: reply(opcode, response),
             },
         },
-        Err(error) => Outcome::Unknown {
-            reason: format!("unreadable reply: {error}").into(),
-        },
+        Err(error) => unreadable(error),
     }
 }
 
-/// Only codes that the leader gives after looking at the tree prove that nothing changed.
+pub(crate) fn unreadable(error: DecodeError) -> Outcome {
+    let reason = format!("unreadable reply: {error}").into();
+    Outcome::Unknown { reason }
+}
+
+/// Only codes that a server gives for what it found prove that nothing changed.
 fn refusal(zxid: Zxid, code: ErrorCode) -> Outcome {
     let error = match code {
         ErrorCode::NO_NODE => Failure::NoNode,
         ErrorCode::NODE_EXISTS => Failure::NodeExists,
         ErrorCode::BAD_VERSION => Failure::BadVersion,
         ErrorCode::NOT_EMPTY => Failure::NotEmpty,
-        ErrorCode::NO_CHILDREN_FOR_EPHEMERALS | ErrorCode::BAD_ARGUMENTS => Failure::Code(code.0),
+        ErrorCode::NO_CHILDREN_FOR_EPHEMERALS
+        | ErrorCode::BAD_ARGUMENTS
+        | ErrorCode::NO_AUTH
+        | ErrorCode::NOT_READ_ONLY
+        | ErrorCode::EPHEMERAL_ON_LOCAL_SESSION => Failure::Code(code.0),
         _ => {
             return Outcome::Unknown {
                 reason: code.to_string().into(),

@@ -4,10 +4,14 @@ use std::io;
 use std::net::SocketAddrV4;
 
 use zoobreak_formats::client as wire;
-use zoobreak_history::{CreateMode, Failure, Outcome, Reply, Request, Znode, Zxid};
+use zoobreak_history::{
+    Access, CreateMode, Extension, Failure, Outcome, Reply, Request, Stat, Znode, Zxid, paths,
+};
 
+use crate::ROOT;
+use crate::ask::Ask;
 use crate::connection::Connection;
-use crate::{ROOT, translate};
+use crate::identity::Identity;
 
 /// Requests in flight: well below the number at which a server stops reading.
 const WINDOW: usize = 200;
@@ -16,6 +20,8 @@ const PRELOADED: &str = "/zoobreak-preloaded";
 
 pub struct Tree {
     pub znodes: Vec<Znode>,
+    /// Of the protected ones.
+    pub acls: Vec<(Box<str>, Access)>,
     /// The server's last zxid when the reading began, and when it ended.
     pub between: (Zxid, Zxid),
 }
@@ -30,7 +36,7 @@ impl TreeReader {
 
     pub async fn read(&mut self) -> io::Result<Tree> {
         let began = self.sync().await?;
-        let mut znodes = Vec::new();
+        let (mut znodes, mut acls) = (Vec::new(), Vec::new());
         let mut unread = vec![Box::<str>::from(ROOT)];
         while !unread.is_empty() {
             let paths = unread.split_off(unread.len().saturating_sub(WINDOW));
@@ -46,7 +52,12 @@ impl TreeReader {
                 else {
                     continue;
                 };
-                if stat.children > 0 {
+                if &*path == paths::PROTECTED {
+                    for (znode, access) in self.read_protected().await? {
+                        acls.push((znode.path.clone(), access));
+                        znodes.push(znode);
+                    }
+                } else if stat.children > 0 {
                     unread.extend(children(&mut self.0, &path).await?);
                 }
                 znodes.push(Znode { path, value, stat });
@@ -55,13 +66,38 @@ impl TreeReader {
         znodes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(Tree {
             znodes,
+            acls,
             between: (began, self.sync().await?),
         })
     }
 
     pub async fn close(mut self) {
         // If this fails the session expires instead.
-        let _ = self.0.call(&wire::Request::CloseSession).await;
+        let _ = self.0.call(wire::Request::CloseSession).await;
+    }
+
+    /// As their owner, with their ACLs.
+    async fn read_protected(&mut self) -> io::Result<Vec<(Znode, Access)>> {
+        self.0.call(Identity::Owner.login()).await?;
+        let mut found = Vec::new();
+        for paths in children(&mut self.0, paths::PROTECTED)
+            .await?
+            .chunks(WINDOW / 2)
+        {
+            let asks = paths.iter().flat_map(|path| {
+                let get = Request::Get {
+                    path: path.clone(),
+                    watch: false,
+                };
+                [get.into(), Ask::about(path, Extension::GetAcl)]
+            });
+            let outcomes = exchange(&mut self.0, asks, 0).await?;
+            for (path, outcomes) in paths.iter().zip(outcomes.chunks(2)) {
+                let trouble = || io::Error::other(format!("{path} gave {outcomes:?}"));
+                found.push(protected_znode(path, outcomes).ok_or_else(trouble)?);
+            }
+        }
+        Ok(found)
     }
 
     async fn sync(&mut self) -> io::Result<Zxid> {
@@ -70,6 +106,23 @@ impl TreeReader {
             other => Err(io::Error::other(format!("sync gave {other:?}"))),
         }
     }
+}
+
+/// From the outcomes of a get and a getACL.
+fn protected_znode(path: &str, outcomes: &[Outcome]) -> Option<(Znode, Access)> {
+    use Outcome::{Failed, Ok};
+    let (value, stat, access) = match outcomes {
+        [Ok { reply: data, .. }, Ok { reply: acl, .. }] => match (data, acl) {
+            (Reply::Data { value, stat }, Reply::Acl(access)) => (*value, *stat, *access),
+            _ => return None,
+        },
+        [Failed { error, .. }, _] if matches!(error, Failure::Code(_)) => {
+            (None, Stat::default(), Access::Unreadable)
+        }
+        _ => return None,
+    };
+    let path = path.into();
+    Some((Znode { path, value, stat }, access))
 }
 
 /// Makes the tree large, as it is in production: `znodes` more, of `bytes` each.
@@ -94,10 +147,7 @@ pub async fn preload(server: SocketAddrV4, znodes: u32, bytes: u32) -> io::Resul
             return Err(io::Error::other(format!("a create gave {refused:?}")));
         }
     }
-    connection
-        .call(&wire::Request::CloseSession)
-        .await
-        .map(drop)
+    connection.call(wire::Request::CloseSession).await.map(drop)
 }
 
 pub(crate) async fn children(
@@ -130,24 +180,32 @@ async fn pipeline(
     requests: impl IntoIterator<Item = Request>,
     value_size: usize,
 ) -> io::Result<Vec<Outcome>> {
+    let outcomes = exchange(connection, requests.into_iter().map(Ask::from), value_size).await?;
+    let is_trouble = |outcome: &&Outcome| match outcome {
+        Outcome::Ok { .. } => false,
+        Outcome::Failed { error, .. } => !matches!(error, Failure::NoNode | Failure::NodeExists),
+        Outcome::Unknown { .. } => true,
+    };
+    match outcomes.iter().find(is_trouble) {
+        Some(trouble) => Err(io::Error::other(format!("a request gave {trouble:?}"))),
+        None => Ok(outcomes),
+    }
+}
+
+async fn exchange(
+    connection: &mut Connection,
+    asks: impl Iterator<Item = Ask>,
+    value_size: usize,
+) -> io::Result<Vec<Outcome>> {
     let mut sent = Vec::new();
-    for request in requests {
-        let request = translate::request(&request, value_size);
-        sent.push((connection.send(&request).await?, request.opcode()));
+    for ask in asks {
+        let request = ask.on_wire(value_size);
+        sent.push((connection.send(&request).await?, request.opcode(), ask));
     }
     let mut outcomes = Vec::new();
-    for (xid, opcode) in sent {
+    for (xid, opcode, ask) in sent {
         let (header, body) = connection.receive(xid).await?;
-        match translate::outcome(opcode, header, &body) {
-            outcome @ (Outcome::Ok { .. }
-            | Outcome::Failed {
-                error: Failure::NoNode | Failure::NodeExists,
-                ..
-            }) => {
-                outcomes.push(outcome);
-            }
-            other => return Err(io::Error::other(format!("a request gave {other:?}"))),
-        }
+        outcomes.push(ask.outcome(opcode, header, &body));
     }
     Ok(outcomes)
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use zoobreak_formats::client::{self as wire, EventKind, SetWatches, WatchEvent};
-use zoobreak_history::{Failure, Outcome, Request, WatchKind};
+use zoobreak_formats::client::{self as wire, EventKind, ExtendedRequest, SetWatches, WatchEvent};
+use zoobreak_history::{Extension, Failure, Outcome, Request, WatchKind};
+
+use crate::ask::{Ask, OnWire};
 
 #[derive(Default)]
 pub(crate) struct Watches {
@@ -11,34 +13,31 @@ pub(crate) struct Watches {
     /// On znodes that did not exist.
     creation: BTreeSet<String>,
     children: BTreeSet<String>,
+    persistent: BTreeSet<String>,
+    recursive: BTreeSet<String>,
 }
 
 impl Watches {
-    pub(crate) fn sets_one(request: &Request) -> bool {
-        matches!(
-            request,
-            Request::Get { watch: true, .. }
-                | Request::Exists { watch: true, .. }
-                | Request::Children { watch: true, .. }
-        )
-    }
-
-    pub(crate) fn add(&mut self, request: Request, outcome: &Outcome) {
-        let (watches, path) = match (request, outcome) {
-            (Request::Get { path, .. } | Request::Exists { path, .. }, Outcome::Ok { .. }) => {
-                (&mut self.data, path)
+    /// Keeps the watch that the operation has set, if any.
+    pub(crate) fn add(&mut self, ask: Ask, outcome: &Outcome) {
+        let found = match outcome {
+            Outcome::Ok { .. } => true,
+            Outcome::Failed { error, .. } if *error == Failure::NoNode => false,
+            Outcome::Failed { .. } | Outcome::Unknown { .. } => return,
+        };
+        let watches = match (&ask.request, ask.extension) {
+            (_, Some(Extension::AddWatch { recursive: true })) => &mut self.recursive,
+            (_, Some(Extension::AddWatch { recursive: false })) => &mut self.persistent,
+            (Request::Exists { watch: true, .. }, _) if !found => &mut self.creation,
+            (Request::Get { watch: true, .. } | Request::Exists { watch: true, .. }, _)
+                if found =>
+            {
+                &mut self.data
             }
-            (Request::Children { path, .. }, Outcome::Ok { .. }) => (&mut self.children, path),
-            (
-                Request::Exists { path, .. },
-                Outcome::Failed {
-                    error: Failure::NoNode,
-                    ..
-                },
-            ) => (&mut self.creation, path),
+            (Request::Children { watch: true, .. }, _) if found => &mut self.children,
             _ => return,
         };
-        watches.insert(path.into());
+        watches.insert(ask.request.path().into());
     }
 
     pub(crate) fn fire(&mut self, event: &WatchEvent) -> WatchKind {
@@ -58,16 +57,31 @@ impl Watches {
         kind
     }
 
-    /// The server fires at once those whose znodes have changed since `last_zxid`.
-    pub(crate) fn to_request(&self, last_zxid: i64) -> Option<wire::Request> {
-        let lists = [&self.data, &self.creation, &self.children];
+    /// The server fires at once the standard ones whose znodes have changed since `last_zxid`.
+    pub(crate) fn to_request(&self, last_zxid: i64) -> Option<OnWire> {
+        let lists = [
+            &self.data,
+            &self.creation,
+            &self.children,
+            &self.persistent,
+            &self.recursive,
+        ];
         lists.iter().find(|paths| !paths.is_empty())?;
-        let [data, exist, child] = lists.map(|paths| paths.iter().cloned().collect());
-        Some(wire::Request::SetWatches(SetWatches {
+        let [data, exist, child, persistent, recursive] =
+            lists.map(|paths| Vec::from_iter(paths.iter().cloned()));
+        let standard = SetWatches {
             last_zxid,
             data,
             exist,
             child,
-        }))
+        };
+        Some(match persistent.is_empty() && recursive.is_empty() {
+            true => wire::Request::SetWatches(standard).into(),
+            false => OnWire::Extended(ExtendedRequest::SetWatches2 {
+                standard,
+                persistent,
+                recursive,
+            }),
+        })
     }
 }

@@ -6,8 +6,9 @@ use rand::Rng;
 use tokio::time::Instant;
 use zoobreak_history::{CreateMode, Failure, Outcome, Reply, Request, SessionId, Stat, paths};
 
+use crate::ask::Ask;
 use crate::kinds::Memory;
-use crate::{Client, Kind, Load, Stopped};
+use crate::{Client, Conduct, Kind, Load, Stopped};
 
 /// On average, for a client that roams.
 const MOVE_EVERY: Duration = Duration::from_secs(2);
@@ -15,6 +16,7 @@ const MOVE_EVERY: Duration = Duration::from_secs(2);
 pub(crate) struct Worker {
     pub client: Client,
     pub load: Load,
+    pub conduct: Conduct,
     /// Its place among the workload's clients, from 0.
     pub rank: u32,
     last_call: Instant,
@@ -42,7 +44,7 @@ impl<T> Answer<T> {
         }
     }
 
-    fn of(outcome: Outcome, pick: impl FnOnce(Reply) -> Option<T>) -> Self {
+    pub(crate) fn of(outcome: Outcome, pick: impl FnOnce(Reply) -> Option<T>) -> Self {
         match outcome {
             Outcome::Ok { reply, .. } => pick(reply).map_or(Self::Other, Self::Got),
             Outcome::Failed {
@@ -55,11 +57,12 @@ impl<T> Answer<T> {
 }
 
 impl Worker {
-    pub(crate) fn new(client: Client, load: Load, rank: u32) -> Self {
+    pub(crate) fn new(client: Client, load: Load, conduct: Conduct, rank: u32) -> Self {
         let now = Instant::now();
         Self {
             client,
             load,
+            conduct,
             rank,
             last_call: now,
             next_move: now,
@@ -68,24 +71,33 @@ impl Worker {
 
     pub(crate) async fn run(mut self) {
         let mut memory = Memory::default();
-        while self.load.kind.round(&mut self, &mut memory).await.is_ok() {}
+        while self
+            .conduct
+            .work
+            .round(&mut self, &mut memory)
+            .await
+            .is_ok()
+        {}
         self.client.close().await;
     }
 
-    pub(crate) async fn call(&mut self, request: Request) -> Result<Outcome, Stopped> {
+    pub(crate) async fn call(&mut self, ask: impl Into<Ask>) -> Result<Outcome, Stopped> {
         self.pace().await?;
-        self.client.call(request).await
+        self.client.connect().await?;
+        self.pipeline(ask.into()).await
     }
 
     /// Does nothing if the session has ended.
     pub(crate) async fn call_in(
         &mut self,
         session: SessionId,
-        request: Request,
+        ask: impl Into<Ask>,
     ) -> Result<Answer<Reply>, Stopped> {
         self.pace().await?;
-        let outcome = self.client.call_in(session, request).await?;
-        Ok(outcome.map_or(Answer::Other, |outcome| Answer::of(outcome, Some)))
+        if self.client.session().await? != session {
+            return Ok(Answer::Other);
+        }
+        Ok(Answer::of(self.pipeline(ask.into()).await?, Some))
     }
 
     pub(crate) async fn get(
@@ -139,13 +151,14 @@ impl Worker {
             value,
             mode,
         };
-        match Answer::of(self.call(request).await?, Some) {
+        self.create_by(request.into()).await
+    }
+
+    pub(crate) async fn create_by(&mut self, ask: Ask) -> Result<Option<Box<str>>, Stopped> {
+        let parent = paths::split(ask.request.path()).0.to_owned();
+        match Answer::of(self.call(ask).await?, Some) {
             Answer::Got(Reply::Created { path, .. }) => Ok(Some(path)),
-            Answer::Missing => self
-                .client
-                .ensure(paths::split(path).0)
-                .await
-                .map(|()| None),
+            Answer::Missing => self.client.ensure(&parent).await.map(|()| None),
             _ => Ok(None),
         }
     }
@@ -185,7 +198,8 @@ impl Worker {
             self.client.idle_until(self.last_call + pause).await?;
             self.last_call = Instant::now();
         }
-        if self.next_move <= Instant::now() {
+        let can_move = !self.conduct.local_sessions || self.client.can_leave_local_session();
+        if can_move && self.next_move <= Instant::now() {
             self.client.move_on().await;
             self.next_move = Instant::now() + self.irregular(MOVE_EVERY);
         }

@@ -168,6 +168,11 @@ fn write_outage(run: &Results) -> Option<Sample> {
 fn share_of_failover(run: &Results, pick: fn(&Anatomy) -> &Part) -> Option<Sample> {
     let outage =
         longest(outages(run, |fault| !fault.passing)).or(longest(outages(run, |_| true)))?;
-    let part = pick(outage.anatomy.as_ref()?);
+    let part = pick(
+        outage
+            .anatomy
+            .as_ref()
+            .filter(|_| !run.metrics.inside_tls)?,
+    );
     Some(sample(part.duration_ms, outage.at_least))
 }

@@ -113,6 +113,10 @@ impl Rules<'_, '_> {
         if !self.results.outside_model.is_empty() || self.past.is_incomplete {
             return None;
         }
+        // And they read the quorum traffic.
+        if self.run.info.has_quorum_tls() {
+            return None;
+        }
         let at = witness.at.unwrap_or(Micros::MAX);
         match Finds::of(&check.name) {
             _ if is_about_leaders(witness) => phantom::why_two_leaders(&self.past),

@@ -7,7 +7,7 @@ use zoobreak_history::{
 
 use super::findings::{Findings, seconds};
 use super::ledger::{Answer, Ledger, Op};
-use super::lifetimes::{Alive, Ended, Lifetimes};
+use super::lifetimes::{Alive, Ended, Lifetimes, creates_ephemeral};
 use crate::verdict::Judgement;
 
 struct Ephemeral<'h> {
@@ -24,12 +24,10 @@ pub(crate) fn check<'h>(
     history: &'h History,
     ledger: &Ledger<'h>,
 ) -> Option<Judgement> {
-    let is_ephemeral =
-        |part: &Request| matches!(part, Request::Create { mode, .. } if mode.is_ephemeral());
-    ledger
-        .ops
-        .iter()
-        .find(|op| op.call.request.parts().iter().any(is_ephemeral))?;
+    ledger.ops.iter().find(|op| creates_ephemeral(op))?;
+    if info.is_on(RunInfo::LOCAL_SESSIONS) && !info.is_on("localSessionsUpgradingEnabled") {
+        return Some(none_is_created(ledger));
+    }
     let mut findings = Findings::default();
     let ephemerals = collect(
         ledger,
@@ -54,6 +52,22 @@ pub(crate) fn check<'h>(
     let evidence = (ephemerals.len(), "ephemeral znodes");
     let promise = "lived as long as their sessions, and no longer";
     Some(observer.findings.conclude(evidence, promise))
+}
+
+/// Where every session stays local.
+fn none_is_created(ledger: &Ledger<'_>) -> Judgement {
+    let mut findings = Findings::default();
+    let creates = || ledger.ops.iter().filter(|op| creates_ephemeral(op));
+    for create in creates().filter(|op| op.reply().is_some()) {
+        findings.add("on-local-session", &[create], || {
+            "A local session that cannot be upgraded created an ephemeral znode".into()
+        });
+    }
+    let answered = creates().filter(|op| op.server_zxid().is_some()).count();
+    findings.conclude(
+        (answered, "ephemeral creates of local sessions"),
+        "were refused",
+    )
 }
 
 /// Those whose one create was acknowledged, in order of its invocation.

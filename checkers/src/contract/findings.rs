@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, Outcome, Reply, Request};
+use zoobreak_history::{Access, Micros, Outcome, Reply, Request};
 
 use super::ledger::{Answer, Op};
+use crate::replication::{Replica, when};
 use crate::verdict::{Judgement, Witness};
 
 /// So that one sort of violation does not crowd out the others.
@@ -53,6 +54,23 @@ impl Findings {
         });
     }
 
+    /// As `add`, for what a node's tree showed at the end.
+    pub(super) fn add_in_replica(
+        &mut self,
+        kind: &'static str,
+        replica: &Replica<'_>,
+        ops: &[Op<'_>],
+        why: impl FnOnce() -> String,
+    ) {
+        let (node, known) = (replica.node, self.witnesses.len());
+        self.add(kind, ops, || {
+            format!("Read on node {node} {}, {}", when(replica.round), why())
+        });
+        if let Some(witness) = self.witnesses.get_mut(known) {
+            (witness.at, witness.nodes) = (Some(replica.read_at), vec![node]);
+        }
+    }
+
     /// `evidence` counts the things that were judged. `promise` is what held for them.
     pub(super) fn conclude(mut self, evidence: (usize, &str), promise: &str) -> Judgement {
         let (count, things) = evidence;
@@ -78,7 +96,9 @@ fn describe(op: Op<'_>) -> String {
     let (call, sent) = (op.call, seconds(op.invoked));
     let asked = format!(
         "client {} on node {} at {sent}: {}",
-        call.client, call.node, call.request
+        call.client,
+        call.node,
+        op.describe()
     );
     match op.completion {
         Some((at, Outcome::Ok { zxid, reply })) => {
@@ -98,6 +118,9 @@ fn describe_reply(request: &Request, reply: &Reply) -> String {
             format!(" as {path}")
         }
         Reply::Stat(stat) => format!(" with version {} from {}", stat.version, stat.mzxid),
+        Reply::Acl(Access::Numbered { number, version }) => {
+            format!(" with ACL {number}, version {version}")
+        }
         Reply::Data { value, stat } => {
             let value = value.map_or("no number".into(), |value| value.to_string());
             format!(
@@ -108,6 +131,6 @@ fn describe_reply(request: &Request, reply: &Reply) -> String {
         Reply::Children { names, stat } => {
             format!(" with {} children as of {}", names.len(), stat.pzxid)
         }
-        Reply::Created { .. } | Reply::Done | Reply::Multi(_) => String::new(),
+        Reply::Created { .. } | Reply::Done | Reply::Multi(_) | Reply::Acl(_) => String::new(),
     }
 }

@@ -232,7 +232,8 @@ impl<'h> Ledger<'h> {
     /// The first sign of a znode, unless something may have removed it by `time`.
     pub(super) fn creation(&self, path: &str, time: Micros) -> Option<&Change<'h>> {
         let id = self.id(path)?;
-        let removable = self.is_ephemeral(id) || self.first_delete(id) <= time;
+        let is_mortal = (self.creates.of(id).iter()).any(|create| create.op.creates_mortal());
+        let removable = is_mortal || self.is_ephemeral(id) || self.first_delete(id) <= time;
         self.data_changes.of(id).first().filter(|_| !removable)
     }
 
@@ -314,6 +315,6 @@ pub(super) fn stat(reply: &Reply) -> Option<&Stat> {
     match reply {
         Reply::Created { stat, .. } => stat.as_ref(),
         Reply::Stat(stat) | Reply::Data { stat, .. } | Reply::Children { stat, .. } => Some(stat),
-        Reply::Done | Reply::Multi(_) => None,
+        Reply::Done | Reply::Multi(_) | Reply::Acl(_) => None,
     }
 }

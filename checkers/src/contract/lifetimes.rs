@@ -6,7 +6,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use zoobreak_history::{
-    Entry, Event, FaultSpan, History, Micros, RunInfo, SessionChange, SessionId,
+    Entry, Event, FaultSpan, History, Micros, Request, RunInfo, SessionChange, SessionId,
 };
 
 use super::ledger::{Answer, Ledger, Op};
@@ -42,6 +42,7 @@ pub(super) struct Ended<'h> {
 
 pub(super) struct Lifetimes<'h> {
     tick: Option<Micros>,
+    has_local_sessions: bool,
     faults: Vec<FaultSpan<'h>>,
     sessions: FxHashMap<SessionId, Session<'h>>,
     /// Runs of acknowledged writes in one epoch, with no fault among them.
@@ -53,6 +54,7 @@ impl<'h> Lifetimes<'h> {
         let tick_ms = LimitsOverTime::of(info, history).longest_tick_ms;
         let mut lifetimes = Self {
             tick: tick_ms.map(|ms| Micros::from(ms) * 1000),
+            has_local_sessions: info.is_on(RunInfo::LOCAL_SESSIONS),
             faults: history.faults(),
             sessions: sessions(history),
             calm: Vec::new(),
@@ -79,13 +81,15 @@ impl<'h> Lifetimes<'h> {
     }
 
     /// The leader accepts writes only from a live session. Reads prove nothing: a follower
-    /// answers them by itself.
+    /// answers them by itself. With local sessions the leader takes a session that it does not
+    /// know for a follower's own, and refuses it only an ephemeral znode.
     pub(super) fn alive(&self, id: SessionId) -> Option<Alive<'h>> {
         let session = self.sessions.get(&id)?;
-        let last = session
-            .acknowledged
-            .iter()
-            .rposition(|op| op.call.request.is_write())?;
+        let proves_life = |op: &Op| match self.has_local_sessions {
+            true => creates_ephemeral(op),
+            false => op.call.request.is_write(),
+        };
+        let last = session.acknowledged.iter().rposition(proves_life)?;
         let write = session.acknowledged[last];
         let lease = self.lease(session, &session.acknowledged[..last], write);
         let closed = session.given_up.filter(|_| session.closed);
@@ -109,27 +113,31 @@ impl<'h> Lifetimes<'h> {
 
     /// Allows a second timeout, for a request that was still on its way, and a tick and a half: a
     /// follower reports activity every half tick, and the leader rounds the expiry up to a tick.
-    ///
-    /// The grace begins with a write after all that, since a leader that was frozen until then has
-    /// had no moment in which to expire anything.
     pub(super) fn ended(&self, id: SessionId) -> Option<Ended<'h>> {
         let session = self.sessions.get(&id)?;
         let (given_up, timeout) = (session.given_up?, session.timeout?);
+        let lifetime = 2 * timeout + self.tick.unwrap_or(0) * 3 / 2;
+        Some(Ended {
+            given_up,
+            timeout,
+            write: self.write_after_calm(given_up, lifetime)?,
+        })
+    }
+
+    /// A write after one leader has had `span` without a fault since `from`, and a grace.
+    ///
+    /// The grace begins with a write after the span, since a leader that was frozen until then has
+    /// had no moment in which to expire anything.
+    pub(super) fn write_after_calm(&self, from: Micros, span: Micros) -> Option<Op<'h>> {
         let first_from = |writes: &[Op<'h>], time: Micros| {
             writes
                 .get(writes.partition_point(|op| op.invoked < time))
                 .copied()
         };
-        let lifetime = 2 * timeout + self.tick.unwrap_or(0) * 3 / 2;
-        let write = self.calm.iter().find_map(|writes| {
-            let start = first_from(writes, given_up)?.returned();
-            let overdue = first_from(writes, start.saturating_add(lifetime))?.returned();
+        self.calm.iter().find_map(|writes| {
+            let start = first_from(writes, from)?.returned();
+            let overdue = first_from(writes, start.saturating_add(span))?.returned();
             first_from(writes, overdue.saturating_add(GRACE))
-        })?;
-        Some(Ended {
-            given_up,
-            timeout,
-            write,
         })
     }
 
@@ -138,6 +146,11 @@ impl<'h> Lifetimes<'h> {
             |fault: &FaultSpan| fault.started > to || fault.healed.is_some_and(|at| at < from);
         self.faults.iter().all(apart)
     }
+}
+
+pub(super) fn creates_ephemeral(op: Op<'_>) -> bool {
+    let mut parts = op.call.request.parts().iter();
+    parts.any(|part| matches!(part, Request::Create { mode, .. } if mode.is_ephemeral()))
 }
 
 fn sessions<'h>(history: &History) -> FxHashMap<SessionId, Session<'h>> {

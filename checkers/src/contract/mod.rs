@@ -1,5 +1,6 @@
 //! What ZooKeeper promises its clients, judged by what they were told.
 
+pub(crate) mod acls;
 pub(crate) mod ephemerals;
 mod findings;
 pub(crate) mod freshness;
@@ -7,7 +8,11 @@ mod grouped;
 pub(crate) mod invariants;
 mod ledger;
 mod lifetimes;
+pub(crate) mod mortals;
+pub(crate) mod persistent_watches;
+pub(crate) mod read_only;
 mod refusals;
+pub(crate) mod request_order;
 pub(crate) mod session_order;
 #[cfg(test)]
 mod tests;

@@ -42,31 +42,69 @@ pub(crate) fn check<'h>(history: &'h History, ledger: &Ledger<'h>) -> Option<Jud
         watches: 0,
         findings: Findings::default(),
     };
-    // Events and replies can share a microsecond, so only the history has their order.
-    let mut invoked = ledger.ops.iter();
-    let mut pending = FxHashMap::default();
-    for Entry { at, event } in &history.entries {
-        match event {
-            Event::Invoke(call) => pending.extend(invoked.next().map(|op| (call.op, op))),
-            Event::Complete { op, .. } => pending
-                .remove(op)
-                .into_iter()
-                .for_each(|op| judge.reply(op)),
-            Event::Watch {
+    for heard in heard(history, ledger) {
+        match heard {
+            Heard::Reply(op) => judge.reply(op),
+            Heard::Event {
+                at,
                 session,
                 kind,
                 path,
-                ..
-            } => judge.event(*at, *session, *kind, path),
-            Event::Session {
-                session,
-                change: SessionChange::Resumed,
-                ..
-            } => judge.resume(*session),
-            _ => {}
+            } => judge.event(at, session, kind, path),
+            Heard::Resumed(session) => judge.resume(session),
         }
     }
     Some(judge.finish())
+}
+
+/// What reached a client.
+pub(super) enum Heard<'h> {
+    Reply(Op<'h>),
+    Event {
+        at: Micros,
+        session: SessionId,
+        kind: WatchKind,
+        path: &'h str,
+    },
+    Resumed(SessionId),
+}
+
+/// Events and replies can share a microsecond, so only the history has their order.
+pub(super) fn heard<'h>(
+    history: &'h History,
+    ledger: &Ledger<'h>,
+) -> impl Iterator<Item = Heard<'h>> {
+    let mut invoked = ledger.ops.iter().peekable();
+    let mut pending = FxHashMap::default();
+    let hear = move |&Entry { at, ref event }: &'h Entry| match *event {
+        Event::Invoke(ref call) => {
+            pending.extend(
+                invoked
+                    .next_if(|op| op.call.op == call.op)
+                    .map(|op| (call.op, op)),
+            );
+            None
+        }
+        Event::Complete { op, .. } => pending.remove(&op).map(Heard::Reply),
+        Event::Watch {
+            session,
+            kind,
+            ref path,
+            ..
+        } => Some(Heard::Event {
+            at,
+            session,
+            kind,
+            path,
+        }),
+        Event::Session {
+            session,
+            change: SessionChange::Resumed,
+            ..
+        } => Some(Heard::Resumed(session)),
+        _ => None,
+    };
+    history.entries.iter().filter_map(hear)
 }
 
 fn subject(op: Op<'_>) -> Option<Subject> {

@@ -314,7 +314,7 @@ impl Chronicler {
         restarted || vote.round > peer.settled_round && !held_up
     }
 
-    fn decide(&mut self, at: Micros, node: NodeId, leader: Option<NodeId>) {
+    pub(super) fn decide(&mut self, at: Micros, node: NodeId, leader: Option<NodeId>) {
         let Some(draft) = self.draft_of(node) else {
             return;
         };

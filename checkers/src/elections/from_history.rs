@@ -6,6 +6,7 @@ use zoobreak_history::{
     Entry, Epoch, Event, History, Members, NodeId, Phase, QuorumEvent, QuorumMessage, Role, RunInfo,
 };
 
+use super::from_polls::Polls;
 use super::{Chronicler, Election, Handshake, Loss, Sighting, Sign};
 
 /// Every election of a run, unfolded, up to the harness's last stop.
@@ -13,6 +14,7 @@ pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
     let mut chronicler = Chronicler::default();
     chronicler.set_members(Members::of_run(info));
     let mut wire = Wire::default();
+    let mut polls = info.has_quorum_tls().then(|| Polls::of(history));
     let mut elections = Vec::new();
     let mut end = history.end();
     for &Entry { at, ref event } in &history.entries {
@@ -22,6 +24,10 @@ pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
         }
         if let Event::Members(members) = event {
             chronicler.set_members((**members).clone());
+        }
+        if let Some(polls) = &mut polls {
+            elections.extend(polls.read(at, event, &mut chronicler));
+            continue;
         }
         wire.read(event, &mut |node, sign| {
             elections.extend(chronicler.observe(&Sighting { at, node, sign }));

@@ -8,6 +8,7 @@ mod chronicler;
 mod draft;
 mod election;
 mod from_history;
+mod from_polls;
 mod roles;
 mod sighting;
 #[cfg(test)]

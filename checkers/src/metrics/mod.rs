@@ -45,6 +45,9 @@ pub struct Metrics {
     /// From the scenario's start to the harness's own restart, as are `syncs`.
     pub elections: ElectionCounts,
     pub syncs: SyncCounts,
+    /// If so, `syncs` means nothing, and elections, known only by polls, include their sync.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub inside_tls: bool,
     /// For how long two nodes both answered that they lead.
     pub two_leaders_ms: f64,
     pub expired_sessions: usize,
@@ -121,6 +124,7 @@ impl Metrics {
             .unwrap_or(history.end() + 1);
         let views = Views {
             history,
+            inside_tls: info.has_quorum_tls(),
             limits: LimitsOverTime::of(info, history),
             elections: elections_of(info, history),
             roles: Roles::of(history),
@@ -142,6 +146,7 @@ impl Metrics {
             sessions,
             elections: ElectionCounts::within(&views.elections, start..end),
             two_leaders_ms: millis(leadership::two_leaders(&views.roles)),
+            inside_tls: views.inside_tls,
             ..Self::default()
         };
         for entry in &history.entries {
@@ -184,6 +189,7 @@ impl SyncCounts {
 /// The views of a history that each fault is measured against.
 struct Views<'h> {
     history: &'h History,
+    inside_tls: bool,
     limits: LimitsOverTime,
     elections: Vec<Election>,
     roles: Roles,
@@ -193,6 +199,15 @@ struct Views<'h> {
 }
 
 impl Views<'_> {
+    fn anatomy(&self, outage: std::ops::Range<Micros>) -> Option<Anatomy> {
+        let limits = self.limits.at(outage.start);
+        let mut anatomy = Anatomy::of_outage(outage, &self.elections, limits)?;
+        if self.inside_tls {
+            (anatomy.election.timeout, anatomy.election.timeout_ms) = (None, None);
+        }
+        Some(anatomy)
+    }
+
     fn faults(&self) -> Vec<FaultMetrics> {
         let faults = self.history.faults();
         let measure = |(index, span): (usize, &FaultSpan)| {
@@ -202,11 +217,7 @@ impl Views<'_> {
                 started_ms: millis(gap.span.start),
                 duration_ms: millis(gap.span.end - gap.span.start),
                 at_least: gap.unended,
-                anatomy: Anatomy::of_outage(
-                    gap.span.clone(),
-                    &self.elections,
-                    self.limits.at(gap.span.start),
-                ),
+                anatomy: self.anatomy(gap.span),
             });
             let rejoin = span.healed.map(|healed| {
                 let nodes = &span.fault.nodes;

@@ -39,7 +39,7 @@ pub struct Latency {
 impl Latency {
     pub(super) fn of(operations: &[Operation], writes: bool) -> Option<Self> {
         let samples = (operations.iter())
-            .filter(|operation| operation.call.request.is_write() == writes)
+            .filter(|operation| operation.is_write() == writes)
             .filter_map(|operation| Some(operation.acknowledged()?.0 - operation.invoked));
         Self::of_samples(&mut samples.collect::<Vec<_>>())
     }

@@ -59,7 +59,7 @@ impl Views<'_> {
         let opener = Anatomy::attempts(start..end, &self.elections).next();
         let cause = cause.filter(|_| !opener.is_some_and(Election::follows_a_rollover));
         let start = cause.map_or(start, |cause| cause.started.max(start));
-        let anatomy = Anatomy::of_outage(start..end, &self.elections, limits);
+        let anatomy = self.anatomy(start..end);
         let reconnecting = anatomy
             .as_ref()
             .map_or(0.0, |it| it.first_write.duration_ms);

@@ -30,6 +30,9 @@ pub(crate) fn check(run: &Observed) -> Judgement {
                 None => groups.push(vec![replica]),
             }
         }
+        if let [equals] = &groups[..] {
+            witnesses.extend(stale_pzxid(equals));
+        }
         groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
         witnesses.extend(
             groups
@@ -71,7 +74,7 @@ pub(crate) fn check(run: &Observed) -> Judgement {
 
 type Difference<'h> = (&'h str, Option<&'h Znode>, Option<&'h Znode>);
 
-/// A parent's child count and pzxid follow from its children, which are compared themselves.
+/// A parent's child count and pzxid would only repeat a difference in its children.
 fn differences<'h>(
     ours: &Replica<'h>,
     theirs: &Replica<'h>,
@@ -90,10 +93,35 @@ fn differences<'h>(
         .iter()
         .merge_join_by(&theirs.znodes, |ours, theirs| ours.0.cmp(theirs.0));
     pairs.filter_map(move |pair| {
-        let (ours, theirs) = pair
+        let (here, there) = pair
             .map_any(|(_, znode)| *znode, |(_, znode)| *znode)
             .left_and_right();
-        (ours.map(state) != theirs.map(state)).then_some((&*ours.or(theirs)?.path, ours, theirs))
+        let path = &*here.or(there)?.path;
+        let is_known = !ours.refused_to_show(path) && !theirs.refused_to_show(path);
+        (is_known && here.map(state) != there.map(state)).then_some((path, here, there))
+    })
+}
+
+/// Among equal trees. By a znode's pzxid a server tells whether a child watch that moves to it is due.
+fn stale_pzxid(equals: &[&Replica]) -> Option<Witness> {
+    let found = equals[0].znodes.keys().find_map(|path| {
+        let shown = equals.iter().filter(|it| !it.refused_to_show(path));
+        let pzxids = shown.filter_map(|it| Some((it.znodes.get(path)?.stat.pzxid, it.node)));
+        let (stale, fresh) = pzxids.minmax().into_option()?;
+        (stale.0 < fresh.0).then_some((path, stale, fresh))
+    });
+    let (path, (stale, odd), (fresh, other)) = found?;
+    Some(Witness {
+        kind: "stale-pzxid".into(),
+        text: format!(
+            "Read {}, the children of {path} had last changed at {fresh} on node {other}, but at \
+             {stale} on node {odd}. A child watch that moves there can miss the change.",
+            when(equals[0].round)
+        ),
+        at: Some(equals[0].read_at),
+        nodes: vec![odd, other],
+        zxids: Some((fresh, fresh)),
+        ..Witness::default()
     })
 }
 

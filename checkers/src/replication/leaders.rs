@@ -23,6 +23,10 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         return match (terms.established.len(), blind_spot(history)) {
             (0, _) => Judgement::Unknown("no leader was ever seen".into()),
             (_, Some(why)) => Judgement::Unknown(why.into()),
+            (epochs, None) if run.info.has_quorum_tls() => Judgement::Valid(format!(
+                "{} had one leader each by `srvr`, and no zxid was acknowledged twice",
+                count(epochs, "epoch")
+            )),
             (epochs, None) => Judgement::Valid(format!(
                 "{} had one leader each, and no zxid was committed twice",
                 count(epochs, "epoch")

@@ -131,6 +131,7 @@ impl<'h> Told<'h> {
             told.perishable
                 .extend(parts.iter().filter_map(|part| match part {
                     Request::Delete { path, .. } => Some(&**path),
+                    Request::Create { path, .. } if operation.creates_mortal() => Some(&**path),
                     _ => None,
                 }));
             let Some((at, reply)) = operation.acknowledged() else {
@@ -204,6 +205,7 @@ impl<'h> Told<'h> {
                         || (seen.version == found.version && seen.mzxid != found.mzxid)
                 }
                 (None, Some(_)) => false,
+                _ if replica.refused_to_show(path) => false,
                 _ => !self.perishable.contains(path),
             };
             missing.extend(sightings.iter().filter(is_lost));

@@ -41,7 +41,7 @@ fn examples(items: impl Iterator<Item = String>, total: usize) -> String {
     }
 }
 
-fn when(round: Round) -> &'static str {
+pub(crate) fn when(round: Round) -> &'static str {
     match round {
         Round::AfterHeal => "after everything was healed",
         Round::AfterRestart => "after the final restart",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use zoobreak_history::{Entry, Event, History, Micros, NodeId, Round, Znode};
+use zoobreak_history::{Access, Entry, Event, History, Micros, NodeId, Round, Znode};
 
 pub(crate) struct Replica<'h> {
     pub node: NodeId,
@@ -12,14 +12,27 @@ pub(crate) struct Replica<'h> {
     pub read_at: Micros,
     pub settled: bool,
     pub znodes: BTreeMap<&'h str, &'h Znode>,
+    /// Of the protected znodes.
+    pub acls: BTreeMap<&'h str, Access>,
+}
+
+impl Replica<'_> {
+    /// Nothing is known of such a znode but that it exists, and it is for `acl` to tell of it.
+    pub(crate) fn refused_to_show(&self, path: &str) -> bool {
+        self.acls.get(path) == Some(&Access::Unreadable)
+    }
 }
 
 /// Whole trees only, in the order read.
 pub(crate) fn read_replicas(history: &History) -> Vec<Replica<'_>> {
     let (mut replicas, mut znodes, mut fresh_as_of) = (Vec::new(), Vec::new(), 0);
+    let mut acls = BTreeMap::new();
     for Entry { at, event } in &history.entries {
         match event {
             Event::Recovery(_) => fresh_as_of = *at,
+            Event::ReplicaAcls(part) => {
+                acls.extend(part.iter().map(|(path, access)| (&**path, *access)));
+            }
             Event::Replica(part) => {
                 znodes.extend(part.znodes.iter().map(|znode| (&*znode.path, znode)));
                 if part.last {
@@ -30,6 +43,7 @@ pub(crate) fn read_replicas(history: &History) -> Vec<Replica<'_>> {
                         read_at: *at,
                         settled: part.settled,
                         znodes: znodes.drain(..).collect(),
+                        acls: std::mem::take(&mut acls),
                     });
                 }
             }

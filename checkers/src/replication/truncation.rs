@@ -26,7 +26,13 @@ struct Removal {
     zxids: Vec<Zxid>,
 }
 
-pub(crate) fn check(run: &Observed) -> Judgement {
+pub(crate) fn check(run: &Observed) -> Option<Judgement> {
+    // Inside TLS no sync can be seen. A hole in a stopped node's log still can.
+    let judgement = judge(run);
+    (!run.info.has_quorum_tls() || matches!(judgement, Judgement::Invalid(..))).then_some(judgement)
+}
+
+fn judge(run: &Observed) -> Judgement {
     let (history, operations, terms) = (run.history, run.operations(), run.terms());
     let rewinding = || {
         terms

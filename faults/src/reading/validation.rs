@@ -218,11 +218,11 @@ impl<'s> Scope<'s> {
             | Action::Promote { node, .. }
             | Action::Resume { node }
             | Action::Connect { node }
+            | Action::WriteEphemeral { node }
             | Action::Read { node, .. } => self.selectors([node]),
-            Action::Write { node, count, .. } => {
-                self.selectors([node])
-                    .and(within("count", *count, 1..=10_000))
-            }
+            Action::Write { node, count, .. } | Action::WriteWithAcl { node, count, .. } => self
+                .selectors([node])
+                .and(within("count", *count, 1..=10_000)),
             Action::Heal { name: Some(name) } => require(
                 self.faults.contains(name.as_str()),
                 &format!("`{name}` is not the name of an earlier fault"),

@@ -1,11 +1,13 @@
 //! The client protocol. Every message travels in a frame: see [`crate::jute::split_frame`].
 
 mod error;
+mod extended;
 mod request;
 mod response;
 mod srvr;
 
 pub use error::ErrorCode;
+pub use extended::ExtendedRequest;
 pub use request::Request;
 pub use response::{MultiResult, Response};
 pub use srvr::{Mode, NOT_SERVING, Srvr};
@@ -25,6 +27,7 @@ pub mod opcode {
     pub const EXISTS: i32 = 3;
     pub const GET_DATA: i32 = 4;
     pub const SET_DATA: i32 = 5;
+    pub const GET_ACL: i32 = 6;
     pub const SET_ACL: i32 = 7;
     pub const GET_CHILDREN: i32 = 8;
     pub const SYNC: i32 = 9;
@@ -37,13 +40,17 @@ pub mod opcode {
     pub const CREATE_CONTAINER: i32 = 19;
     pub const DELETE_CONTAINER: i32 = 20;
     pub const CREATE_TTL: i32 = 21;
+    pub const AUTH: i32 = 100;
     pub const SET_WATCHES: i32 = 101;
+    pub const SET_WATCHES2: i32 = 105;
+    pub const ADD_WATCH: i32 = 106;
 }
 
 /// Reserved xids.
 pub mod xid {
     pub const WATCH_EVENT: i32 = -1;
     pub const PING: i32 = -2;
+    pub const AUTH: i32 = -4;
     pub const SET_WATCHES: i32 = -8;
 }
 

@@ -52,7 +52,9 @@ impl Response {
     fn read_body(opcode: i32, r: &mut Reader<'_>) -> Result<Self> {
         Ok(match opcode {
             opcode::CREATE | opcode::SYNC => Self::Path(r.read()?),
-            opcode::CREATE2 => Self::PathAndStat(r.read()?, r.read()?),
+            opcode::CREATE2 | opcode::CREATE_CONTAINER | opcode::CREATE_TTL => {
+                Self::PathAndStat(r.read()?, r.read()?)
+            }
             opcode::EXISTS | opcode::SET_DATA => Self::Stat(r.read()?),
             opcode::GET_DATA => Self::Data(r.read()?, r.read()?),
             opcode::GET_CHILDREN => Self::Children(r.read()?),

@@ -10,15 +10,14 @@ use anyhow::Result;
 use rand::Rng;
 use tokio::task::spawn_local;
 use zoobreak_faults::{Concern, Condition, Span};
-use zoobreak_history::{
-    CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, RunInfo, Zxid,
-};
+use zoobreak_history::{CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, Zxid};
 use zoobreak_sandbox::{CLIENTS, Network};
-use zoobreak_workloads::{Admin, Client, Crowd, Journal, Load, ROOT, Route, Stopped};
+use zoobreak_workloads::{Admin, Client, Conduct, Crowd, Journal, Load, ROOT, Route, Stopped};
 
 use super::load::fair_timeout;
-use super::{Cluster, Halt, Node, StepResult, poll};
-use crate::settings::{CLIENT_PORT, host};
+use super::{Blueprint, Cluster, Halt, Node, StepResult, poll};
+use crate::settings::host;
+use crate::tls;
 
 /// Asked for, so that a step's session outlasts the scenario if `maxSessionTimeout` allows it.
 const SCRIPTED_SESSION: Duration = Duration::from_secs(60);
@@ -32,6 +31,7 @@ pub(crate) struct Clients {
     /// Is told of each that is acknowledged.
     pub on_write: RefCell<Option<OnWrite>>,
     load: Load,
+    conduct: Conduct,
     recorder: Recorder,
     crowd: RefCell<Option<Crowd>>,
     /// One for each node that a step has used.
@@ -41,19 +41,16 @@ pub(crate) struct Clients {
 }
 
 impl Clients {
-    pub(crate) fn new(
-        info: &RunInfo,
-        load: Load,
-        network: &dyn Network,
-        recorder: &Recorder,
-    ) -> Self {
-        let address = |id| network.dial_address(CLIENTS, host(id), CLIENT_PORT);
+    pub(crate) fn new(blueprint: &Blueprint, network: &dyn Network, recorder: &Recorder) -> Self {
+        let info = blueprint.info;
+        let address = |id| network.dial_address(CLIENTS, host(id), tls::client_port(info));
         let servers = info.nodes.iter().map(|node| (node.id, address(node.id)));
         let seed = zoobreak_faults::rng(info.seed, Concern::Clients).random();
         let journal = Journal::new(recorder.clone(), servers.collect(), seed);
         Self {
             journal,
-            load,
+            load: blueprint.load,
+            conduct: blueprint.conduct,
             recorder: recorder.clone(),
             label: RefCell::new("write".into()),
             on_write: RefCell::default(),
@@ -66,7 +63,7 @@ impl Clients {
     pub(crate) fn start(&self) {
         self.crowd.borrow_mut().get_or_insert_with(|| {
             self.recorder.record(Event::ClientsStarted);
-            Crowd::start(&self.journal, self.load)
+            Crowd::start_with(&self.journal, self.load, self.conduct)
         });
     }
 
@@ -154,6 +151,29 @@ impl Cluster {
         .await?;
         let mut client = self.clients.take_scripted(node);
         spawn_local(async move { client.collect().await });
+        Ok(())
+    }
+
+    pub(crate) async fn write_with_acl(&self, node: NodeId, count: u32, keep: bool) -> StepResult {
+        let verb = if keep { "create" } else { "create and delete" };
+        let noun = if count == 1 { "znode" } else { "znodes" };
+        (self.narrator).note(format!("{verb} {count} protected {noun} on node {node}"));
+        let writes = async |client: &mut Client| {
+            for _ in 0..count {
+                client.write_with_acl(keep).await?;
+            }
+            Ok(())
+        };
+        self.scripted(node, None, "a write", writes).await
+    }
+
+    pub(crate) async fn write_ephemeral(&self, nodes: &[NodeId]) -> StepResult {
+        let size = self.clients.load.value_size as usize;
+        for &node in nodes {
+            (self.narrator).note(format!("create an ephemeral znode on node {node}"));
+            let write = async |client: &mut Client| client.write_ephemeral(size).await;
+            self.scripted(node, None, "a write", write).await?;
+        }
         Ok(())
     }
 

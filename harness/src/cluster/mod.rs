@@ -35,12 +35,12 @@ use tokio::time::sleep;
 use zoobreak_faults::{Concern, Need, OwnSettings, Sites, Zones};
 use zoobreak_history::{Doubt, Event, Members, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
-use zoobreak_workloads::Load;
+use zoobreak_workloads::{Conduct, Load};
 
 use crate::observers::Tap;
 use crate::servers::Server;
 use crate::settings::{ELECTION_PORT, QUORUM_PORT, Timing};
-use crate::{NetworkKind, Progress};
+use crate::{NetworkKind, Progress, tls};
 pub(crate) use aim::{Aim, Names};
 use background::Background;
 pub(crate) use clients::{Clients, acknowledged_write};
@@ -87,6 +87,7 @@ pub(crate) struct Blueprint<'i> {
     pub needs: BTreeSet<Need>,
     pub distances: Option<Sites>,
     pub load: Load,
+    pub conduct: Conduct,
 }
 
 pub(crate) struct Cluster {
@@ -123,7 +124,10 @@ impl Cluster {
             .context("cannot write the capture")?;
         let plan = Plan {
             servers: info.nodes.len() as Host,
-            observed_ports: vec![QUORUM_PORT, ELECTION_PORT],
+            observed_ports: match info.has_quorum_tls() {
+                true => Vec::new(),
+                false => vec![QUORUM_PORT, ELECTION_PORT],
+            },
             tap: traffic,
             gate: (blueprint.needs.contains(&Need::Messages)).then(|| traps.gate()),
             seed: zoobreak_faults::rng(info.seed, Concern::Network).random(),
@@ -139,8 +143,18 @@ impl Cluster {
             crate::network::set_distances(&*network, sites, &all);
         }
         let narrator = Narrator { recorder, report };
+        let clients = Clients::new(&blueprint, &*network, &narrator.recorder);
+        if let Some(certificate) = tls::certificate(info, &*network)? {
+            for node in ensemble.machines() {
+                let file = node.machine.folder.join(tls::CERTIFICATE_FILE);
+                std::fs::write(file, certificate.pem()).context("cannot write the certificate")?;
+            }
+            if info.has_client_tls() {
+                clients.journal.use_tls(&certificate);
+            }
+        }
         let cluster = Self {
-            clients: Clients::new(info, blueprint.load, &*network, &narrator.recorder),
+            clients,
             faults: Faults::new(narrator.clone()),
             background: Background::new(narrator.clone()),
             timing,

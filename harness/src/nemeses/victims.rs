@@ -7,7 +7,7 @@ use zoobreak_history::NodeId;
 use zoobreak_sandbox::{CLIENTS, Links};
 
 use crate::cluster::Cluster;
-use crate::settings::{CLIENT_PORT, ELECTION_PORT, QUORUM_PORT, host};
+use crate::settings::{CLIENT_PORT, ELECTION_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host};
 
 const CLIENT_SIDE: NodeId = CLIENTS as NodeId;
 
@@ -56,8 +56,8 @@ impl Victims {
             Traffic::Peers => vec![ELECTION_PORT, QUORUM_PORT],
             Traffic::Election => vec![ELECTION_PORT],
             Traffic::Quorum => vec![QUORUM_PORT],
-            Traffic::Clients => vec![CLIENT_PORT],
-            Traffic::All => vec![ELECTION_PORT, QUORUM_PORT, CLIENT_PORT],
+            Traffic::Clients => vec![CLIENT_PORT, SECURE_CLIENT_PORT],
+            Traffic::All => vec![ELECTION_PORT, QUORUM_PORT, CLIENT_PORT, SECURE_CLIENT_PORT],
         };
         let pairs = self.links.iter().map(|&(from, to)| (host(from), host(to)));
         let pairs = pairs.collect();

@@ -145,6 +145,9 @@ async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
         sleep(READ_AGAIN_AFTER).await;
     };
     for (&node, tree) in nodes.iter().zip(trees) {
+        for acls in tree.acls.chunks(ZNODES_PER_EVENT) {
+            cluster.narrator.record(Event::ReplicaAcls(acls.into()));
+        }
         let mut rest = tree.znodes.into_iter();
         loop {
             let znodes = rest.by_ref().take(ZNODES_PER_EVENT).collect();

@@ -14,11 +14,12 @@ use itertools::Itertools;
 use tokio::time::timeout;
 use zoobreak_faults::{Configure, Need, OwnSettings, Scenario, Step};
 use zoobreak_history::{Event, Members, Phase, RunInfo};
-use zoobreak_workloads::Load;
+use zoobreak_workloads::{Load, Work};
 
 use crate::cluster::load::{fair_timeout, measuring_load};
 use crate::cluster::{Blueprint, Cluster, Ending, Names, StepResult, ballast, poll};
 use crate::controller::Director;
+use crate::features;
 use crate::servers::{ServerOptions, Target};
 use crate::settings::Timing;
 use crate::spec::fault_kinds;
@@ -27,16 +28,20 @@ pub(crate) use steps::Player;
 pub(crate) struct Script {
     scenario: Scenario,
     schedule: Vec<Step>,
+    work: Work,
     pub options: ServerOptions,
 }
 
 impl Script {
     pub(crate) fn of_run(info: &RunInfo) -> Result<Self> {
         let scenario: Scenario = serde_json::from_value(info.scenario.clone())?;
+        let work = info.workload.parse().map_err(|why: String| anyhow!(why))?;
         Ok(Self {
+            work,
             schedule: serde_json::from_value(info.schedule.clone())?,
             options: ServerOptions {
                 defect: info.defect.clone(),
+                properties: features::properties(work),
                 restarter: None,
             },
             scenario,
@@ -72,8 +77,9 @@ impl Script {
                 .profile
                 .as_ref()
                 .map(|profile| profile.sites()),
+            conduct: features::conduct(info, self.work),
             load: Load {
-                kind: info.workload.parse().map_err(|why: String| anyhow!(why))?,
+                kind: self.work.kind(),
                 clients: workload.clients.unwrap_or(2 * info.nodes.len() as u32),
                 rate: workload.rate,
                 keys: workload.keys,

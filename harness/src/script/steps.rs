@@ -172,6 +172,14 @@ impl Player {
                     cluster.write(id, *count, *acknowledged, limit).await?;
                 }
             }
+            Action::WriteWithAcl { node, count, keep } => {
+                for id in aim.at(node).await? {
+                    cluster.write_with_acl(id, *count, *keep).await?;
+                }
+            }
+            Action::WriteEphemeral { node } => {
+                cluster.write_ephemeral(&aim.at(node).await?).await?
+            }
             Action::Read { node, sync } => cluster.read(&aim.at(node).await?, *sync).await?,
             Action::Preload { znodes, bytes } => cluster.preload(*znodes, *bytes).await?,
             Action::WriteBack {} => ensemble.write_back(),

@@ -40,7 +40,7 @@ pub(super) struct Java {
     pub jars: Vec<PathBuf>,
     pub version: String,
     /// Follows the flags of the machine's settings.
-    pub extra_flag: &'static str,
+    pub extra_flags: String,
 }
 
 impl Server for Java {
@@ -65,7 +65,7 @@ impl Java {
             .settings
             .get(Scenario::JVM_FLAGS)
             .map_or(DEFAULT_FLAGS, String::as_str);
-        let flags = format!("{flags} {}", self.extra_flag);
+        let flags = format!("{flags} {}", self.extra_flags);
         let mut command = java(Some(&flags), &self.jars, main_class)?;
         command.arg("./zoo.cfg");
         Ok(command)

@@ -88,7 +88,7 @@ impl ReusedJava {
     pub(super) fn new(mut java: Java, classes: PathBuf) -> Self {
         java.jars.push(classes);
         // Most of a start's time would go into its log.
-        java.extra_flag = "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn";
+        java.extra_flags += " -Dorg.slf4j.simpleLogger.defaultLogLevel=warn";
         Self {
             java,
             idle: Rc::default(),

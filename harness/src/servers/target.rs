@@ -28,6 +28,8 @@ pub(crate) enum Target {
 #[derive(Clone, Default)]
 pub(crate) struct ServerOptions {
     pub defect: Option<String>,
+    /// JVM flags on top of the scenario's.
+    pub properties: &'static str,
     /// The compiled class that starts a server many times in one JVM, if that is wanted.
     pub restarter: Option<PathBuf>,
 }
@@ -75,7 +77,7 @@ impl Target {
         let java = Java {
             jars,
             version,
-            extra_flag: "",
+            extra_flags: options.properties.into(),
         };
         Ok(match options.restarter.clone() {
             Some(restarter) => Rc::new(ReusedJava::new(java, restarter)),

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use zoobreak_faults::{OwnSettings, Scenario};
 use zoobreak_formats::config::{self, ConfigError};
 use zoobreak_formats::properties::Properties;
-use zoobreak_history::Members;
+use zoobreak_history::{Members, RunInfo};
 
-use super::keys::{Key, NO_TLS, misspelling};
-use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, Settings, is_about_quorums};
+use super::keys::{Key, misspelling};
+use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, SECURE_CLIENT_PORT, Settings, is_about_quorums};
 use crate::{Error, NetworkKind};
 
 const DEFAULT_TICK_MS: &str = "3000";
@@ -130,8 +130,6 @@ impl Deployment {
     }
 
     fn take_settings(&mut self, file: &Properties, network: NetworkKind, force_keys: bool) {
-        let mut keys = file.entries.iter().map(|entry| Key::of(&entry.key));
-        let has_tls = keys.any(|key| key == Key::Unsupported(NO_TLS));
         let mut dropped = Vec::new();
         for entry in &file.entries {
             let key = entry.key.as_str();
@@ -144,12 +142,14 @@ impl Deployment {
                 _ if key == CONNECT_TIMEOUT && network == NetworkKind::Proxy => {
                     dropped.push(("on the proxy network no connect can hang", key));
                 }
-                // TLS is why such a file asks for Netty.
-                _ if key == "serverCnxnFactory" && has_tls => dropped.push((NO_TLS, key)),
-                _ if key == Scenario::JVM_FLAGS => dropped.push(("Java reads no zoo.cfg", key)),
-                _ if OwnSettings::has_key(key) => {
-                    dropped.push(("ZooKeeper has no such setting", key))
+                // Its clients may use TLS on the plain port. A run's use it on a port of their own.
+                _ if key == "client.portUnification"
+                    && entry.value.eq_ignore_ascii_case("true") =>
+                {
+                    let port = SECURE_CLIENT_PORT.to_string();
+                    self.settings.insert(RunInfo::CLIENT_TLS.into(), port);
                 }
+                _ if OwnSettings::has_key(key) => dropped.push(("ZooKeeper would ignore it", key)),
                 _ if is_about_quorums(key) => {}
                 Key::Replaced => {}
                 Key::Unsupported(why) => dropped.push((why, key)),
@@ -253,7 +253,7 @@ mod tests {
             .iter()
             .map(|(key, value)| format!("{key}={value}"))
             .join(" ");
-        assert_eq!(kept, "initLimit=7 syncLimit=4 tickTime=3000");
+        assert_eq!(kept, "initLimit=7 sslQuorum=true syncLimit=4 tickTime=3000");
         assert_eq!(deployment.shape, Some((3, 1)));
         let warnings = deployment.warnings.join("\n");
         assert!(
@@ -261,7 +261,7 @@ mod tests {
             "{warnings}"
         );
         assert!(warnings.contains("did you mean `snapCount`?"));
-        assert!(warnings.contains("TLS is not tested: sslQuorum, ssl.keyStore.location"));
+        assert!(warnings.contains("ports for TLS: ssl.keyStore.location"));
         assert!(warnings.contains("metricsProvider.httpPort"));
     }
 
@@ -277,11 +277,8 @@ mod tests {
                 true,
                 Some("zoo.cfg:4: forceSync: ZooKeeper takes the comment for a part of the value"),
             ),
-            (
-                &format!("{netty}\nsecureClientPort=2281"),
-                false,
-                Some("TLS is not tested: serverCnxnFactory, secureClientPort"),
-            ),
+            ("secureClientPort=2281", true, None),
+            ("client.portUnification=true", true, None),
             (
                 "jute.maxbuffer=8388608",
                 false,

@@ -44,23 +44,23 @@ const KNOWN: &str = "
     throttled_op_wait_time txnLogSizeLimitInKb watchManagerName watcherCleanIntervalInSeconds
     watcherCleanThreadsNum watcherCleanThreshold leader.maxConcurrentSnapshots
     leader.maxConcurrentSnapshotTimeout jute.maxbuffer.extrasize jmx.log4j.disable jmx.log4j.mbean
-    testingonly.initialZxid clientCnxnSocket disableAutoWatchReset request.timeout";
+    testingonly.initialZxid clientCnxnSocket disableAutoWatchReset request.timeout
+    sslQuorum secureClientPort ssl.protocol ssl.enabledProtocols ssl.clientAuth
+    ssl.hostnameVerification ssl.quorum.protocol ssl.quorum.enabledProtocols ssl.quorum.clientAuth
+    ssl.quorum.hostnameVerification";
 
 /// Keys that begin so are read only as they stand, and ZooKeeper puts `zookeeper.` before a key of zoo.cfg.
 const JVM_PROPERTIES: &str = "jute.maxbuffer znode.container. readonlymode.enabled leader.nodelay
     follower.nodelay java. javax. jdk. sun. com.sun. log4j. logback.";
 
-pub(super) const NO_TLS: &str = "TLS is not tested";
-
 /// Keys that begin so name a host, port, folder or member. A run has its own.
-const REPLACED: &str =
-    "dataDir dataLogDir clientPort server. peerType dynamicConfigFile quorumListenOnAllIPs";
+const REPLACED: &str = "dataDir dataLogDir clientPort secureClientPortAddress server. peerType dynamicConfigFile quorumListenOnAllIPs";
 
 /// Why, and how the keys begin.
 const UNSUPPORTED: [(&str, &str); 5] = [
     (
-        NO_TLS,
-        "ssl secureClientPort portUnification client.portUnification client.certReload client.secure fips netty.server.earlyDrop",
+        "a run has its own certificate, ciphers and ports for TLS",
+        "ssl portUnification client.portUnification client.certReload client.secure fips netty.server.earlyDrop",
     ),
     (
         "authentication is not tested",

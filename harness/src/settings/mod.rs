@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use zoobreak_faults::{OwnSettings, Scenario};
-use zoobreak_history::{Members, NodeId};
+use zoobreak_history::{Members, NodeId, RunInfo};
 use zoobreak_sandbox::Host;
 
-use crate::Error;
+use crate::{Error, features};
 pub use deployment::Deployment;
 pub(crate) use given_data::{copy_files, given_files};
 use keys::Key;
@@ -20,6 +20,7 @@ pub use keys::{check_key, misspelling};
 pub(crate) use node_config::{NodeConfig, host_name};
 
 pub(crate) const CLIENT_PORT: u16 = 2181;
+pub(crate) const SECURE_CLIENT_PORT: u16 = 2281;
 pub(crate) const QUORUM_PORT: u16 = 2888;
 pub(crate) const ELECTION_PORT: u16 = 3888;
 /// Inside the node's folder.
@@ -39,6 +40,14 @@ const DEFAULTS: [(&str, &str); 4] = [
     ("initLimit", "10"),
     ("syncLimit", "5"),
     ("preAllocSize", "1024"),
+];
+
+/// The clients and the observers are set up once, by these.
+const WHOLE_RUN: [&str; 4] = [
+    "leaderServes",
+    RunInfo::QUORUM_TLS,
+    RunInfo::CLIENT_TLS,
+    RunInfo::LOCAL_SESSIONS,
 ];
 
 /// The harness cannot work without these.
@@ -66,6 +75,7 @@ pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
         .collect();
     settings.extend(given.clone());
     Timing::of(&settings)?;
+    features::check_values(&settings)?;
     Ok(settings)
 }
 
@@ -85,7 +95,7 @@ pub(crate) fn is_about_quorums(key: &str) -> bool {
 /// Whether a `configure` step can honour it.
 pub(crate) fn check_change(key: &str, value: &str) -> Result<(), Error> {
     let is_own = OwnSettings::has_key(key) && key != Scenario::JVM_FLAGS;
-    if is_own || is_about_quorums(key) || key == "leaderServes" {
+    if is_own || is_about_quorums(key) || WHOLE_RUN.contains(&key) {
         return Err(Error::Input(format!(
             "`{key}` holds for a whole run, so no step can change it"
         )));

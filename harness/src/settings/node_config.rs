@@ -40,6 +40,7 @@ impl NodeConfig {
         entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
         entries.insert("clientPort".into(), client.port().to_string());
         entries.insert("clientPortAddress".into(), client.ip().to_string());
+        crate::tls::complete(&mut entries, node, network);
         match dynamic_file {
             Some(file) => entries.extend([(DYNAMIC_FILE.into(), file)]),
             None => entries.extend(self.member_lines(node, network)),

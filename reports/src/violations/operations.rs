@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::elections::words;
-use zoobreak_history::{Micros, OpId, Operation, Outcome, Reply};
+use zoobreak_history::{Access, Micros, OpId, Operation, Outcome, Reply};
 
 use crate::Clock;
 
@@ -57,7 +57,7 @@ impl Operations {
             Row {
                 id: call.op,
                 who: format!("client {} on node {}", call.client, call.node),
-                request: call.request.to_string(),
+                request: operation.describe(),
                 outcome: outcome(operation),
                 is_unknown: end.is_none(),
                 time,
@@ -94,7 +94,8 @@ fn outcome(operation: &Operation) -> String {
                 }
                 Reply::Children { names, .. } => format!(": {}", words::count(names.len(), "name")),
                 Reply::Created { path, .. } => format!(": {path}"),
-                Reply::Done | Reply::Multi(_) => String::new(),
+                Reply::Acl(Access::Numbered { number, .. }) => format!(": ACL {number}"),
+                Reply::Done | Reply::Multi(_) | Reply::Acl(_) => String::new(),
             };
             format!("ok{detail}, at zxid {}", words::zxid(*zxid))
         }

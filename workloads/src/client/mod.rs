@@ -4,6 +4,7 @@ mod java;
 mod session;
 
 use std::collections::VecDeque;
+use std::io;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -12,17 +13,21 @@ use rand_chacha::ChaCha8Rng;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 use zoobreak_history::{
-    ClientId, CreateMode, Event, Failure, Invocation, NodeId, OpId, Outcome, Request, SessionId,
+    ClientId, CreateMode, Event, Extension, Failure, Invocation, NodeId, OpId, Outcome, Request,
+    SessionId,
 };
 
+use crate::Journal;
+use crate::ask::Ask;
 use crate::connection::{Connection, Session};
+use crate::identity::Identity;
 use crate::watches::Watches;
-use crate::{Journal, translate};
 pub use java::CutOff;
 pub(crate) use java::{JavaClient, Pulse};
 
 /// With next to no back-off, so that an outage measures the servers and not the client.
 const RECONNECT_EVERY: Duration = Duration::from_millis(20);
+const UNASKED_REPLY: &str = "a reply came without a request";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Route {
@@ -42,6 +47,10 @@ pub struct Client {
     pub(crate) rng: ChaCha8Rng,
     pub(crate) value_size: usize,
     pub(crate) stop: Option<watch::Receiver<bool>>,
+    pub(crate) identity: Option<Identity>,
+    pub(crate) accepts_read_only: bool,
+    /// In its present session.
+    has_created_ephemeral: bool,
     route: Route,
     wanted_timeout: Duration,
     session: Option<Session>,
@@ -61,9 +70,7 @@ struct Pending {
     op: OpId,
     xid: i32,
     opcode: i32,
-    is_write: bool,
-    /// The request, if it sets a watch.
-    watch: Option<Request>,
+    ask: Ask,
 }
 
 impl Client {
@@ -78,6 +85,9 @@ impl Client {
             rng,
             value_size: 0,
             stop: None,
+            identity: None,
+            accepts_read_only: false,
+            has_created_ephemeral: false,
             route,
             wanted_timeout,
             session: None,
@@ -88,25 +98,24 @@ impl Client {
 
     /// Waits for a connection for as long as that takes, so nothing fails for want of one.
     pub async fn call(&mut self, request: Request) -> Result<Outcome, Stopped> {
-        self.submit(vec![request]).await?;
-        Ok(self
-            .collect()
-            .await
-            .pop()
-            .expect("one request has one outcome"))
+        self.connect().await?;
+        self.ask(request.into()).await
     }
 
-    /// As `call`, but `None` if the session has ended, with all that it held.
-    pub(crate) async fn call_in(
-        &mut self,
-        session: SessionId,
-        request: Request,
-    ) -> Result<Option<Outcome>, Stopped> {
-        if self.session().await? != session {
-            return Ok(None);
-        }
-        self.send(vec![request]).await?;
-        Ok(self.collect().await.pop())
+    /// On the connection that it has.
+    pub(crate) async fn ask(&mut self, ask: Ask) -> Result<Outcome, Stopped> {
+        Ok(self.ask_all(vec![ask]).await?.remove(0))
+    }
+
+    /// Sends all before it reads a reply, and returns an outcome for each.
+    pub(crate) async fn ask_all(&mut self, asks: Vec<Ask>) -> Result<Vec<Outcome>, Stopped> {
+        let count = asks.len();
+        self.send(asks).await?;
+        let mut outcomes = self.collect().await;
+        outcomes.resize_with(count, || Outcome::Unknown {
+            reason: "it was not sent".into(),
+        });
+        Ok(outcomes)
     }
 
     pub(crate) async fn session(&mut self) -> Result<SessionId, Stopped> {
@@ -158,31 +167,34 @@ impl Client {
     /// Sends requests without waiting for their replies.
     pub async fn submit(&mut self, requests: Vec<Request>) -> Result<(), Stopped> {
         self.connect().await?;
-        self.send(requests).await
+        self.send(requests.into_iter().map(Ask::from).collect())
+            .await
     }
 
-    async fn send(&mut self, requests: Vec<Request>) -> Result<(), Stopped> {
+    async fn send(&mut self, asks: Vec<Ask>) -> Result<(), Stopped> {
         let (Some(link), Some(session)) = (&mut self.link, &self.session) else {
             return Err(Stopped);
         };
-        for request in requests {
+        let read_only = (link.connection.is_read_only).then_some(Extension::OnReadOnlyServer);
+        for ask in asks {
             let op = self.journal.next_operation();
-            let on_wire = translate::request(&request, self.value_size);
-            link.pending.push_back(Pending {
-                op,
-                xid: 0,
-                opcode: on_wire.opcode(),
-                is_write: request.is_write(),
-                watch: Watches::sets_one(&request).then(|| request.clone()),
-            });
-            let call = Invocation {
+            let on_wire = ask.on_wire(self.value_size);
+            self.journal.recorder.record(Event::Invoke(Invocation {
                 op,
                 client: self.id,
                 session: session.id,
                 node: link.node,
-                request,
-            };
-            self.journal.recorder.record(Event::Invoke(call));
+                request: ask.request.clone(),
+            }));
+            if let Some(extension) = read_only.or(ask.extension) {
+                (self.journal.recorder).record(Event::Extended { op, extension });
+            }
+            link.pending.push_back(Pending {
+                op,
+                xid: 0,
+                opcode: on_wire.opcode(),
+                ask,
+            });
             // Part of it may have left, so it is unknown: no reply will bear xid 0.
             let Ok(xid) = link.connection.send(&on_wire).await else {
                 break;
@@ -192,40 +204,49 @@ impl Client {
         Ok(())
     }
 
-    /// The outcomes of what was submitted.
+    /// The outcomes of what was submitted, in that order. The history has the order of the replies.
     pub async fn collect(&mut self) -> Vec<Outcome> {
         let mut outcomes = Vec::new();
-        while let Some(link) = &mut self.link
-            && let Some(&Pending {
-                op,
-                xid,
-                opcode,
-                is_write,
-                ..
-            }) = link.pending.front()
-        {
-            match link.connection.receive(xid).await {
-                Ok((header, body)) => {
-                    let watch = link.pending.pop_front().and_then(|sent| sent.watch);
+        while let Some(link) = self.link.as_mut().filter(|link| !link.pending.is_empty()) {
+            let received = link.connection.receive_reply().await;
+            let answered = received.and_then(|(header, body)| {
+                let place = link.pending.iter().position(|sent| sent.xid == header.xid);
+                let sent = place.and_then(|place| link.pending.remove(place));
+                let sent = sent.ok_or_else(|| io::Error::other(UNASKED_REPLY))?;
+                let outcome = sent.ask.outcome(sent.opcode, header, &body);
+                Ok((sent, header.zxid, outcome))
+            });
+            match answered {
+                Ok((sent, zxid, outcome)) => {
                     self.record_events();
-                    self.heard(header.zxid);
-                    let outcome = translate::outcome(opcode, header, &body);
-                    if is_write && matches!(outcome, Outcome::Ok { .. }) {
-                        self.journal.note_written();
-                    }
-                    if let Some(request) = watch {
-                        self.watches.add(request, &outcome);
-                    }
-                    self.journal.recorder.record(Event::Complete {
-                        op,
-                        outcome: outcome.clone(),
-                    });
-                    outcomes.push(outcome);
+                    self.heard(zxid);
+                    outcomes.push((sent.op, outcome.clone()));
+                    self.complete(sent, outcome);
                 }
-                Err(error) => outcomes.extend(self.disconnect(&error.to_string())),
+                Err(error) => {
+                    let unanswered = Vec::from_iter(link.pending.iter().map(|sent| sent.op));
+                    outcomes.extend(
+                        unanswered
+                            .into_iter()
+                            .zip(self.disconnect(&error.to_string())),
+                    );
+                }
             }
         }
-        outcomes
+        outcomes.sort_by_key(|(op, _)| *op);
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    fn complete(&mut self, Pending { op, ask, .. }: Pending, outcome: Outcome) {
+        if ask.request.is_write() && matches!(outcome, Outcome::Ok { .. }) {
+            self.journal.note_written();
+            self.has_created_ephemeral |=
+                matches!(ask.request, Request::Create { mode, .. } if mode.is_ephemeral());
+        }
+        self.watches.add(ask, &outcome);
+        self.journal
+            .recorder
+            .record(Event::Complete { op, outcome });
     }
 
     pub(crate) fn below(&mut self, limit: u32) -> u32 {

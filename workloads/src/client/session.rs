@@ -10,8 +10,10 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use zoobreak_formats::client as wire;
 use zoobreak_history::{Event, NodeId, Outcome, SessionChange};
 
-use super::{Client, Link, Pending, RECONNECT_EVERY, Route, Stopped};
+use super::{Client, Link, Pending, RECONNECT_EVERY, Route, Stopped, UNASKED_REPLY};
+use crate::ask::OnWire;
 use crate::connection::{Connection, Welcome};
+use crate::identity::Identity;
 use crate::watches::Watches;
 
 impl Client {
@@ -25,7 +27,7 @@ impl Client {
             self.disconnect("the client gave up");
         }
         if self.ping_due().is_some_and(|due| due <= Instant::now()) {
-            self.exchange(&wire::Request::Ping).await;
+            self.exchange(wire::Request::Ping).await;
         }
         let stop = self.stop.clone();
         unless_stopped(stop, async {
@@ -48,7 +50,7 @@ impl Client {
     pub(crate) async fn idle_until(&mut self, until: Instant) -> Result<(), Stopped> {
         while let Some(due) = self.ping_due().filter(|due| *due < until) {
             unless_stopped(self.stop.clone(), sleep_until(due)).await?;
-            self.exchange(&wire::Request::Ping).await;
+            self.exchange(wire::Request::Ping).await;
             self.connect().await?;
         }
         unless_stopped(self.stop.clone(), sleep_until(until)).await
@@ -62,7 +64,7 @@ impl Client {
         };
         match timeout_at(until, link.connection.receive_any()).await {
             Ok(Ok(None)) | Err(_) => self.record_events(),
-            Ok(Ok(Some(_))) => drop(self.disconnect("a reply came without a request")),
+            Ok(Ok(Some(_))) => drop(self.disconnect(UNASKED_REPLY)),
             Ok(Err(error)) => drop(self.disconnect(&error.to_string())),
         }
     }
@@ -74,6 +76,19 @@ impl Client {
             self.disconnect("the client moved");
             // If this fails, the next call tries every server.
             let _ = self.try_connect(Some(left)).await;
+        }
+    }
+
+    /// Whether its session can go along to another server, or is not worth keeping.
+    pub(crate) fn can_leave_local_session(&self) -> bool {
+        let is_read_only = |link: &Link| link.connection.is_read_only;
+        self.has_created_ephemeral || self.link.as_ref().is_some_and(is_read_only)
+    }
+
+    /// On this connection, and on each later one.
+    pub(crate) async fn log_in(&mut self, identity: Identity) {
+        if self.identity.replace(identity) != Some(identity) {
+            self.exchange(identity.login()).await;
         }
     }
 
@@ -95,7 +110,7 @@ impl Client {
         };
         self.record_session(link.node, SessionChange::Closed);
         // If this fails the session expires instead.
-        let _ = link.connection.call(&wire::Request::CloseSession).await;
+        let _ = link.connection.call(wire::Request::CloseSession).await;
     }
 
     pub(super) async fn try_connect(&mut self, shunned: Option<NodeId>) -> io::Result<()> {
@@ -107,7 +122,9 @@ impl Client {
                 .choose(&mut self.rng),
         };
         let &(node, address) = server.ok_or(io::ErrorKind::NotFound)?;
-        match Connection::open(address, self.session.as_ref(), self.wanted_timeout).await? {
+        let (resumed, timeout) = (self.session.as_ref(), self.wanted_timeout);
+        let (tls, read_only) = (self.journal.tls.get(), self.accepts_read_only);
+        match Connection::open(address, tls, resumed, timeout, read_only).await? {
             Welcome::Accepted(connection, session) => {
                 let opened = SessionChange::Opened {
                     timeout_ms: session.timeout.as_millis() as u32,
@@ -124,8 +141,9 @@ impl Client {
                     last_heard: Instant::now(),
                     pending: VecDeque::new(),
                 });
-                if let Some(request) = watches {
-                    self.exchange(&request).await;
+                let login = self.identity.map(|identity| identity.login().into());
+                for request in [login, watches].into_iter().flatten() {
+                    self.exchange(request).await;
                 }
                 Ok(())
             }
@@ -144,7 +162,7 @@ impl Client {
     }
 
     /// For the requests that the history leaves out.
-    pub(super) async fn exchange(&mut self, request: &wire::Request) {
+    pub(super) async fn exchange(&mut self, request: impl Into<OnWire>) {
         let Some(link) = &mut self.link else { return };
         match link.connection.call(request).await {
             Ok((header, _)) if header.error().is_none() => link.last_heard = Instant::now(),
@@ -171,6 +189,7 @@ impl Client {
     /// Whether there was one.
     fn forget_session(&mut self) -> bool {
         self.watches = Watches::default();
+        self.has_created_ephemeral = false;
         self.session.take().is_some()
     }
 
@@ -197,6 +216,10 @@ impl Client {
             });
         }
         self.record_session(link.node, SessionChange::Disconnected);
+        // The ensemble knows nothing of a read-only session, or of what it has seen.
+        if link.connection.is_read_only {
+            self.forget_session();
+        }
         vec![outcome; link.pending.len()]
     }
 

@@ -1,18 +1,25 @@
 //! The workloads. Each is a round of a few operations, which every client repeats.
 
+pub(crate) mod acl;
 mod counter;
+mod lifetimes;
 mod lock;
 mod multi;
+mod persistent_watch;
 mod queue;
 mod register;
 mod set;
 mod unique_ids;
 mod watch;
+mod work;
 
 use std::str::FromStr;
 
+use zoobreak_history::SessionId;
+
 use crate::Stopped;
 use crate::worker::Worker;
+pub use work::Work;
 
 macro_rules! kinds {
     ($($variant:ident $name:literal $summary:literal,)+) => {
@@ -43,7 +50,7 @@ kinds! {
     Multi "multi" "moves amounts between accounts in atomic transfers",
     Lock "lock" "takes a lock of ephemeral znodes, writes its fencing token, and now and then crashes",
     Watch "watch" "watches data, children and creations while changing them",
-    Mixed "mixed" "all of the others in turn",
+    Mixed "mixed" "all of the above in turn",
 }
 
 /// What a client keeps from round to round.
@@ -52,6 +59,10 @@ pub(crate) struct Memory {
     versions: register::Versions,
     member: lock::Member,
     rounds: usize,
+    owned: acl::Owned,
+    mortals: lifetimes::Mortals,
+    /// The session that has its persistent watch.
+    watching: Option<SessionId>,
 }
 
 impl Kind {
@@ -82,18 +93,6 @@ impl FromStr for Kind {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        let found = Self::ALL
-            .iter()
-            .find(|kind| kind.name().eq_ignore_ascii_case(name.trim()));
-        found.copied().ok_or_else(|| {
-            let known: Vec<&str> = Self::ALL.iter().map(|kind| kind.name()).collect();
-            match zoobreak_formats::spelling::closest(name, known.iter().copied()) {
-                Some(meant) => format!("there is no workload `{name}`; did you mean `{meant}`?"),
-                None => format!(
-                    "there is no workload `{name}`; choose from {}",
-                    known.join(", ")
-                ),
-            }
-        })
+        work::named(name, Self::ALL.iter().copied(), Self::name)
     }
 }

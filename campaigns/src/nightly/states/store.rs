@@ -64,6 +64,9 @@ impl StateSearch {
         if Members::read_groups(settings).is_ok_and(|groups| !groups.is_empty()) {
             return Some("they count on majorities, and the ensemble has groups");
         }
+        if plan.spec.prepare().is_ok_and(|info| info.has_quorum_tls()) {
+            return Some("a trial traps messages, and the quorum traffic is inside TLS");
+        }
         plan.spec
             .obstacle_to(zoobreak_faults::FaultKind::FreezeDisk)
     }

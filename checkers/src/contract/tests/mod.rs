@@ -1,8 +1,12 @@
 //! Handwritten histories, each lawful one beside the damage that makes it a violation.
 
+mod acls;
 mod ephemerals;
 mod invariants;
+mod mortals;
+mod persistent_watches;
 mod reads;
 mod script;
+mod sessions;
 mod watches;
 mod writes;

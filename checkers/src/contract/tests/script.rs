@@ -1,8 +1,9 @@
 //! Writes a history, an event a millisecond. Client N has session N, on node N.
 
 use zoobreak_history::{
-    ClientId, CreateMode, Entry, Event, Failure, History, Invocation, Micros, OpId, Outcome, Reply,
-    Request, RunInfo, SessionChange, Stat, WatchKind, Zxid,
+    ClientId, CreateMode, Entry, Event, Extension, Failure, History, Invocation, Micros, NodeId,
+    OpId, Outcome, Recovery, ReplicaPart, Reply, Request, Round, RunInfo, SessionChange, Stat,
+    WatchKind, Znode, Zxid,
 };
 
 use crate::contract::Staleness;
@@ -15,6 +16,9 @@ pub(super) struct Script {
     now: Micros,
     ops: OpId,
     pub strict_reads: bool,
+    pub settings: Vec<(&'static str, &'static str)>,
+    /// For the next request.
+    extension: Option<Extension>,
 }
 
 pub(super) fn stat(czxid: i64, mzxid: i64, version: i32) -> Stat {
@@ -39,6 +43,11 @@ pub(super) fn set(path: &str, value: i64, version: Option<i32>) -> Request {
 pub(super) fn get(path: &str, watch: bool) -> Request {
     let path = path.into();
     Request::Get { path, watch }
+}
+
+pub(super) fn exists(path: &str) -> Request {
+    let (path, watch) = (path.into(), false);
+    Request::Exists { path, watch }
 }
 
 pub(super) fn create(path: &str, value: i64, mode: CreateMode) -> Request {
@@ -80,6 +89,35 @@ impl Script {
         self
     }
 
+    pub(super) fn next_is(&mut self, extension: Extension) -> &mut Self {
+        self.extension = Some(extension);
+        self
+    }
+
+    /// The tree of a node at the end.
+    pub(super) fn replica(&mut self, node: NodeId, znodes: &[(&str, Stat)]) -> &mut Self {
+        let znode = |&(path, stat): &(&str, Stat)| Znode {
+            path: path.into(),
+            value: Some(0),
+            stat,
+        };
+        let round = Round::AfterHeal;
+        self.event(Event::Recovery(Box::new(Recovery {
+            node,
+            round,
+            waited: 0,
+            bound: 1,
+            failure: None,
+        })));
+        self.event(Event::Replica(Box::new(ReplicaPart {
+            node,
+            round,
+            znodes: znodes.iter().map(znode).collect(),
+            last: true,
+            settled: true,
+        })))
+    }
+
     /// Unless it is answered, its outcome is unknown.
     pub(super) fn send(&mut self, client: ClientId, request: Request) -> OpId {
         self.ops += 1;
@@ -90,6 +128,10 @@ impl Script {
             node: client.into(),
             request,
         }));
+        if let Some(extension) = self.extension.take() {
+            let op = self.ops;
+            self.event(Event::Extended { op, extension });
+        }
         self.ops
     }
 
@@ -224,9 +266,12 @@ impl Script {
     }
 
     pub(super) fn results(&self) -> (Vec<Check>, Staleness) {
+        let settings = [("tickTime", "100")].iter().chain(&self.settings);
         let info = RunInfo {
             strict_reads: self.strict_reads,
-            settings: [("tickTime".into(), "100".into())].into(),
+            settings: settings
+                .map(|&(key, value)| (key.into(), value.into()))
+                .collect(),
             ..RunInfo::default()
         };
         let mut results = crate::check_run(&info, &self.history);

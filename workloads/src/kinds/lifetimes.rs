@@ -1,0 +1,116 @@
+//! Creates container and TTL znodes, keeps them alive for a while, and looks until they are gone.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+use zoobreak_history::{CreateMode, Extension, Request, paths};
+
+use crate::Stopped;
+use crate::ask::Ask;
+use crate::worker::{Answer, Worker};
+
+const TTL_MS: u32 = 1000;
+/// Then a znode that stays is left to the final reads.
+const LOOK_AT_MOST: Duration = Duration::from_secs(10);
+
+#[derive(Default)]
+pub(super) struct Mortals {
+    living: Vec<Mortal>,
+    container_went: bool,
+    ttl_went: bool,
+}
+
+struct Mortal {
+    /// A name is used once.
+    path: Box<str>,
+    is_container: bool,
+    /// The next is last.
+    steps: Vec<Step>,
+    last_step: Instant,
+}
+
+#[derive(Clone, Copy)]
+enum Step {
+    Refresh,
+    AddChild,
+    RemoveChild,
+}
+
+impl Step {
+    /// A child stays for longer than a TTL.
+    fn delay(self) -> Duration {
+        let ms = match self {
+            Self::Refresh | Self::AddChild => TTL_MS / 3,
+            Self::RemoveChild => TTL_MS,
+        };
+        Duration::from_millis(ms.into())
+    }
+}
+
+pub(super) async fn round(worker: &mut Worker, mortals: &mut Mortals) -> Result<(), Stopped> {
+    let living = &mut mortals.living;
+    living.retain(|mortal| !mortal.steps.is_empty() || mortal.last_step.elapsed() < LOOK_AT_MOST);
+    if living.len() < worker.load.keys as usize {
+        living.extend(create(worker).await?);
+        return Ok(());
+    }
+    let index = worker.any_key() as usize;
+    let mortal = &mut living[index];
+    let is_due = |step: &mut Step| mortal.last_step.elapsed() >= step.delay();
+    if let Some(step) = mortal.steps.pop_if(is_due) {
+        return take(worker, mortal, step).await;
+    }
+    let (path, watch) = (mortal.path.clone(), false);
+    let outcome = worker.call(Request::Exists { path, watch }).await?;
+    if let Answer::Missing = Answer::of(outcome, Some) {
+        match living.swap_remove(index).is_container {
+            true => mortals.container_went = true,
+            false => mortals.ttl_went = true,
+        }
+        worker.note_evidence(worker.load.kind, mortals.container_went && mortals.ttl_went);
+    }
+    Ok(())
+}
+
+async fn create(worker: &mut Worker) -> Result<Option<Mortal>, Stopped> {
+    use Step::*;
+    let ttl = Extension::Ttl { ms: TTL_MS };
+    let (extension, steps) = match worker.client.below(5) {
+        0 | 1 => (Extension::Container, vec![RemoveChild, AddChild]),
+        2 => (ttl, vec![RemoveChild, AddChild]),
+        3 => (ttl, vec![Refresh, Refresh]),
+        _ => (ttl, Vec::new()),
+    };
+    let value = worker.unique_value();
+    let request = Request::Create {
+        path: format!("{}/{value}", paths::MORTALS).into(),
+        value,
+        mode: CreateMode::Persistent,
+    };
+    let created = worker.create_by(Ask::new(request, extension)).await?;
+    Ok(created.map(|path| Mortal {
+        path,
+        is_container: extension == Extension::Container,
+        steps,
+        last_step: Instant::now(),
+    }))
+}
+
+async fn take(worker: &mut Worker, mortal: &mut Mortal, step: Step) -> Result<(), Stopped> {
+    let (child, value) = (format!("{}/child", mortal.path), worker.unique_value());
+    match step {
+        Step::Refresh => drop(worker.set(&mortal.path, value, None).await?),
+        // `Worker::create` would make a parent that has gone anew.
+        Step::AddChild => {
+            let (path, mode) = (child.into(), CreateMode::Persistent);
+            worker.call(Request::Create { path, value, mode }).await?;
+        }
+        Step::RemoveChild => {
+            if let Answer::Other = worker.delete(&child).await? {
+                mortal.steps.push(step);
+            }
+        }
+    }
+    mortal.last_step = Instant::now();
+    Ok(())
+}
