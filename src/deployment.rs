@@ -18,7 +18,8 @@ impl RunOptions {
         let Some(name) = &self.deployment else {
             return Ok(());
         };
-        let file = DeploymentFile::parse(name, &read_small_file(name, "deployment")?)?;
+        let mut file = DeploymentFile::parse(name, &read_small_file(name, "deployment")?)?;
+        crate::apps::anchor_beside(name, &mut file.settings)?;
         let folder = Path::new(name).parent().unwrap_or(Path::new(""));
         let target = file.target.as_ref().map(|targets| {
             let beside = targets.split(',').map(|target| match target.trim() {

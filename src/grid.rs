@@ -20,7 +20,10 @@ const MAX_VARIANTS: usize = 100;
 type Setter = fn(&mut RunOptions, &str) -> Result<()>;
 
 /// The options that can vary.
-const OPTIONS: [(&str, Setter); 12] = [
+const OPTIONS: [(&str, Setter); 13] = [
+    ("app", |options, value| {
+        parse(value).map(|command| options.apps.app = Some(command))
+    }),
     // A comma parts the values here, so a plus joins the targets of a mixed ensemble.
     ("target", |options, value| {
         parse(&value.replace('+', ",")).map(|target| options.target = Some(target))

@@ -1,5 +1,6 @@
 //! The command line. Results go to stdout, and progress to stderr.
 
+mod apps;
 mod campaign;
 mod commands;
 mod deployment;

@@ -11,6 +11,7 @@ use zoobreak_harness::{Deployment, NetworkKind, Spec};
 use zoobreak_history::RunInfo;
 use zoobreak_node::Defect;
 
+use crate::apps::AppOptions;
 use crate::exit::bad_input;
 use crate::progress::say;
 use crate::scenarios::{Source, read_small_file};
@@ -101,6 +102,9 @@ pub(crate) struct RunOptions {
     /// Demand linearizable reads too, which ZooKeeper does not promise
     #[arg(long, help_heading = "Workload")]
     pub strict_reads: bool,
+
+    #[command(flatten)]
+    pub apps: AppOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -220,6 +224,7 @@ impl RunOptions {
         );
         settings.extend((self.in_flight).map(|n| (RunInfo::IN_FLIGHT.into(), n.to_string())));
         settings.extend(self.tls.into_iter().flat_map(Tls::settings));
+        self.apps.store(&mut settings)?;
         let (nodes, observers) = shape.unzip();
         self.deploy(Overrides {
             nodes: self.nodes.or(nodes),
@@ -302,7 +307,7 @@ impl RunOptions {
             given("--data", self.data),
         ];
         let mut line = format!("zoobreak run {}", shlex::try_quote(scenario)?);
-        for (flag, value) in single.into_iter().flatten() {
+        for (flag, value) in single.into_iter().chain(self.apps.flags()).flatten() {
             line += &format!(" {flag} {}", shlex::try_quote(&value)?);
         }
         for (flag, pairs) in [("--set", &self.set), ("--param", &self.param)] {

@@ -8,9 +8,11 @@ use anyhow::Result;
 use clap::Args;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::replay::Original;
+use zoobreak_faults::Apps;
 use zoobreak_reports::replay::Replay;
 
 use crate::options::Network;
+use crate::progress::say;
 use crate::{exit, run_folder};
 
 #[derive(Args)]
@@ -53,6 +55,15 @@ impl StoredRun {
                 network,
             ];
             spec.command = shlex::try_join(words)?;
+        }
+        // They come from the folder, and not from the command line.
+        for app in Apps::of(&spec.scenario.settings).0 {
+            for command in [Some(app.command), app.finally].into_iter().flatten() {
+                say(format!(
+                    "note: this runs `{command}` in {}",
+                    app.dir.display()
+                ));
+            }
         }
         spec.prepare()?;
         Ok(original)

@@ -56,9 +56,10 @@ impl Source {
 
     /// Also refuses, by their lines, a workload or settings of the file's that no run can have.
     pub(crate) fn parse(&self, parameters: &Parameters, overrides: &Overrides) -> Result<Scenario> {
-        let scenario = Scenario::parse(&self.file, &self.text, parameters, |scenario| {
+        let mut scenario = Scenario::parse(&self.file, &self.text, parameters, |scenario| {
             overrides.apply(scenario)
         })?;
+        crate::apps::anchor_beside(&self.file, &mut scenario.settings)?;
         if overrides.workload.is_none() {
             let kind = scenario.workload.kind.parse::<Work>();
             kind.map_err(|why| self.error_in("workload", why))?;

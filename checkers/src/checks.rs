@@ -29,7 +29,7 @@ pub enum Finds {
     LostWrites,
     NoRecovery,
     Symptom,
-    /// The user wanted more than the deployment gives, which is no bug of ZooKeeper.
+    /// The user's deployment or application falls short, which is no bug of ZooKeeper.
     Miss,
 }
 
@@ -169,6 +169,12 @@ pub const CHECKERS: &[Checker] = &[
         promise: "a server in read-only mode takes no write, and shows only what was written",
         finds: Finds::Symptom,
         judge: |run| read_only::check(run.history),
+    },
+    Checker {
+        name: "application",
+        promise: "your application has one holder of a name, reports no violation, stays up and makes progress",
+        finds: Finds::Miss,
+        judge: crate::application::check,
     },
     Checker {
         name: "objectives",

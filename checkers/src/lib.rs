@@ -1,5 +1,6 @@
 //! Verdicts, witnesses and metrics: pure functions of what a run recorded.
 
+pub mod application;
 mod cause;
 mod checks;
 mod contract;

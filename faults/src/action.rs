@@ -262,6 +262,8 @@ pub enum Condition {
 
     /// A leader has proposed the last zxid of its epoch since.
     RolledOver,
+    /// The servers have expired a session of an application since.
+    AppExpired,
     /// Each Java-like client that was not lost with its zone has made a write since.
     ClientsServed,
 }

@@ -346,6 +346,13 @@ catalogue! {
         after: dice.planner.rng.random_range(20..=100),
     },
     check: |_| within("after", *after, 10..=1_000_000);
+
+    LoseReply "lose-reply" "apply an application's next write, and lose the reply"
+        [Instant, OnlyByName] {
+        node: Selector,
+    }
+    aim: Some(node),
+    draw: |_dice| LoseReply { node: crate::AppPick::All.into() };
 }
 
 /// Less than a transaction takes in the log.

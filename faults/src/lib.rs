@@ -2,6 +2,7 @@
 //! edits that faults make to a stopped node's files. `docs/scenarios.md` is the user's view.
 
 mod action;
+mod apps;
 mod catalogue;
 mod change;
 pub mod edits;
@@ -24,6 +25,7 @@ use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
 pub use action::{Action, Condition, DiskError, Order};
+pub use apps::{App, AppPick, Apps};
 pub use catalogue::{Fault, FaultKind};
 pub use change::{Configure, Procedure};
 pub use fault::{Damage, Direction, NameChange, Need, Shape, Traffic};
@@ -49,6 +51,7 @@ pub enum Concern {
     Clients,
     Network,
     Search,
+    Apps,
 }
 
 pub fn rng(seed: u64, concern: Concern) -> ChaCha8Rng {

@@ -26,6 +26,7 @@ pub struct OwnSettings {
 }
 
 impl OwnSettings {
+    pub const APP: &str = "app";
     pub const DATA: &str = "data";
     pub const SESSION_TIMEOUT: &str = "session-timeout";
     pub const REQUIRE: &str = "require";
@@ -44,6 +45,7 @@ impl OwnSettings {
             Scenario::JVM_FLAGS,
             Scenario::START_FROM,
             RunInfo::IN_FLIGHT,
+            Self::APP,
         ]
         .contains(&key)
             || Self::NAMES.contains(&Self::table_of(key))
@@ -99,6 +101,7 @@ impl OwnSettings {
                 return Err("`zones` is a table, such as { a = [1, 2], b = [3] }".into());
             }
             (Self::ZONES, name) => self.zones.add(name, value)?,
+            (Self::APP, "") => drop(crate::Apps::parse(value)?),
             (Self::DATA, "") => {
                 self.data_bytes = parse_size(value)?;
                 require(

@@ -8,7 +8,7 @@ use zoobreak_history::NodeId;
 
 use crate::step::is_default;
 use crate::units::plain_text;
-use crate::{Profile, Span, Step};
+use crate::{OwnSettings, Profile, Span, Step};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -107,9 +107,13 @@ impl Scenario {
 
     /// A file that reads back as this scenario, with one step on each line.
     pub fn to_toml(&self) -> String {
-        let mut table = toml::Table::try_from(self).expect("a scenario is a table");
+        let mut scenario = self.clone();
+        let apps = scenario.settings.remove(OwnSettings::APP);
+        let apps = apps.and_then(|list| Some((OwnSettings::APP.into(), list.parse().ok()?)));
+        let apps = toml::Table::from_iter::<Option<(String, toml::Value)>>(apps);
+        let mut table = toml::Table::try_from(&scenario).expect("a scenario is a table");
         table.remove("steps");
-        if self.settings.is_empty() {
+        if scenario.settings.is_empty() {
             table.remove("settings");
         }
         let (sections, keys): (toml::Table, toml::Table) =
@@ -118,7 +122,8 @@ impl Scenario {
         for step in &self.steps {
             writeln!(text, "  {},", step.to_toml()).expect("a String takes any write");
         }
-        format!("{text}]\n\n{sections}")
+        let gap = if apps.is_empty() { "" } else { "\n" };
+        format!("{text}]\n\n{sections}{gap}{apps}")
     }
 }
 

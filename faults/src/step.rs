@@ -34,7 +34,7 @@ pub struct FaultStep {
 
 impl FaultStep {
     /// The keys that every fault takes.
-    pub(crate) const KEYS: [&str; 5] = ["zone", "for", "background", "name", "optional"];
+    pub(crate) const KEYS: [&str; 6] = ["zone", "app", "for", "background", "name", "optional"];
 }
 
 impl From<Fault> for FaultStep {
@@ -96,13 +96,18 @@ impl Step {
 
     /// As it would stand in a scenario file, on one line.
     pub fn to_toml(&self) -> String {
-        toml::Value::try_from(self)
-            .expect("a step is a table")
-            .to_string()
+        let mut table = toml::Table::try_from(self).expect("a step is a table");
+        if let Self::Fault(step) = self
+            && let Some(aim) = step.fault.aim()
+        {
+            crate::apps::write_aim(&mut table, aim);
+        }
+        toml::Value::from(table).to_string()
     }
 
     pub(crate) fn from_table(mut table: toml::Table) -> Result<Self, String> {
         crate::zones::aim_by_zone(&mut table)?;
+        crate::apps::aim_by_app(&mut table)?;
         let verb = table
             .get("do")
             .and_then(toml::Value::as_str)

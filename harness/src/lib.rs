@@ -4,6 +4,7 @@
 //! as the controller, which must then call [`control`].
 
 mod abilities;
+mod apps;
 mod changes;
 mod cluster;
 mod controller;
@@ -21,6 +22,7 @@ mod tls;
 mod trials;
 
 pub use abilities::{Ability, examine_host};
+pub use apps::KEEPER_COMMAND;
 pub use controller::control;
 pub use launcher::{CONTROLLER_COMMAND, Progress, Stop, execute};
 pub use network::NetworkKind;

@@ -14,7 +14,9 @@ use zoobreak_faults::{Reach, Sites, Step};
 use zoobreak_formats::election::Handshake;
 use zoobreak_formats::{DecodeError, Jute};
 use zoobreak_history::{NodeId, RunInfo};
-use zoobreak_sandbox::{Effect, Links, Network, Plan, Protocol, Proxy, Rule, Shaping, Switch};
+use zoobreak_sandbox::{
+    Effect, Host, Links, Network, Plan, Protocol, Proxy, Rule, Shaping, Switch,
+};
 
 use crate::abilities::ALLOW_NAMESPACES;
 use crate::settings::{
@@ -96,15 +98,15 @@ impl NetworkKind {
         Ok(Builder::new_current_thread().enable_all().build()?)
     }
 
-    pub(crate) async fn start(self, plan: Plan) -> io::Result<Arc<dyn Network>> {
+    pub(crate) async fn start(self, plan: Plan, guests: &[Host]) -> io::Result<Arc<dyn Network>> {
         let protocol = Protocol {
             ports: vec![CLIENT_PORT, QUORUM_PORT, ELECTION_PORT, SECURE_CLIENT_PORT],
             redial: (QUORUM_PORT, LEARNER_REDIALS_FOR),
             call_back: (ELECTION_PORT, readdress_handshake),
         };
         Ok(match self {
-            Self::Switch => Arc::new(Switch::start(plan).await?),
-            Self::Proxy => Arc::new(Proxy::start(plan, protocol)?),
+            Self::Switch => Arc::new(Switch::with_guests(plan, guests).await?),
+            Self::Proxy => Arc::new(Proxy::with_guests(plan, guests, protocol)?),
             Self::Bridge => Arc::new(Switch::bypassed(plan).await?),
         })
     }
@@ -152,7 +154,7 @@ pub(crate) fn try_switch() -> anyhow::Result<()> {
         seed: 0,
     };
     let kind = NetworkKind::Switch;
-    let built = kind.enter()?.block_on(kind.start(plan));
+    let built = kind.enter()?.block_on(kind.start(plan, &[]));
     built.map(drop).context("cannot make a network")
 }
 

@@ -1,11 +1,12 @@
 //! What to run, and whether it can be run here.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{Action, Condition, Configure, FaultKind, Need, Scenario, Step};
+use zoobreak_faults::{Action, Apps, Condition, Configure, FaultKind, Need, Scenario, Step};
 use zoobreak_history::{FORMAT, NodeInfo, RunInfo};
 
 use crate::servers::{Target, java};
@@ -89,6 +90,9 @@ impl Spec {
         if !self.network.reach().allows(kind) {
             return Some("the proxy network cannot do it");
         }
+        if kind == FaultKind::LoseReply && Apps::of(&self.scenario.settings).is_empty() {
+            return Some("there is no application; give one with --app");
+        }
         if kind.needs(Need::Apache) && self.uses_builtin_node() {
             return Some("only Apache ZooKeeper can have it");
         }
@@ -140,6 +144,7 @@ impl Spec {
         changes::add_settings(&schedule, &mut settings);
         let nodes = self.nodes(&schedule)?;
         let uses_builtin = self.check_targets(&schedule, &settings)?;
+        self.check_apps(&schedule)?;
         changes::check(&schedule, &settings, &nodes, self.network)?;
         if self.defect.is_some() && !self.uses_builtin_node() {
             return Err(Error::Input(
@@ -179,6 +184,28 @@ impl Spec {
 
     fn targets(&self) -> Vec<Target> {
         Target::list(&self.target)
+    }
+
+    fn check_apps(&self, schedule: &[Step]) -> Result<(), Error> {
+        let apps = Apps::of(&self.scenario.settings);
+        apps.check_steps(schedule).map_err(Error::Input)?;
+        if !apps.is_empty() && self.network == NetworkKind::Bridge {
+            return Err(Error::Input(
+                "the bridge has no place for an application".into(),
+            ));
+        }
+        match apps
+            .0
+            .iter()
+            .find(|app| !Path::new(".").join(&app.dir).is_dir())
+        {
+            Some(app) => Err(Error::Input(format!(
+                "`{}` is to run in {}, which is no folder",
+                app.command,
+                app.dir.display()
+            ))),
+            None => Ok(()),
+        }
     }
 
     /// With those that steps change to. Returns whether the built-in node is among them.

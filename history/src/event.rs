@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Access, ClientId, Epoch, Extension, FaultId, Invocation, Members, Micros, NodeId, OpId,
-    Outcome, QuorumEvent, SessionChange, SessionId, Vote, WatchKind, Znode, Zxid,
+    Access, AppEvent, AppId, ClientId, Epoch, Extension, FaultId, Invocation, Members, Micros,
+    NodeId, OpId, Outcome, QuorumEvent, SessionChange, SessionId, Vote, WatchKind, Znode, Zxid,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +90,11 @@ pub enum Event {
         session: SessionId,
         kind: WatchKind,
         path: Box<str>,
+    },
+
+    App {
+        app: AppId,
+        event: Box<AppEvent>,
     },
 
     Recovery(Box<Recovery>),

@@ -2,6 +2,7 @@
 //!
 //! The serialized form of these types is the run folder's format: see `docs/run-folder.md`.
 
+mod app;
 mod client;
 mod event;
 mod extension;
@@ -15,6 +16,7 @@ mod recorder;
 mod run_info;
 mod wire;
 
+pub use app::{AppEvent, AppId};
 pub use client::{
     CreateMode, Failure, Invocation, Outcome, Reply, Request, SessionChange, Stat, WatchKind, Znode,
 };

@@ -58,6 +58,7 @@ pub fn run_report(
     timeline.add_row("Violations", violations.marks());
     timeline.add_elections(&folded, &elections.listed());
     timeline.add_roles(&Roles::of(history));
+    timeline.add_apps(history);
     timeline.add_charts(run_charts(timeline.span(), history, &operations));
 
     let steps = history

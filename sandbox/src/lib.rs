@@ -6,6 +6,7 @@ pub mod limits;
 mod namespaces;
 mod network;
 mod process;
+mod program;
 mod proxy;
 mod rules;
 pub mod signals;
@@ -16,9 +17,10 @@ pub use disk::{Disk, FileCall, FileEvent, Moment, WriteLimit};
 pub use limits::allow_more_open_files;
 pub use namespaces::{become_init, namespaces_allowed};
 pub use network::{
-    CLIENTS, Effect, Flow, Gate, Host, Links, MONITOR, Mishaps, Network, Plan, Release, Rule,
-    RuleId, Shaping, Traffic,
+    CLIENTS, Effect, Flow, GUESTS, Gate, Host, Links, MONITOR, Mishaps, Network, Plan, Release,
+    Rule, RuleId, Shaping, Traffic,
 };
 pub use process::{Process, Signal, die_with_parent};
+pub use program::{Program, Terminal, keep};
 pub use proxy::{Protocol, Proxy};
 pub use switch::Switch;

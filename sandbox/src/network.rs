@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddrV4};
+use std::ops::RangeInclusive;
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
@@ -13,6 +14,8 @@ pub type Host = u8;
 pub const CLIENTS: Host = 254;
 /// Where the harness's own questions come from. No rule touches them.
 pub const MONITOR: Host = 253;
+/// Hosts that only dial. The tap and the gate see all their connections, whatever the port.
+pub const GUESTS: RangeInclusive<Host> = 201..=240;
 
 /// What a network is built from.
 pub struct Plan {
@@ -130,6 +133,13 @@ pub struct Flow {
 }
 
 impl Flow {
+    /// The end that is one of the [`GUESTS`].
+    pub fn guest(self) -> Option<Host> {
+        [self.from, self.to]
+            .into_iter()
+            .find(|host| GUESTS.contains(host))
+    }
+
     pub(crate) fn reversed(self) -> Self {
         Self {
             from: self.to,

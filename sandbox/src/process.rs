@@ -76,6 +76,10 @@ impl Process {
         pid.is_some_and(|pid| crate::limits::has_last_descriptors(pid.as_raw() as u32))
     }
 
+    pub(crate) fn id(&self) -> Option<Pid> {
+        *self.pid.lock().unwrap()
+    }
+
     fn proc_file(&self, name: &str) -> Option<String> {
         let pid = (*self.pid.lock().unwrap())?;
         fs::read_to_string(format!("/proc/{pid}/{name}")).ok()

@@ -19,15 +19,18 @@ impl Tap {
 
     /// The gate, if there is one and it sees this flow.
     pub(crate) fn gate(&mut self, flow: Flow) -> Option<&mut Box<dyn Gate>> {
-        let observed = self.plan.observed_ports.contains(&flow.port);
+        let observed = self.observes(flow);
         self.plan.gate.as_mut().filter(|_| observed)
     }
 
     pub(crate) fn frame(&mut self, flow: Flow, frame: impl FnOnce() -> Vec<u8>) {
-        self.tell(flow, || Traffic::Frame {
-            port: flow.port,
-            bytes: frame(),
-        });
+        // A capture is passed around, and what guests say is the user's own.
+        if flow.guest().is_none() {
+            self.tell(flow, || Traffic::Frame {
+                port: flow.port,
+                bytes: frame(),
+            });
+        }
     }
 
     pub(crate) fn data(&mut self, flow: Flow, bytes: &[u8]) {
@@ -46,9 +49,13 @@ impl Tap {
         self.tell(flow, || Traffic::Closed { flow });
     }
 
+    fn observes(&self, flow: Flow) -> bool {
+        self.plan.observed_ports.contains(&flow.port) || flow.guest().is_some()
+    }
+
     /// Never waits: a slow reader must not change what the servers experience.
     fn tell(&mut self, flow: Flow, traffic: impl FnOnce() -> Traffic) {
-        if self.plan.observed_ports.contains(&flow.port) && !self.overflowed {
+        if self.observes(flow) && !self.overflowed {
             self.overflowed = matches!(
                 self.plan.tap.try_send(traffic()),
                 Err(TrySendError::Full(_))

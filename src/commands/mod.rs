@@ -7,6 +7,7 @@ mod controller;
 mod doctor;
 mod explain;
 mod export;
+mod keeper;
 mod list;
 mod merge;
 mod nightly;
@@ -40,6 +41,8 @@ pub(crate) enum Command {
     Node(node::Node),
     #[command(name = zoobreak_harness::CONTROLLER_COMMAND, hide = true)]
     Controller(controller::Controller),
+    #[command(name = zoobreak_harness::KEEPER_COMMAND, hide = true)]
+    Keeper(keeper::Keeper),
 }
 
 impl Command {
@@ -60,6 +63,7 @@ impl Command {
             Self::Explain(command) => command.run(),
             Self::List(command) => command.run(),
             Self::Node(command) => command.run(),
+            Self::Keeper(command) => command.run(),
             Self::Controller(command) => Ok(command.run()),
         }
     }

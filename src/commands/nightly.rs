@@ -274,6 +274,7 @@ impl Nightly {
     /// Also says which cannot be used here.
     fn faults(&self, spec: &Spec) -> Result<(Vec<FaultKind>, Vec<String>)> {
         let is_wanted = |kind: &FaultKind| match &self.faults[..] {
+            [] if *kind == FaultKind::LoseReply => spec.obstacle_to(*kind).is_none(),
             [] => !kind.is_only_by_name() && (self.outside_model || !kind.is_outside_model()),
             named => named.contains(kind),
         };

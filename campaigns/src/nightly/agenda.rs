@@ -255,6 +255,7 @@ impl Agenda for Night<'_> {
             false => self.generator.draw(plan.seed_of(number)),
         };
         plan.overrides.apply(&mut scenario);
+        (self.generator).add_faults_on_apps(&mut scenario, plan.seed_of(number));
         let spec = plan.spec_of(number, scenario, self.folder);
         Some(Job::Run(number, Origin::Schedule(outline), spec.into()))
     }

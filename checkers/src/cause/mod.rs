@@ -82,6 +82,7 @@ fn follows_from(later: &RunFinding, cause: Cause, earlier: &RunFinding) -> bool 
     match (is_stuck(earlier), is_stuck(later), cause) {
         // Each is a finding of its own, so that accepting one hides no other.
         (.., Cause::MissedObjective) => false,
+        (.., Cause::InApplication) => later.signature == earlier.signature,
         // Once two leaders have given out zxids, a zxid no longer names one transaction.
         (_, false, _) if is_about_leaders(&earlier.witness) => true,
         (false, false, Cause::Unknown) => true,
@@ -107,7 +108,12 @@ struct Rules<'a, 'h> {
 impl Rules<'_, '_> {
     fn cause(&self, check: &Check, witness: &Witness) -> Option<Cause> {
         if Finds::of(&check.name) == Finds::Miss {
-            return Some(Cause::MissedObjective);
+            let is_objective = check.name == "objectives";
+            return Some(if is_objective {
+                Cause::MissedObjective
+            } else {
+                Cause::InApplication
+            });
         }
         // The rules take it that files and clocks change only as the protocol changes them.
         if !self.results.outside_model.is_empty() || self.past.is_incomplete {

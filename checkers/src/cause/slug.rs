@@ -66,6 +66,7 @@ causes! {
         StaysInElection "stays-in-election" "The other nodes have a leader, and the node never connects to it.",
         EpochPromisedTwice "epoch-promised-twice" "A node supported two leaders in one epoch.",
         DisjointQuorums "disjoint-quorums" "Two leaders established one epoch, and no node supported both.",
+        InApplication "in-application" "Your application did not keep its promise. Unless ZooKeeper failed a check too, look for the bug in the application.",
         MissedObjective "missed-objective" "The deployment missed one of your objectives, which is no bug of ZooKeeper.",
         Unknown "unknown" "No rule explains this violation.",
     }

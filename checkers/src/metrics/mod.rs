@@ -219,14 +219,18 @@ impl Views<'_> {
                 at_least: gap.unended,
                 anatomy: self.anatomy(gap.span),
             });
-            let rejoin = span.healed.map(|healed| {
-                let nodes = &span.fault.nodes;
-                let hit_again = later.iter().find(|next| {
-                    next.started >= healed && next.fault.nodes.iter().any(|id| nodes.contains(id))
+            let rejoin = span
+                .healed
+                .filter(|_| !span.fault.nodes.is_empty())
+                .map(|healed| {
+                    let nodes = &span.fault.nodes;
+                    let hit_again = later.iter().find(|next| {
+                        next.started >= healed
+                            && next.fault.nodes.iter().any(|id| nodes.contains(id))
+                    });
+                    let until = hit_again.map_or(self.end, |next| next.started);
+                    Rejoin::measure(nodes, healed..until, &self.roles, &self.elections)
                 });
-                let until = hit_again.map_or(self.end, |next| next.started);
-                Rejoin::measure(nodes, healed..until, &self.roles, &self.elections)
-            });
             FaultMetrics {
                 fault: span.fault.fault,
                 kind: span.fault.kind.clone(),

@@ -13,7 +13,7 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::{Action, FaultStep, OwnSettings, Profile, Scenario, Sites, Step, Workload};
+use crate::{Action, App, Apps, FaultStep, OwnSettings, Profile, Scenario, Sites, Step, Workload};
 pub use deployment::{DeploymentFile, RoundTrip};
 use location::{Place, Problem};
 pub use parameters::Parameters;
@@ -138,8 +138,12 @@ fn from_table(mut table: Table) -> Result<Scenario, Problem> {
     }
     for (key, value) in &table {
         let alone = Table::from_iter([(key.clone(), value.clone())]);
-        read::<Scenario>(&alone, &top, &["parameters", "require", "zones", "data"])
-            .map_err(|problem| top.key(key).problem(problem.message))?;
+        read::<Scenario>(
+            &alone,
+            &top,
+            &["parameters", "require", "zones", "data", "app"],
+        )
+        .map_err(|problem| top.key(key).problem(problem.message))?;
     }
     let mut scenario: Scenario = read(&table, &top, &[])?;
     scenario.settings.extend(own_settings);
@@ -149,6 +153,11 @@ fn from_table(mut table: Table) -> Result<Scenario, Problem> {
 /// Takes them from the top of a file, each under its one spelling.
 fn take_own_settings(table: &mut Table) -> Result<BTreeMap<String, String>, Problem> {
     let (mut settings, mut own) = (BTreeMap::new(), OwnSettings::default());
+    if let Some(list) = table.remove(OwnSettings::APP) {
+        let place = Place::default().key(OwnSettings::APP);
+        let stored = read_apps(&list, &place)?.store(&mut settings);
+        stored.map_err(|why| place.problem(why))?;
+    }
     for name in OwnSettings::NAMES {
         for written in [name.to_owned(), name.replace('-', "_")] {
             let Some(value) = table.remove(&written) else {
@@ -171,6 +180,21 @@ fn take_own_settings(table: &mut Table) -> Result<BTreeMap<String, String>, Prob
         }
     }
     Ok(settings)
+}
+
+fn read_apps(list: &Value, place: &Place) -> Result<Apps, Problem> {
+    let no_list = || place.problem("`app` is a list of tables; begin each with [[app]]");
+    let read_app = |(index, table): (usize, &Value)| {
+        let place = place.index(index);
+        let mut app: App = read(table.as_table().ok_or_else(no_list)?, &place, &[])?;
+        // To a shell, a carriage return is part of a word.
+        for command in app.finally.iter_mut().chain([&mut app.command]) {
+            *command = command.replace("\r\n", "\n");
+        }
+        app.check().map(|()| app).map_err(|why| place.problem(why))
+    };
+    let tables = list.as_array().ok_or_else(no_list)?.iter().enumerate();
+    tables.map(read_app).collect::<Result<_, _>>().map(Apps)
 }
 
 /// `other_keys` are allowed in the table too, though serde does not list them.

@@ -49,7 +49,8 @@ impl Parameters {
             values,
             bytes_left: Scenario::MAX_FILE_BYTES,
         };
-        let used = file.iter_mut().filter(|(key, _)| *key != "description");
+        // In a command, a `$` is the shell's.
+        let used = (file.iter_mut()).filter(|(key, _)| !["description", "app"].contains(&&***key));
         filler.fill_entries(used)
     }
 }

@@ -10,8 +10,8 @@ use super::advice;
 use super::location::{Place, Problem};
 use crate::planner::{MAX_STEP_BYTES, MAX_STEPS, drawn_length, unrolled_bytes};
 use crate::{
-    Action, Condition, FaultKind, FaultStep, FileTrap, MessageTrap, OwnSettings, Pick, Scenario,
-    Selector, Span, Step, Zones,
+    Action, Apps, Condition, Fault, FaultKind, FaultStep, FileTrap, MessageTrap, OwnSettings, Pick,
+    Scenario, Selector, Span, Step, Zones,
 };
 
 pub(crate) type Checked = Result<(), String>;
@@ -159,7 +159,21 @@ impl<'s> Scope<'s> {
 
     fn fault(&mut self, step: &'s FaultStep) -> Checked {
         let kind = step.fault.kind();
-        self.selectors(step.fault.aim())?;
+        if step.fault.aim().is_some_and(|aim| !aim.apps().is_empty()) {
+            require(
+                Apps::FAULTS.contains(&kind)
+                    && !matches!(step.fault, Fault::Slow { peer: Some(_), .. }),
+                &format!(
+                    "{kind} cannot strike an application; kill, pause, isolate, slow without `peer`, reset and lose-reply can"
+                ),
+            )?;
+        } else {
+            require(
+                kind != FaultKind::LoseReply,
+                "lose-reply needs `app`, such as app = \"holder\"",
+            )?;
+            self.selectors(step.fault.aim())?;
+        }
         self.faults.extend(step.name.as_deref());
         require(
             step.lasts.is_none() || !kind.is_instant(),
@@ -319,6 +333,9 @@ impl<'s> Scope<'s> {
                 "there is no node `{id}`: the nodes are 1 to {}",
                 self.last_id
             )),
+            _ if pick.app().is_some() => Err(
+                "`app` is for the faults that strike copies, and cannot stand beside nodes".into(),
+            ),
             Pick::Name(name) if !self.nodes.contains(name.as_str()) => {
                 if let Some(zone) = pick.zone() {
                     return self.zones.check_aim(zone);

@@ -43,7 +43,7 @@ impl Cluster {
     /// As long as a sound ensemble could need, after what was done to this one.
     pub(crate) fn patience(&self) -> Duration {
         let disturbed_for = self.ensemble.unwell_for().max(self.faults.longest());
-        self.timing.recovery_bound(disturbed_for)
+        self.timing.recovery_bound(disturbed_for) + self.app_sessions.longest_timeout()
     }
 
     pub(crate) async fn wait(
@@ -141,6 +141,7 @@ impl Cluster {
                 .leader()
                 .is_some_and(|leader| leader.epoch() > mark.epoch),
             Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
+            Condition::AppExpired => self.app_sessions.expired_at() > Some(mark.at),
             Condition::RolledOver => self.rollovers() > mark.rollovers,
             Condition::ClientsServed => {
                 !(self.clients.journal.java_clients_served_since(mark.at)).contains(&false)

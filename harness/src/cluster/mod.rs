@@ -32,12 +32,13 @@ use anyhow::{Context, Result};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::sleep;
-use zoobreak_faults::{Concern, Need, OwnSettings, Sites, Zones};
+use zoobreak_faults::{Apps, Concern, Need, OwnSettings, Sites, Zones};
 use zoobreak_history::{Doubt, Event, Members, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
 use zoobreak_workloads::{Conduct, Load};
 
-use crate::observers::Tap;
+use crate::apps::{Application, hosts_of};
+use crate::observers::{AppSessions, Tap};
 use crate::servers::Server;
 use crate::settings::{ELECTION_PORT, QUORUM_PORT, Timing};
 use crate::{NetworkKind, Progress, tls};
@@ -93,6 +94,8 @@ pub(crate) struct Blueprint<'i> {
 pub(crate) struct Cluster {
     pub ensemble: Ensemble,
     pub clients: Clients,
+    pub apps: Vec<Application>,
+    pub app_sessions: AppSessions,
     pub network: Arc<dyn Network>,
     pub network_kind: NetworkKind,
     pub traps: Traps,
@@ -120,8 +123,13 @@ impl Cluster {
         report: fn(&Progress),
     ) -> Result<Rc<Self>> {
         let (info, recorder, traps) = (blueprint.info, folder.recorder()?, Traps::default());
-        let (tap, traffic) = Tap::start(recorder.clone(), &folder.capture_path())
-            .context("cannot write the capture")?;
+        let (apps, app_sessions) = (Apps::of(&info.settings), AppSessions::new(recorder.clone()));
+        let (tap, traffic) = Tap::start(
+            recorder.clone(),
+            app_sessions.clone(),
+            &folder.capture_path(),
+        )
+        .context("cannot write the capture")?;
         let plan = Plan {
             servers: info.nodes.len() as Host,
             observed_ports: match info.has_quorum_tls() {
@@ -129,11 +137,13 @@ impl Cluster {
                 false => vec![QUORUM_PORT, ELECTION_PORT],
             },
             tap: traffic,
-            gate: (blueprint.needs.contains(&Need::Messages)).then(|| traps.gate()),
+            gate: (blueprint.needs.contains(&Need::Messages) || !apps.is_empty())
+                .then(|| traps.gate()),
             seed: zoobreak_faults::rng(info.seed, Concern::Network).random(),
         };
         let network_kind = NetworkKind::of_run(info)?;
-        let network = (network_kind.start(plan).await).context("cannot make the network")?;
+        let network = (network_kind.start(plan, &hosts_of(&apps)).await)
+            .context("cannot make the network")?;
         let timing = blueprint.timing;
         let leaders = (!info.leader_serves()).then(|| tap.leaders.heard_within(timing.sync));
         let ensemble = Ensemble::new(folder, &blueprint, &network, &recorder, &traps, leaders)
@@ -154,6 +164,8 @@ impl Cluster {
             }
         }
         let cluster = Self {
+            apps: Application::all(&apps, folder, &all, &network, &narrator.recorder)?,
+            app_sessions,
             clients,
             faults: Faults::new(narrator.clone()),
             background: Background::new(narrator.clone()),
@@ -254,6 +266,7 @@ impl Cluster {
         self.traps.disarm_all();
         drop(self.background.abort());
         self.clients.abandon();
+        self.end_apps(Duration::ZERO).await;
         self.ensemble.shut_down().await;
         self.tap.finish().context("cannot write the capture")?;
         let mishaps = self.network.mishaps();

@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
 use tokio::sync::oneshot;
 use zoobreak_faults::{Call, DiskError, FileKind, FileTrap, Message, MessageTrap, Moment};
-use zoobreak_history::NodeId;
+use zoobreak_history::{AppId, NodeId};
 use zoobreak_sandbox::{self as sandbox, FileCall, FileEvent, Flow, Gate};
 
-use crate::observers::Decoder;
+use crate::apps::app_on;
+use crate::observers::{Decoder, Dialogue, Said};
 
 /// An empty list of nodes matches any.
 pub(crate) enum Pattern {
@@ -24,6 +25,8 @@ pub(crate) enum Pattern {
         when: Moment,
         nodes: Vec<NodeId>,
     },
+    /// To a write that one of these copies made, and that took effect.
+    Reply(Vec<AppId>),
 }
 
 pub(crate) struct Catch {
@@ -106,6 +109,7 @@ impl Traps {
         Box::new(MessageGate {
             traps: self.clone(),
             flows: HashMap::new(),
+            dialogues: HashMap::new(),
         })
     }
 
@@ -183,12 +187,35 @@ fn admits(nodes: &[NodeId], node: NodeId) -> bool {
 struct MessageGate {
     traps: Traps,
     flows: HashMap<Flow, GatedFlow>,
+    /// Of applications, by connection.
+    dialogues: HashMap<u64, Dialogue>,
 }
 
 struct GatedFlow {
     decoder: Decoder,
     /// Behind what the decoder was given, after a hold.
     admitted: u64,
+}
+
+impl MessageGate {
+    /// A reply that is held must be cut, since the dialogue has moved past it.
+    fn admit_of_app(&mut self, app: AppId, flow: Flow, bytes: &[u8], may_hold: bool) -> usize {
+        let dialogue = self.dialogues.entry(flow.connection).or_default();
+        let is_caught = |said: &Said| match said {
+            Said::Applied(write) if may_hold => self.traps.spring(
+                |pattern| matches!(pattern, Pattern::Reply(apps) if apps.contains(&app)),
+                || Catch {
+                    what: format!("node {}'s reply to {write} by app {app}", flow.from),
+                    parties: Vec::new(),
+                    hold: Hold::Message(flow),
+                },
+            ),
+            _ => false,
+        };
+        let mut said = dialogue.push(flow.from_dialler, bytes).into_iter();
+        said.find(|(_, said)| is_caught(said))
+            .map_or(bytes.len(), |(start, _)| start)
+    }
 }
 
 impl Gate for MessageGate {
@@ -198,10 +225,13 @@ impl Gate for MessageGate {
             .lock()
             .unwrap()
             .iter()
-            .any(|trap| matches!(trap.pattern, Pattern::Message { .. }))
+            .any(|trap| matches!(trap.pattern, Pattern::Message { .. } | Pattern::Reply(_)))
     }
 
     fn admit(&mut self, flow: Flow, bytes: &[u8], may_hold: bool) -> usize {
+        if let Some(guest) = flow.guest() {
+            return self.admit_of_app(app_on(guest), flow, bytes, may_hold);
+        }
         let gated = self.flows.entry(flow).or_insert_with(|| GatedFlow {
             decoder: Decoder::new(flow),
             admitted: 0,
@@ -247,6 +277,7 @@ impl Gate for MessageGate {
 
     fn closed(&mut self, flow: Flow) {
         self.flows.remove(&flow);
+        self.dialogues.remove(&flow.connection);
     }
 }
 

@@ -13,7 +13,7 @@ use zoobreak_sandbox::{Effect, FileEvent, Links, Process, Rule};
 use crate::cluster::{Cluster, Ending, Evidence, FileHook, Node, Sign, Struck, poll};
 
 /// For the kernel to show what a signal or an exec did.
-const TO_SHOW: Duration = Duration::from_secs(5);
+pub(super) const TO_SHOW: Duration = Duration::from_secs(5);
 
 /// The heal starts those that were running.
 pub(super) async fn end(cluster: &Cluster, nodes: &[NodeId], ending: Ending) -> Struck {

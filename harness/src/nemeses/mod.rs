@@ -15,6 +15,7 @@ mod freeze_disk;
 mod hang_connects;
 mod isolate;
 mod kill;
+mod on_apps;
 mod partition;
 mod pause;
 mod power_loss;
@@ -57,7 +58,14 @@ pub(crate) async fn inject(
     aim: Aim<'_>,
 ) -> StepResult<FaultId> {
     let order = Order { cluster, step, aim };
+    let is_on_apps = step.fault.aim().is_some_and(|aim| !aim.apps().is_empty());
     match step.fault.clone() {
+        Fault::Kill { .. } if is_on_apps => order.give(on_apps::Kill).await,
+        Fault::Pause { .. } if is_on_apps => order.give(on_apps::Pause).await,
+        Fault::LoseReply { .. } => {
+            let optional = step.optional;
+            order.give(on_apps::LoseReply { optional }).await
+        }
         Fault::Kill { .. } => order.give(kill::Kill).await,
         Fault::Stop { .. } => order.give(stop::Stop).await,
         Fault::Pause { .. } => order.give(pause::Pause).await,
@@ -131,7 +139,10 @@ struct Order<'a> {
 impl Order<'_> {
     async fn give(self, nemesis: impl Nemesis) -> StepResult<FaultId> {
         let Self { cluster, step, aim } = self;
-        let mut victims = nemesis.aim(aim, aim.at(step.fault.aim()).await?).await?;
+        let mut victims = match on_apps::aim(aim, &step.fault).await? {
+            Some(copies) => copies,
+            None => nemesis.aim(aim, aim.at(step.fault.aim()).await?).await?,
+        };
         let cut_off = zones::strike(cluster, &step.fault, &mut victims);
         let (kind, whom) = (step.fault.kind(), &victims.description);
         cluster.set_mark();
@@ -143,7 +154,7 @@ impl Order<'_> {
             },
             nodes: victims.nodes.clone(),
             outside_model: kind.is_outside_model(),
-            passing: step.lasts.is_some() && !kind.ends_process(),
+            passing: (step.lasts.is_some() && !kind.ends_process()) || !victims.apps.is_empty(),
             lost_clients: cut_off
                 .iter()
                 .flat_map(|it| it.clients())

@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use zoobreak_faults::shapes::{self, Link};
 use zoobreak_faults::{Direction, Traffic};
-use zoobreak_history::NodeId;
+use zoobreak_history::{AppId, NodeId};
 use zoobreak_sandbox::{CLIENTS, Links};
 
+use crate::apps::host_of;
 use crate::cluster::Cluster;
 use crate::settings::{CLIENT_PORT, ELECTION_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host};
 
@@ -13,14 +14,17 @@ const CLIENT_SIDE: NodeId = CLIENTS as NodeId;
 
 pub(super) struct Victims {
     pub nodes: Vec<NodeId>,
+    /// If there are any, there are no nodes.
+    pub apps: Vec<AppId>,
     /// Such as `node 3 (leader)` or `1<->2, 3->1`.
     pub description: String,
     links: Vec<Link>,
 }
 
-/// The nodes, and the clients as if they were one more.
+/// The nodes, and the clients and each copy of an application as if they were more.
 pub(super) fn everyone(cluster: &Cluster) -> Vec<NodeId> {
-    [cluster.ensemble.ids(), vec![CLIENT_SIDE]].concat()
+    let copies = cluster.copies().map(|copy| host_of(copy.id).into());
+    [cluster.ensemble.ids(), vec![CLIENT_SIDE], copies.collect()].concat()
 }
 
 impl Victims {
@@ -30,6 +34,28 @@ impl Victims {
             description: cluster.ensemble.describe(&nodes),
             links: shapes::between(&nodes, &everyone(cluster), Direction::Both),
             nodes,
+            apps: Vec::new(),
+        }
+    }
+
+    /// With their links to every node.
+    pub(super) fn apps(
+        cluster: &Cluster,
+        apps: Vec<AppId>,
+        direction: Direction,
+        description: String,
+    ) -> Self {
+        let hosts = apps.iter().map(|&id| host_of(id).into()).collect_vec();
+        let nodes = cluster
+            .ensemble
+            .machines()
+            .map(|node| node.id)
+            .collect_vec();
+        Self {
+            nodes: Vec::new(),
+            links: shapes::between(&hosts, &nodes, direction),
+            apps,
+            description,
         }
     }
 
@@ -46,6 +72,7 @@ impl Victims {
         };
         Self {
             nodes: ends.sorted().dedup().collect(),
+            apps: Vec::new(),
             description: links.iter().sorted().filter_map(arrow).join(", "),
             links,
         }
@@ -53,6 +80,7 @@ impl Victims {
 
     pub(super) fn links(&self, traffic: Traffic) -> Links {
         let ports = match traffic {
+            _ if !self.apps.is_empty() => vec![CLIENT_PORT],
             Traffic::Peers => vec![ELECTION_PORT, QUORUM_PORT],
             Traffic::Election => vec![ELECTION_PORT],
             Traffic::Quorum => vec![QUORUM_PORT],

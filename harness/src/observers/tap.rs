@@ -14,6 +14,7 @@ use zoobreak_history::{
 };
 use zoobreak_sandbox::{Flow, Traffic};
 
+use super::AppSessions;
 use super::capture::Capture;
 use super::decoder::{Body, Decoder};
 use super::leaders::Leaders;
@@ -44,6 +45,7 @@ pub(crate) struct Tap {
 }
 
 struct Reader {
+    app_sessions: AppSessions,
     recorder: Recorder,
     capture: Capture,
     decoders: HashMap<Flow, Decoder>,
@@ -56,6 +58,7 @@ struct Reader {
 impl Tap {
     pub(crate) fn start(
         recorder: Recorder,
+        app_sessions: AppSessions,
         capture_path: &Path,
     ) -> io::Result<(Self, SyncSender<Traffic>)> {
         let (sender, traffic) = mpsc::sync_channel(BACKLOG);
@@ -63,6 +66,7 @@ impl Tap {
         let capture = Capture::create(capture_path)?;
         let (leaders, rollovers) = (Leaders::default(), Rollovers::default());
         let reader = Reader {
+            app_sessions,
             leaders: leaders.clone(),
             recorder,
             capture,
@@ -119,10 +123,17 @@ impl Reader {
             for item in traffic.try_iter() {
                 match item {
                     Traffic::Frame { port, bytes } => self.capture.add(port, &bytes)?,
+                    Traffic::Data { flow, bytes } if flow.guest().is_some() => {
+                        self.app_sessions.data(flow, &bytes);
+                    }
+                    Traffic::Closed { flow } if flow.guest().is_some() => {
+                        self.app_sessions.closed(flow);
+                    }
                     Traffic::Data { flow, bytes } => self.data(flow, &bytes),
                     Traffic::Closed { flow } => self.closed(flow),
                 }
             }
+            self.app_sessions.note_silences();
             if last_pass {
                 return self.capture.finish();
             }
@@ -143,6 +154,7 @@ impl Reader {
                 }
                 Ok((kind, Body::Packet(packet))) => kind.and_then(|kind| {
                     let now = self.recorder.now();
+                    (packet.txn_header().iter()).for_each(|txn| self.app_sessions.proposed(txn));
                     self.leaders.packet(flow, kind, Zxid(packet.zxid), now);
                     self.quorum
                         .packet(flow, kind, &packet, now)

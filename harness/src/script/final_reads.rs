@@ -29,8 +29,10 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>) -> StepResult {
         // At a low rate the scenario may have been too short. What still lacks, the checks say.
         let gathered = poll(|| !cluster.clients.owe_evidence());
         let _ = fair_timeout(cluster.patience(), gathered).await;
+        cluster.finish_apps().await?;
         let _ = fair_timeout(cluster.patience(), cluster.clients.await_java_write()).await;
     }
+    cluster.end_apps(Duration::ZERO).await;
     cluster.clients.stop().await;
     read_replicas(cluster, Round::AfterHeal, &recovered).await;
     if recovered != ensemble.ids() {

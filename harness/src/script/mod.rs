@@ -136,8 +136,10 @@ impl Director for Script {
         if self.scenario.workload.start {
             self.start_load(cluster).await;
         }
+        let apps_started = cluster.start_apps(self.scenario.start.is_none()).await;
         let player = Player::new(cluster, self.options);
         let play = async {
+            apps_started?;
             player.play(&self.schedule, &Names::new()).await?;
             cluster.background.join().await;
             player.account_for_traps();

@@ -1,5 +1,6 @@
 //! Faults, elections, roles and charts over one time axis.
 
+mod apps;
 mod charts;
 mod plot;
 

@@ -33,6 +33,7 @@ impl Addresses {
     /// Binding the proxies is what claims the corner, so runs side by side cannot share one.
     pub(super) fn claim(
         servers: Host,
+        guests: &[Host],
         ports: &[u16],
     ) -> io::Result<(Self, Vec<(Route, TcpListener)>)> {
         for attempt in 0..ATTEMPTS {
@@ -42,7 +43,7 @@ impl Addresses {
                 first_port: FIRST_PORT + u16::from_be_bytes([high, low]) % PORT_CHOICES,
                 ports: ports.to_vec(),
             };
-            match addresses.bind(servers) {
+            match addresses.bind(servers, guests) {
                 Err(error) if error.kind() == ErrorKind::AddrInUse => {}
                 bound => return Ok((addresses, bound?)),
             }
@@ -50,14 +51,15 @@ impl Addresses {
         Err(ErrorKind::AddrInUse.into())
     }
 
-    fn bind(&self, servers: Host) -> io::Result<Vec<(Route, TcpListener)>> {
+    fn bind(&self, servers: Host, guests: &[Host]) -> io::Result<Vec<(Route, TcpListener)>> {
         let mut listeners = Vec::new();
         for to in 1..=servers {
             for &port in &self.ports {
                 // Shows that no stranger listens there, on all addresses, whom we would dial.
                 let server = self.between(to, to, port);
                 TcpListener::bind(server)?;
-                for from in (1..=servers).filter(|&from| from != to).chain([CLIENTS]) {
+                let peers = (1..=servers).filter(|&from| from != to);
+                for from in peers.chain([CLIENTS]).chain(guests.iter().copied()) {
                     let route = Route {
                         from,
                         to,

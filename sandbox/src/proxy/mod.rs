@@ -42,7 +42,12 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn start(plan: Plan, protocol: Protocol) -> io::Result<Self> {
-        let (addresses, listeners) = Addresses::claim(plan.servers, &protocol.ports)?;
+        Self::with_guests(plan, &[], protocol)
+    }
+
+    /// `guests` are some of [`crate::GUESTS`].
+    pub fn with_guests(plan: Plan, guests: &[Host], protocol: Protocol) -> io::Result<Self> {
+        let (addresses, listeners) = Addresses::claim(plan.servers, guests, &protocol.ports)?;
         let shared = Arc::new(Shared::new(plan, protocol));
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()

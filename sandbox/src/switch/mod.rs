@@ -53,7 +53,12 @@ pub struct Switch {
 impl Switch {
     /// The calling thread's network namespace, which must be a new one, becomes the clients'.
     pub async fn start(plan: Plan) -> io::Result<Self> {
-        let switch = Self::wire(plan, false).await?;
+        Self::with_guests(plan, &[]).await
+    }
+
+    /// `guests` are some of [`crate::GUESTS`].
+    pub async fn with_guests(plan: Plan, guests: &[Host]) -> io::Result<Self> {
+        let switch = Self::wire(plan, guests, false).await?;
         let (fabric, socket) = (switch.fabric.clone(), switch.socket.clone());
         thread::Builder::new()
             .name("switch".into())
@@ -64,11 +69,11 @@ impl Switch {
     /// The same hosts on a kernel bridge, where nothing is observed and no rule has an effect:
     /// the baseline for measuring what the switch costs.
     pub async fn bypassed(plan: Plan) -> io::Result<Self> {
-        Self::wire(plan, true).await
+        Self::wire(plan, &[], true).await
     }
 
-    async fn wire(plan: Plan, bridged: bool) -> io::Result<Self> {
-        let (topology, socket) = Topology::build(plan.servers, bridged).await?;
+    async fn wire(plan: Plan, guests: &[Host], bridged: bool) -> io::Result<Self> {
+        let (topology, socket) = Topology::build(plan.servers, guests, bridged).await?;
         let socket = Arc::new(socket);
         let fabric = Arc::new(Mutex::new(Fabric::new(plan, socket.clone())));
         Ok(Self {

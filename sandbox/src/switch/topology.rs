@@ -26,14 +26,21 @@ struct Namespace {
 }
 
 impl Topology {
-    pub(super) async fn build(servers: Host, bridged: bool) -> io::Result<(Self, PacketSocket)> {
+    pub(super) async fn build(
+        servers: Host,
+        guests: &[Host],
+        bridged: bool,
+    ) -> io::Result<(Self, PacketSocket)> {
         let (switch, mut socket) =
             in_new_namespace(|| Ok((Namespace::current()?, PacketSocket::open()?)))?;
         let bridge = match bridged {
             true => Some(switch.add_bridge().await.map_err(io::Error::other)?),
             false => None,
         };
-        let everyone: Vec<Host> = (1..=servers).chain([CLIENTS]).collect();
+        let everyone: Vec<Host> = (1..=servers)
+            .chain([CLIENTS])
+            .chain(guests.iter().copied())
+            .collect();
         let mut hosts = BTreeMap::new();
         for &host in &everyone {
             let namespace = match host {

@@ -2,6 +2,7 @@
 
 mod corpus;
 mod episode;
+mod on_apps;
 mod outline;
 mod states;
 

@@ -55,6 +55,9 @@ impl StateSearch {
             return Some("a trial reads the leader, and leaderServes is no");
         }
         let settings = &plan.spec.scenario.settings;
+        if !zoobreak_faults::Apps::of(settings).is_empty() {
+            return Some("an application takes no part in them");
+        }
         if settings.contains_key(zoobreak_faults::Scenario::START_FROM) {
             return Some("they begin from an empty ensemble, and --start-from gives data");
         }

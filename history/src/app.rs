@@ -1,0 +1,66 @@
+//! What the copies of a user's application said and did.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Event, History, Micros, NodeId, SessionChange, SessionId};
+
+/// Copies are numbered from 1, through all of a run's applications.
+pub type AppId = u8;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AppEvent {
+    Started,
+    /// It was printed no later than the event's time.
+    Acquired {
+        name: String,
+    },
+    /// It was printed between `after` and the event's time.
+    Released {
+        name: String,
+        after: Micros,
+    },
+    /// Ten a second at most.
+    Progress,
+    Violation(String),
+    /// Why its lines cannot be relied on.
+    Unclear(String),
+    Paused,
+    Resumed,
+    /// As the traffic shows it. A connection also counts as lost after a silence of two thirds of
+    /// the session's timeout, which is when clients give up on it.
+    Session {
+        session: SessionId,
+        node: NodeId,
+        change: SessionChange,
+    },
+    /// The harness is about to end it, and it holds nothing from here on.
+    Ending,
+    /// It ended between `after` and the event's time.
+    Exited {
+        code: i32,
+        after: Micros,
+        last_output: String,
+    },
+    /// Of an application's first copy: how long all its copies were given after the last heal.
+    Awaited {
+        limit: Micros,
+        progressed: bool,
+    },
+    /// Of an application's first copy. A final command that did not end has no code.
+    Judged {
+        code: Option<i32>,
+        last_output: String,
+    },
+}
+
+impl History {
+    /// In order of time.
+    pub fn app_events(&self) -> impl Iterator<Item = (Micros, AppId, &AppEvent)> + Clone {
+        self.entries.iter().filter_map(|entry| match &entry.event {
+            Event::App { app, event } => Some((entry.at, *app, &**event)),
+            _ => None,
+        })
+    }
+}
