@@ -1,21 +1,25 @@
 //! One node's messages in one file.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use zoobreak_checkers::diagnoses::Quote;
-use zoobreak_formats::log_lines::{Body, Line, Message, MessageReader};
+use zoobreak_checkers::diagnoses::{Quote, Trouble};
+use zoobreak_formats::log_lines::{Body, Message, MessageReader, Parts};
 use zoobreak_history::{Micros, NodeId};
 
+use crate::entry::Entry;
 use crate::lines::Lines;
-use crate::survey::{Log, writer};
+use crate::survey::{Log, is_a_start, writer};
 use crate::{FileSummary, LogError};
 
-const MAX_QUOTE_BYTES: usize = 600;
+const DAY_MICROS: i64 = 86_400_000_000;
+/// From the first line of a process to "Starting quorum peer", which may wait for DNS.
+const LAUNCH_MICROS: Micros = 60_000_000;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Item {
     Message(Message),
+    /// An entry that has ended, with its stack trace.
+    Trouble(Trouble),
     /// Its last line before a restart, or in the file.
     Silence,
     /// A node that the survey did not know of writes here too.
@@ -29,11 +33,15 @@ pub(crate) struct Cursor<'l> {
     lines: Lines,
     reader: MessageReader,
     /// By source, the node that wrote its last line.
-    writers: BTreeMap<Vec<u8>, NodeId>,
+    writers: Vec<(Vec<u8>, NodeId)>,
     /// The time of the last entry, which never goes back.
     pub(crate) at: Micros,
-    /// The last entry and its number, if its exception is awaited.
-    entry: Option<(Vec<u8>, u64)>,
+    /// What times without a date have gained at their midnights.
+    days_micros: i64,
+    pub(crate) entry: Entry,
+    /// The line that ended an entry is still to be read.
+    is_line_held: bool,
+    launched: Option<Micros>,
     /// Follows the silence before it.
     restart: Option<(Micros, Message)>,
     pub(crate) has_ended: bool,
@@ -44,14 +52,8 @@ pub(crate) fn shifted(micros: i64, offset: i64) -> Micros {
     micros.saturating_add(offset).max(0).cast_unsigned()
 }
 
-pub(crate) fn quotable(line: &[u8]) -> String {
-    let line = line.trim_ascii();
-    let text = String::from_utf8_lossy(&line[..line.len().min(MAX_QUOTE_BYTES)]);
-    // A terminal would obey an escape sequence.
-    match text.contains(char::is_control) {
-        true => text.replace(char::is_control, " "),
-        false => text.into_owned(),
-    }
+pub(crate) fn lacks_date(micros: i64) -> bool {
+    (0..DAY_MICROS).contains(&micros)
 }
 
 impl<'l> Cursor<'l> {
@@ -60,11 +62,14 @@ impl<'l> Cursor<'l> {
             log,
             node,
             name: log.path.to_string_lossy().into(),
-            lines: Lines::open(&log.path)?,
+            lines: log.lines()?,
             reader: MessageReader::default(),
-            writers: log.ids.clone(),
+            writers: log.ids.clone().into_iter().collect(),
             at: 0,
-            entry: None,
+            days_micros: 0,
+            entry: Entry::default(),
+            is_line_held: false,
+            launched: None,
             restart: None,
             has_ended: false,
             summary: FileSummary::default(),
@@ -77,77 +82,133 @@ impl<'l> Cursor<'l> {
             self.at = at;
             return Ok(Some(Item::Message(message)));
         }
-        while self.lines.advance()? {
+        while std::mem::take(&mut self.is_line_held) || self.lines.advance()? {
             if let Some(item) = self.read_line() {
                 return Ok(Some(item));
             }
+        }
+        if let Some(trouble) = self.entry.close() {
+            return Ok(Some(Item::Trouble(trouble)));
         }
         self.summary.lines = self.lines.number;
         let is_first_end = !std::mem::replace(&mut self.has_ended, true);
         Ok((is_first_end && self.at > 0).then_some(Item::Silence))
     }
 
-    /// The line of the last item.
+    /// The entry of the last item.
     pub(crate) fn quote(&self) -> Quote {
-        let last = quotable(&self.lines.line);
-        let (text, line) = match &self.entry {
-            Some((entry, number)) => (format!("{}\n{last}", quotable(entry)), *number),
-            None => (last, self.lines.number),
-        };
         Quote {
             at: self.at,
             node: self.node,
             file: self.name.clone(),
-            line,
-            text,
+            line: self.entry.number,
+            text: self.entry.quote(),
         }
     }
 
     fn read_line(&mut self) -> Option<Item> {
-        let Line { source, body } = Line::split(&self.lines.line);
-        let is_mine = |writers: &BTreeMap<Vec<u8>, NodeId>| {
-            self.log.is_assigned || writers.get(source) == Some(&self.node)
+        let parts = Parts::of(&self.lines.line);
+        let Parts {
+            source,
+            text,
+            level,
+            body,
+            ..
+        } = parts;
+        // Sources are few and mostly empty, so this beats a map.
+        let is_source = |name: &[u8]| name.len() == source.len() && name.iter().eq(source);
+        let place = self.writers.iter().position(|(name, _)| is_source(name));
+        let is_mine = |writers: &[(Vec<u8>, NodeId)]| match place {
+            _ if self.log.is_assigned => true,
+            Some(place) => writers[place].1 == self.node,
+            // A script's line, or Java's, may lack the prefix that the entries have.
+            None => self.log.nodes.len() == 1,
         };
-        match body {
-            Body::Filler => None,
-            Body::Unknown => {
+        let Body::Entry {
+            micros,
+            myid,
+            message,
+        } = body
+        else {
+            let is_mine = is_mine(&self.writers);
+            let starts_anew = is_mine && self.entry.is_ended_by(&parts);
+            if starts_anew {
+                if let Some(trouble) = self.entry.close() {
+                    self.is_line_held = true;
+                    return Some(Item::Trouble(trouble));
+                }
+                self.at = self.at.max(shifted(self.log.first, self.log.offset));
+                self.entry.open_bare(&parts, self.lines.number);
+                if body == Body::Unknown {
+                    return self.reader.entry(text).map(Item::Message);
+                }
+            } else if body == Body::Unknown {
                 self.summary.not_understood += 1;
-                self.summary
-                    .first_not_understood
-                    .get_or_insert(self.lines.number);
-                None
+                (self.summary.first_not_understood).get_or_insert(self.lines.number);
             }
-            Body::Exception(text) if is_mine(&self.writers) => {
-                self.reader.exception(text).map(Item::Message)
+            if is_mine {
+                self.entry.extend(&parts);
             }
-            Body::Exception(_) => None,
-            Body::Entry {
-                micros,
-                myid,
-                message,
-            } => {
-                let mut reader = MessageReader::default();
-                let message = reader.entry(message);
-                if let Some(id) = writer(myid, message).filter(|_| !self.log.is_assigned) {
-                    match self.writers.get_mut(source) {
-                        Some(writer) if self.log.nodes.contains(&id) => *writer = id,
-                        _ => return Some(Item::OtherNode),
-                    }
+            return match body {
+                Body::Exception(text) if is_mine => self.reader.exception(text).map(Item::Message),
+                _ => None,
+            };
+        };
+        let mut reader = MessageReader::default();
+        let meaning = reader.entry(message);
+        if !self.log.is_assigned {
+            match (place, writer(myid, meaning)) {
+                (Some(_), None) => {}
+                (Some(place), Some(id)) if self.writers[place].1 == id => {}
+                (Some(place), Some(id)) if self.log.nodes.contains(&id) => {
+                    self.writers[place].1 = id;
                 }
-                if !is_mine(&self.writers) {
-                    return None;
-                }
-                self.entry = (reader.awaits_exception())
-                    .then(|| (self.lines.line.clone(), self.lines.number));
-                self.reader = reader;
-                let at = shifted(micros, self.log.offset).max(self.at);
-                if let Some(start @ Message::Starting { .. }) = message.filter(|_| self.at > 0) {
-                    self.restart = Some((at, start));
-                    return Some(Item::Silence);
-                }
-                self.at = at;
-                message.map(Item::Message)
+                _ => return Some(Item::OtherNode),
             }
         }
+        let is_mine = is_mine(&self.writers);
+        // In files that were joined, what follows is no longer this node's.
+        let may_end = is_mine || self.writers.len() == 1;
+        if may_end && let Some(trouble) = self.entry.close() {
+            self.is_line_held = true;
+            return Some(Item::Trouble(trouble));
+        }
+        if !is_mine {
+            return None;
+        }
+        let length = message.len();
+        (self.entry).open(&mut self.lines.line, self.lines.number, level, length);
+        self.reader = reader;
+        self.place_in_time(micros, meaning)
+    }
+
+    fn place_in_time(&mut self, micros: i64, message: Option<Message>) -> Option<Item> {
+        let logged = |days: i64| shifted(micros.saturating_add(days), self.log.offset);
+        if lacks_date(micros) && logged(self.days_micros + DAY_MICROS / 2) < self.at {
+            self.days_micros += DAY_MICROS;
+        }
+        let logged = logged(self.days_micros * i64::from(lacks_date(micros)));
+        let (before, at) = (self.at, logged.max(self.at));
+        self.at = at;
+        let message = message?;
+        if !is_a_start(message) {
+            return Some(Item::Message(message));
+        }
+        let is_second_line = self
+            .launched
+            .take()
+            .is_some_and(|then| at < then + LAUNCH_MICROS);
+        if message == Message::Launched {
+            // In files that were joined, it is the next node's, whose id is still to come.
+            if logged < before {
+                return None;
+            }
+            self.launched = Some(at);
+        }
+        if before == 0 || is_second_line && message != Message::Launched {
+            return Some(Item::Message(message));
+        }
+        (self.at, self.restart) = (before, Some((at, message)));
+        Some(Item::Silence)
     }
 }

@@ -4,11 +4,15 @@
 //! messages, which are merged by time and handed to the checkers' `Explainer`.
 
 mod cursor;
+mod entry;
 mod exceptions;
 mod excerpt;
+mod json_lines;
 mod lines;
 mod meaning;
 mod merge;
+mod names;
+mod spool;
 mod survey;
 
 use std::io;
@@ -26,11 +30,11 @@ pub enum LogError {
     #[error("cannot read {path}: {cause}")]
     Read { path: PathBuf, cause: io::Error },
     #[error(
-        "{0} holds no ZooKeeper log lines; they start with a date and time, such as \
+        "{0} holds no ZooKeeper log lines; they start with a time and a level, such as \
          `2026-03-01 09:30:12,345 [myid:1] - INFO`"
     )]
     NotALog(PathBuf),
-    #[error("{0} is a pipe or a device, and a log is read more than once; save it to a file")]
+    #[error("{0} is a device or a socket; give a file, a folder or a pipe")]
     NotAFile(PathBuf),
     #[error("{0} is not one of the logs, or a folder that holds one")]
     NoSuchLog(PathBuf),
@@ -41,6 +45,7 @@ pub enum LogError {
 /// The logs to read. An offset or id applies to a file, or to every file in a folder.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
+    /// `-` is standard input.
     pub paths: Vec<PathBuf>,
     /// Microseconds to add to the times.
     pub offsets: Vec<(PathBuf, i64)>,
@@ -60,6 +65,9 @@ pub struct FileSummary {
     pub nodes: Vec<NodeId>,
     /// No line says which node wrote it, so it was given a free number.
     pub is_unnamed: bool,
+    /// The containers or hosts in it that were given a free number.
+    pub unnamed_sources: Vec<(String, NodeId)>,
+    pub lacks_dates: bool,
     pub lines: u64,
     /// Lines that are neither an entry in a known layout nor part of a stack trace.
     pub not_understood: u64,
@@ -82,6 +90,20 @@ impl Reading {
             let node = words::nodes(file.nodes.iter().copied());
             format!("No line of {path} says who wrote it, so it is called {node}. Set its id with --myid {path}=ID.")
         });
+        let sources = self.files.iter().flat_map(|file| &file.unnamed_sources);
+        let sources = sources.map(|(source, node)| {
+            format!("No line of `{source}` says who wrote it, so it is called node {node}.")
+        });
+        let undated = self
+            .files
+            .iter()
+            .filter(|file| file.lacks_dates)
+            .map(|file| {
+                let path = file.path.display();
+                format!(
+                    "The lines of {path} have no dates, so they are taken to begin on 1970-01-01."
+                )
+            });
         let gaps = self.explanation.clock_gaps.iter().map(|gap| {
             format!(
                 "The log of node {} is about {} ahead of node {}'s: its votes arrive before they are sent. Correct it with --offset PATH=-{}s.",
@@ -91,7 +113,7 @@ impl Reading {
                 (gap.by as f64 / 1e3).round() / 1e3,
             )
         });
-        unnamed.chain(gaps).collect()
+        unnamed.chain(sources).chain(undated).chain(gaps).collect()
     }
 }
 
@@ -107,7 +129,10 @@ pub fn explain(request: &Request) -> Result<Reading, LogError> {
                 });
             }
             // Rare, so not worth reading every file twice for.
-            merge::Pass::OtherNodeIn(index) => logs[index].survey_whole()?,
+            merge::Pass::OtherNodeIn(index) => {
+                logs[index].survey_whole()?;
+                names::name_the_sources(&mut logs)?;
+            }
         }
     }
 }

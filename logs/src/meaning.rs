@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use zoobreak_checkers::diagnoses::{Clue, Explainer, Explanation, Note};
+use zoobreak_checkers::diagnoses::{Clue, Explainer, Explanation, Note, Trouble};
 use zoobreak_checkers::elections::{Handshake, Loss, Sighting, Sign};
 use zoobreak_formats::election;
 use zoobreak_formats::log_lines::{Failure, Limit, Message, Notification};
@@ -17,19 +17,32 @@ pub(crate) struct Interpreter {
     on_3_4: BTreeSet<NodeId>,
     /// The round of each node that is looking, once it has voted.
     rounds: BTreeMap<NodeId, i64>,
+    /// The nodes whose first vote since their start is still to come.
+    fresh: BTreeSet<NodeId>,
+    /// The nodes that have logged a state. An excerpt begins without one.
+    placed: BTreeSet<NodeId>,
+    logged: BTreeSet<NodeId>,
 }
 
 impl Interpreter {
-    pub(crate) fn new(logged: BTreeSet<NodeId>) -> Self {
+    pub(crate) fn new(logged: BTreeSet<NodeId>, unnamed: BTreeSet<NodeId>) -> Self {
+        let mut explainer = Explainer::new(logged.clone());
+        explainer.leave_unnamed(unnamed);
         Self {
-            explainer: Explainer::new(logged),
+            explainer,
             on_3_4: BTreeSet::new(),
             rounds: BTreeMap::new(),
+            fresh: BTreeSet::new(),
+            placed: BTreeSet::new(),
+            logged,
         }
     }
 
     pub(crate) fn read(&mut self, message: Message, cursor: &Cursor) {
         let Cursor { at, node, .. } = *cursor;
+        if shows_it_looking(message) && !self.placed.contains(&node) {
+            self.read(Message::Role(election::PeerState::Looking), cursor);
+        }
         let mut clue = clue(message);
         match message {
             Message::Setting(limit, value) => {
@@ -41,7 +54,16 @@ impl Interpreter {
                 } = Some(value);
             }
             Message::FirstProposal { zxid } => self.explainer.epoch_in_use(at, Zxid(zxid).epoch()),
-            Message::Role(_) | Message::Starting { .. } => drop(self.rounds.remove(&node)),
+            Message::Role(_) => {
+                self.rounds.remove(&node);
+                self.placed.insert(node);
+            }
+            Message::Launched | Message::Starting { .. } => {
+                self.rounds.remove(&node);
+                self.fresh.insert(node);
+                self.placed.insert(node);
+            }
+            Message::Release(release) => self.explainer.runs_release((at, node), release),
             Message::Notification(notification) => clue = self.receive(node, notification),
             _ => {}
         }
@@ -57,6 +79,11 @@ impl Interpreter {
         for sign in sign(message, node).into_iter().chain(implied) {
             self.explainer.sight(&Sighting { at, node, sign });
         }
+    }
+
+    pub(crate) fn trouble(&mut self, trouble: Trouble, cursor: &Cursor) {
+        let (record, quote) = (cursor.entry.record(), || cursor.quote());
+        (self.explainer).trouble((cursor.at, cursor.node), trouble, &record, quote);
     }
 
     pub(crate) fn silence(&mut self, &Cursor { at, node, .. }: &Cursor) {
@@ -75,13 +102,29 @@ impl Interpreter {
             false => self.on_3_4.remove(&node),
         };
         let looking = election::PeerState::Looking;
-        if notification.state != looking || !notification.is_looking || notification.leader < 0 {
+        if notification.state != looking || notification.leader < 0 {
             return None;
+        }
+        if !notification.is_looking {
+            let is_logged = self.logged.contains(&notification.sender);
+            return (!is_logged).then_some(Clue::AskedBy(notification.sender));
         }
         if notification.sender == node {
             self.rounds.insert(node, notification.round);
+            return self.fresh.remove(&node).then_some(Clue::CameBackWith {
+                zxid: Zxid(notification.zxid),
+                epoch: notification.peer_epoch,
+            });
         }
         (notification.round < *self.rounds.get(&node)?).then_some(Clue::OlderRound)
+    }
+}
+
+fn shows_it_looking(message: Message) -> bool {
+    match message {
+        Message::Backoff { .. } | Message::NewElection { .. } => true,
+        Message::Notification(notification) => notification.is_looking,
+        _ => false,
     }
 }
 
@@ -95,7 +138,7 @@ fn sign(message: Message, node: NodeId) -> Option<Sign> {
         handshake(Handshake::Sync { kind, zxid })
     };
     Some(match message {
-        Message::Starting { .. } => Sign::Started,
+        Message::Launched | Message::Starting { .. } => Sign::Started,
         Message::Role(election::PeerState::Looking) | Message::NewElection { .. } => Sign::Looking,
         Message::Role(role) => Sign::Decided(state(role)),
         Message::Notification(notification) => Sign::Vote(Vote {
@@ -123,10 +166,29 @@ fn sign(message: Message, node: NodeId) -> Option<Sign> {
 fn clue(message: Message) -> Option<Clue> {
     let micros = |millis: u32| Micros::from(millis) * 1000;
     Some(match message {
-        Message::Starting { .. } => Clue::Started,
+        Message::Launched | Message::Starting { .. } => Clue::Started,
+        Message::Role(election::PeerState::Looking) => Clue::Looking,
+        Message::Role(election::PeerState::Leading) => Clue::Leading,
+        Message::Established { zxid } => Clue::Established(Zxid(zxid).epoch()),
+        Message::LearnerArrived { sid } => Clue::LearnerArrived(sid),
+        Message::LearnerFailed => Clue::LearnerFailed,
+        // The first bytes of whatever connects are taken for a server's id.
+        Message::ChannelBroken { peer, .. } if u32::try_from(peer).is_err() => return None,
+        Message::ChannelBroken { peer, .. } => Clue::ChannelBroken(peer),
+        Message::ChannelLeftToPeer { peer, .. } => Clue::ChannelLeftToPeer(peer),
+        Message::Diff { zxid } => Clue::Sync(SyncKind::Diff, Zxid(zxid?)),
+        Message::Snap { zxid } => Clue::Sync(SyncKind::Snap, Zxid(zxid?)),
+        Message::Trunc { zxid: Some(zxid) } => Clue::Sync(SyncKind::Trunc, Zxid(zxid)),
+        Message::NewLeader => Clue::NewLeader,
+        Message::UpToDate => Clue::UpToDate,
+        Message::SnapshotRead { zxid } => Clue::SnapshotRead(Zxid(zxid)),
+        Message::ClientAhead { seen, last } => Clue::ClientAhead {
+            seen: Zxid(seen),
+            last: Zxid(last),
+        },
         Message::Backoff { millis } => Clue::Backoff(micros(millis)),
         Message::NoElectionChannel { peer } => Clue::NoElectionChannel(peer),
-        Message::Trunc { .. } => Clue::Truncated,
+        Message::Trunc { zxid: None } => Clue::Truncated,
         Message::LostLeader(failure) => Clue::LostLeader(loss(failure)),
         Message::CannotReachLeader(failure) => Clue::CannotReachLeader(loss(failure)),
         Message::EpochBelowAccepted { offered, accepted } => {
@@ -137,7 +199,6 @@ fn clue(message: Message) -> Option<Clue> {
         Message::AckOverdue => Clue::AckOverdue,
         Message::QuorumLost => Clue::QuorumLost,
         Message::InitLimitExpired => Clue::InitLimitExpired,
-        Message::EpochFilesRefused => Clue::EpochFilesRefused,
         Message::SlowFsync { millis } => Clue::SlowFsync(micros(millis)),
         Message::Paused { millis } => Clue::Paused(micros(millis)),
         Message::SessionExpired => Clue::SessionExpired,

@@ -3,48 +3,57 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
 use walkdir::WalkDir;
-use zoobreak_formats::log_lines::{Body, Line, Message, MessageReader};
+use zoobreak_formats::log_lines::{Body, Message, MessageReader, Parts};
 use zoobreak_history::NodeId;
 
+use crate::cursor::lacks_date;
+use crate::entry::is_telling;
 use crate::lines::{Lines, cannot_read};
-use crate::{LogError, Request};
+use crate::spool::{Spool, is_standard_input};
+use crate::{LogError, Request, names};
 
 /// A file that holds several nodes' lines is read once for each.
 pub(crate) const MAX_NODES: usize = 64;
 /// A file with no entry this far in is no log.
 const PATIENCE_BYTES: u64 = 4 << 20;
-/// One of these is in some line of any stretch of a server's log.
-const HALLMARKS: [&str; 6] = [
-    "myid",
-    "zookeeper",
-    "ZooKeeper",
-    "Quorum",
-    "ServerCnxn",
-    "session 0x",
-];
 
 #[derive(Default)]
 pub(crate) struct Log {
     pub(crate) path: PathBuf,
+    spool: Option<Spool>,
     pub(crate) offset: i64,
     /// The time of the first entry, without the offset.
     pub(crate) first: i64,
-    /// By a collector's name for a container or host: the first id in its lines.
+    /// Its first entry is the first of a process.
+    pub(crate) begins_with_a_start: bool,
+    /// A collector's names for the containers or hosts in it.
+    pub(crate) sources: BTreeSet<Vec<u8>>,
+    /// By source, the first id in its lines.
     pub(crate) ids: BTreeMap<Vec<u8>, NodeId>,
     pub(crate) nodes: BTreeSet<NodeId>,
     /// All its lines are one node's, whatever ids they hold.
     pub(crate) is_assigned: bool,
     pub(crate) is_unnamed: bool,
+    pub(crate) unnamed_sources: Vec<(String, NodeId)>,
 }
 
 /// The id that an entry gives its writer.
 pub(crate) fn writer(myid: Option<NodeId>, message: Option<Message>) -> Option<NodeId> {
     match message {
-        Some(Message::NewElection { myid } | Message::Starting { myid: Some(myid) }) => Some(myid),
+        Some(
+            Message::NewElection { myid }
+            | Message::Starting { myid: Some(myid) }
+            | Message::ChannelBroken { myid, .. }
+            | Message::ChannelLeftToPeer { myid, .. },
+        ) => Some(myid),
         _ => myid,
     }
+}
+
+/// An excerpt, or a logger that leaves out some classes, may have only the second.
+pub(crate) fn is_a_start(message: Message) -> bool {
+    matches!(message, Message::Launched | Message::Starting { .. })
 }
 
 /// The logs, and the files in folders that were passed over.
@@ -52,6 +61,11 @@ pub(crate) fn find(request: &Request) -> Result<(Vec<Log>, Vec<PathBuf>), LogErr
     let (mut logs, mut skipped) = (Vec::new(), Vec::new());
     let mut seen = BTreeMap::new();
     for root in &request.paths {
+        if let Some(spool) = Spool::of(root).map_err(cannot_read(root))? {
+            let log = Log::survey(root, Some(spool), true)?;
+            logs.push(log.ok_or_else(|| LogError::NotALog(root.clone()))?);
+            continue;
+        }
         let mut holds_a_log = false;
         for entry in WalkDir::new(root).sort_by_file_name() {
             let entry = entry.map_err(|error| {
@@ -66,7 +80,7 @@ pub(crate) fn find(request: &Request) -> Result<(Vec<Log>, Vec<PathBuf>), LogErr
             }
             let real = real_path(entry.path())?;
             if !seen.contains_key(&real) {
-                let log = Log::survey(entry.path())?;
+                let log = Log::survey(entry.path(), None, entry.depth() == 0)?;
                 seen.insert(real.clone(), log.is_some());
                 match log {
                     Some(log) => logs.push(log),
@@ -83,12 +97,16 @@ pub(crate) fn find(request: &Request) -> Result<(Vec<Log>, Vec<PathBuf>), LogErr
         log.offset = offset
     })?;
     apply(&mut logs, &request.myids, Log::assign)?;
-    name_the_rest(&mut logs);
+    names::name_the_sources(&mut logs)?;
+    names::name_the_files(&mut logs);
     Ok((logs, skipped))
 }
 
 fn real_path(path: &Path) -> Result<PathBuf, LogError> {
-    path.canonicalize().map_err(cannot_read(path))
+    match is_standard_input(path) {
+        true => Ok(path.into()),
+        false => path.canonicalize().map_err(cannot_read(path)),
+    }
 }
 
 fn apply<T: Copy>(
@@ -110,29 +128,6 @@ fn apply<T: Copy>(
     Ok(())
 }
 
-/// A rotated file in which no line names the node belongs with the files that share its stem.
-fn name_the_rest(logs: &mut [Log]) {
-    let stem = |log: &Log| {
-        log.path
-            .with_file_name(log.path.file_prefix().unwrap_or_default())
-    };
-    let named = logs
-        .iter()
-        .flat_map(|log| log.nodes.iter().map(|id| (stem(log), *id)));
-    let mut by_stem = named.into_grouping_map().collect::<BTreeSet<NodeId>>();
-    by_stem.retain(|_, ids| ids.len() == 1);
-    let taken: BTreeSet<NodeId> = logs.iter().flat_map(|log| log.nodes.clone()).collect();
-    let mut free = (1..).filter(|id| !taken.contains(id));
-    for log in logs.iter_mut().filter(|log| log.nodes.is_empty()) {
-        let ids = by_stem
-            .entry(stem(log))
-            .or_insert_with(|| free.next().into_iter().collect());
-        log.nodes = ids.clone();
-        log.is_assigned = true;
-        log.is_unnamed = ids.is_disjoint(&taken);
-    }
-}
-
 impl Log {
     fn new(path: PathBuf) -> Self {
         Self {
@@ -148,21 +143,46 @@ impl Log {
         log
     }
 
-    fn survey(path: &Path) -> Result<Option<Self>, LogError> {
-        let mut log = Self::new(path.into());
-        Ok(log.scan(false)?.then_some(log))
+    /// A file that `is_named` itself may be an excerpt without one whole entry.
+    fn survey(path: &Path, spool: Option<Spool>, is_named: bool) -> Result<Option<Self>, LogError> {
+        let mut log = Self {
+            spool,
+            ..Self::new(path.into())
+        };
+        if log.scan(false)? {
+            return Ok(Some(log));
+        }
+        log.first = 0;
+        Ok((is_named && log.is_an_excerpt()?).then_some(log))
+    }
+
+    fn is_an_excerpt(&self) -> Result<bool, LogError> {
+        let mut lines = self.lines()?;
+        while lines.advance()? && lines.bytes < PATIENCE_BYTES {
+            let parts = Parts::of(&lines.line);
+            if matches!(parts.body, Body::Exception(_)) || is_telling(&parts) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub(crate) fn survey_whole(&mut self) -> Result<(), LogError> {
         self.scan(true).map(drop)
     }
 
-    /// Whether it is a ZooKeeper log. Unless `whole`, it is read only up to the first id.
+    pub(crate) fn lines(&self) -> Result<Lines, LogError> {
+        match &self.spool {
+            Some(spool) => Lines::open(&spool.path()),
+            None => Lines::open(&self.path),
+        }
+    }
+
+    /// Whether it is a log. Unless `whole`, it is read only up to the first id.
     fn scan(&mut self, whole: bool) -> Result<bool, LogError> {
-        let mut lines = Lines::open(&self.path)?;
-        let mut is_zookeepers = false;
+        let mut lines = self.lines()?;
         while lines.advance()? && (self.first != i64::MAX || lines.bytes < PATIENCE_BYTES) {
-            let Line { source, body } = Line::split(&lines.line);
+            let Parts { source, body, .. } = Parts::of(&lines.line);
             let Body::Entry {
                 micros,
                 myid,
@@ -171,27 +191,32 @@ impl Log {
             else {
                 continue;
             };
-            self.first = self.first.min(micros);
             let message = MessageReader::default().entry(message);
-            is_zookeepers = is_zookeepers || message.is_some() || {
-                let text = String::from_utf8_lossy(&lines.line);
-                HALLMARKS.iter().any(|hallmark| text.contains(hallmark))
+            if self.first == i64::MAX {
+                self.begins_with_a_start = message.is_some_and(is_a_start);
+            }
+            // A time without a date counts only if all are so, and then the first is the earliest.
+            self.first = match (lacks_date(self.first), lacks_date(micros)) {
+                (true, false) => micros,
+                (_, true) if self.first != i64::MAX => self.first,
+                _ => self.first.min(micros),
             };
-            let Some(id) = writer(myid, message) else {
-                continue;
-            };
-            self.nodes.insert(id);
-            if !self.ids.contains_key(source) {
+            if !self.sources.contains(source) {
+                self.sources.insert(source.to_vec());
+            }
+            let id = writer(myid, message);
+            self.nodes.extend(id);
+            if let Some(id) = id.filter(|_| !self.ids.contains_key(source)) {
                 self.ids.insert(source.to_vec(), id);
             }
             if self.nodes.len() > MAX_NODES {
                 return Err(LogError::TooManyNodes(self.path.clone()));
             }
-            if !whole {
+            if id.is_some() && !whole {
                 break;
             }
         }
-        Ok(is_zookeepers)
+        Ok(self.first != i64::MAX)
     }
 
     fn assign(&mut self, id: NodeId) {

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use itertools::Itertools;
+use zoobreak_checkers::diagnoses::{Explanation, Opening};
 use zoobreak_checkers::elections::{Ballot, Election, ElectionEnd, Step, StepKind, words};
 use zoobreak_history::NodeId;
 
+use crate::quotes::Quotes;
 use crate::{Clock, palette};
 
 /// Keeps a page with many elections quick to open.
@@ -27,6 +29,8 @@ pub(crate) struct Elections<'a> {
     unlisted: usize,
     /// The entry that is open at first.
     featured: Option<usize>,
+    /// Of elections that were read in logs.
+    explanation: Option<&'a Explanation>,
 }
 
 struct Entry<'a> {
@@ -71,7 +75,32 @@ impl<'a> Elections<'a> {
             featured: featured.map(|entry| entry.index),
             unlisted: elections.len() - entries.len(),
             entries,
+            explanation: None,
         }
+    }
+
+    /// Each with the line that shows its cause, and links to its diagnoses.
+    pub(crate) fn in_logs(explanation: &'a Explanation) -> Self {
+        Self {
+            explanation: Some(explanation),
+            ..Self::new(Clock::Wall, &explanation.elections, |_| None)
+        }
+    }
+
+    fn opening(&self, entry: &Entry) -> Option<&Opening> {
+        self.explanation?.openings.get(entry.index)
+    }
+
+    fn cause(&self, entry: &Entry) -> String {
+        let cause = self.opening(entry).map(|opening| opening.cause.clone());
+        cause.unwrap_or_else(|| entry.election.trigger.to_string())
+    }
+
+    /// The number and heading of each.
+    fn diagnoses(&self, opening: &Opening) -> Vec<(usize, String)> {
+        let link =
+            |&place: &usize| Some((place + 1, self.explanation?.diagnoses.get(place)?.heading()));
+        opening.diagnoses.iter().filter_map(link).collect()
     }
 
     pub(crate) fn listed(&self) -> BTreeSet<usize> {

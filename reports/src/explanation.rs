@@ -1,8 +1,10 @@
 //! The report of `zoobreak explain`.
 
+use std::collections::BTreeSet;
+
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::{Explanation, LeaderlessSpan};
+use zoobreak_checkers::diagnoses::{Diagnosis, Explanation, LeaderlessSpan};
 use zoobreak_checkers::elections::words;
 use zoobreak_history::NodeId;
 
@@ -14,6 +16,8 @@ use crate::timeline::Timeline;
 
 /// The longest so many are listed.
 const MAX_OUTAGES: usize = 200;
+/// From a diagnosis to its elections.
+const MAX_LINKS: usize = 30;
 
 /// One file that was read.
 pub struct LogSummary {
@@ -33,6 +37,15 @@ struct ExplanationPage<'a> {
     outages: Outages,
     outages_omitted: usize,
     elections: Elections<'a>,
+    /// The places of the elections that the page has an entry for.
+    listed: BTreeSet<usize>,
+}
+
+impl ExplanationPage<'_> {
+    fn election_numbers(&self, diagnosis: &Diagnosis) -> Vec<usize> {
+        let listed = (diagnosis.elections.iter()).filter(|place| self.listed.contains(place));
+        listed.take(MAX_LINKS).map(|place| place + 1).collect()
+    }
 }
 
 pub fn explanation_report(
@@ -40,7 +53,7 @@ pub fn explanation_report(
     files: &[LogSummary],
     warnings: &[String],
 ) -> String {
-    let elections = Elections::new(Clock::Wall, &explanation.elections, |_| None);
+    let elections = Elections::in_logs(explanation);
     let mut timeline = Timeline::new(Clock::Wall, explanation.span.clone());
     timeline.add_elections(&explanation.elections, &elections.listed());
     timeline.add_roles(&explanation.roles);
@@ -49,7 +62,7 @@ pub fn explanation_report(
         (spans.iter()).k_largest_by_key(MAX_OUTAGES, |outage| outage.span.end - outage.span.start);
     let rows = longest
         .sorted_by_key(|outage| outage.span.start)
-        .map(outage_row);
+        .map(|outage| outage_row(outage, explanation));
     let page = ExplanationPage {
         explanation,
         files,
@@ -57,17 +70,25 @@ pub fn explanation_report(
         timeline,
         outages: Outages::new(("What set it off", &[]), rows.collect()),
         outages_omitted: spans.len().saturating_sub(MAX_OUTAGES),
+        listed: elections.listed(),
         elections,
     };
     page.to_string()
 }
 
-fn outage_row(outage: &LeaderlessSpan) -> OutageRow {
+fn outage_row(outage: &LeaderlessSpan, explanation: &Explanation) -> OutageRow {
+    let opener = explanation.elections.element_offset(outage.opener);
+    let opening = opener.and_then(|place| explanation.openings.get(place));
+    let what = match opening {
+        _ if outage.were_all_down => "all nodes were down".to_owned(),
+        Some(opening) => opening.cause.clone(),
+        None => outage.opener.trigger.to_string(),
+    };
     let span = &outage.span;
     OutageRow {
         id: format!("outage-{}", span.start),
         at: Clock::Wall.instant(span.start),
-        what: outage.opener.trigger.to_string(),
+        what,
         notes: Vec::new(),
         length: Some(((span.end - span.start) as f64 / 1e3, outage.at_least)),
         anatomy: outage.anatomy.clone(),

@@ -4,11 +4,11 @@ mod json;
 mod text;
 
 use std::fs;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use clap::Args;
 use itertools::Itertools;
 use zoobreak_history::{NodeId, RunFolder};
@@ -18,20 +18,20 @@ use zoobreak_reports::{LogSummary, explanation_report};
 use crate::exit::bad_input;
 use crate::out_folder;
 
-/// Explain the elections in ZooKeeper's own logs, and diagnose their causes
+/// Name the cause of trouble in ZooKeeper's own logs, and explain their elections
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  zoobreak explain zk1/ zk2/ zk3/zookeeper.log.gz --offset zk2=-1h"
+    after_help = "Example:\n  zoobreak explain zk1/ zk2/ zk3/zookeeper.log.gz --offset zk2=-1h\n  kubectl logs zk-0 | zoobreak explain"
 )]
 pub(crate) struct Explain {
-    /// Log files, rotated or gzipped too, or folders that hold them
-    #[arg(required = true, value_name = "PATH")]
+    /// Log files, rotated or gzipped too, or folders that hold them; - is standard input
+    #[arg(default_value = "-", value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Add this to the times in a file or folder, such as zk2=-1h or zk3.log=250ms
-    #[arg(long, value_name = "PATH=DURATION", value_parser = offset)]
+    #[arg(long, value_name = "PATH=DURATION", value_parser = offset, allow_hyphen_values = true)]
     offset: Vec<(PathBuf, i64)>,
     /// The node that wrote a file or folder, where no line says so
-    #[arg(long, value_name = "PATH=ID", value_parser = myid)]
+    #[arg(long, value_name = "PATH=ID", value_parser = myid, allow_hyphen_values = true)]
     myid: Vec<(PathBuf, NodeId)>,
     /// Print JSON, and write a report only if --out is given
     #[arg(long)]
@@ -67,6 +67,11 @@ fn myid(text: &str) -> Result<(PathBuf, NodeId), String> {
 
 impl Explain {
     pub(crate) fn run(self) -> Result<ExitCode> {
+        if self.paths == [Path::new("-")] && io::stdin().is_terminal() {
+            return Err(bad_input(anyhow!(
+                "name the logs or their folders, or pipe a log in"
+            )));
+        }
         let request = Request {
             paths: self.paths,
             offsets: self.offset,

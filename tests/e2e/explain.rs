@@ -1,11 +1,14 @@
 //! `explain`, given only the logs of runs whose faults and wire are known.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::Path;
 
 use serde_json::Value;
+use zoobreak_checkers::Verdict;
 use zoobreak_history::{Event, QuorumMessage};
 
-use crate::support::{Home, Run, on_both_targets, run, run_toml};
+use crate::support::{Home, NEWEST, Run, on_both_targets, run, run_toml};
 
 fn explain(home: &Home, arguments: &str) -> Value {
     let finished = home.zoobreak(&format!("explain --json {arguments}"));
@@ -44,6 +47,10 @@ fn leaders_on_the_wire(run: &Run) -> BTreeSet<(i64, i64)> {
 pub(crate) fn diagnoses(run: &Run) -> Vec<String> {
     let explanation = explain(&run.home, "out/nodes");
     assert_eq!(leaders(&explanation), leaders_on_the_wire(run));
+    kinds_in(&explanation)
+}
+
+fn kinds_in(explanation: &Value) -> Vec<String> {
     let diagnoses = explanation["diagnoses"].as_array().unwrap().iter();
     let shown = diagnoses.inspect(|diagnosis| assert!(diagnosis["lines"][0]["text"].is_string()));
     shown
@@ -51,10 +58,60 @@ pub(crate) fn diagnoses(run: &Run) -> Vec<String> {
         .collect()
 }
 
+/// The first diagnosis is one of `kinds`, which are joined by `|`. `none` stands for no diagnosis.
 #[track_caller]
-pub(crate) fn assert_diagnosed(run: &Run, kind: &str) {
-    let found = diagnoses(run);
-    assert!(found.iter().any(|found| found == kind), "{found:?}");
+pub(crate) fn assert_diagnosed(run: &Run, kinds: &str) {
+    assert_first(&diagnoses(run), kinds);
+}
+
+#[track_caller]
+fn assert_first(found: &[String], kinds: &str) {
+    // Real bugs of releases before 3.9.3, which any loss of a leader may set off.
+    const BY_CHANCE: [&str; 3] = ["log-thread-died", "log-out-of-order", "sync-failed"];
+    let is_wanted = |kind: &str| kinds.split('|').any(|wanted| wanted == kind);
+    let mut all = found.iter().map(String::as_str);
+    let first = all.find(|kind| is_wanted(kind) || !BY_CHANCE.contains(kind));
+    assert!(
+        is_wanted(first.unwrap_or("none")),
+        "{found:?}, and not {kinds}"
+    );
+}
+
+/// Runs the rows of tests/causes/causes.tsv that have a file of their own there, or else the others.
+fn inject_causes(with_a_file: bool) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/causes");
+    for row in fs::read_to_string(folder.join("causes.tsv"))
+        .unwrap()
+        .lines()
+    {
+        let (kinds, arguments) = row.split_once('\t').unwrap();
+        let scenario = arguments.split(' ').next().unwrap();
+        if scenario.ends_with(".toml") != with_a_file {
+            continue;
+        }
+        let home = Home::new();
+        if with_a_file {
+            home.write(
+                scenario,
+                &fs::read_to_string(folder.join(scenario)).unwrap(),
+            );
+        }
+        let run = home.run(&format!("{arguments} --target {NEWEST}"));
+        assert_eq!(run.check("evidence").verdict, Verdict::Valid, "{arguments}");
+        assert_first(&kinds_in(&explain(&run.home, "out/nodes")), kinds);
+    }
+}
+
+#[test]
+#[ignore = "needs namespaces and Maven"]
+fn each_injected_cause_comes_first_needs_switch() {
+    inject_causes(true);
+}
+
+#[test]
+#[ignore = "needs namespaces and Maven"]
+fn soak_the_cause_of_each_built_in_scenario_comes_first_needs_switch() {
+    inject_causes(false);
 }
 
 on_both_targets! {
@@ -112,6 +169,10 @@ fn logs_as_operators_keep_them_tell_the_same() {
         explanation["elections"][0]["started"]
     );
     assert_eq!(leaders(&shifted), leaders(&explanation));
+    let mut piped = home.command("explain --json");
+    let piped = piped.stdin(fs::File::open(home.path("kept/zk3.log")).unwrap());
+    let piped: Value = serde_json::from_slice(&piped.output().unwrap().stdout).unwrap();
+    assert_eq!(piped["files"][0]["nodes"][0], 3);
     home.zoobreak("explain kept/notes.txt")
         .assert_error(2, "holds no ZooKeeper log lines");
 }

@@ -15,7 +15,7 @@ on_both_targets! {
     fn silent_election_link(target) {
         let run = run(&format!("silent-election-link --target {target}"));
         run.assert_took_effect("silence");
-        run.assert_valid();
+        assert_diagnosed(run.assert_valid(), "dead-election-links");
     }
 
     fn rolling_restart(target) {
@@ -33,7 +33,7 @@ on_both_targets! {
     fn hanging_connect(target) {
         let run = run(&format!("hanging-connect --target {target}"));
         run.assert_took_effect("hang-connects");
-        run.assert_valid();
+        assert_diagnosed(run.assert_valid(), "node-cut-off");
     }
 }
 

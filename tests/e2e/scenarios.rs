@@ -4,7 +4,7 @@ use std::fs;
 
 use zoobreak_history::{Event, PeerState, Phase, QuorumMessage, SyncKind};
 
-use crate::explain::assert_diagnosed;
+use crate::explain::{assert_diagnosed, diagnoses};
 use crate::support::{Run, on_both_targets, run, run_toml};
 
 /// With the default syncLimit of 5 ticks of 200 ms, less the ping that may just have been missed.
@@ -74,7 +74,8 @@ on_both_targets! {
             _ => None,
         });
         assert_eq!(dropped, Some(3));
-        assert_diagnosed(run.assert_valid(), "truncation");
+        assert_diagnosed(run.assert_valid(), "partition");
+        assert!(diagnoses(&run).contains(&"truncation".into()));
     }
 
     fn epoch_skew(target) {

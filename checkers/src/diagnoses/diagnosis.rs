@@ -4,25 +4,66 @@ use itertools::Itertools;
 use zoobreak_history::NodeId;
 
 use super::Quote;
+use super::catalogue::{Listed, Rank};
 
-/// In the order that they are reported: causes before their symptoms.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    EpochFiles,
-    EpochTooHigh,
-    InitLimit,
-    QuorumPort,
-    SlowFsync,
-    LeaderHung,
-    Partition,
-    LeaderSilent,
-    SyncLimit,
-    NoMajority,
-    NodeCutOff,
-    FrequentElections,
-    Truncation,
-    ClientErrors,
-    OlderRound,
+macro_rules! kinds {
+    ($($variant:ident $name:literal,)*) => {
+        /// Each has an entry in the catalogue. Those that code reports have a variant too.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Kind {
+            $($variant,)*
+            Listed(Listed),
+        }
+
+        impl Kind {
+            pub(super) const CODED: &[Self] = &[$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Listed(listed) => listed.name(),
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    EpochFiles "epoch-files",
+    EpochTooHigh "epoch-too-high",
+    InitLimit "init-limit",
+    QuorumPort "quorum-port",
+    SlowFsync "slow-fsync",
+    LeaderHung "leader-hung",
+    Partition "partition",
+    LeaderSilent "leader-silent",
+    SyncLimit "sync-limit",
+    NoMajority "no-majority",
+    NodeCutOff "node-cut-off",
+    FrequentElections "frequent-elections",
+    Truncation "truncation",
+    ClientErrors "client-errors",
+    OlderRound "older-round",
+    HistoryLost "history-lost",
+    CommittedTruncation "committed-truncation",
+    SnapshotPastTruncation "snapshot-past-truncation",
+    InterruptedSync "interrupted-sync",
+    ClientAhead "client-ahead",
+    EnsembleDown "ensemble-down",
+    LateAcks "late-acks",
+    SplitVote "split-vote",
+    NoFollowers "no-followers",
+    AcceptAndClose "accept-and-close",
+    NoCallback "no-callback",
+    DeadElectionLinks "dead-election-links",
+    PeerUnreachable "peer-unreachable",
+    NotServing "not-serving",
+    FollowerDropped "follower-dropped",
+    QuorumLost "quorum-lost",
+    LeaderClosed "leader-closed",
+    JvmPause "jvm-pause",
+    DuplicateId "duplicate-id",
+    Unexplained "unexplained",
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +77,12 @@ pub struct Diagnosis {
     /// What the logs cannot tell apart.
     pub doubt: Option<String>,
     pub quotes: Vec<Quote>,
+    /// The place among the diagnoses of the root cause that this one merely followed from.
+    pub follows: Option<usize>,
+    /// The places of the elections that it bears on.
+    pub elections: Vec<usize>,
+    /// A sentence for each known bug that leaves such lines.
+    pub bugs: Vec<String>,
 }
 
 impl Diagnosis {
@@ -45,6 +92,16 @@ impl Diagnosis {
         match node.into_iter().chain(times).join(", ") {
             details if details.is_empty() => self.kind.title().to_owned(),
             details => format!("{} ({details})", self.kind.title()),
+        }
+    }
+
+    /// Its kind's advice, unless that would treat a symptom.
+    pub fn advice(&self) -> &'static str {
+        match (self.follows, self.kind.rank()) {
+            (Some(_), Rank::Stall | Rank::Election | Rank::Outage) => {
+                "Treat the cause that it followed from."
+            }
+            _ => self.kind.advice(),
         }
     }
 }

@@ -6,9 +6,11 @@ use std::ops::Range;
 
 use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Role};
 
+use super::absences::Absences;
+use super::catalogue::{Ending, Rank, Release, bugs_behind};
 use super::clocks::Clocks;
 use super::rules::{Context, Judge};
-use super::{Clue, Explanation, Note};
+use super::{Clue, Explanation, Kind, Note, Quote, Record, Trouble};
 use crate::elections::{Chronicler, Election, ElectionEnd, Roles, Sighting, Sign, fold_into};
 use crate::metrics::Limits;
 
@@ -23,22 +25,32 @@ const FLOOD_MICROS: Micros = 1_000_000;
 /// A follower may log that it is in step just before its leader does.
 const CLOCK_SLACK_MICROS: Micros = 100_000;
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Flood {
+    Unreachable(NodeId),
+    Asked(NodeId),
+    Refusals,
+    Failures,
+}
+
 pub struct Explainer {
     chronicler: Chronicler,
     logged: BTreeSet<NodeId>,
     pub limits: Limits,
     elections: Vec<Election>,
-    /// How many of them the judge has seen.
-    judged: usize,
     judge: Judge,
     notes: Vec<Note>,
     /// When each node last had a kind of flooding line kept.
-    floods: BTreeMap<(NodeId, Option<NodeId>), Micros>,
+    floods: BTreeMap<(NodeId, Flood), Micros>,
     roles: Roles,
     observers: BTreeSet<NodeId>,
     /// When each epoch first showed as some node's current one.
     epochs: BTreeMap<Epoch, Micros>,
     clocks: Clocks,
+    absences: Absences,
+    downtimes: Vec<Range<Micros>>,
+    served: BTreeSet<NodeId>,
+    releases: BTreeMap<NodeId, Vec<(Micros, Release)>>,
 }
 
 impl Explainer {
@@ -49,7 +61,6 @@ impl Explainer {
             logged,
             limits: Limits::default(),
             elections: Vec::new(),
-            judged: 0,
             judge: Judge::default(),
             notes: Vec::new(),
             floods: BTreeMap::new(),
@@ -57,15 +68,54 @@ impl Explainer {
             observers: BTreeSet::new(),
             epochs: BTreeMap::new(),
             clocks: Clocks::default(),
+            absences: Absences::default(),
+            downtimes: Vec::new(),
+            served: BTreeSet::new(),
+            releases: BTreeMap::new(),
+        }
+    }
+
+    /// The numbers of these were made up, so diagnoses do not use them.
+    pub fn leave_unnamed(&mut self, nodes: BTreeSet<NodeId>) {
+        self.judge.unnamed = nodes;
+    }
+
+    pub fn runs_release(&mut self, (at, node): (Micros, NodeId), release: [u8; 3]) {
+        let releases = self.releases.entry(node).or_default();
+        if releases.last().is_none_or(|(_, last)| *last != release) {
+            releases.push((at, release));
         }
     }
 
     pub fn sight(&mut self, sighting: &Sighting) {
         let Sighting { at, node, ref sign } = *sighting;
+        if matches!(sign, Sign::Established(_) | Sign::Serving) {
+            self.absences.someone_serves();
+            self.served.insert(node);
+        }
         match *sign {
-            Sign::Started => self.roles.set(node, at, Role::Unresponsive, None),
-            Sign::Silent => self.roles.presume(node, at),
-            Sign::Looking => self.roles.set(node, at, Role::Looking, None),
+            Sign::Started => {
+                let downtime = self
+                    .absences
+                    .start((at, node), &self.logged, &mut self.roles);
+                if let Some(times) = downtime {
+                    self.judge.all_down(
+                        &times,
+                        &self.notes,
+                        self.chronicler.voters().is_subset(&self.logged),
+                    );
+                    self.downtimes.push(times);
+                }
+                self.roles.start(node, at);
+            }
+            Sign::Silent => {
+                self.roles.presume(node, at);
+                self.absences.fall_silent(node, at);
+            }
+            Sign::Looking => {
+                self.absences.someone_looks(at, &mut self.roles);
+                self.roles.set(node, at, Role::Looking, None);
+            }
             Sign::Decided(PeerState::Observing) => drop(self.observers.insert(node)),
             Sign::Established(epoch) => self.roles.set(node, at, Role::Leader, Some(epoch)),
             Sign::Serving if self.observers.contains(&node) => {
@@ -90,20 +140,46 @@ impl Explainer {
 
     /// Whether `note` would keep such a note. Saves quoting each line of a flood.
     pub fn wants(&mut self, at: Micros, node: NodeId, clue: Clue) -> bool {
-        let peer = match clue {
-            Clue::NoElectionChannel(peer) => Some(peer),
-            Clue::ClientRefused => None,
+        let flood = match clue {
+            Clue::NoElectionChannel(peer) => {
+                self.chronicler.add_voter(peer);
+                Flood::Unreachable(peer)
+            }
+            Clue::ChannelBroken(peer) => {
+                self.roles.presume_down(peer, at);
+                return true;
+            }
+            Clue::AskedBy(peer) => Flood::Asked(peer),
+            Clue::ClientRefused => Flood::Refusals,
+            Clue::Failed(_) => Flood::Failures,
             _ => return true,
         };
-        if let Some(peer) = peer {
-            self.chronicler.add_voter(peer);
-        }
-        let next = self.floods.entry((node, peer)).or_default();
+        let next = self.floods.entry((node, flood)).or_default();
         let is_due = at >= *next;
         if is_due {
             *next = at + FLOOD_MICROS;
         }
         is_due
+    }
+
+    /// `quote` gives the lines of `record`.
+    pub fn trouble(
+        &mut self,
+        (at, node): (Micros, NodeId),
+        trouble: Trouble,
+        record: &Record,
+        quote: impl Fn() -> Quote,
+    ) {
+        let kind = self.judge.trouble((at, node), trouble.0, record, &quote);
+        let may_cost_its_role = |kind: &Kind| {
+            matches!(kind.rank(), Rank::Host | Rank::Node | Rank::Stall)
+                || record.ending() != Ending::Unknown
+        };
+        let clue = kind.filter(may_cost_its_role).map(Clue::Failed);
+        if let Some(clue) = clue.filter(|clue| self.wants(at, node, *clue)) {
+            let quote = quote();
+            self.note(Note { clue, quote });
+        }
     }
 
     pub fn note(&mut self, note: Note) {
@@ -125,15 +201,32 @@ impl Explainer {
         }
         self.judge_until(Micros::MAX);
         self.judge.lines(&self.notes);
+        for node in &self.logged - &self.served {
+            let (judge, context) = self.judge_in_context();
+            judge.never_served(node, &context);
+        }
         self.roles.end(span.end);
         self.number_epochs();
+        let routine_errors = self.judge.routine.take();
+        let unnamed = mem::take(&mut self.judge.unnamed);
+        let (mut diagnoses, openings) = self.judge.finish(&self.elections);
+        for diagnosis in &mut diagnoses {
+            let releases = diagnosis.node.and_then(|node| self.releases.get(&node));
+            let at = diagnosis.quotes.first().map_or(0, |quote| quote.at);
+            let then = releases.and_then(|all| all.iter().rfind(|(since, _)| *since <= at));
+            diagnosis.bugs = bugs_behind(diagnosis, then.map(|(_, release)| *release));
+            diagnosis.node = diagnosis.node.filter(|node| !unnamed.contains(node));
+        }
         Explanation {
             span,
             limits: self.limits,
             elections: self.elections,
             roles: self.roles,
-            diagnoses: self.judge.finish(),
+            diagnoses,
             clock_gaps: self.clocks.gaps(),
+            openings,
+            downtimes: self.downtimes,
+            routine_errors,
         }
     }
 
@@ -146,20 +239,21 @@ impl Explainer {
         }
     }
 
-    fn judge_until(&mut self, until: Micros) {
-        let due = self
-            .elections
-            .partition_point(|election| election.started < until);
+    fn judge_in_context(&mut self) -> (&mut Judge, Context<'_>) {
         let context = Context {
             notes: &self.notes,
+            elections: &self.elections,
+            roles: &self.roles,
             limits: self.limits,
             logged: &self.logged,
             voters: self.chronicler.voters(),
         };
-        for election in self.elections.iter().take(due).skip(self.judged) {
-            self.judge.election(election, &context);
-        }
-        self.judged = self.judged.max(due);
+        (&mut self.judge, context)
+    }
+
+    fn judge_until(&mut self, until: Micros) {
+        let (judge, context) = self.judge_in_context();
+        judge.elections_before(until, &context);
     }
 
     /// Gives each reign and each follower the epoch that other lines show.

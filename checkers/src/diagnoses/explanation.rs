@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
 use zoobreak_history::Micros;
 
-use super::{ClockGap, Diagnosis};
+use super::{ClockGap, Diagnosis, Quote};
 use crate::elections::{Cause, Election, ElectionEnd, Roles, words};
 use crate::metrics::{Anatomy, Limits};
 
@@ -15,8 +16,33 @@ pub struct Explanation {
     /// With storms folded.
     pub elections: Vec<Election>,
     pub roles: Roles,
+    /// Each root cause, the likeliest first, and after each what followed from it.
     pub diagnoses: Vec<Diagnosis>,
     pub clock_gaps: Vec<ClockGap>,
+    /// One for each of `elections`.
+    pub openings: Vec<Opening>,
+    /// The times in which every node was down, from the last line before to the first start.
+    pub downtimes: Vec<Range<Micros>>,
+    pub routine_errors: Option<RoutineErrors>,
+}
+
+/// What set an election off.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Opening {
+    /// Such as `node 2 failed with java.lang.NullPointerException`.
+    pub cause: String,
+    pub quote: Option<Quote>,
+    /// The places of the diagnoses that bear on the election.
+    pub diagnoses: Vec<usize>,
+}
+
+/// The lines at level ERROR that any restart leaves, or any connection that ends.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RoutineErrors {
+    pub times: usize,
+    pub first: Quote,
 }
 
 /// From the loss of one leader until the next is established.
@@ -26,6 +52,8 @@ pub struct LeaderlessSpan<'e> {
     /// The logs end first.
     pub at_least: bool,
     pub anatomy: Option<Anatomy>,
+    /// Every node was down for a part of it.
+    pub were_all_down: bool,
 }
 
 impl Explanation {
@@ -42,11 +70,28 @@ impl Explanation {
         )
     }
 
+    /// What to say in place of the diagnoses, if there are none.
+    pub fn all_clear(&self) -> Option<String> {
+        self.diagnoses.is_empty().then(|| match &self.routine_errors {
+            None => "Nothing to diagnose.".to_owned(),
+            Some(RoutineErrors { times, first }) => format!(
+                "No fault found. The logs hold {} that a restart or a closed connection leaves too, the first at {}:{}: {}",
+                words::count(*times, "error"), first.file, first.line, first.text.lines().take(2).join(" ")
+            ),
+        })
+    }
+
     pub fn leaderless_spans(&self) -> Vec<LeaderlessSpan<'_>> {
         let mut spans = Vec::new();
         let mut opener = None;
+        let mut downtimes = self.downtimes.iter().peekable();
         for election in &self.elections {
-            opener = opener.or(election.follows_a_lost_leader().then_some(election));
+            let ended = downtimes.next_if(|down| down.end <= election.started);
+            let lost = election
+                .follows_a_lost_leader()
+                .then(|| self.loss(election));
+            let start = ended.map(|down| down.start).or(lost);
+            opener = opener.or(start.map(|start| (election, start)));
             match election.outcome {
                 ElectionEnd::Elected { .. } => {
                     let span = |opener| self.leaderless(opener, election.established);
@@ -60,15 +105,24 @@ impl Explanation {
         spans
     }
 
-    fn leaderless<'e>(&self, opener: &'e Election, end: Option<Micros>) -> LeaderlessSpan<'e> {
-        // Logs do not show when a silence began, so it is taken to have lasted its whole timeout.
+    /// Logs do not show when a silence began, so it is taken to have lasted its whole timeout.
+    fn loss(&self, opener: &Election) -> Micros {
         let timed_out = opener.trigger.cause == Cause::LeaderTimedOut;
         let detection = self.limits.sync().filter(|_| timed_out).unwrap_or(0);
-        let start = opener.started.saturating_sub(detection);
+        opener.started.saturating_sub(detection)
+    }
+
+    fn leaderless<'e>(
+        &self,
+        (opener, start): (&'e Election, Micros),
+        end: Option<Micros>,
+    ) -> LeaderlessSpan<'e> {
+        let next_down = self.downtimes.partition_point(|down| down.start < start);
         let span = start..end.unwrap_or(self.span.end).max(opener.started);
         LeaderlessSpan {
             opener,
             anatomy: Anatomy::of_outage(span.clone(), &self.elections, self.limits),
+            were_all_down: (self.downtimes.get(next_down)).is_some_and(|down| down.end <= span.end),
             span,
             at_least: end.is_none(),
         }

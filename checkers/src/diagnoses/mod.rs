@@ -3,16 +3,19 @@
 //! An [`Explainer`] takes the sightings and the [`Note`]s of all nodes in order of time. It keeps
 //! a summary of each election and judges them in batches, so logs of any length fit in memory.
 
-mod advice;
+mod absences;
+mod catalogue;
 mod clocks;
 mod diagnosis;
 mod explainer;
 mod explanation;
+mod findings;
 mod note;
 mod rules;
 
+pub use catalogue::{Listed, Record, Severity, Trouble};
 pub use clocks::ClockGap;
 pub use diagnosis::{Diagnosis, Kind};
 pub use explainer::Explainer;
-pub use explanation::{Explanation, LeaderlessSpan};
+pub use explanation::{Explanation, LeaderlessSpan, Opening, RoutineErrors};
 pub use note::{Clue, Note, Quote};

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use zoobreak_history::{Epoch, Micros, NodeId};
+use zoobreak_history::{Epoch, Micros, NodeId, SyncKind, Zxid};
 
+use super::Kind;
 use crate::elections::Loss;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +14,7 @@ pub struct Quote {
     pub file: Arc<str>,
     /// Counted from 1.
     pub line: u64,
-    /// With the first line of its exception, if that matters.
+    /// With the chief lines of its stack trace, if they matter.
     pub text: String,
 }
 
@@ -47,6 +48,32 @@ pub enum Clue {
     Paused(Micros),
     SessionExpired,
     ClientRefused,
+    Looking,
+    /// It won a vote.
+    Leading,
+    Established(Epoch),
+    /// A node whose log is not given looks for a leader.
+    AskedBy(NodeId),
+    ChannelBroken(NodeId),
+    ChannelLeftToPeer(NodeId),
+    LearnerArrived(NodeId),
+    /// It left its leader over an exception that is not the connection's.
+    LearnerFailed,
+    Sync(SyncKind, Zxid),
+    NewLeader,
+    UpToDate,
+    SnapshotRead(Zxid),
+    /// Its first vote after a start.
+    CameBackWith {
+        zxid: Zxid,
+        epoch: Epoch,
+    },
+    ClientAhead {
+        seen: Zxid,
+        last: Zxid,
+    },
+    /// A trouble that may cost it its role.
+    Failed(Kind),
 }
 
 impl Clue {

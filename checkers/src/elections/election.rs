@@ -220,7 +220,7 @@ impl ElectionEnd {
 
 impl Trigger {
     /// Whether the node lost the sitting leader, or the lead.
-    pub(super) fn is_a_loss(self) -> bool {
+    pub(crate) fn is_a_loss(self) -> bool {
         match self.cause {
             Cause::LeaderClosed | Cause::LeaderTimedOut | Cause::LeftLeader => true,
             // One that was replaced already loses nothing by stepping down.

@@ -72,6 +72,42 @@ impl Roles {
         }
     }
 
+    /// Ends a role that is only presumed, since other nodes show that this one is gone.
+    pub(crate) fn presume_down(&mut self, node: NodeId, at: Micros) {
+        if let Some(spans) = self.by_node.get_mut(&node)
+            && let Some(last) =
+                (spans.last_mut()).filter(|last| last.presumed && last.role != Role::Down)
+        {
+            last.to = at.max(last.from);
+            let down = RoleSpan {
+                from: last.to,
+                role: Role::Down,
+                epoch: None,
+                ..*last
+            };
+            spans.push(down);
+        }
+    }
+
+    /// A start proves that a node which was presumed down really was.
+    pub(crate) fn start(&mut self, node: NodeId, at: Micros) {
+        let last = self
+            .by_node
+            .get_mut(&node)
+            .and_then(|spans| spans.last_mut());
+        if let Some(last) = last.filter(|last| last.role == Role::Down) {
+            last.presumed = false;
+        }
+        self.set(node, at, Role::Unresponsive, None);
+    }
+
+    /// As far as its own lines show.
+    pub(crate) fn at(&self, node: NodeId, at: Micros) -> Option<Role> {
+        let spans = self.by_node.get(&node)?;
+        let span = spans[..spans.partition_point(|span| span.from <= at)].last()?;
+        Some(if span.presumed { Role::Down } else { span.role })
+    }
+
     pub(crate) fn end(&mut self, at: Micros) {
         let lanes = self.by_node.values_mut();
         for last in lanes.filter_map(|spans| spans.last_mut()) {

@@ -1,13 +1,12 @@
 //! The parts of a line: a collector's prefix, the time, the header and the message.
 
-use memchr::{memchr, memchr2_iter};
+use memchr::{memchr, memchr2_iter, memmem};
 
-use super::timestamp;
+use super::{prefix, thread, timestamp};
 
-const LEVELS: [&[u8]; 6] = [
-    b"INFO ", b"WARN ", b"ERROR ", b"DEBUG ", b"TRACE ", b"FATAL ",
-];
 const FRAME_STARTS: [&[u8]; 5] = [b"at ", b"#011", b"... ", b"Caused by: ", b"Suppressed: "];
+/// Before each message of the script that starts the server in Bitnami's image.
+const SCRIPT_MARK: &[u8] = b"==> ";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Line<'a> {
@@ -19,7 +18,8 @@ pub struct Line<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Body<'a> {
     Entry {
-        /// Microseconds since 1970, as if a time without a zone were UTC.
+        /// Microseconds since 1970, as if a time without a zone were UTC. A time without a date is
+        /// on the first day of that year.
         micros: i64,
         myid: Option<i64>,
         message: &'a [u8],
@@ -31,137 +31,198 @@ pub enum Body<'a> {
     Unknown,
 }
 
+/// Mildest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Also TRACE, DEBUG, and a line that has no level.
+    #[default]
+    Info,
+    Warn,
+    /// Also FATAL.
+    Error,
+}
+
+/// A [`Line`], with what else it takes to read an error and its stack trace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Parts<'a> {
+    pub source: &'a [u8],
+    /// All that follows a collector's prefix. Of an entry that lacks its time, only the message.
+    pub text: &'a [u8],
+    pub level: Level,
+    pub body: Body<'a>,
+}
+
 impl<'a> Line<'a> {
     pub fn split(line: &'a [u8]) -> Self {
-        let line = line.trim_ascii();
-        match body(line) {
-            Body::Unknown => {
-                let (source, rest) = strip_prefix(line);
-                let body = body(rest.trim_ascii_start());
-                let source = if body == Body::Unknown { &[] } else { source };
-                Self { source, body }
-            }
-            body => Self { source: &[], body },
+        let Parts { source, body, .. } = Parts::of(line);
+        let source = if body == Body::Unknown { &[] } else { source };
+        Self { source, body }
+    }
+}
+
+impl<'a> Parts<'a> {
+    pub fn of(line: &'a [u8]) -> Self {
+        let bare = Self::behind(&[], line.trim_ascii());
+        if bare.body != Body::Unknown {
+            return bare;
+        }
+        let (source, rest) = prefix::strip(line.trim_ascii(), is_understood);
+        Self::behind(source, rest.trim_ascii_start())
+    }
+
+    fn behind(source: &'a [u8], text: &'a [u8]) -> Self {
+        let (text, level, body) = match entry(text) {
+            Some((Body::Unknown, level, message)) => (message, level, Body::Unknown),
+            Some((body, level, _)) => (text, level, body),
+            None => (text, Level::Info, trace(text)),
+        };
+        Self {
+            source,
+            text,
+            level,
+            body,
         }
     }
 }
 
-fn body(text: &[u8]) -> Body<'_> {
-    if let Some(entry) = entry(text) {
-        return entry;
-    }
+fn is_understood(text: &[u8]) -> bool {
+    let parts = Parts::behind(&[], text);
+    parts.body != Body::Unknown || parts.text.starts_with(SCRIPT_MARK)
+}
+
+fn trace(text: &[u8]) -> Body<'_> {
     if text.is_empty() || FRAME_STARTS.iter().any(|start| text.starts_with(start)) {
         return Body::Filler;
     }
-    let (first, _) = word(text);
-    let class = first.strip_suffix(b":").unwrap_or(first);
-    if class.ends_with(b"Exception") || class.ends_with(b"Error") {
-        return Body::Exception(text);
+    match is_thrown(word(text).0) {
+        true => Body::Exception(text),
+        false => Body::Unknown,
     }
-    Body::Unknown
 }
 
-/// The layouts differ only in the order of the header's parts: `[myid:1]`, `-`, the level and
-/// `[thread]`.
-fn entry(text: &[u8]) -> Option<Body<'_>> {
-    let (micros, mut rest) = time(text)?;
-    let mut myid = None;
-    let mut thread = None;
-    let rest = loop {
-        rest = rest.trim_ascii_start();
-        if let Some(level) = LEVELS.iter().find(|level| rest.starts_with(level)) {
-            break rest[level.len()..].trim_ascii_start();
+fn is_thrown(word: &[u8]) -> bool {
+    let class = word.strip_suffix(b":").unwrap_or(word);
+    // The word alone begins `Exception in thread "main"`, which Java prints itself.
+    class.ends_with(b"Exception") || class.ends_with(b"Error")
+}
+
+/// The layouts differ in the order of the header's parts: the time, the level, `[myid:1]`, `-` and
+/// `[thread]`. One of the first two comes first. With the level and the message.
+fn entry(text: &[u8]) -> Option<(Body<'_>, Level, &[u8])> {
+    let (mut micros, mut severity, mut myid, mut thread) = (None, None, None, None);
+    let mut rest = text;
+    loop {
+        if let Some((found, after)) = time(rest) {
+            // Two times are a collector's and the server's.
+            micros.is_none().then_some(())?;
+            (micros, rest) = (Some(found), after);
+        } else if let Some((found, after)) = level(rest).filter(|_| severity.is_none()) {
+            (severity, rest) = (Some(found), after);
+        } else if micros.is_none() && severity.is_none() {
+            return None;
         } else if let Some(after) = rest.strip_prefix(b"- ") {
             rest = after;
-        } else {
-            // Two times in a row are a collector's and the server's.
-            let (inside, after) = bracket(rest).filter(|_| time(rest).is_none())?;
+            if severity.is_some() && (micros.is_some() || thread.is_some()) {
+                break;
+            }
+        } else if let Some((inside, after)) = bracket(rest) {
             match inside.strip_prefix(b"myid:") {
-                Some(id) => myid = leading_number(id),
-                None => thread = Some(inside),
+                Some(id) => myid = thread::number(id),
+                None => thread = thread.or(Some(inside)),
             }
             rest = after;
+        } else {
+            rest = after_logger(rest);
+            break;
         }
+        rest = rest.trim_ascii_start();
+    }
+    let severity = severity?;
+    let Some(micros) = micros.filter(|_| !rest.starts_with(SCRIPT_MARK)) else {
+        return Some((Body::Unknown, severity, rest));
     };
-    let origin = bracket(rest).or_else(|| thread.map(|_| word(rest)));
-    let message = origin.and_then(|(_, after)| after.trim_ascii_start().strip_prefix(b"- "));
-    Some(Body::Entry {
+    let myid = myid.or_else(|| match thread.or_else(|| last_bracket(rest)) {
+        Some(name) => thread::id(name),
+        None => thread::id_in_message(rest),
+    });
+    let message = rest;
+    let body = Body::Entry {
         micros,
-        myid: myid.or_else(|| id_in_thread(thread.or(origin.map(|(inside, _)| inside))?)),
-        message: message.unwrap_or(rest),
-    })
+        myid,
+        message,
+    };
+    Some((body, severity, message))
 }
 
-/// Such as `QuorumPeer[myid=2]` or `WorkerReceiver[myid=2]`.
-fn id_in_thread(name: &[u8]) -> Option<i64> {
-    leading_number(name[memchr(b'[', name)?..].strip_prefix(b"[myid=")?)
+fn level(text: &[u8]) -> Option<(Level, &[u8])> {
+    let inside = text.strip_prefix(b"[");
+    let (level, rest) = match inside.unwrap_or(text) {
+        [b'I', b'N', b'F', b'O', rest @ ..]
+        | [b'D', b'E', b'B', b'U', b'G', rest @ ..]
+        | [b'T', b'R', b'A', b'C', b'E', rest @ ..] => (Level::Info, rest),
+        [b'W', b'A', b'R', b'N', rest @ ..] => {
+            (Level::Warn, rest.strip_prefix(b"ING").unwrap_or(rest))
+        }
+        [b'E', b'R', b'R', b'O', b'R', rest @ ..] | [b'F', b'A', b'T', b'A', b'L', rest @ ..] => {
+            (Level::Error, rest)
+        }
+        _ => return None,
+    };
+    match inside {
+        Some(_) => Some((level, rest.trim_ascii_start().strip_prefix(b"]")?)),
+        None => rest.first()?.is_ascii_whitespace().then_some((level, rest)),
+    }
 }
 
-fn leading_number(text: &[u8]) -> Option<i64> {
-    let length = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    str::from_utf8(&text[..length]).ok()?.parse().ok()
+/// Takes off `QuorumPeer - `, `quorum.QuorumPeer: `, `quorum.QuorumPeer run - ` or `o.a.z.s.Request `.
+fn after_logger(text: &[u8]) -> &[u8] {
+    let (logger, rest) = word(text);
+    let is_class = || logger.iter().any(u8::is_ascii_lowercase) && !is_thrown(logger);
+    match rest.strip_prefix(b"- ") {
+        Some(message) if is_class() => message,
+        _ if !logger.contains(&b'.') || !is_class() => text,
+        _ if logger.ends_with(b":") => rest,
+        _ => match word(rest).1.strip_prefix(b"- ") {
+            Some(message) => message,
+            None if logger.starts_with(b"o.a.z.") || logger.starts_with(b"org.apache.") => rest,
+            None => text,
+        },
+    }
 }
 
 fn time(text: &[u8]) -> Option<(i64, &[u8])> {
-    match text.strip_prefix(b"[") {
-        Some(inside) => {
+    match text {
+        [b'[', inside @ ..] => {
             let (micros, rest) = timestamp::read(inside)?;
             Some((micros, rest.strip_prefix(b"]")?))
         }
-        None => timestamp::read(text),
+        _ => timestamp::read(text),
     }
 }
 
 /// What is inside a leading bracket, and what follows it. Thread names hold brackets too.
 fn bracket(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    text.strip_prefix(b"[")?;
+    let (open, close) = match text.first()? {
+        b'[' => (b'[', b']'),
+        b'(' => (b'(', b')'),
+        _ => return None,
+    };
     let mut depth = 0;
-    let end = memchr2_iter(b'[', b']', text).find(|&at| {
-        depth += if text[at] == b'[' { 1 } else { -1 };
+    let end = memchr2_iter(open, close, text).find(|&at| {
+        depth += if text[at] == open { 1 } else { -1 };
         depth == 0
     })?;
     Some((&text[1..end], &text[end + 1..]))
 }
 
-fn word(text: &[u8]) -> (&[u8], &[u8]) {
+/// The thread in `message (class) [thread]`.
+fn last_bracket(message: &[u8]) -> Option<&[u8]> {
+    let message = message.strip_suffix(b"]")?;
+    Some(&message[memmem::rfind(message, b" [")? + 2..])
+}
+
+pub(super) fn word(text: &[u8]) -> (&[u8], &[u8]) {
     let (word, rest) = text.split_at(memchr(b' ', text).unwrap_or(text.len()));
     (word, rest.trim_ascii_start())
-}
-
-/// Takes off what `docker compose logs`, `kubectl logs`, a container runtime or journald put first.
-fn strip_prefix(line: &[u8]) -> (&[u8], &[u8]) {
-    let (first, rest) = word(line);
-    let (source, rest) = match rest.strip_prefix(b"|") {
-        Some(rest) => (first, rest.trim_ascii_start()),
-        None if first.starts_with(b"[pod/") => (first, rest),
-        None => (&[][..], line),
-    };
-    let (rest, may_be_journal) = match timestamp::read(rest) {
-        Some((_, after))
-            if source.is_empty() || rest[10] == b'T' && body(rest) == Body::Unknown =>
-        {
-            (after.trim_ascii_start(), true)
-        }
-        _ if is_syslog_time(rest) => (word(&rest[7..]).1, true),
-        _ => (rest, false),
-    };
-    let (host, after_host) = word(rest);
-    let (program, message) = word(after_host);
-    let from_runtime = matches!((host, program), (b"stdout" | b"stderr", b"F"));
-    if from_runtime {
-        (source, message)
-    } else if may_be_journal && program.ends_with(b":") && body(rest) == Body::Unknown {
-        let name = memchr(b'[', program).unwrap_or(program.len());
-        (&rest[..rest.len() - after_host.len() + name], message)
-    } else {
-        (source, rest)
-    }
-}
-
-/// Such as `Mar  1 09:30:12`.
-fn is_syslog_time(text: &[u8]) -> bool {
-    matches!(
-        text,
-        [_, _, _, b' ', _, _, b' ', _, _, b':', _, _, b':', ..]
-    )
 }

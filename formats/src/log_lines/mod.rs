@@ -5,9 +5,14 @@
 
 mod layout;
 mod message;
+mod prefix;
+mod reader;
 #[cfg(test)]
 mod tests;
+mod thread;
 mod timestamp;
+mod values;
 
-pub use layout::{Body, Line};
-pub use message::{Failure, Limit, Message, MessageReader, Notification};
+pub use layout::{Body, Level, Line, Parts};
+pub use message::{Failure, Limit, Message, Notification};
+pub use reader::MessageReader;

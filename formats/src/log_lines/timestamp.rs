@@ -5,17 +5,32 @@ use jiff::civil::{Date, date};
 const UNIX_EPOCH: Date = date(1970, 1, 1);
 
 /// Reads `2026-03-01 09:30:12,345` as microseconds since 1970, and returns the rest. The form
-/// with `T`, a point, any number of decimals or a zone is read too.
+/// with `T`, a point, any number of decimals, a zone or no date is read too.
 pub(super) fn read(text: &[u8]) -> Option<(i64, &[u8])> {
-    let (stamp, mut rest) = text.split_first_chunk::<19>()?;
-    let separators = [stamp[4], stamp[7], stamp[10], stamp[13], stamp[16]];
-    if !matches!(&separators, b"-- ::" | b"--T::") {
+    match text {
+        [_, _, b':', ..] => time_of_day(text),
+        _ => read_dated(text),
+    }
+}
+
+pub(super) fn read_dated(text: &[u8]) -> Option<(i64, &[u8])> {
+    let (stamp, rest) = text.split_first_chunk::<11>()?;
+    if !matches!(&[stamp[4], stamp[7], stamp[10]], b"-- " | b"--T" | b"// ") {
         return None;
     }
     let pair = |at: usize| number(&stamp[at..at + 2]);
     let day = Date::new(number(&stamp[..4])? as i16, pair(5)? as i8, pair(8)? as i8).ok()?;
-    let clock = pair(11)? * 3600 + pair(14)? * 60 + pair(17)?;
-    let mut micros = (day.duration_since(UNIX_EPOCH).as_secs() + clock) * 1_000_000;
+    let (micros, rest) = time_of_day(rest)?;
+    let midnight = day.duration_since(UNIX_EPOCH).as_secs() * 1_000_000;
+    Some((midnight + micros, rest))
+}
+
+fn time_of_day(text: &[u8]) -> Option<(i64, &[u8])> {
+    let (&[h1, h2, b':', m1, m2, b':', s1, s2], mut rest) = text.split_first_chunk()? else {
+        return None;
+    };
+    let seconds = number(&[h1, h2])? * 3600 + number(&[m1, m2])? * 60 + number(&[s1, s2])?;
+    let mut micros = seconds * 1_000_000;
     if let [b',' | b'.', decimals @ ..] = rest {
         let length = decimals
             .iter()

@@ -214,7 +214,10 @@ fn role_mark(span: &RoleSpan) -> Mark {
         None => name.to_owned(),
     };
     if span.presumed {
-        text = format!("no more lines (last: {text})");
+        text = match span.role {
+            Role::Down => "no more lines".to_owned(),
+            _ => format!("no more lines (last: {text})"),
+        };
     }
     let is_dark = matches!(span.role, Role::Leader | Role::Down) && !span.presumed;
     Mark {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use zoobreak_checkers::diagnoses::Diagnosis;
+use zoobreak_checkers::diagnoses::{Diagnosis, Explanation, LeaderlessSpan, Opening, Quote};
 use zoobreak_checkers::elections::{Election, ElectionEnd, Step, StepKind, words};
 use zoobreak_history::Micros;
 use zoobreak_logs::Reading;
@@ -16,9 +16,11 @@ struct Document<'a> {
     lines_not_understood: u64,
     files: Vec<Value>,
     warnings: Vec<String>,
-    #[serde(serialize_with = "one_by_one")]
-    elections: &'a [Election],
     diagnoses: Vec<Value>,
+    routine_errors: usize,
+    outages: Vec<Value>,
+    #[serde(serialize_with = "one_by_one")]
+    elections: &'a Explanation,
 }
 
 pub(super) fn write(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
@@ -36,7 +38,9 @@ pub(super) fn write(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
         lines_not_understood: reading.not_understood(),
         files: files.collect(),
         warnings: reading.warnings(),
-        elections: &explanation.elections,
+        elections: explanation,
+        routine_errors: (explanation.routine_errors.as_ref()).map_or(0, |errors| errors.times),
+        outages: explanation.leaderless_spans().iter().map(outage).collect(),
         diagnoses: explanation.diagnoses.iter().map(diagnosis).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
@@ -44,15 +48,29 @@ pub(super) fn write(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
 }
 
 /// There may be too many to hold as values all at once.
-fn one_by_one<S: Serializer>(elections: &[Election], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(elections.iter().map(election))
+fn one_by_one<S: Serializer>(explanation: &Explanation, serializer: S) -> Result<S::Ok, S::Error> {
+    let elections = explanation.elections.iter().zip(&explanation.openings);
+    serializer.collect_seq(elections.map(election))
 }
 
 fn time(at: Micros) -> String {
     Clock::Wall.instant(at).replace(' ', "T")
 }
 
-fn election(election: &Election) -> Value {
+fn outage(outage: &LeaderlessSpan) -> Value {
+    json!({
+        "from": time(outage.span.start),
+        "to": time(outage.span.end),
+        "at_least": outage.at_least,
+        "all_down": outage.were_all_down,
+    })
+}
+
+fn line(quote: &Quote) -> Value {
+    json!({"node": quote.node, "file": *quote.file, "line": quote.line, "text": quote.text})
+}
+
+fn election((election, opening): (&Election, &Opening)) -> Value {
     let epoch = match election.outcome {
         ElectionEnd::Elected { epoch, .. } => epoch,
         _ => None,
@@ -67,6 +85,9 @@ fn election(election: &Election) -> Value {
         "established": election.established.map(time),
         "ended": time(election.ended),
         "trigger": election.trigger.to_string(),
+        "cause": opening.cause,
+        "cause_line": opening.quote.as_ref().map(line),
+        "diagnoses": opening.diagnoses,
         "outcome": election.outcome.name(),
         "leader": election.outcome.leader(),
         "epoch": epoch,
@@ -94,9 +115,6 @@ fn step(step: &Step) -> Value {
 }
 
 fn diagnosis(diagnosis: &Diagnosis) -> Value {
-    let lines = diagnosis.quotes.iter().map(|quote| {
-        json!({"node": quote.node, "file": *quote.file, "line": quote.line, "text": quote.text})
-    });
     json!({
         "kind": diagnosis.kind.name(),
         "title": diagnosis.kind.title(),
@@ -104,8 +122,11 @@ fn diagnosis(diagnosis: &Diagnosis) -> Value {
         "times": diagnosis.times,
         "finding": diagnosis.finding,
         "doubt": diagnosis.doubt,
-        "advice": diagnosis.kind.advice(),
-        "scenario": diagnosis.kind.scenario(),
-        "lines": lines.collect::<Value>(),
+        "advice": diagnosis.advice(),
+        "scenario": Some(diagnosis.kind.scenario()).filter(|name| !name.is_empty()),
+        "bugs": diagnosis.bugs,
+        "follows": diagnosis.follows,
+        "elections": diagnosis.elections,
+        "lines": diagnosis.quotes.iter().map(line).collect::<Value>(),
     })
 }

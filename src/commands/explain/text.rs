@@ -4,35 +4,67 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::Diagnosis;
+use zoobreak_checkers::diagnoses::{Diagnosis, Explanation, LeaderlessSpan, Opening};
 use zoobreak_checkers::elections::{Election, words};
 use zoobreak_logs::Reading;
 use zoobreak_reports::Clock;
 
 /// Of a longer timeline, this many elections at each end are printed.
 const AT_EACH_END: usize = 20;
+const MAX_DIAGNOSES: usize = 20;
 const MAX_QUOTES: usize = 4;
+const MAX_LINKS: usize = 8;
 
 pub(super) fn write(out: &mut impl Write, reading: &Reading, report: &Path) -> io::Result<()> {
-    files(out, reading)?;
     let explanation = &reading.explanation;
-    writeln!(out, "\nTimeline: {}", explanation.summary())?;
-    let elections = &explanation.elections;
-    let omitted = AT_EACH_END..elections.len().saturating_sub(AT_EACH_END);
-    for (index, entry) in elections.iter().enumerate() {
+    diagnoses(out, explanation)?;
+    timeline(out, explanation)?;
+    files(out, reading)?;
+    writeln!(out, "Report: {}", report.display())
+}
+
+fn diagnoses(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {
+    if let Some(all_clear) = explanation.all_clear() {
+        return writeln!(out, "{all_clear}\n");
+    }
+    let all = &explanation.diagnoses;
+    for entry in all.iter().take(MAX_DIAGNOSES) {
+        diagnosis(out, entry)?;
+    }
+    match all.len().saturating_sub(MAX_DIAGNOSES) {
+        0 => Ok(()),
+        more => writeln!(out, "... {more} more; the report has them all\n"),
+    }
+}
+
+fn timeline(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {
+    writeln!(out, "Timeline: {}", explanation.summary())?;
+    let omitted = AT_EACH_END..explanation.elections.len().saturating_sub(AT_EACH_END);
+    let elections = explanation.elections.iter().zip(&explanation.openings);
+    for (index, (entry, opening)) in elections.enumerate() {
         if !omitted.contains(&index) {
-            election(out, entry)?;
+            election(out, index + 1, entry, opening)?;
         } else if index == omitted.start {
             writeln!(out, "  ... {} more; --json has them all", omitted.len())?;
         }
     }
-    if explanation.diagnoses.is_empty() {
-        writeln!(out, "\nNothing to diagnose.")?;
+    let outages = explanation.leaderless_spans();
+    let length = |outage: &&LeaderlessSpan| outage.span.end - outage.span.start;
+    if let Some(longest) = outages.iter().max_by_key(length) {
+        writeln!(
+            out,
+            "  The longest time without a leader was {}{}, from {}{}.",
+            if longest.at_least { "at least " } else { "" },
+            words::duration(length(&longest)),
+            Clock::Wall.instant(longest.span.start),
+            if longest.were_all_down {
+                ", with all nodes down"
+            } else {
+                ""
+            },
+        )?;
     }
-    for entry in &explanation.diagnoses {
-        diagnosis(out, entry)?;
-    }
-    writeln!(out, "\nReport: {}", report.display())
+    writeln!(out)
 }
 
 fn files(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
@@ -69,28 +101,57 @@ fn files(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
     Ok(())
 }
 
-fn election(out: &mut impl Write, election: &Election) -> io::Result<()> {
+fn election(
+    out: &mut impl Write,
+    number: usize,
+    election: &Election,
+    opening: &Opening,
+) -> io::Result<()> {
     let times = words::repeated(election.times);
+    let place = (opening.quote.as_ref()).map(|quote| format!(", {}:{}", quote.file, quote.line));
     writeln!(
         out,
-        "  {} {:>9}  {}{times} ({})",
+        "{number:>4}  {} {:>9}  {}{times} ({}{})",
         Clock::Wall.instant(election.started),
         words::duration(election.duration()),
         election.headline(),
-        election.trigger,
+        opening.cause,
+        place.unwrap_or_default(),
     )
 }
 
+/// What merely followed from a cause is indented beneath it, and shorter.
 fn diagnosis(out: &mut impl Write, diagnosis: &Diagnosis) -> io::Result<()> {
-    writeln!(out, "\nDiagnosis: {}", diagnosis.heading())?;
-    writeln!(out, "  {}", diagnosis.finding)?;
-    if let Some(doubt) = &diagnosis.doubt {
-        writeln!(out, "  {doubt}")?;
+    let is_root = diagnosis.follows.is_none();
+    let (indent, label, quotes) = match is_root {
+        true => ("", "Diagnosis", MAX_QUOTES),
+        false => ("    ", "It led to", 1),
+    };
+    let mut lines = vec![diagnosis.finding.clone()];
+    lines.extend(diagnosis.doubt.clone().filter(|_| is_root));
+    lines.extend(diagnosis.bugs.clone());
+    for quote in diagnosis.quotes.iter().take(quotes) {
+        lines.push(format!("  {}:{}", quote.file, quote.line));
+        lines.extend(quote.text.lines().map(|line| format!("    {line}")));
     }
-    for quote in diagnosis.quotes.iter().take(MAX_QUOTES) {
-        let text = quote.text.replace('\n', "\n      ");
-        writeln!(out, "    {}:{}\n      {text}", quote.file, quote.line)?;
+    let numbers = diagnosis.elections.iter().map(|place| place + 1);
+    match diagnosis.elections.len() {
+        0 => {}
+        ..=MAX_LINKS => lines.push(format!("Elections: {}", numbers.format(", "))),
+        _ => lines.push(format!(
+            "Elections: {}, ...",
+            numbers.take(MAX_LINKS).format(", ")
+        )),
     }
-    writeln!(out, "  Try: {}", diagnosis.kind.advice())?;
-    writeln!(out, "  Reproduce it: {}", diagnosis.kind.command())
+    if diagnosis.advice() == diagnosis.kind.advice() {
+        lines.push(format!("Try: {}", diagnosis.advice()));
+    }
+    if is_root && !diagnosis.kind.scenario().is_empty() {
+        lines.push(format!("Reproduce it: {}", diagnosis.kind.command()));
+    }
+    writeln!(out, "{indent}{label}: {}", diagnosis.heading())?;
+    for line in lines {
+        writeln!(out, "{indent}  {line}")?;
+    }
+    writeln!(out)
 }

@@ -1,16 +1,14 @@
-//! Why an election gave no leader, or kept a node waiting.
+//! Why the winner of a vote was not established, or a node could not join it.
 
 use itertools::Itertools;
-use zoobreak_history::Micros;
+use zoobreak_history::{Micros, NodeId};
 
 use super::{Context, Judge, SECOND, limit};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Cause, Election, ElectionEnd, Loss, words};
+use crate::elections::{Election, ElectionEnd, Loss, words};
 
-/// A node logs this as its next wait after three seconds without a vote.
-const LONG_BACKOFF: Micros = 3_200_000;
-/// Nodes that are started one by one may wait this long for each other.
-const START_UP: Micros = 30 * SECOND;
+/// A wait is looked for among so many notes.
+const MAX_NOTES: usize = 5000;
 
 impl Judge {
     pub(super) fn failed_handshake(&mut self, election: &Election, context: &Context) {
@@ -22,6 +20,13 @@ impl Judge {
         let notes = context.during(election.quorum.unwrap_or(election.started)..=election.ended);
         let first = |clue| notes.clone().take(1000).find(|note| note.clue == clue);
         let expired = first(Clue::InitLimitExpired);
+        let wait = expired.and_then(|expired| Wait::before(expired, context));
+        if wait
+            .as_ref()
+            .is_some_and(|wait| self.split_vote(wait, context))
+        {
+            return;
+        }
         let unanswered = first(Clue::CannotReachLeader(Loss::TimedOut));
         let too_slow = first(Clue::LostLeader(Loss::TimedOut));
         let limit = limit("initLimit", context.limits.init());
@@ -46,8 +51,23 @@ impl Judge {
             return self.report(Kind::QuorumPort, Some(leader), finding, None, notes);
         }
         let Some(sign) = expired.or(unanswered).or(too_slow) else {
-            return;
+            return self.hung_up_on(leader, notes);
         };
+        if let Some(wait) = wait.filter(|wait| wait.had_too_few(context)) {
+            let finding = format!(
+                "Node {} won the vote, and in {} {} connected to it. That is no quorum.",
+                wait.leader(),
+                wait.length(),
+                words::nodes(wait.followers.iter().copied())
+            );
+            return self.report(
+                Kind::NoFollowers,
+                Some(wait.leader()),
+                finding,
+                None,
+                [wait.won, wait.ended],
+            );
+        }
         let finding = match election.outcome {
             ElectionEnd::Collapsed { .. } => format!(
                 "Node {leader} won the vote, but no quorum finished the epoch handshake and sync \
@@ -73,68 +93,124 @@ impl Judge {
         self.report(Kind::InitLimit, None, finding, doubt, notes);
     }
 
-    pub(super) fn long_wait(&mut self, election: &Election, context: &Context) {
-        let Election {
-            started, trigger, ..
-        } = *election;
-        let until = election.quorum.unwrap_or(election.ended);
-        let notes = context.during(started..=until);
-        let notes = notes.filter(|note| election.nodes.contains(&note.quote.node));
-        let is_long =
-            |note: &&Note| matches!(note.clue, Clue::Backoff(wait) if wait >= LONG_BACKOFF);
-        let backoff = notes.clone().filter(is_long).last();
-        let channels = notes.filter_map(|note| match note.clue {
-            Clue::NoElectionChannel(peer) => Some((peer, note)),
-            _ => None,
-        });
-        let channels = channels.unique_by(|(peer, _)| *peer).map(|(_, note)| note);
-        let waited = words::duration(until.saturating_sub(started));
-
-        let before = context.during(started.saturating_sub(3 * SECOND)..=until);
-        let dropped = before.clone().find(|note| {
-            note.clue == Clue::LearnerTimedOut && !election.nodes.contains(&note.quote.node)
-        });
-        let leader_stayed = match election.outcome {
-            ElectionEnd::Joined { .. } | ElectionEnd::NotJoined { .. } => true,
-            ElectionEnd::NoQuorum => dropped.is_some() || trigger.cause == Cause::StillLooking,
-            _ => false,
-        };
-        if leader_stayed {
-            let mut own = before.filter(|note| note.quote.node == trigger.node);
-            let timeout = own.find(|note| note.clue == Clue::LostLeader(Loss::TimedOut));
-            let lapse = timeout.or(dropped).filter(|_| {
-                trigger.cause != Cause::StillLooking && trigger.cause != Cause::SteppedDown
-            });
-            if lapse.is_some() || backoff.is_some() && trigger.cause == Cause::Started {
-                let finding = format!(
-                    "Node {} lost touch with the leader and looked for {waited}.",
-                    trigger.node
-                );
-                let doubt = timeout
-                    .is_none()
-                    .then_some("It may have hung rather than been cut off.");
-                let notes = lapse.into_iter().chain(backoff).chain(channels);
-                self.report(Kind::NodeCutOff, Some(trigger.node), finding, doubt, notes);
-            }
-            return;
+    /// Once or twice, the winner may just have stopped.
+    fn hung_up_on<'n>(&mut self, leader: NodeId, notes: impl Iterator<Item = &'n Note>) {
+        let closed =
+            (notes.take(MAX_NOTES)).filter(|note| note.clue == Clue::LostLeader(Loss::Closed));
+        let by_node = closed.into_group_map_by(|note| note.quote.node);
+        let often = by_node.into_iter().filter(|(_, notes)| notes.len() > 2);
+        if let Some((node, notes)) = often.min_by_key(|(node, _)| *node) {
+            let finding = format!(
+                "Node {node} connected to node {leader} again and again, and each time the \
+                 connection was closed before it was in step."
+            );
+            self.report(Kind::LeaderClosed, None, finding, None, notes);
         }
-        let starting_up = trigger.cause == Cause::Started
-            && election.quorum.is_some()
-            && until < started + START_UP;
-        let Some(backoff) = backoff.filter(|_| !starting_up) else {
-            return;
+    }
+
+    fn split_vote(&mut self, wait: &Wait, context: &Context) -> bool {
+        let (won, ended) = (wait.won.quote.at, wait.ended.quote.at);
+        let half = ended.saturating_sub(won) / 2;
+        let winners = context.during(won.saturating_sub(half)..=won + half);
+        let rivals =
+            winners.filter(|note| note.clue == Clue::Leading && note.quote.node != wait.leader());
+        let Some(rival) = rivals
+            .filter_map(|won| Wait::after(won, context))
+            .find(|rival| {
+                matches!(rival.ended.clue, Clue::Established(_))
+                    || rival.ended.quote.at > won + half
+            })
+        else {
+            return false;
         };
-        let voters = context.voters.len();
+        let both = [wait, &rival]
+            .into_iter()
+            .sorted_by_key(|wait| wait.leader())
+            .collect_vec();
+        let camps = both.iter().map(|wait| {
+            format!(
+                "{} went to node {}",
+                words::nodes(wait.followers.iter().copied()),
+                wait.leader()
+            )
+        });
+        let result = match rival.ended.clue {
+            Clue::Established(_) => format!("Node {} was left without a quorum", wait.leader()),
+            _ => "Neither had a quorum".to_owned(),
+        };
         let finding = format!(
-            "Node {} waited {waited} without hearing from a majority of the {} that the logs name. \
-             A majority is of the configured voters, not of those alive.",
-            backoff.quote.node,
-            words::count(voters, "voter"),
+            "Nodes {} and {} were both LEADING: {}. {result}, and the wait ended only when \
+             initLimit × tickTime ran out, after {}.",
+            both[0].leader(),
+            both[1].leader(),
+            camps.into_iter().join(", and "),
+            wait.length(),
         );
-        let doubt = (!context.voters.is_subset(context.logged)).then_some(
-            "Without their logs, the others may be down, or may have a leader that this node cannot reach.",
+        self.report(
+            Kind::SplitVote,
+            None,
+            finding,
+            None,
+            [wait.won, rival.won, wait.ended, rival.ended],
         );
-        let notes = [backoff].into_iter().chain(channels);
-        self.report(Kind::NoMajority, None, finding, doubt, notes);
+        true
+    }
+}
+
+/// A winner's wait for its quorum.
+struct Wait<'n> {
+    won: &'n Note,
+    /// It was established, or initLimit ran out.
+    ended: &'n Note,
+    followers: Vec<NodeId>,
+}
+
+impl<'n> Wait<'n> {
+    fn before(expired: &Note, context: &Context<'n>) -> Option<Self> {
+        let mut notes = context.during(0..=expired.quote.at).rev().take(MAX_NOTES);
+        let won = notes
+            .find(|note| note.clue == Clue::Leading && note.quote.node == expired.quote.node)?;
+        Self::after(won, context).filter(|wait| wait.ended == expired)
+    }
+
+    fn after(won: &'n Note, context: &Context<'n>) -> Option<Self> {
+        let notes = context.during(won.quote.at..=Micros::MAX).take(MAX_NOTES);
+        let own = notes
+            .skip_while(|note| *note != won)
+            .filter(|note| note.quote.node == won.quote.node);
+        let mut followers = Vec::new();
+        for note in own {
+            match note.clue {
+                Clue::LearnerArrived(node) if !followers.contains(&node) => followers.push(node),
+                Clue::InitLimitExpired | Clue::Established(_) => {
+                    return Some(Self {
+                        won,
+                        ended: note,
+                        followers,
+                    });
+                }
+                Clue::Looking | Clue::Started => break,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    fn leader(&self) -> NodeId {
+        self.won.quote.node
+    }
+
+    fn length(&self) -> String {
+        words::duration(self.ended.quote.at.saturating_sub(self.won.quote.at))
+    }
+
+    /// Whether those that came are no quorum, and no log shows another on its way.
+    fn had_too_few(&self, context: &Context) -> bool {
+        let mut notes = context.during(self.won.quote.at..=self.ended.quote.at + 3 * SECOND);
+        let is_late = |note: &Note| {
+            matches!(note.clue, Clue::LostLeader(_) | Clue::CannotReachLeader(_))
+                && !self.followers.contains(&note.quote.node)
+        };
+        self.followers.len() < context.voters.len().max(2) / 2 && !notes.any(is_late)
     }
 }

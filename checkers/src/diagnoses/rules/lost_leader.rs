@@ -54,13 +54,13 @@ impl Judge {
                  {limit}, so it dropped them and lost its quorum."
             );
             let doubt = fsync.is_none().then_some(
-                "No log here warns of an fsync, which needs over 1 s. A slow link looks the same.",
+                "No log here warns of a slow fsync, as it would from 1 s on. A slow link is the likelier cause.",
             );
-            self.report(Kind::SlowFsync, None, finding, doubt, notes.chain(fsync));
+            self.report(Kind::LateAcks, None, finding, doubt, notes.chain(fsync));
             if let Some(note) = fsync
                 && let Clue::SlowFsync(took) = note.clue
             {
-                self.passing_stall(took, note, context);
+                self.passing_stall(took, "about", note, context);
             }
         } else {
             let finding = format!("Leader {leader} heard nothing from a quorum for {limit}.");
@@ -138,15 +138,25 @@ impl Judge {
         let notes = notes.chain(has(|clue| matches!(clue, Clue::Paused(_))));
         self.report(Kind::LeaderHung, leader, finding, Some(doubt), notes);
         self.hangs.push_back((node, at..=woke + BURST));
-        if let Some(limit) = context.limits.sync() {
-            self.passing_stall(limit + late, reaction, context);
+        let paused = burst.iter().find_map(|note| match note.clue {
+            Clue::Paused(took) => Some(took),
+            _ => None,
+        });
+        // 3.4 and 3.5 do not log syncLimit, which is rarely above initLimit.
+        match paused.or(context.limits.sync().map(|limit| limit + late)) {
+            Some(stall) => self.passing_stall(stall, "about", reaction, context),
+            None => {
+                if let Some(limit) = context.limits.init() {
+                    self.passing_stall(limit + late, "at most", reaction, context);
+                }
+            }
         }
     }
 
-    fn passing_stall(&mut self, stall: Micros, note: &Note, context: &Context) {
-        if context.limits.sync().is_some_and(|limit| limit <= stall) && stall < SAMPLE_SYNC_LIMIT {
+    fn passing_stall(&mut self, stall: Micros, about: &str, note: &Note, context: &Context) {
+        if context.limits.sync().is_none_or(|limit| limit <= stall) && stall < SAMPLE_SYNC_LIMIT {
             let finding = format!(
-                "A stall of about {} outlasted {} and cost an election. The sample zoo.cfg's 10 s \
+                "A stall of {about} {} outlasted {} and cost an election. The sample zoo.cfg's 10 s \
                  would have waited it out.",
                 words::duration(stall),
                 limit("syncLimit", context.limits.sync()),

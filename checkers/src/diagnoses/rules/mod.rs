@@ -1,45 +1,53 @@
 //! From elections and the notes around them to diagnoses.
 
+mod excerpt;
 mod failed_election;
+mod links;
+mod long_wait;
 mod lost_leader;
+mod opening;
+mod replicas;
+mod troubles;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::ops::RangeInclusive;
+use std::collections::{BTreeSet, VecDeque};
+use std::ops::{Range, RangeInclusive};
+use std::slice;
 
 use itertools::Itertools;
 use zoobreak_history::{Micros, NodeId};
 
-use super::{Clue, Diagnosis, Kind, Note};
-use crate::elections::{Election, ElectionEnd, words};
+use super::findings::Findings;
+use super::{Clue, Diagnosis, Kind, Note, Opening, RoutineErrors};
+use crate::elections::{Election, ElectionEnd, Roles, words};
 use crate::metrics::Limits;
 
-const MAX_QUOTES: usize = 8;
 const SECOND: Micros = 1_000_000;
 /// This many leaders lost within an hour are frequent. A rolling restart loses one or two.
 const FREQUENT: usize = 3;
 const HOUR: Micros = 3600 * SECOND;
 /// Sessions that an election cost expire within the longest timeout of the sample zoo.cfg.
 const EXPIRY_LAG: Micros = 40 * SECOND;
+/// The election after a plain restart is shorter than this.
+const PROMPT: Micros = 3 * SECOND;
+/// Nodes that are all restarted at once are down for less than this.
+const RESTART_OF_ALL: Micros = 10 * SECOND;
 
 /// What an election is judged against.
 pub(super) struct Context<'a> {
     /// In order of time.
     pub(super) notes: &'a [Note],
+    pub(super) elections: &'a [Election],
+    pub(super) roles: &'a Roles,
     pub(super) limits: Limits,
     pub(super) logged: &'a BTreeSet<NodeId>,
     pub(super) voters: &'a BTreeSet<NodeId>,
 }
 
 impl<'a> Context<'a> {
-    fn during(
-        &self,
-        times: RangeInclusive<Micros>,
-    ) -> impl Iterator<Item = &'a Note> + Clone + use<'a> {
-        let first = self
-            .notes
-            .partition_point(|note| note.quote.at < *times.start());
-        let notes = self.notes[first..].iter();
-        notes.take_while(move |note| note.quote.at <= *times.end())
+    fn during(&self, times: RangeInclusive<Micros>) -> slice::Iter<'a, Note> {
+        let first = (self.notes).partition_point(|note| note.quote.at < *times.start());
+        let notes = &self.notes[first..];
+        notes[..notes.partition_point(|note| note.quote.at <= *times.end())].iter()
     }
 }
 
@@ -53,8 +61,17 @@ fn limit(name: &str, value: Option<Micros>) -> String {
 
 #[derive(Default)]
 pub(super) struct Judge {
-    /// One diagnosis for each kind and node, however often it is found.
-    found: BTreeMap<(Kind, Option<NodeId>), Diagnosis>,
+    findings: Findings,
+    /// One for each election that has been judged.
+    openings: Vec<Opening>,
+    /// The place and the times of the election that is being judged.
+    current: Option<(usize, Range<Micros>)>,
+    pub(super) unnamed: BTreeSet<NodeId>,
+    pub(super) routine: Option<RoutineErrors>,
+    last_troubles: troubles::LastTroubles,
+    replicas: replicas::Replicas,
+    /// When the last time with every node down ended.
+    last_downtime: Option<Micros>,
     /// The last few leaders lost: when, and a line that shows it.
     losses: VecDeque<(Micros, Option<Note>)>,
     /// Nodes and times at which the whole process stood still, and an fsync with it.
@@ -62,7 +79,21 @@ pub(super) struct Judge {
 }
 
 impl Judge {
-    pub(super) fn election(&mut self, election: &Election, context: &Context) {
+    pub(super) fn elections_before(&mut self, until: Micros, context: &Context) {
+        let unjudged = context
+            .elections
+            .iter()
+            .enumerate()
+            .skip(self.openings.len());
+        for (place, election) in unjudged.take_while(|(_, election)| election.started < until) {
+            self.current = Some((place, election.started..election.ended));
+            self.openings.push(opening::opening(election, context));
+            self.election(election, context);
+        }
+        self.current = None;
+    }
+
+    fn election(&mut self, election: &Election, context: &Context) {
         if election.follows_a_lost_leader() {
             self.lost_leader(election, context);
             if matches!(election.outcome, ElectionEnd::Elected { .. }) {
@@ -77,54 +108,120 @@ impl Judge {
     /// The lines that need no election to be understood.
     pub(super) fn lines(&mut self, notes: &[Note]) {
         for note in notes {
-            let (at, node) = (note.quote.at, note.quote.node);
+            let at = note.quote.at;
             let is_over = |(_, times): &mut (NodeId, RangeInclusive<Micros>)| *times.end() < at;
             while self.hangs.pop_front_if(is_over).is_some() {}
-            let (kind, finding, doubt) = match note.clue {
-                Clue::EpochFilesRefused => (
-                    Kind::EpochFiles,
-                    format!(
-                        "Node {node} exits at start-up: it needs acceptedEpoch ≥ currentEpoch ≥ \
-                         the epoch of its last zxid, and its files break that order."
-                    ),
-                    None,
-                ),
-                Clue::EpochBelowAccepted { offered, accepted } => (
-                    Kind::EpochTooHigh,
-                    format!(
-                        "Node {node} has acceptedEpoch {accepted}, above the leader's epoch \
-                         {offered}, so it hangs up and looks again at once. It is ahead, not \
-                         behind, and its votes do not unseat the leader."
-                    ),
-                    None,
-                ),
-                Clue::Truncated => (
-                    Kind::Truncation,
-                    format!("Node {node} dropped transactions that the new leader does not have."),
-                    Some("Logs do not show whether any of them had been committed."),
-                ),
-                Clue::OlderRound => (
-                    Kind::OlderRound,
-                    format!("Node {node} ignored a vote from an older round, as it should."),
-                    None,
-                ),
-                Clue::SlowFsync(took) if !self.was_hung(node, at) => (
-                    Kind::SlowFsync,
-                    format!(
-                        "Node {node} took {} to sync its transaction log, and acknowledged \
-                         nothing meanwhile.",
-                        words::duration(took)
-                    ),
-                    Some("A pause of the whole process during an fsync leaves the same line."),
-                ),
-                _ => continue,
-            };
-            self.report(kind, Some(node), finding, doubt, [note]);
+            self.replica(note);
+            self.line(note);
         }
     }
 
-    pub(super) fn finish(self) -> Vec<Diagnosis> {
-        self.found.into_values().collect()
+    fn line(&mut self, note: &Note) {
+        let (at, node) = (note.quote.at, note.quote.node);
+        let (kind, finding, doubt) = match note.clue {
+            // The catalogue knows these lines too, for a caller that passes whole entries.
+            Clue::EpochFilesRefused => (
+                Kind::EpochFiles,
+                "exits at start-up over its epoch files.".into(),
+                None,
+            ),
+            Clue::EpochBelowAccepted { offered, accepted } => (
+                Kind::EpochTooHigh,
+                format!(
+                    "has acceptedEpoch {accepted}, above the leader's epoch {offered}, so it hangs \
+                     up and looks again at once. It is ahead, not behind, and its votes do not \
+                     unseat the leader."
+                ),
+                None,
+            ),
+            Clue::Truncated => return self.truncation(note, false),
+            Clue::OlderRound => (
+                Kind::OlderRound,
+                "ignored a vote from an older round, as it should.".into(),
+                None,
+            ),
+            Clue::LearnerTimedOut => (
+                Kind::FollowerDropped,
+                "heard nothing from a follower in time.".into(),
+                None,
+            ),
+            Clue::AckOverdue => (
+                Kind::FollowerDropped,
+                "waited too long for a follower to acknowledge a write.".into(),
+                None,
+            ),
+            Clue::SlowFsync(took) if !self.was_hung(node, at) => (
+                Kind::SlowFsync,
+                format!(
+                    "took {} to sync its transaction log, and acknowledged nothing meanwhile.",
+                    words::duration(took)
+                ),
+                Some("A pause of the whole process during an fsync leaves the same line."),
+            ),
+            Clue::Paused(took) if !self.was_hung(node, at) => (
+                Kind::JvmPause,
+                format!("stood still for about {}.", words::duration(took)),
+                None,
+            ),
+            Clue::ChannelBroken(peer) if peer == node && !self.unnamed.contains(&node) => (
+                Kind::DuplicateId,
+                "had an election connection with a server of its own id.".into(),
+                None,
+            ),
+            _ => return,
+        };
+        let finding = format!("{} {finding}", self.who(node));
+        self.report_if_caused(
+            kind == Kind::OlderRound,
+            kind,
+            Some(node),
+            (finding, doubt),
+            [note],
+        );
+    }
+
+    /// `notes` end with the start of the second node to come back.
+    pub(super) fn all_down(&mut self, times: &Range<Micros>, notes: &[Note], are_all_logged: bool) {
+        let starts = notes
+            .iter()
+            .rev()
+            .take_while(|note| note.quote.at >= times.end);
+        let starts = starts
+            .filter(|note| note.clue == Clue::Started)
+            .unique_by(|note| note.quote.node);
+        let finding = format!(
+            "No log has a line for {}, and then the nodes start anew.",
+            words::duration(times.end.saturating_sub(times.start))
+        );
+        let doubt = match are_all_logged {
+            true => {
+                "A node that is stopped logs nothing, so they may have run, idle, for a part of that time."
+            }
+            false => "The logs of some voters are missing, and those may have kept running.",
+        };
+        let last = self.last_downtime.replace(times.end);
+        let is_plain = times.end < times.start + RESTART_OF_ALL
+            && last.is_none_or(|last| last + HOUR < times.start);
+        let words = (finding, Some(doubt));
+        self.report_if_caused(is_plain, Kind::EnsembleDown, None, words, starts);
+    }
+
+    pub(super) fn finish(mut self, elections: &[Election]) -> (Vec<Diagnosis>, Vec<Opening>) {
+        let diagnoses = self.findings.ranked(elections);
+        for (place, diagnosis) in diagnoses.iter().enumerate() {
+            for election in &diagnosis.elections {
+                self.openings[*election].diagnoses.push(place);
+            }
+        }
+        (diagnoses, self.openings)
+    }
+
+    /// The subject of a sentence.
+    fn who(&self, node: NodeId) -> String {
+        match self.unnamed.contains(&node) {
+            true => "The server".to_owned(),
+            false => format!("Node {node}"),
+        }
     }
 
     fn report<'n>(
@@ -135,25 +232,36 @@ impl Judge {
         doubt: Option<&str>,
         notes: impl IntoIterator<Item = &'n Note>,
     ) {
-        let diagnosis = self.found.entry((kind, node)).or_insert_with(|| Diagnosis {
-            kind,
-            node,
-            times: 0,
-            finding,
-            doubt: doubt.map(str::to_owned),
-            quotes: Vec::new(),
-        });
-        diagnosis.times += 1;
-        // The lines of the first few times show it as well as all would.
-        if diagnosis.times > 3 {
-            return;
-        }
+        self.report_if_caused(false, kind, node, (finding, doubt), notes);
+    }
+
+    /// If every time of it `is_slight`, it is reported only beneath a cause.
+    fn report_if_caused<'n>(
+        &mut self,
+        is_slight: bool,
+        kind: Kind,
+        node: Option<NodeId>,
+        (finding, doubt): (String, Option<&str>),
+        notes: impl IntoIterator<Item = &'n Note>,
+    ) {
+        let words = || (finding, doubt.map(str::to_owned));
+        let found = self.findings.count((kind, node, String::new()), words);
+        found.is_slight = is_slight && (found.is_slight || found.diagnosis.times == 1);
+        let mut times = self.current.clone().map(|(_, times)| times);
         for note in notes {
-            if diagnosis.quotes.len() < MAX_QUOTES && !diagnosis.quotes.contains(&note.quote) {
-                diagnosis.quotes.push(note.quote.clone());
-            }
+            found.quote(&note.quote);
+            let at = note.quote.at;
+            let began = match note.clue {
+                Clue::SlowFsync(took) | Clue::Paused(took) => at.saturating_sub(took),
+                _ => at,
+            };
+            let so_far = times.unwrap_or(began..at);
+            times = Some(so_far.start.min(began)..so_far.end.max(at));
         }
-        diagnosis.quotes.sort_by_key(|quote| quote.at);
+        times.into_iter().for_each(|times| found.happened(times));
+        let place = self.current.as_ref().map(|(place, _)| *place);
+        let elections = &mut found.diagnosis.elections;
+        elections.extend(place.filter(|place| elections.last() != Some(place)));
     }
 
     fn was_hung(&self, node: NodeId, at: Micros) -> bool {
@@ -208,7 +316,8 @@ impl Judge {
             let doubt = (!expired.is_empty())
                 .then_some("A session also expires when its client has stopped or hung.");
             let notes = refused.take(2).chain(expired.into_iter().take(2));
-            self.report(Kind::ClientErrors, None, finding, doubt, notes);
+            let is_slight = election.duration() < PROMPT;
+            self.report_if_caused(is_slight, Kind::ClientErrors, None, (finding, doubt), notes);
         }
     }
 }

@@ -1,0 +1,179 @@
+//! All that can be diagnosed, as data. The TOML files beside this one are its entries.
+
+mod bugs;
+mod phrase;
+mod trouble;
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+use super::Kind;
+use bugs::Bug;
+pub(super) use bugs::{Release, bugs_behind};
+use phrase::Phrase;
+pub(super) use trouble::{Ending, Match};
+pub use trouble::{Record, Severity, Trouble};
+
+static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
+    let text = concat!(
+        include_str!("routine.toml"),
+        include_str!("elections.toml"),
+        include_str!("servers.toml"),
+        include_str!("connections.toml"),
+        include_str!("bugs.toml"),
+    );
+    toml::from_str(text).expect("the tests read the catalogue")
+});
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Catalogue {
+    cause: Vec<Cause>,
+    bug: Vec<Bug>,
+    routine: Routine,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Cause {
+    kind: String,
+    rank: Rank,
+    title: String,
+    advice: String,
+    #[serde(default)]
+    scenario: String,
+    /// An entry fits a sign if it has all its phrases, the first at the start of a word.
+    #[serde(default)]
+    signs: Vec<Vec<Phrase>>,
+    /// If there are any, the sign's `{number}` must be one of them: a number, or the ends of a range.
+    #[serde(default)]
+    numbers: Vec<Vec<i64>>,
+    /// With `{Node}`, the sign's blanks, and `{bytes}` for its number as text.
+    #[serde(default)]
+    finding: String,
+    /// The sentence of the first phrase that the entry has goes after the finding.
+    #[serde(default)]
+    details: Vec<(Phrase, String)>,
+    #[expect(dead_code, reason = "the tests of logs/ read it")]
+    sample: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Routine {
+    exceptions: Vec<Phrase>,
+    errors: Vec<String>,
+    exits: Vec<String>,
+    stops: Vec<String>,
+    echoes: Vec<String>,
+}
+
+/// How deep a cause lies. The deepest is reported first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Rank {
+    /// The disk or the memory gave out.
+    Host,
+    /// A node cannot start or join, or its data is wrong.
+    Node,
+    /// Servers cannot talk to each other.
+    Peers,
+    /// What cost a leader its place.
+    Stall,
+    /// What kept an election from ending.
+    Election,
+    /// That a node had no leader.
+    Outage,
+    /// What concerns only some clients.
+    Clients,
+    Error,
+    Aftermath,
+}
+
+/// A kind that one entry of a log shows, by its place in the catalogue.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Listed(usize);
+
+/// The kind of each entry of the catalogue.
+static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
+    let kind = |(place, cause): (usize, &Cause)| {
+        let mut coded = Kind::CODED.iter().copied();
+        let coded = coded.find(|kind| kind.name() == cause.kind);
+        coded.unwrap_or(Kind::Listed(Listed(place)))
+    };
+    CATALOGUE.cause.iter().enumerate().map(kind).collect()
+});
+
+impl Listed {
+    pub(super) fn name(self) -> &'static str {
+        &CATALOGUE.cause[self.0].kind
+    }
+}
+
+impl Kind {
+    fn entry(self) -> &'static Cause {
+        let place = KINDS.iter().position(|kind| *kind == self);
+        &CATALOGUE.cause[place.expect("a test finds every kind in the catalogue")]
+    }
+
+    pub fn title(self) -> &'static str {
+        &self.entry().title
+    }
+
+    /// The setting or check to try.
+    pub fn advice(self) -> &'static str {
+        &self.entry().advice
+    }
+
+    /// A built-in scenario that leaves the same lines. Empty if there is none.
+    pub fn scenario(self) -> &'static str {
+        &self.entry().scenario
+    }
+
+    /// Runs that scenario. Empty if there is none.
+    pub fn command(self) -> String {
+        match self.scenario() {
+            "" => String::new(),
+            scenario => format!("zoobreak run {scenario} --target zookeeper"),
+        }
+    }
+
+    pub(super) fn rank(self) -> Rank {
+        self.entry().rank
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn every_kind_has_one_entry_and_is_in_the_manual() {
+        let manual = include_str!("../../../../docs/explain.md");
+        assert!(CATALOGUE.cause.iter().map(|cause| &cause.kind).all_unique());
+        assert!(Kind::CODED.iter().all(|kind| KINDS.contains(kind)));
+        for (kind, cause) in KINDS.iter().zip(&CATALOGUE.cause) {
+            let name = kind.name();
+            assert!(
+                Kind::CODED.contains(kind) || !cause.signs.is_empty(),
+                "{name}"
+            );
+            assert!(manual.contains(&format!("`{name}`")), "{name}");
+            let scenario = format!(
+                "{}/../scenarios/{}.toml",
+                env!("CARGO_MANIFEST_DIR"),
+                cause.scenario
+            );
+            assert!(
+                cause.scenario.is_empty() || std::fs::exists(scenario).unwrap(),
+                "{name}"
+            );
+        }
+        for name in CATALOGUE.bug.iter().flat_map(|bug| &bug.kinds) {
+            assert!(KINDS.iter().any(|kind| kind.name() == name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! What a node's syncs show of its data: history that it lost, or should not have.
+
+use std::collections::BTreeMap;
+
+use zoobreak_history::{Epoch, Micros, NodeId, SyncKind, Zxid};
+
+use super::{Judge, SECOND};
+use crate::diagnoses::{Clue, Kind, Note};
+use crate::elections::words;
+
+/// A follower is behind by fewer transactions than this, and for less time, unless data was lost.
+const LAG: (i64, Micros) = (1000, 2 * SECOND);
+
+#[derive(Clone)]
+struct Sync {
+    kind: SyncKind,
+    zxid: Zxid,
+    note: Note,
+}
+
+#[derive(Default)]
+struct Replica {
+    /// The sync that has not reached NEWLEADER yet, in this process.
+    begun: Option<Sync>,
+    /// The last that did.
+    done: Option<Sync>,
+    /// 3.4 does not log it.
+    logs_new_leader: bool,
+    leads: bool,
+    /// It was leading when its process ended, so it may have logged more than it sent.
+    died_leading: bool,
+    /// The zxid of the last client that it refused, and since when.
+    refusing: Option<(Zxid, Micros)>,
+}
+
+#[derive(Default)]
+pub(super) struct Replicas {
+    by_node: BTreeMap<NodeId, Replica>,
+    /// By epoch, the sync that shows the last of its transactions to have been committed.
+    committed: BTreeMap<Epoch, Sync>,
+}
+
+impl Judge {
+    pub(super) fn replica(&mut self, note: &Note) {
+        let (at, node) = (note.quote.at, note.quote.node);
+        let replica = self.replicas.by_node.entry(node).or_default();
+        match note.clue {
+            Clue::Started => {
+                replica.died_leading |= std::mem::take(&mut replica.leads);
+                replica.begun = None;
+            }
+            Clue::Looking => replica.leads = false,
+            Clue::Established(epoch) => {
+                (replica.leads, replica.died_leading) = (true, false);
+                // After a wipe, epochs are used again.
+                self.replicas.committed.split_off(&epoch);
+            }
+            Clue::Sync(kind, zxid) => {
+                let note = note.clone();
+                self.sync(Sync { kind, zxid, note });
+            }
+            Clue::NewLeader => {
+                (replica.done, replica.logs_new_leader) = (replica.begun.take(), true)
+            }
+            Clue::UpToDate => {
+                replica.died_leading = false;
+                if let Some(sync) = replica.done.clone() {
+                    self.replicas.committed.insert(sync.zxid.epoch(), sync);
+                }
+            }
+            Clue::SnapshotRead(zxid) => {
+                let is_past = |sync: &&Sync| {
+                    sync.kind == SyncKind::Trunc && sync.zxid < zxid && zxid.counter() > 0
+                };
+                if let Some(sync) = replica.begun.as_ref().filter(is_past).cloned() {
+                    let finding = format!(
+                        "{} cut its log back to {}, and then loaded a snapshot of {}.",
+                        self.who(node),
+                        words::zxid(sync.zxid),
+                        words::zxid(zxid)
+                    );
+                    self.report(
+                        Kind::SnapshotPastTruncation,
+                        Some(node),
+                        finding,
+                        None,
+                        [&sync.note, note],
+                    );
+                }
+            }
+            Clue::CameBackWith { zxid, epoch } => {
+                let lost = replica.done.take_if(|sync| zxid < sync.zxid);
+                // With its old epoch it cannot outvote those that have the transactions.
+                if let Some(sync) =
+                    lost.filter(|sync| sync.zxid.counter() > 0 && epoch > sync.zxid.epoch())
+                {
+                    let finding = format!(
+                        "Node {node} was brought up to {}. After a restart it has only {}, but the \
+                         later epoch {epoch}, so it can win an election and erase the rest.",
+                        words::zxid(sync.zxid),
+                        words::zxid(zxid)
+                    );
+                    let doubt = "forceSync=no, or files that were removed, look the same as a bug.";
+                    self.report(
+                        Kind::HistoryLost,
+                        Some(node),
+                        finding,
+                        Some(doubt),
+                        [&sync.note, note],
+                    );
+                }
+            }
+            Clue::ClientAhead { seen, last } => {
+                let is_same =
+                    |(zxid, then): &(Zxid, Micros)| *zxid == seen && at < then + 60 * SECOND;
+                let (_, since) = *replica
+                    .refusing
+                    .insert(replica.refusing.filter(is_same).unwrap_or((seen, at)));
+                if is_far_ahead(seen, last) || at >= since + LAG.1 {
+                    let finding = format!(
+                        "{} refuses a client that has seen zxid {seen}, since its own last is {last}. \
+                         The data was wiped or restored, or the client comes from another ensemble.",
+                        self.who(node)
+                    );
+                    self.report(Kind::ClientAhead, Some(node), finding, None, [note]);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn sync(&mut self, sync: Sync) {
+        let node = sync.note.quote.node;
+        let who = self.who(node);
+        let replica = self.replicas.by_node.entry(node).or_default();
+        let died_leading = replica.died_leading;
+        let (kind, zxid, note) = (sync.kind, sync.zxid, sync.note.clone());
+        replica.done = None;
+        let cut = replica
+            .begun
+            .replace(sync)
+            .filter(|_| replica.logs_new_leader);
+        if let Some(cut) = cut.filter(|cut| cut.kind != SyncKind::Diff && kind == SyncKind::Diff) {
+            let finding = format!(
+                "{who} lost its leader between {} and NEWLEADER, and was next sent only a DIFF.",
+                cut.kind
+            );
+            let doubt =
+                "Logs do not show whether anything that it had by then is missing from its files.";
+            self.report(
+                Kind::InterruptedSync,
+                Some(node),
+                finding,
+                Some(doubt),
+                [&cut.note, &note],
+            );
+        }
+        if kind != SyncKind::Trunc {
+            return;
+        }
+        match self
+            .replicas
+            .committed
+            .get(&zxid.epoch())
+            .filter(|proof| proof.zxid > zxid)
+            .cloned()
+        {
+            Some(proof) => {
+                let finding = format!(
+                    "{who} cut its log back to {}, though an established leader had handed out all up to {}.",
+                    words::zxid(zxid),
+                    words::zxid(proof.zxid)
+                );
+                self.report(
+                    Kind::CommittedTruncation,
+                    Some(node),
+                    finding,
+                    None,
+                    [&proof.note, &note],
+                );
+            }
+            None => self.truncation(&note, died_leading),
+        }
+    }
+
+    pub(super) fn truncation(&mut self, note: &Note, is_slight: bool) {
+        let node = note.quote.node;
+        let finding = format!(
+            "{} dropped transactions that the new leader does not have.",
+            self.who(node)
+        );
+        let doubt = "Logs do not show whether any of them had been committed.";
+        self.report_if_caused(
+            is_slight,
+            Kind::Truncation,
+            Some(node),
+            (finding, Some(doubt)),
+            [note],
+        );
+    }
+}
+
+fn is_far_ahead(seen: Zxid, last: Zxid) -> bool {
+    let counter = i64::from(seen.counter());
+    match seen.epoch().saturating_sub(last.epoch()) {
+        0 => {
+            last.counter() == 0 && last.epoch() == 0 || counter - i64::from(last.counter()) > LAG.0
+        }
+        1 => counter > LAG.0,
+        _ => counter > 0,
+    }
+}
