@@ -26,6 +26,9 @@ pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
     for finding in findings.filter(|finding| Finds::of(&finding.check) != Finds::Miss) {
         let name = RunFinding::name(&finding.signature, Some(&finding.cause));
         writeln!(out, "\nFinding: {name}\n  {}", finding.explanation)?;
+        for sentence in &finding.story {
+            writeln!(out, "  {sentence}")?;
+        }
     }
     writeln!(out, "\n{}", digest::conclusion(results).join("\n"))
 }

@@ -1,13 +1,18 @@
 //! From a run's history to its results and its report.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result};
-use zoobreak_checkers::{Results, Verdict, check_run};
-use zoobreak_faults::OwnSettings;
-use zoobreak_history::{Doubt, Event, History, RunFolder, RunInfo};
-use zoobreak_reports::{digest, run_report};
+use zoobreak_checkers::diagnoses::Quote;
+use zoobreak_checkers::{Results, Verdict, Witness, check_run};
+use zoobreak_faults::{FaultKind, OwnSettings};
+use zoobreak_history::{Doubt, Event, History, Micros, NodeId, RunFolder, RunInfo};
+use zoobreak_logs::NodeLogs;
+use zoobreak_reports::{Surroundings, digest, run_report_in};
+
+use crate::CampaignFolder;
 
 const NO_PAGE: &str = "<!doctype html><title>No report</title>\
     <p>zoobreak crashed while it drew this report, which is its own bug. See results.json.";
@@ -17,6 +22,7 @@ pub(crate) struct Checked {
     pub info: RunInfo,
     pub history: History,
     pub results: Results,
+    pub is_in_campaign: bool,
 }
 
 /// Writes `results.json`, `report.html`, `summary.md` and `junit.xml`.
@@ -60,14 +66,18 @@ impl Checked {
             info,
             history,
             results,
+            is_in_campaign: CampaignFolder::has_run(folder.root()),
         })
     }
 
     pub(crate) fn write_report(&self) -> Result<()> {
         let path = self.folder.report_path();
-        let excerpts = |witness: &_| zoobreak_logs::excerpts(&self.folder, &self.info, witness);
-        let report = page(|| run_report(&self.info, &self.history, &self.results, excerpts));
+        let report = page(|| run_report_in(self, &self.info, &self.history, &self.results));
         fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn logs(&self) -> NodeLogs<'_> {
+        NodeLogs::new(&self.folder, &self.info, &self.history)
     }
 
     pub(crate) fn was_interrupted(&self) -> bool {
@@ -86,5 +96,27 @@ impl Checked {
             Verdict::Invalid => worst.next_back(),
         }?;
         Some(format!("{}: {}", check.name, check.summary))
+    }
+}
+
+impl Surroundings for Checked {
+    fn excerpts(&self, witness: &Witness) -> Vec<Quote> {
+        self.logs().excerpts(witness)
+    }
+
+    fn line_at(&self, node: NodeId, at: Micros) -> Option<u64> {
+        let has_false_clock = self.history.faults().iter().any(|span| {
+            span.fault.nodes.contains(&node)
+                && FaultKind::named(&span.fault.kind).is_some_and(FaultKind::needs_fake_clock)
+        });
+        self.logs().line_at(node, at).filter(|_| !has_false_clock)
+    }
+
+    fn lines(&self, node: NodeId, numbers: &BTreeSet<u64>) -> BTreeMap<u64, String> {
+        self.logs().lines(node, numbers)
+    }
+
+    fn is_in_campaign(&self) -> bool {
+        self.is_in_campaign
     }
 }

@@ -72,6 +72,15 @@ impl CampaignFolder {
         format!("runs/{number:04}")
     }
 
+    /// Whether this is the folder of a run of a campaign that has its page.
+    pub(crate) fn has_run(run: &Path) -> bool {
+        let run = run.canonicalize().unwrap_or_default();
+        let number = (run.file_name()).and_then(|name| name.to_str()?.parse().ok());
+        let campaign = run.ancestors().nth(2).map(Self::at);
+        (campaign.zip(number))
+            .is_some_and(|(it, number)| it.run_path(number) == run && it.report_path().is_file())
+    }
+
     pub(crate) fn run_path(&self, number: usize) -> PathBuf {
         self.root.join(Self::run_name(number))
     }

@@ -99,7 +99,10 @@ impl Pool<'_> {
         }
         folder.write_results(&checked.results)?;
         crate::shed_data(&folder, &checked.info, &checked.results)?;
-        Ok(Attempt::Checked(checked.into()))
+        Ok(Attempt::Checked(Box::new(Checked {
+            is_in_campaign: true,
+            ..checked
+        })))
     }
 }
 

@@ -18,7 +18,7 @@ mod results;
 mod verdict;
 mod versions;
 
-pub use cause::RunFinding;
+pub use cause::{RunFinding, Sentence};
 pub use checks::{CHECKERS, Checker, Finds};
 pub use exception::Exception;
 pub use metrics::Metrics;

@@ -78,6 +78,9 @@ pub struct Witness {
 impl Witness {
     /// The `kind` for a node whose process keeps ending.
     pub const DOES_NOT_START: &str = "does-not-start";
-    pub(crate) const TWO_LEADERS: &str = "two-leaders";
+    /// The `kind` for a TRUNC or SNAP that took committed transactions from a learner.
+    pub const REMOVED_BY_SYNC: &str = "removed-by-sync";
+    /// The `kind` for an epoch that two nodes established.
+    pub const TWO_LEADERS: &str = "two-leaders";
     pub(crate) const ZXID_REUSED: &str = "zxid-reused";
 }

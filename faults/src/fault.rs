@@ -109,6 +109,11 @@ impl FaultKind {
         self.entry().0
     }
 
+    /// By its name, as a history stores it.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name)
+    }
+
     pub fn summary(self) -> &'static str {
         self.entry().1
     }

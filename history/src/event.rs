@@ -27,6 +27,8 @@ pub enum Event {
     WaitRanOut(String),
     /// Threads that wanted to run, for each of the host's cores, on average over the scenario.
     HostLoad(f64),
+    /// Microseconds since 1970, by which the lines of the nodes' logs are placed in the history.
+    WallClock(Micros),
 
     /// `target` is a name and version, which a rolling upgrade changes.
     NodeStarted {

@@ -1,51 +1,122 @@
-//! The lines of a run's node logs that lead up to a violation.
+//! The lines of a run's node logs that bear on a violation.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::Timestamp;
 use zoobreak_checkers::Witness;
 use zoobreak_checkers::diagnoses::Quote;
-use zoobreak_formats::log_lines::Message;
-use zoobreak_history::{Micros, NodeId, RunFolder, RunInfo};
+use zoobreak_formats::log_lines::{Body, Line, Message};
+use zoobreak_history::{Event, History, Micros, NodeId, RunFolder, RunInfo};
 
-use crate::cursor::{Cursor, Item, shifted};
+use crate::cursor::{Cursor, Item, quotable, shifted};
+use crate::lines::Lines;
 use crate::survey::Log;
 
 const LINES_PER_NODE: usize = 3;
-/// How exactly the run's start is known.
+/// How exactly `run.json` gives the run's start, and how long a learner may take to log a sync.
 const SLACK_MICROS: Micros = 1_000_000;
 
-/// The last few starts, syncs and errors of the witness's nodes, or of all if it names none. A log
-/// that cannot be read only leaves the report without its lines.
+/// A log that cannot be read only leaves the report without its lines.
+pub struct NodeLogs<'a> {
+    folder: &'a RunFolder,
+    info: &'a RunInfo,
+    /// The history's time 0 on the logs' clock. The first release did not record it.
+    origin: Option<Micros>,
+}
+
+/// As [`NodeLogs::excerpts`], with times that may be a second late.
 pub fn excerpts(folder: &RunFolder, info: &RunInfo, witness: &Witness) -> Vec<Quote> {
-    let started = info
-        .started
-        .parse()
-        .map(|time: Timestamp| shifted(time.as_microsecond(), 0));
-    let until = (started.ok().zip(witness.at)).map_or(Micros::MAX, |(started, at)| {
-        started.saturating_add(at).saturating_add(SLACK_MICROS)
-    });
-    let nodes = info.nodes.iter().map(|node| &node.id);
-    let nodes = nodes.filter(|node| witness.nodes.is_empty() || witness.nodes.contains(node));
-    let of_node = |node: &NodeId| {
-        let log = Log::of_node(folder.node_log_path(*node), *node);
-        let mut cursor = Cursor::open(&log, *node).ok()?;
+    NodeLogs::new(folder, info, &History::default()).excerpts(witness)
+}
+
+impl<'a> NodeLogs<'a> {
+    pub fn new(folder: &'a RunFolder, info: &'a RunInfo, history: &History) -> Self {
+        let origin = history.entries.iter().find_map(|entry| match entry.event {
+            Event::WallClock(now) => now.checked_sub(entry.at),
+            _ => None,
+        });
+        Self {
+            folder,
+            info,
+            origin,
+        }
+    }
+
+    /// The last few starts, syncs and errors of the witness's nodes, or of all if it names none.
+    pub fn excerpts(&self, witness: &Witness) -> Vec<Quote> {
+        let roughly = || {
+            let started: Timestamp = self.info.started.parse().ok()?;
+            Some(shifted(started.as_microsecond(), 0) + SLACK_MICROS)
+        };
+        let until = (self.origin.or_else(roughly).zip(witness.at))
+            .map_or(Micros::MAX, |(origin, at)| origin.saturating_add(at));
+        let nodes = self.info.nodes.iter().map(|node| node.id);
+        let nodes = nodes.filter(|node| witness.nodes.is_empty() || witness.nodes.contains(node));
+        let of_node = |node| {
+            // The wire shows a sync before its learner has logged it.
+            let is_learner =
+                witness.kind == Witness::REMOVED_BY_SYNC && witness.nodes.first() == Some(&node);
+            let slack = if is_learner { SLACK_MICROS } else { 0 };
+            self.last_changes(node, until, until.saturating_add(slack))
+        };
+        let mut quotes: Vec<Quote> = nodes.filter_map(of_node).flatten().collect();
+        quotes.sort_by_key(|quote| quote.at);
+        quotes
+    }
+
+    /// Those up to `until`, and on to the next TRUNC or SNAP if that comes by `latest`.
+    fn last_changes(&self, node: NodeId, until: Micros, latest: Micros) -> Option<VecDeque<Quote>> {
+        let log = Log::of_node(self.folder.node_log_path(node), node);
+        let mut cursor = Cursor::open(&log, node).ok()?;
         let mut last = VecDeque::new();
-        while let Some(item) = cursor.next().ok()?.filter(|_| cursor.at <= until) {
-            if matches!(item, Item::Message(message) if changes_its_history(message)) {
-                last.truncate(LINES_PER_NODE - 1);
+        while let Some(item) = cursor.next().ok()?.filter(|_| cursor.at <= latest) {
+            let Item::Message(message) = item else {
+                continue;
+            };
+            let is_late = cursor.at > until;
+            let rewinds = matches!(message, Message::Trunc { .. } | Message::Snap { .. });
+            if rewinds || !is_late && changes_its_history(message) {
                 let file = format!("nodes/{node}/node.log").into();
+                last.truncate(LINES_PER_NODE - 1);
                 last.push_front(Quote {
                     file,
                     ..cursor.quote()
                 });
+                if is_late {
+                    break;
+                }
             }
         }
-        Some(last.into_iter().rev())
-    };
-    let mut quotes: Vec<Quote> = nodes.filter_map(of_node).flatten().collect();
-    quotes.sort_by_key(|quote| quote.at);
-    quotes
+        Some(last.into_iter().rev().collect())
+    }
+
+    /// The number of the last entry that the node had logged by this time of the history.
+    pub fn line_at(&self, node: NodeId, at: Micros) -> Option<u64> {
+        let until = self.origin?.saturating_add(at);
+        let mut lines = Lines::open(&self.folder.node_log_path(node)).ok()?;
+        let mut last = None;
+        while lines.advance().ok()? {
+            match Line::split(&lines.line).body {
+                Body::Entry { micros, .. } if shifted(micros, 0) > until => break,
+                Body::Entry { .. } => last = Some(lines.number),
+                _ => {}
+            }
+        }
+        last
+    }
+
+    /// Those of the numbered lines that the log has.
+    pub fn lines(&self, node: NodeId, numbers: &BTreeSet<u64>) -> BTreeMap<u64, String> {
+        let mut found = BTreeMap::new();
+        if let Ok(mut lines) = Lines::open(&self.folder.node_log_path(node)) {
+            while found.len() < numbers.len() && lines.advance().unwrap_or(false) {
+                if numbers.contains(&lines.number) {
+                    found.insert(lines.number, quotable(&lines.line));
+                }
+            }
+        }
+        found
+    }
 }
 
 fn changes_its_history(message: Message) -> bool {
@@ -54,8 +125,6 @@ fn changes_its_history(message: Message) -> bool {
         Message::Starting { .. }
             | Message::Established { .. }
             | Message::Diff { .. }
-            | Message::Trunc { .. }
-            | Message::Snap { .. }
             | Message::EpochFilesRefused
     )
 }

@@ -23,7 +23,7 @@ use zoobreak_checkers::elections::words;
 use zoobreak_history::NodeId;
 
 pub use exceptions::exceptions;
-pub use excerpt::excerpts;
+pub use excerpt::{NodeLogs, excerpts};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {

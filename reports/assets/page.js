@@ -13,10 +13,22 @@ const all = (parent, selector) => /** @type {HTMLElement[]} */ ([...parent.query
  */
 const one = (parent, selector) => /** @type {HTMLElement} */ (parent.querySelector(selector));
 
+/**
+ * @param {string} track A name, and then each change as `millis=text`.
+ * @param {number} millis
+ */
+function valueAt(track, millis) {
+  const [name, ...changes] = track.split("|");
+  const text = changes.findLast((change) => parseInt(change) <= millis)?.split("=")[1];
+  return text && `${name} ${text}`;
+}
+
 /** The time axis, and the part of it in view. Positions are shares of the whole, from 0 to 1. */
 class Axis {
   from = 0;
   share = 1;
+  /** @type {[number, number][]} The views that Esc goes back to. */
+  earlier = [];
 
   /** @param {HTMLElement} timeline */
   constructor(timeline) {
@@ -59,22 +71,52 @@ class Axis {
   }
 
   /**
+   * Shows a view so that Esc undoes it.
+   * @param {number} from
+   * @param {number} share
+   */
+  zoom(from, share) {
+    this.earlier.push([this.from, this.share]);
+    this.show(from, share);
+    this.putInAddress();
+  }
+
+  undo() {
+    if (this.share === 1 && this.earlier.length === 0) return;
+    this.show(...(this.earlier.pop() ?? [0, 1]));
+    this.putInAddress();
+  }
+
+  putInAddress() {
+    const seconds = [this.from, this.from + this.share].map((place) => ((this.start + place * this.length) / 1000).toFixed(4));
+    history.replaceState(null, "", this.share < 1 ? `#zoom=${seconds.map(Number).join("-")}` : "#timeline");
+  }
+
+  takeFromAddress() {
+    const seconds = location.hash.match(/^#zoom=(\d+(?:\.\d+)?)-(\d+(?:\.\d+)?)$/)?.slice(1);
+    if (!seconds) return;
+    const [from, to] = seconds.map((text) => (Number(text) * 1000 - this.start) / this.length);
+    this.show(from, to - from);
+    this.timeline.scrollIntoView();
+  }
+
+  /**
    * What each row holds at a place in the view.
    * @param {number} place
    * @param {number} x The same place, in the window.
    */
   readout(place, x) {
-    const position = this.from + place * this.share;
+    const millis = this.start + (this.from + place * this.share) * this.length;
     const lines = all(this.timeline, ".row").map((row) => {
-      const values = row.dataset.readouts?.split("|");
+      const values = row.dataset.readouts?.split(";").map((track) => valueAt(track, millis));
       const mark = all(row, "a").findLast((mark) => {
         const { left, right } = mark.getBoundingClientRect();
         return left <= x && x <= right;
       });
-      const text = values ? values[Math.floor(position * values.length)] : mark?.dataset.detail;
+      const text = values ? values.filter(Boolean).join(", ") : mark?.dataset.detail;
       return text && `${one(row, ".label b").textContent || "Faults"}: ${text}`;
     });
-    return [this.label(this.start + position * this.length, 0), ...lines.filter(Boolean)].join("\n");
+    return [this.label(millis, 0), ...lines.filter(Boolean)].join("\n");
   }
 }
 
@@ -89,6 +131,7 @@ function enableTimeline(timeline) {
   }
   /** @type {number | undefined} */
   let dragStart;
+  let hasDragged = false;
   /** @param {MouseEvent} event */
   const placeOf = (event) => {
     const { left, width } = overlay.getBoundingClientRect();
@@ -108,15 +151,22 @@ function enableTimeline(timeline) {
   rows.onmouseup = rows.onmouseleave = (event) => {
     const place = placeOf(event);
     const dragged = Math.abs(place - (dragStart ?? place));
-    if (dragged > 0.004) axis.show(axis.from + Math.min(place, dragStart ?? place) * axis.share, dragged * axis.share);
+    hasDragged = dragged > 0.004;
+    if (hasDragged) axis.zoom(axis.from + Math.min(place, dragStart ?? place) * axis.share, dragged * axis.share);
     dragStart = undefined;
     cursor.hidden = tooltip.hidden = true;
   };
+  rows.onclick = (event) => {
+    if (hasDragged && event.detail > 0) event.preventDefault();
+  };
+  document.addEventListener("keydown", (event) => event.key === "Escape" && axis.undo());
+  window.addEventListener("hashchange", () => axis.takeFromAddress());
+  axis.takeFromAddress();
   /** @type {Record<string, [number, number]>} How far to shift, and to scale, in views. */
   const moves = { left: [-0.5, 1], right: [0.5, 1], in: [0.25, 0.5], out: [-0.5, 2], all: [0, Infinity] };
   for (const button of all(timeline, "[data-move]")) {
     const [shift, scale] = moves[String(button.dataset.move)];
-    button.onclick = () => axis.show(axis.from + shift * axis.share, scale * axis.share);
+    button.onclick = () => axis.zoom(axis.from + shift * axis.share, scale * axis.share);
   }
 }
 
@@ -134,6 +184,7 @@ function showStep(election, index) {
     const isOwn = (step) => step.children[1].textContent === row.dataset.node;
     const vote = steps.slice(0, index + 1).findLast((step) => isOwn(step) && one(step, ".ballot"));
     const cells = vote ? String(one(vote, ".ballot").textContent).split(", ") : [];
+    cells[4] = steps.slice(0, index + 1).findLast((step) => isOwn(step) && step.dataset.state)?.dataset.state ?? "";
     all(row, "td").forEach((cell, nth) => void (cell.textContent = cells[nth] ?? ""));
     row.classList.toggle("now", isOwn(step));
   }
@@ -145,32 +196,62 @@ function showStep(election, index) {
   diagram.scrollLeft = Number(one(glyph, "circle").getAttribute("cx")) - diagram.clientWidth / 2;
 }
 
+/**
+ * @param {HTMLElement} election
+ * @param {number} by
+ */
+function step(election, by) {
+  const steps = all(election, ".steps tr + tr");
+  const current = steps.findIndex((step) => step.classList.contains("now"));
+  if (steps.length > 0) showStep(election, Math.min(steps.length - 1, Math.max(0, current + by)));
+}
+
+/** @type {HTMLElement | null} The election that the arrow keys step through. */
+let attended = document.querySelector(".election[open]");
+
 /** @param {MouseEvent} event */
 function stepOnClick(event) {
   const target = /** @type {HTMLElement} */ (event.target);
   const election = /** @type {HTMLElement | null} */ (target.closest(".election"));
   if (!election) return;
-  const steps = all(election, ".steps tr + tr");
-  const current = steps.findIndex((step) => step.classList.contains("now"));
-  const index = target.dataset.step
-    ? Math.min(steps.length - 1, Math.max(0, current + Number(target.dataset.step)))
-    : Math.max(...[steps, all(election, ".diagram g")].map((list) => list.findIndex((item) => item.contains(target))));
+  attended = election;
+  if (target.dataset.step) return step(election, Number(target.dataset.step));
+  const lists = [".steps tr + tr", ".diagram g"].map((selector) => all(election, selector));
+  const index = Math.max(...lists.map((list) => list.findIndex((item) => item.contains(target))));
   if (index >= 0) showStep(election, index);
 }
 
-/** @param {Event} event */
-function unpackOnOpening(event) {
-  const packed = /** @type {HTMLElement} */ (event.target).querySelector(":scope > noscript");
+/** @param {KeyboardEvent} event */
+function stepOnArrow(event) {
+  const by = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  if (!by || event.altKey || event.metaKey || !attended?.hasAttribute("open")) return;
+  const { top, bottom } = attended.getBoundingClientRect();
+  if (bottom < 0 || top > window.innerHeight) return;
+  event.preventDefault();
+  step(attended, by);
+}
+
+/** @param {Element} entry */
+function unpack(entry) {
+  const packed = entry.querySelector(":scope > noscript");
   if (packed) packed.outerHTML = String(packed.textContent);
 }
 
+/** `:target` is not yet set while the page loads, so this goes by the address. */
 function openLinkedEntry() {
-  document.querySelector("details:target")?.setAttribute("open", "");
+  const target = document.getElementById(location.hash.slice(1));
+  const entry = target?.closest("details");
+  if (!target || !entry) return;
+  entry.open = true;
+  unpack(entry);
+  if (entry.matches(".election")) attended = entry;
+  target.scrollIntoView();
 }
 
 document.documentElement.classList.add("script");
 all(document, ".timeline").forEach(enableTimeline);
 document.addEventListener("click", stepOnClick);
-document.addEventListener("toggle", unpackOnOpening, true);
+document.addEventListener("keydown", stepOnArrow);
+document.addEventListener("toggle", (event) => unpack(/** @type {Element} */ (event.target)), true);
 window.addEventListener("hashchange", openLinkedEntry);
 openLinkedEntry();

@@ -6,10 +6,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::diagnoses::{Explanation, Opening};
-use zoobreak_checkers::elections::{Ballot, Election, ElectionEnd, Step, StepKind, words};
-use zoobreak_history::NodeId;
+use zoobreak_checkers::elections::{
+    Ballot, Election, ElectionEnd, Handshake, Step, StepKind, words,
+};
+use zoobreak_history::{NodeId, PeerState};
 
+use crate::link::Link;
 use crate::quotes::Quotes;
+use crate::story::Stories;
 use crate::{Clock, palette};
 
 /// Keeps a page with many elections quick to open.
@@ -37,7 +41,9 @@ struct Entry<'a> {
     index: usize,
     election: &'a Election,
     /// What the harness did just before.
-    occasion: Option<String>,
+    occasion: Option<Link>,
+    /// To the sentence of a story that tells of it.
+    story: Option<Link>,
     detail: Option<String>,
 }
 
@@ -45,7 +51,7 @@ impl<'a> Elections<'a> {
     pub(crate) fn new(
         clock: Clock,
         elections: &'a [Election],
-        occasion: impl Fn(&Election) -> Option<String>,
+        occasion: impl Fn(&Election) -> Option<Link>,
     ) -> Self {
         // The first and the latest, where there is no room for all.
         let by_interest = (0..elections.len())
@@ -60,6 +66,7 @@ impl<'a> Elections<'a> {
                 index,
                 election,
                 occasion: occasion(election),
+                story: None,
                 detail,
             }
         });
@@ -105,6 +112,20 @@ impl<'a> Elections<'a> {
 
     pub(crate) fn listed(&self) -> BTreeSet<usize> {
         self.entries.iter().map(|entry| entry.index).collect()
+    }
+}
+
+impl Elections<'_> {
+    /// Marks those that a story tells of, and opens the last of them that made a leader.
+    pub(crate) fn in_story(mut self, stories: &Stories) -> Self {
+        for entry in &mut self.entries {
+            entry.story = stories.link(|sentence| sentence.election == Some(entry.index + 1));
+        }
+        let told = self.entries.iter().filter(|entry| entry.story.is_some());
+        let is_won = |entry: &&Entry| matches!(entry.election.outcome, ElectionEnd::Elected { .. });
+        let guilty = told.max_by_key(is_won).map(|entry| entry.index);
+        self.featured = guilty.or(self.featured);
+        self
     }
 }
 
@@ -160,7 +181,39 @@ impl<'a> Detail<'a> {
     }
 
     fn colour(&self, node: &NodeId) -> String {
-        palette::css(palette::series(self.lane(node)))
+        palette::css(palette::node(*node))
+    }
+
+    /// What a step shows its node to be, which its last vote may no longer say.
+    fn state(&self, step: &Step) -> Option<&'static str> {
+        let is_observer = self.nodes[&step.node].is_some_and(Ballot::names_nobody);
+        let learning = match is_observer {
+            true => PeerState::Observing,
+            false => PeerState::Following,
+        };
+        Some(words::state(match &step.kind {
+            StepKind::Vote { late: true, .. } | StepKind::Quorum { .. } => return None,
+            StepKind::Exited => return Some("down"),
+            StepKind::Vote { ballot, .. } => ballot.state,
+            StepKind::Decided(state) => *state,
+            StepKind::Handshake(Handshake::LeaderInfo { .. } | Handshake::Sync { .. })
+            | StepKind::Established(_) => PeerState::Leading,
+            StepKind::Handshake(Handshake::LearnerInfo { .. }) => learning,
+            StepKind::Handshake(_) | StepKind::Serving => return None,
+            StepKind::LookingAgain => PeerState::Looking,
+        }))
+    }
+
+    fn last_state(&self, node: &NodeId) -> &'static str {
+        let own = self.election.steps.iter().filter(|step| step.node == *node);
+        let shown = own.rev().find_map(|step| self.state(step));
+        match self.election.outcome {
+            // Its last steps may be among those that are left out.
+            ElectionEnd::Elected { leader, .. } if leader == *node && shown != Some("down") => {
+                words::state(PeerState::Leading)
+            }
+            _ => shown.unwrap_or_default(),
+        }
     }
 
     fn since_start(&self, step: &Step) -> String {
@@ -187,7 +240,7 @@ impl<'a> Detail<'a> {
         Glyph {
             x,
             y,
-            colour: colour.unwrap_or_else(|| "#454b54".to_owned()),
+            colour: colour.unwrap_or_else(|| palette::css(palette::GREY)),
             arrows: step.to.iter().map(|to| arrow(x, y, self.y(to))).collect(),
             label,
             class,

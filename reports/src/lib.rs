@@ -3,6 +3,7 @@
 //! A page extends `templates/page.html`, which holds the style and the script. A view that several
 //! pages share is a template of its own, and escapes whatever text it is given.
 
+mod acts;
 mod clock;
 pub mod comparison;
 pub mod digest;
@@ -10,18 +11,34 @@ mod elections;
 mod explanation;
 pub mod finding;
 mod junit;
+mod link;
 mod markdown;
 pub mod nightly;
+mod node_logs;
 mod outages;
 mod palette;
 mod quotes;
 pub mod replay;
 mod run;
+mod story;
+mod surroundings;
 mod svg;
 mod timeline;
 pub mod tuning;
 mod violations;
 
+use zoobreak_checkers::Verdict;
+
 pub use clock::Clock;
 pub use explanation::{LogSummary, explanation_report};
-pub use run::run_report;
+pub use run::{run_report, run_report_in};
+pub use surroundings::Surroundings;
+
+/// As the terminal and the manual call it.
+fn verdict_word(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Valid => "valid",
+        Verdict::Unknown => "inconclusive",
+        Verdict::Invalid => "violation",
+    }
+}

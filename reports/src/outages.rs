@@ -1,8 +1,12 @@
 //! A table of outages, each drawn in its parts.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use zoobreak_checkers::elections::words;
 use zoobreak_checkers::metrics::Anatomy;
+
+use crate::link::Link;
 
 /// Each part's class in the style sheet.
 const CLASSES: [&str; 4] = ["detection", "voting", "sync", "first-write"];
@@ -19,6 +23,8 @@ pub(crate) struct Outages {
     headings: Headings,
     pub(crate) rows: Vec<OutageRow>,
     longest_ms: f64,
+    /// By a row's id.
+    links: BTreeMap<String, Vec<Link>>,
 }
 
 pub(crate) struct OutageRow {
@@ -53,7 +59,12 @@ impl Outages {
             headings,
             rows,
             longest_ms,
+            links: BTreeMap::new(),
         }
+    }
+
+    pub(crate) fn with(self, links: BTreeMap<String, Vec<Link>>) -> Self {
+        Self { links, ..self }
     }
 
     /// All bars share one scale.

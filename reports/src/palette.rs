@@ -1,7 +1,7 @@
 //! Okabe and Ito's colours, which the colour-blind can tell apart.
 
 use plotters::style::RGBColor;
-use zoobreak_history::Role;
+use zoobreak_history::{NodeId, Role};
 
 pub(crate) const BLUE: RGBColor = RGBColor(0x00, 0x72, 0xb2);
 pub(crate) const ORANGE: RGBColor = RGBColor(0xe6, 0x9f, 0x00);
@@ -9,11 +9,17 @@ pub(crate) const VERMILION: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
 const GREEN: RGBColor = RGBColor(0x00, 0x9e, 0x73);
 const PURPLE: RGBColor = RGBColor(0xcc, 0x79, 0xa7);
 const SKY: RGBColor = RGBColor(0x56, 0xb4, 0xe9);
-const CHARCOAL: RGBColor = RGBColor(0x45, 0x4b, 0x54);
+/// It shows on a light page and on a dark one.
+pub(crate) const GREY: RGBColor = RGBColor(0x66, 0x6e, 0x7a);
 
-/// For the nth of several nodes, variants or the like.
+/// For the nth of several variants or the like.
 pub(crate) fn series(index: usize) -> RGBColor {
-    [BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, CHARCOAL][index % 7]
+    [BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, GREY][index % 7]
+}
+
+/// The same in every picture.
+pub(crate) fn node(id: NodeId) -> RGBColor {
+    series(id.wrapping_sub(1).rem_euclid(7) as usize)
 }
 
 /// A role's name and colour.
@@ -25,7 +31,7 @@ pub(crate) fn role(role: Role) -> (&'static str, RGBColor) {
         Role::Looking => ("looking", ORANGE),
         Role::Paused => ("paused", PURPLE),
         Role::Unresponsive => ("not answering", RGBColor(0xd3, 0xd6, 0xdb)),
-        Role::Down => ("down", CHARCOAL),
+        Role::Down => ("down", GREY),
     }
 }
 

@@ -1,5 +1,8 @@
 //! The report of one run.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::diagnoses::Quote;
@@ -8,24 +11,36 @@ use zoobreak_checkers::metrics::{FaultMetrics, Metrics, WriteOutage};
 use zoobreak_checkers::{Checker, Results, Verdict, Witness};
 use zoobreak_history::{Event, FaultSpan, History, Micros, Phase, RunInfo};
 
-use crate::Clock;
+use crate::acts::{self, Act};
 use crate::elections::Elections;
+use crate::link::Link;
+use crate::node_logs::NodeLogs;
 use crate::outages::{OutageRow, Outages, length};
+use crate::story::Stories;
 use crate::timeline::{Mark, Timeline, run_charts};
 use crate::violations::Violations;
+use crate::{Clock, Surroundings};
+
+/// A fault's row links to so many of the elections that followed it.
+const ELECTIONS_PER_FAULT: usize = 4;
 
 #[derive(Template)]
 #[template(path = "run.html")]
 struct RunPage<'a> {
     info: &'a RunInfo,
     results: &'a Results,
-    /// A value and what it is.
-    figures: Vec<(String, String)>,
+    is_in_campaign: bool,
+    stories: Stories<'a>,
+    /// A value, what it is, and the id of the part that shows more.
+    figures: Vec<(String, String, String)>,
     violations: Violations<'a>,
     timeline: Timeline,
     outages: Outages,
     elections: Elections<'a>,
-    steps: Vec<(Micros, &'a str)>,
+    /// Those before the scenario, in it and after it.
+    election_counts: [usize; 3],
+    logs: NodeLogs,
+    acts: Vec<Act>,
 }
 
 /// `excerpts` gives the lines of the nodes' logs that lead up to a witness.
@@ -35,17 +50,28 @@ pub fn run_report(
     results: &Results,
     excerpts: impl Fn(&Witness) -> Vec<Quote>,
 ) -> String {
+    run_report_in(&excerpts, info, history, results)
+}
+
+/// As [`run_report`], with log lines in their context and a link to the run's campaign.
+pub fn run_report_in(
+    surroundings: &dyn Surroundings,
+    info: &RunInfo,
+    history: &History,
+    results: &Results,
+) -> String {
     let operations = history.operations();
     let faults = history.faults();
-    let mut folded = Vec::new();
-    for election in elections::elections_of(info, history) {
-        elections::fold_into(&mut folded, election);
-    }
+    let stories = Stories::new(&results.findings, surroundings);
+    let folded = elections::listed_elections(info, history);
     let restart = history.phase_start(Phase::Restarting);
     let elections = Elections::new(Clock::Run, &folded, |election| {
         occasion(election, &faults, restart)
     });
-    let violations = Violations::new(results, history, &operations, &excerpts);
+    let elections = elections.in_story(&stories);
+    let roles = Roles::by_wire_and_polls(history);
+    let run = (history, &operations[..], &folded[..], &roles);
+    let violations = Violations::new(results, run, &stories, surroundings);
 
     let mut timeline = Timeline::new(Clock::Run, 0..history.end());
     timeline.add_row("Run", phase_marks(history));
@@ -57,17 +83,12 @@ pub fn run_report(
     );
     timeline.add_row("Violations", violations.marks());
     timeline.add_elections(&folded, &elections.listed());
-    timeline.add_roles(&Roles::of(history));
+    timeline.add_roles(&roles);
     timeline.add_apps(history);
     timeline.add_charts(run_charts(timeline.span(), history, &operations));
 
-    let steps = history
-        .entries
-        .iter()
-        .filter_map(|entry| match &entry.event {
-            Event::Step(text) => Some((entry.at, text.as_str())),
-            _ => None,
-        });
+    let exceptions = results.exceptions.iter().map(|it| (it.node, it.line));
+    let lines = (stories.log_lines().chain(violations.log_lines())).chain(exceptions);
     let rows = results.metrics.faults.iter().zip(&faults).map(outage_row);
     let unprovoked = results
         .metrics
@@ -75,17 +96,55 @@ pub fn run_report(
         .iter()
         .filter(|it| it.fault.is_none());
     let rows = rows.chain(unprovoked.enumerate().map(unprovoked_row));
+    let scenario =
+        history.phase_start(Phase::Scenario).unwrap_or(Micros::MAX)..restart.unwrap_or(Micros::MAX);
+    let links = fault_links(&faults, &folded, scenario.end, &elections, &stories);
     let page = RunPage {
         info,
         results,
+        is_in_campaign: surroundings.is_in_campaign(),
         figures: figures(&results.metrics),
+        logs: NodeLogs::new(surroundings, lines),
+        stories,
         violations,
         timeline,
-        outages: Outages::new(("Fault", &["Elections", "Rejoin"]), rows.collect()),
+        outages: Outages::new(("Fault", &["Elections", "Rejoin"]), rows.collect()).with(links),
         elections,
-        steps: steps.collect(),
+        election_counts: election_counts(&elections::elections_of(info, history), scenario),
+        acts: acts::of(history),
     };
     page.to_string()
+}
+
+fn election_counts(elections: &[Election], scenario: Range<Micros>) -> [usize; 3] {
+    let before = |time| elections.iter().filter(|it| it.started < time).count();
+    let (first, during) = (
+        before(scenario.start),
+        before(scenario.end.max(scenario.start)),
+    );
+    [first, during - first, elections.len() - during]
+}
+
+/// From each fault's row to the story, and to the elections that began before the next fault.
+fn fault_links(
+    faults: &[FaultSpan],
+    folded: &[Election],
+    end: Micros,
+    elections: &Elections,
+    stories: &Stories,
+) -> BTreeMap<String, Vec<Link>> {
+    let listed = elections.listed();
+    let ends = faults.iter().skip(1).map(|next| next.started).chain([end]);
+    let links = faults.iter().zip(ends).map(|(span, until)| {
+        let id = span.fault.fault;
+        let followed = (folded.iter()).positions(|it| (span.started..until).contains(&it.started));
+        let followed = followed.filter(|index| listed.contains(index));
+        let followed = followed.map(|index| Link::election(index + 1));
+        let story = stories.link(|sentence| sentence.fault == Some(id));
+        let links = story.into_iter().chain(followed.take(ELECTIONS_PER_FAULT));
+        (Link::fault(id).target, links.collect())
+    });
+    links.collect()
 }
 
 impl RunPage<'_> {
@@ -105,9 +164,9 @@ impl RunPage<'_> {
 }
 
 /// The harness's latest act before an election.
-fn occasion(election: &Election, faults: &[FaultSpan], restart: Option<Micros>) -> Option<String> {
+fn occasion(election: &Election, faults: &[FaultSpan], restart: Option<Micros>) -> Option<Link> {
     if restart.is_some_and(|restart| restart <= election.started) {
-        return Some("the final restart of every node".to_owned());
+        return Some(Link::new("acts", "the final restart of every node"));
     }
     if election.trigger.cause == Cause::StillLooking {
         return None;
@@ -115,10 +174,11 @@ fn occasion(election: &Election, faults: &[FaultSpan], restart: Option<Micros>) 
     let acts = faults.iter().flat_map(|span| {
         [(Some(span.started), ""), (span.healed, "the end of ")]
             .into_iter()
-            .filter_map(move |(at, prefix)| Some((at?, prefix, &span.fault.description)))
+            .filter_map(move |(at, prefix)| Some((at?, prefix, span.fault)))
     });
-    let (_, prefix, description) = acts.filter(|(at, ..)| *at <= election.started).max()?;
-    Some(format!("{prefix}“{description}”"))
+    let earlier = acts.filter(|(at, ..)| *at <= election.started);
+    let (_, prefix, fault) = earlier.max_by_key(|(at, ..)| *at)?;
+    Some(Link::fault(fault.fault).saying(format!("{prefix}“{}”", fault.description)))
 }
 
 fn phase_marks(history: &History) -> Vec<Mark> {
@@ -156,8 +216,8 @@ fn fault_mark(span: &FaultSpan, history: &History) -> Mark {
         span: span.started..span.healed.unwrap_or(history.end()),
         class: "fault",
         text: span.fault.description.clone(),
-        detail: span.fault.description.clone(),
-        link: Some(format!("fault-{}", span.fault.fault)),
+        detail: format!("{}. {}", span.fault.fault, span.fault.description),
+        link: Some(Link::fault(span.fault.fault).target),
     }
 }
 
@@ -173,9 +233,9 @@ fn outage_row((metrics, span): (&FaultMetrics, &FaultSpan)) -> OutageRow {
         .rejoin
         .map(|rejoin| length(rejoin.duration_ms, rejoin.at_least));
     OutageRow {
-        id: format!("fault-{}", metrics.fault),
+        id: Link::fault(metrics.fault).target,
         at: Clock::Run.instant(span.started),
-        what: metrics.description.clone(),
+        what: format!("{}. {}", metrics.fault, metrics.description),
         notes: [effect].into_iter().chain(outside).collect(),
         length: outage.map(|outage| (outage.duration_ms, outage.at_least)),
         anatomy: outage.and_then(|outage| outage.anatomy.clone()),
@@ -198,32 +258,32 @@ fn unprovoked_row((index, it): (usize, &WriteOutage)) -> OutageRow {
     }
 }
 
-fn figures(metrics: &Metrics) -> Vec<(String, String)> {
+fn figures(metrics: &Metrics) -> Vec<(String, String, String)> {
     let (operations, elections) = (metrics.operations, metrics.elections);
-    let outages = metrics
-        .faults
-        .iter()
-        .filter_map(|fault| fault.outage.as_ref())
-        .chain(metrics.outages.iter().map(|it| &it.outage));
-    let longest = outages.max_by(|a, b| a.duration_ms.total_cmp(&b.duration_ms));
+    let outages = (metrics.faults.iter())
+        .filter_map(|it| Some((it.outage.as_ref()?, Link::fault(it.fault).target)));
+    let unprovoked = metrics.outages.iter().filter(|it| it.fault.is_none());
+    let outages = outages
+        .chain((unprovoked.enumerate()).map(|(index, it)| (&it.outage, format!("outage-{index}"))));
+    let longest = outages.max_by(|a, b| a.0.duration_ms.total_cmp(&b.0.duration_ms));
+    let timeline = || "timeline".to_owned();
     let figures = [
         Some((
             operations.total.to_string(),
             format!("operations: {}", crate::digest::operations(operations)),
+            timeline(),
         )),
         (metrics.availability).map(|share| {
-            (
-                format!("{:.1}%", share * 100.0),
-                "write availability".to_owned(),
-            )
+            let value = format!("{:.1}%", share * 100.0);
+            (value, "write availability".to_owned(), timeline())
         }),
-        longest.map(|outage| {
+        longest.map(|(outage, row)| {
             let value = length(outage.duration_ms, outage.at_least);
-            (value, "longest write outage".to_owned())
+            (value, "longest write outage".to_owned(), row)
         }),
         metrics.write_latency.map(|latency| {
             let label = format!("median write; p99 {}", length(latency.p99_ms, false));
-            (length(latency.p50_ms, false), label)
+            (length(latency.p50_ms, false), label, timeline())
         }),
         Some((
             elections.leader_changes.to_string(),
@@ -231,16 +291,16 @@ fn figures(metrics: &Metrics) -> Vec<(String, String)> {
                 "leader changes, in {}",
                 words::count(elections.new_epochs, "new epoch")
             ),
+            "elections".to_owned(),
         )),
         Some((
             length(metrics.two_leaders_ms, false),
             "with two self-declared leaders".to_owned(),
+            timeline(),
         )),
         (metrics.expired_sessions > 0).then(|| {
-            (
-                metrics.expired_sessions.to_string(),
-                "expired sessions".to_owned(),
-            )
+            let value = metrics.expired_sessions.to_string();
+            (value, "expired sessions".to_owned(), timeline())
         }),
     ];
     figures.into_iter().flatten().collect()

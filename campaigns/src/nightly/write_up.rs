@@ -6,6 +6,7 @@ use anyhow::Result;
 use zoobreak_formats::data_dir::{self, DataFile, VERSION_FOLDER};
 use zoobreak_harness::Spec;
 use zoobreak_history::RunFolder;
+use zoobreak_reports::Surroundings;
 use zoobreak_reports::finding::{self, Evidence};
 use zoobreak_reports::nightly::Finding;
 
@@ -57,7 +58,7 @@ fn draft(finding: &Finding, root: &Path) -> Option<(usize, String, String)> {
         (node.id, logs, snapshots)
     });
     let evidence = Evidence {
-        quotes: zoobreak_logs::excerpts(&run.folder, &run.info, &found.witness),
+        quotes: run.excerpts(&found.witness),
         files: files.collect(),
         command: command_for(SCENARIO_FILE, &spec).ok()?,
     };

@@ -3,13 +3,18 @@
 //! One transaction is followed through every connection and stop. A node that is synchronised by
 //! a leader without it inherits that leader's cause, so that a bug keeps its name as it spreads.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::mem::discriminant;
 
 use itertools::{EitherOrBoth, Itertools};
 use zoobreak_history::{DiskState, Epoch, Members, Micros, NodeId, SyncKind, Zxid};
 
 use super::past::{Link, Past, Rank, Stage, log_end, logs};
 use super::slug::Cause;
+use super::story::Beat;
+
+/// Of a node's turns, a story tells the one at which it lost the transaction and so many before.
+const TURNS_BEFORE: usize = 3;
 
 /// How one node stands to the transaction.
 #[derive(Clone, Copy)]
@@ -47,12 +52,22 @@ impl Standing<'_> {
     }
 }
 
+/// What changed how a node stands.
+struct Turn<'p> {
+    node: NodeId,
+    beat: Beat<'p>,
+    lacks: bool,
+    /// The nodes whose own past explains it.
+    sources: Vec<NodeId>,
+}
+
 pub(super) struct Trace<'p> {
     past: &'p Past<'p>,
     zxid: Zxid,
     committed_in: Epoch,
     members: Members,
     nodes: HashMap<NodeId, Standing<'p>>,
+    turns: Vec<Turn<'p>>,
 }
 
 impl<'p> Trace<'p> {
@@ -68,6 +83,7 @@ impl<'p> Trace<'p> {
             committed_in,
             members,
             nodes: HashMap::new(),
+            turns: Vec::new(),
         };
         let links = past.links.iter().take_while(|link| link.opened <= until);
         let stops = past.stops.iter().take_while(|(at, _)| *at <= until);
@@ -84,6 +100,36 @@ impl<'p> Trace<'p> {
         self.of(node).cause()
     }
 
+    /// The turns by which the node came to stand as it does, and those of the nodes that led it.
+    pub(super) fn beats_of(&self, node: NodeId) -> Vec<Beat<'p>> {
+        let (mut told, mut open) = (BTreeSet::new(), vec![(node, self.turns.len())]);
+        while let Some((node, before)) = open.pop() {
+            let own = (0..before).filter(|&index| self.turns[index].node == node);
+            let own = own.collect_vec();
+            let lacking = own.iter().rev().take_while(|it| self.turns[**it].lacks);
+            let end = own.len() - lacking.count().saturating_sub(1);
+            for &index in &own[end.saturating_sub(TURNS_BEFORE + 1)..end] {
+                if told.insert(index) {
+                    open.extend(self.turns[index].sources.iter().map(|node| (*node, index)));
+                }
+            }
+        }
+        told.iter().map(|index| self.turns[*index].beat).collect()
+    }
+
+    fn turn(&mut self, node: NodeId, standing: Standing<'p>, beat: Beat<'p>, sources: &[NodeId]) {
+        let before = self.of(node);
+        self.nodes.insert(node, standing);
+        if discriminant(&before) != discriminant(&standing) || !sources.is_empty() {
+            self.turns.push(Turn {
+                node,
+                beat,
+                lacks: standing.cause().is_some(),
+                sources: sources.into(),
+            });
+        }
+    }
+
     fn of(&self, node: NodeId) -> Standing<'p> {
         let known = self.nodes.get(&node).copied();
         known.unwrap_or(Standing::Behind(None))
@@ -92,7 +138,7 @@ impl<'p> Trace<'p> {
     fn join(&mut self, link: &'p Link) {
         let zxid = self.zxid;
         if let Some(rank) = link.learner_rank {
-            self.claim(link.learner, rank, link.opened);
+            self.claim(link.learner, rank, link.opened, Beat::Returned(link));
         }
         let Some(epoch) = link.epoch.filter(|_| link.sync.is_some()) else {
             return;
@@ -101,10 +147,17 @@ impl<'p> Trace<'p> {
         if epoch == zxid.epoch() {
             self.nodes.insert(link.leader, Standing::Proposed);
         } else if let Some(rank) = link.leader_rank {
-            self.claim(link.leader, rank, link.opened);
+            self.claim(link.leader, rank, link.opened, Beat::Won(link));
             if is_too_late && rank.1 < zxid && matches!(self.of(link.leader), Standing::Behind(_)) {
                 let cause = self.why_elected(link, rank);
-                self.nodes.insert(link.leader, Standing::Lacks(cause));
+                let lost_it = self.nodes.keys().filter(|it| self.cause_on(**it).is_some());
+                let lost_it = lost_it.copied().collect_vec();
+                self.turn(
+                    link.leader,
+                    Standing::Lacks(cause),
+                    Beat::Won(link),
+                    &lost_it,
+                );
             }
         }
         if epoch < zxid.epoch() || !link.starts_below(zxid) {
@@ -122,11 +175,17 @@ impl<'p> Trace<'p> {
             _ if is_skipped || had_it => Standing::Lacks(self.why_left_out(leader)),
             _ => return,
         };
-        self.nodes.insert(link.learner, standing);
+        match standing {
+            Standing::Lacks(_) => {
+                let beat = Beat::Deprived(link, zxid);
+                self.turn(link.learner, standing, beat, &[link.leader]);
+            }
+            _ => self.turn(link.learner, standing, Beat::Synced(link), &[]),
+        }
     }
 
     /// A node says what it has, in a vote or in ACKEPOCH.
-    fn claim(&mut self, node: NodeId, (epoch, last): Rank, at: Micros) {
+    fn claim(&mut self, node: NodeId, (epoch, last): Rank, at: Micros, beat: Beat<'p>) {
         let standing = match self.of(node) {
             Standing::Sent { link, .. } if last >= self.zxid => Standing::InMemory(link),
             _ if last >= self.zxid => return,
@@ -139,10 +198,10 @@ impl<'p> Trace<'p> {
             Standing::Proposed => Standing::Behind(None),
             Standing::Behind(_) | Standing::Lacks(_) => return,
         };
-        self.nodes.insert(node, standing);
+        self.turn(node, standing, beat, &[]);
     }
 
-    fn stop(&mut self, at: Micros, disk: &DiskState) {
+    fn stop(&mut self, at: Micros, disk: &'p DiskState) {
         let (zxid, node, before) = (self.zxid, disk.node, self.of(disk.node));
         // A later snapshot holds it only if the tree did.
         let in_snapshot = disk.snapshot >= Some(zxid)
@@ -163,7 +222,7 @@ impl<'p> Trace<'p> {
             Standing::Proposed => Standing::Behind(None),
             Standing::Behind(_) | Standing::Lacks(_) => return,
         };
-        self.nodes.insert(node, standing);
+        self.turn(node, standing, Beat::Stopped(at, disk), &[]);
     }
 
     /// The learner's history ends before what `link` was to bring.

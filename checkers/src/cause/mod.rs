@@ -7,6 +7,7 @@ mod past;
 mod phantom;
 mod signature;
 mod slug;
+mod story;
 mod stuck;
 #[cfg(test)]
 mod tests;
@@ -20,6 +21,7 @@ use crate::{Check, Finds, Results, Witness};
 use loss::Trace;
 use past::Past;
 use slug::Cause;
+pub use story::Sentence;
 
 /// One bug that a run shows.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,9 @@ pub struct RunFinding {
     pub explanation: String,
     pub check: String,
     pub witness: Witness,
+    /// What led up to it, in order of time.
+    #[serde(default)]
+    pub story: Vec<Sentence>,
 }
 
 impl RunFinding {
@@ -61,14 +66,16 @@ pub(crate) fn findings(run: &Observed, results: &Results) -> Vec<RunFinding> {
         // A rule that panics costs the cause, and not the finding.
         let cause = unless_it_panics(|| rules.cause(check, witness));
         let cause = cause.ok().flatten().unwrap_or(Cause::Unknown);
-        let finding = RunFinding {
+        let mut finding = RunFinding {
             signature: signature::of(results, check, witness),
             cause: cause.slug(),
             explanation: cause.meaning(),
             check: check.name.clone(),
             witness: witness.clone(),
+            story: Vec::new(),
         };
         if !(found.iter()).any(|earlier| follows_from(&finding, cause, earlier)) {
+            finding.story = unless_it_panics(|| rules.story(check, witness)).unwrap_or_default();
             found.push(finding);
         }
     }
@@ -140,10 +147,15 @@ impl Rules<'_, '_> {
     }
 
     fn why_missing(&self, zxid: Zxid, nodes: &[NodeId], at: Micros) -> Option<Cause> {
-        let committed = (zxid, *self.run.terms().committed.get(&zxid)?);
-        let members = self.run.history.members(self.run.info, at);
-        let trace = Trace::follow(&self.past, committed, members, at);
+        let trace = self.trace(zxid, at)?;
         nodes.iter().find_map(|node| trace.cause_on(*node))
+    }
+
+    /// `None` if it never committed.
+    fn trace(&self, zxid: Zxid, until: Micros) -> Option<Trace<'_>> {
+        let committed = (zxid, *self.run.terms().committed.get(&zxid)?);
+        let members = self.run.history.members(self.run.info, until);
+        Some(Trace::follow(&self.past, committed, members, until))
     }
 
     fn why_phantom(&self, zxid: Zxid, at: Micros) -> Option<Cause> {

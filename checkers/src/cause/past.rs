@@ -52,6 +52,7 @@ pub(super) struct Link {
     /// From ACKEPOCH, whose epoch is -1 if the learner had accepted the link's before.
     pub learner_rank: Option<Rank>,
     pub sync: Option<(SyncKind, Zxid)>,
+    pub sync_began: Micros,
     /// The transactions that came before NEWLEADER. Those of the link's own epoch may be missing.
     pub sent: BTreeSet<Zxid>,
     pub stage: Stage,
@@ -103,7 +104,9 @@ impl Link {
                 current_epoch,
                 last_zxid,
             } => self.learner_rank = Some((current_epoch, last_zxid)),
-            QuorumMessage::Sync { kind, zxid } => self.sync = Some((kind, zxid)),
+            QuorumMessage::Sync { kind, zxid } => {
+                (self.sync, self.sync_began) = (Some((kind, zxid)), at)
+            }
             QuorumMessage::Proposal { zxid, .. } | QuorumMessage::Commit { zxid, .. } => {
                 self.sent
                     .extend((self.stage == Stage::Opened).then_some(zxid));

@@ -1,7 +1,7 @@
 use zoobreak_history::SyncKind::{Diff, Snap, Trunc};
 use zoobreak_history::*;
 
-use crate::check_run;
+use crate::{Results, check_run};
 
 fn z(epoch: Epoch, counter: u32) -> Zxid {
     Zxid::new(epoch, counter)
@@ -122,12 +122,36 @@ impl Story {
         self
     }
 
-    fn causes(&self) -> Vec<String> {
+    fn kill(&mut self, fault: FaultId, disk: DiskState) {
+        self.add(Event::FaultStarted(Box::new(FaultStart {
+            fault,
+            kind: "kill".into(),
+            nodes: vec![disk.node],
+            ..FaultStart::default()
+        })));
+        self.stop(disk);
+    }
+
+    fn results(&self) -> Results {
+        let node = |id| NodeInfo {
+            id,
+            ..NodeInfo::default()
+        };
         let info = RunInfo {
-            nodes: vec![NodeInfo::default(); 3],
+            nodes: [1, 2, 3].map(node).into(),
             ..RunInfo::default()
         };
-        let results = check_run(&info, &self.history);
+        check_run(&info, &self.history)
+    }
+
+    fn told(&self) -> Vec<String> {
+        let story = self.results().findings.remove(0).story;
+        assert!(story.is_sorted_by_key(|sentence| sentence.at));
+        story.into_iter().map(|sentence| sentence.text).collect()
+    }
+
+    fn causes(&self) -> Vec<String> {
+        let results = self.results();
         let causes = Vec::from_iter(results.findings.into_iter().map(|it| it.cause));
         assert_eq!(results.cause.as_ref(), causes.first());
         causes
@@ -299,5 +323,52 @@ fn a_bug_hides_no_other_and_is_not_listed_again_for_its_effects() {
     assert_eq!(
         story.causes(),
         ["leader-lost-with-writes-queued", "snapshot-ahead-of-epoch"]
+    );
+}
+
+#[test]
+fn a_story_follows_the_loss_from_the_kill_through_the_leader_to_its_learner() {
+    let mut story = catching_up();
+    story.kill(7, behind(2));
+    assert_eq!(
+        story.truncates(1, (2, z(1, 2)), z(1, 2)).told(),
+        [
+            "Node 3, the leader of epoch 1, committed 1:3 to 1:6.",
+            "Node 1 stopped with currentEpoch 1 on disk, but without 1:3 to 1:6.",
+            "For epoch 2, node 3 sent node 1 a DIFF up to 1:6.",
+            "Node 1 was killed (fault 7) with currentEpoch 2 on disk, but without 1:3 to 1:6.",
+            "For epoch 3, node 1 sent node 2 a TRUNC back to 1:2, which removed 1:3 to 1:6.",
+            "The check no-committed-truncation fails: node 2 lost 4 committed transactions.",
+        ]
+    );
+}
+
+#[test]
+fn a_story_tells_what_a_node_claimed_and_what_its_files_held() {
+    assert_eq!(
+        Story::begun().shows_a_hole().told()[1..3],
+        [
+            "Node 1 connected to node 3, and said that its last zxid was 1:6.",
+            "Node 1 stopped with currentEpoch 1 on disk, but without 1:3 to 1:6, though its log went on to 1:7.",
+        ]
+    );
+}
+
+#[test]
+fn the_story_of_a_node_that_does_not_start_has_the_kill_and_not_its_own_exits() {
+    let mut story = Story::begun();
+    story.kill(1, files(1, 1, z(2, 1), &[]));
+    story.add(Event::NodeStarted {
+        node: 1,
+        target: String::new(),
+    });
+    story.stop(files(1, 1, z(2, 1), &[]));
+    story.is_stuck(1, 5);
+    assert_eq!(
+        story.told(),
+        [
+            "Node 1 was killed (fault 1) with currentEpoch 1 on disk, a snapshot at 2:1 and no logged transaction.",
+            "The check recovers fails: node 1 did not recover.",
+        ]
     );
 }

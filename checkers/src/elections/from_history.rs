@@ -7,7 +7,7 @@ use zoobreak_history::{
 };
 
 use super::from_polls::Polls;
-use super::{Chronicler, Election, Handshake, Loss, Sighting, Sign};
+use super::{Chronicler, Election, Handshake, Loss, Sighting, Sign, fold_into};
 
 /// Every election of a run, unfolded, up to the harness's last stop.
 pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
@@ -35,6 +35,15 @@ pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
     }
     elections.extend(chronicler.finish(end));
     elections
+}
+
+/// With like ones folded together. Reports and stories number these from 1.
+pub fn listed_elections(info: &RunInfo, history: &History) -> Vec<Election> {
+    let mut folded = Vec::new();
+    for election in elections_of(info, history) {
+        fold_into(&mut folded, election);
+    }
+    folded
 }
 
 #[derive(Default)]

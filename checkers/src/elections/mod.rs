@@ -19,7 +19,7 @@ pub use chronicler::Chronicler;
 pub use election::{
     Ballot, Cause, Election, ElectionEnd, Step, StepKind, Sync, Trigger, fold_into,
 };
-pub use from_history::elections_of;
+pub use from_history::{elections_of, listed_elections};
 pub use roles::{RoleSpan, Roles};
 pub use sighting::{Handshake, Loss, Sighting, Sign};
 

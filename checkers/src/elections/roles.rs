@@ -2,7 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use zoobreak_history::{Entry, Epoch, Event, History, Micros, NodeId, Role};
+use zoobreak_history::{
+    Entry, Epoch, Event, History, Micros, NodeId, PeerState, QuorumMessage, Role,
+};
+
+/// A few polls. A packet from longer ago may have been held up, and so shows nothing of a change.
+const POLL_LAG: Micros = 250_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RoleSpan {
@@ -34,6 +39,37 @@ impl Roles {
             }
         }
         roles.end(history.end());
+        roles
+    }
+
+    /// As [`Self::of`], but a change that a poll found is dated from the packet that showed it first.
+    pub fn by_wire_and_polls(history: &History) -> Self {
+        let mut signs: BTreeMap<(NodeId, Role), Vec<Micros>> = BTreeMap::new();
+        for &Entry { at, ref event } in &history.entries {
+            let mut note = |node, role| signs.entry((node, role)).or_default().push(at);
+            match event {
+                Event::Vote(vote) if vote.state == PeerState::Looking => {
+                    note(vote.from, Role::Looking);
+                }
+                Event::Quorum(event) if event.message == QuorumMessage::UpToDate => {
+                    note(event.leader, Role::Leader);
+                    note(event.learner, Role::Follower);
+                    note(event.learner, Role::Observer);
+                }
+                _ => {}
+            }
+        }
+        let mut roles = Self::of(history);
+        for (&node, spans) in &mut roles.by_node {
+            for index in 1..spans.len() {
+                let RoleSpan { from, role, .. } = spans[index];
+                let earliest = (spans[index - 1].from).max(from.saturating_sub(POLL_LAG));
+                let signs = signs.get(&(node, role)).map_or(&[][..], Vec::as_slice);
+                let first = signs.get(signs.partition_point(|at| *at <= earliest));
+                let changed = first.map_or(from, |at| from.min(*at));
+                (spans[index - 1].to, spans[index].from) = (changed, changed);
+            }
+        }
         roles
     }
 

@@ -8,6 +8,11 @@ pub fn zxid(zxid: Zxid) -> String {
     format!("{}:{}", zxid.epoch(), zxid.counter())
 }
 
+/// Such as `1:5 to 1:8`, or `1:5` for a range of one.
+pub fn zxids((first, last): (Zxid, Zxid)) -> String {
+    [first, last].into_iter().dedup().map(zxid).join(" to ")
+}
+
 pub fn duration(micros: Micros) -> String {
     let seconds = micros as f64 / 1e6;
     match micros {

@@ -94,7 +94,9 @@ pub(crate) fn check(run: &Observed) -> Judgement {
             let known = lost.len();
             lost.extend(missing.iter().map(Sighting::op));
             if lost.len() > known {
-                let everywhere = round.iter().all(|(_, others)| !others.is_empty());
+                let lacking = round.iter().flat_map(|(_, lost)| lost).map(Sighting::op);
+                let lacking = lacking.counts();
+                let everywhere = missing.iter().any(|it| lacking[&it.op()] == round.len());
                 witnesses.push(gone(alike, missing, everywhere));
             }
         }

@@ -511,6 +511,25 @@ fn what_was_read_must_stay_unless_a_delete_may_have_happened() {
 }
 
 #[test]
+fn a_write_that_some_node_holds_is_not_gone_everywhere() {
+    let mut run = Script::started();
+    let (first, second) = (stat(1, zxid(1, 2)), stat(1, zxid(1, 3)));
+    run.set(5, first);
+    let (path, value, version) = ("/b".into(), 6, None);
+    run.ok(
+        Request::Set {
+            path,
+            value,
+            version,
+        },
+        Reply::Stat(second),
+    );
+    let (one, other) = ([znode("/a", 5, first)], [znode("/b", 6, second)]);
+    run.end_with([&one, &one, &other]);
+    run.assert_witness(LOST, "gone-from-some", "lacked 1 write");
+}
+
+#[test]
 fn a_lost_delete_is_caught() {
     let mut run = Script::started();
     run.set(5, stat(1, zxid(1, 2)));

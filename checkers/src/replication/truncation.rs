@@ -131,7 +131,7 @@ fn by_sync(terms: &Terms, sync: &Sync) -> Option<Removal> {
         ..
     } = *sync;
     (!zxids.is_empty()).then(|| Removal {
-        kind: "removed-by-sync",
+        kind: Witness::REMOVED_BY_SYNC,
         node: learner,
         leader: Some(leader),
         at: sync.at,

@@ -23,6 +23,7 @@ pub(crate) struct Ensemble {
     /// The highest id that has been a member.
     last_added: Cell<NodeId>,
     recorder: Recorder,
+    leaders: Leaders,
     /// When every node last served.
     whole_at: Cell<Micros>,
     shut_down: Cell<bool>,
@@ -36,7 +37,7 @@ impl Ensemble {
         network: &Arc<dyn Network>,
         recorder: &Recorder,
         traps: &Traps,
-        leaders: Option<Leaders>,
+        leaders: Leaders,
     ) -> Result<Self> {
         let mut nodes = Vec::new();
         for (node, server) in blueprint.info.nodes.iter().zip(&blueprint.servers) {
@@ -45,7 +46,7 @@ impl Ensemble {
                 machine,
                 server.clone(),
                 recorder.clone(),
-                leaders.clone(),
+                (!blueprint.info.leader_serves()).then(|| leaders.clone()),
             ));
         }
         Ok(Self {
@@ -53,6 +54,7 @@ impl Ensemble {
             members: blueprint.members.clone().into(),
             last_added: Cell::new(blueprint.members.all().len() as NodeId),
             recorder: recorder.clone(),
+            leaders,
             whole_at: Cell::new(0),
             shut_down: Cell::new(false),
         })
@@ -187,7 +189,7 @@ impl Ensemble {
     pub(crate) fn describe(&self, ids: &[NodeId]) -> String {
         let each = self
             .each(ids)
-            .map(|node| format!("{} ({:?})", node.id, node.role()));
+            .map(|node| format!("{} ({:?})", node.id, node.latest_role(&self.leaders)));
         let noun = if ids.len() == 1 { "node" } else { "nodes" };
         format!("{noun} {}", each.format(", ")).to_lowercase()
     }

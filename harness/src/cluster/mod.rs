@@ -145,7 +145,7 @@ impl Cluster {
         let network = (network_kind.start(plan, &hosts_of(&apps)).await)
             .context("cannot make the network")?;
         let timing = blueprint.timing;
-        let leaders = (!info.leader_serves()).then(|| tap.leaders.heard_within(timing.sync));
+        let leaders = tap.leaders.heard_within(timing.sync);
         let ensemble = Ensemble::new(folder, &blueprint, &network, &recorder, &traps, leaders)
             .context("cannot make the nodes' folders")?;
         let all = Vec::from_iter(ensemble.machines().map(|node| node.id));

@@ -98,6 +98,19 @@ impl Node {
         self.seen.get().0.role
     }
 
+    /// As [`Self::role`], unless the wire has shown it begin to serve since it was last asked.
+    pub(crate) fn latest_role(&self, leaders: &Leaders) -> Role {
+        let (sample, asked) = self.seen.get();
+        match (sample.role, leaders.leader_since(self.id, asked)) {
+            (Role::Looking | Role::Unresponsive, Some(leader)) => match self.is_observer {
+                _ if leader == self.id => Role::Leader,
+                true => Role::Observer,
+                false => Role::Follower,
+            },
+            (role, _) => role,
+        }
+    }
+
     pub(crate) fn epoch(&self) -> Option<Epoch> {
         self.seen.get().0.epoch
     }

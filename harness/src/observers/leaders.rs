@@ -1,5 +1,5 @@
-//! Who leads, by the quorum traffic. With `leaderServes=no` a leader answers `srvr` as a node does
-//! that is looking for one.
+//! Who leads, by the quorum traffic. That shows it sooner than a poll, and with `leaderServes=no`
+//! a leader answers `srvr` as a node does that is looking for one.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -19,7 +19,9 @@ pub(crate) struct Leaders {
 
 struct Link {
     leader: NodeId,
+    learner: NodeId,
     epoch: Epoch,
+    up_to_date: Option<Micros>,
     /// When the leader was last heard, from UPTODATE on: it sends that only once it is established.
     heard: Option<Micros>,
 }
@@ -40,19 +42,30 @@ impl Leaders {
         if kind == Message::NewLeader {
             let link = Link {
                 leader: flow.from.into(),
+                learner: flow.to.into(),
                 epoch: zxid.epoch(),
+                up_to_date: None,
                 heard: None,
             };
             links.insert(flow.connection, link);
         } else if let Some(link) = links.get_mut(&flow.connection)
             && (link.heard.is_some() || kind == Message::UpToDate)
         {
+            link.up_to_date.get_or_insert(now);
             link.heard = Some(now);
         }
     }
 
     pub(super) fn closed(&self, flow: Flow) {
         self.links.lock().unwrap().remove(&flow.connection);
+    }
+
+    /// The leader of an open link of `node` that has reached UPTODATE since `time`.
+    pub(crate) fn leader_since(&self, node: NodeId, time: Micros) -> Option<NodeId> {
+        let links = self.links.lock().unwrap();
+        let own = (links.values()).filter(|link| [link.leader, link.learner].contains(&node));
+        let latest = own.max_by_key(|link| link.up_to_date)?;
+        (latest.up_to_date >= Some(time)).then_some(latest.leader)
     }
 
     /// The role of a node whose process began at `started`, and that has just given `answer`.
@@ -99,6 +112,11 @@ mod tests {
         assert!(!leads(3, 2, 0, 20));
         send(Message::UpToDate, 30);
         assert!(leads(3, 2, 0, 40));
+        let since = |time| [1, 2, 3].map(|node| leaders.leader_since(node, time));
+        assert_eq!(
+            (since(25), since(35)),
+            ([Some(3), None, Some(3)], [None; 3])
+        );
         assert!(!leads(1, 2, 0, 40) && !leads(3, 3, 0, 40) && !leads(3, 2, 35, 40));
         assert!(!leads(3, 2, 0, 200));
         send(Message::Ping, 190);

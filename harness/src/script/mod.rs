@@ -8,12 +8,13 @@ mod tests;
 mod traps;
 
 use std::rc::Rc;
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use tokio::time::timeout;
 use zoobreak_faults::{Configure, Need, OwnSettings, Scenario, Step};
-use zoobreak_history::{Event, Members, Phase, RunInfo};
+use zoobreak_history::{Event, Members, Micros, Phase, RunInfo};
 use zoobreak_workloads::{Load, Work};
 
 use crate::cluster::load::{fair_timeout, measuring_load};
@@ -127,6 +128,8 @@ impl Script {
 impl Director for Script {
     async fn direct(self, cluster: &Rc<Cluster>) -> Result<()> {
         let narrator = &cluster.narrator;
+        let since_1970 = UNIX_EPOCH.elapsed().unwrap_or_default();
+        narrator.record(Event::WallClock(since_1970.as_micros() as Micros));
         narrator.record(Event::Phase(Phase::Starting));
         // An ensemble that never formed is no evidence against ZooKeeper, so it is not checked.
         if !narrator.absorb(self.boot(cluster).await)? {

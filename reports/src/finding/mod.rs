@@ -44,6 +44,7 @@ pub fn markdown(
         let fault = plain(fault);
         format!("This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model.")
     }));
+    blocks.extend(story(finding));
     blocks.extend(setup(info));
     blocks.extend(outcome(results, finding));
     blocks.extend(listed(&steps));
@@ -55,6 +56,14 @@ pub fn markdown(
         code([evidence.command.as_str()]),
     ]);
     blocks.join("\n\n") + "\n"
+}
+
+fn story(finding: &RunFinding) -> [String; 2] {
+    let mut lines = finding.story.iter().map(|sentence| {
+        let seconds = sentence.at as f64 / 1e6;
+        format!("- At {seconds:.2} s: {}", plain(&sentence.text))
+    });
+    ["## What led up to it".into(), lines.join("\n")]
 }
 
 fn setup(info: &RunInfo) -> [String; 3] {

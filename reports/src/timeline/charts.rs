@@ -1,13 +1,15 @@
 //! A run's zxids, latency and throughput, in buckets of time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
 use plotters::style::RGBColor;
 use zoobreak_checkers::elections::words;
 use zoobreak_checkers::metrics::Latency;
-use zoobreak_history::{Epoch, Event, History, Micros, NodeId, Operation, Zxid};
+use zoobreak_history::{
+    Epoch, Event, History, Micros, NodeId, Operation, PeerState, QuorumMessage, Zxid,
+};
 
 use super::plot::{self, Line};
 use crate::palette;
@@ -21,7 +23,7 @@ pub(crate) struct Chart {
     pub(super) bottom: String,
     pub(super) legend: Vec<(String, String)>,
     pub(super) svg: String,
-    /// What hovering shows, for each bucket, joined by `|`.
+    /// What hovering shows: a [`track`] for each series, joined by `;`.
     pub(super) readouts: String,
 }
 
@@ -53,9 +55,59 @@ pub(crate) fn run_charts(
     charts.into_iter().flatten().collect()
 }
 
+/// A series' name and then each change as `millis=text`, joined by `|`. A text holds from its time on.
+fn track(name: &str, texts: impl Iterator<Item = (Micros, String)>) -> String {
+    let changes = texts.dedup_by(|a, b| a.1 == b.1);
+    let changes = changes.map(|(at, text)| format!("|{}={text}", at.div_ceil(1000)));
+    format!("{name}{}", changes.format(""))
+}
+
+/// Each change of a node's last zxid, by its answers to polls, its votes, its handshakes and its files.
+fn last_zxids(history: &History) -> BTreeMap<NodeId, Vec<(Micros, Zxid)>> {
+    let (mut seen, mut serving) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+    for entry in &history.entries {
+        let (node, zxid) = match &entry.event {
+            Event::Role(sample) => {
+                serving.remove(&sample.node);
+                serving.extend(sample.role.is_serving().then_some(sample.node));
+                (sample.node, sample.zxid)
+            }
+            // A vote of a node that serves has been held up on its way.
+            Event::Vote(vote)
+                if vote.state == PeerState::Looking && vote.candidate == vote.from =>
+            {
+                (
+                    vote.from,
+                    Some(vote.zxid).filter(|_| !serving.contains(&vote.from)),
+                )
+            }
+            Event::Quorum(event) => match event.message {
+                QuorumMessage::AckEpoch { last_zxid, .. } => (event.learner, Some(last_zxid)),
+                _ => continue,
+            },
+            Event::Disk(disk) => {
+                let ends = disk.log.iter().map(|(_, last)| *last);
+                (disk.node, ends.chain(disk.snapshot).max())
+            }
+            _ => continue,
+        };
+        if let Some(zxid) = zxid.filter(|zxid| zxid.0 >= 0) {
+            let own = seen.entry(node).or_default();
+            if own.last().is_none_or(|(_, last)| *last != zxid) {
+                own.push((entry.at, zxid));
+            }
+        }
+    }
+    seen
+}
+
 impl Buckets {
     fn width(&self) -> f64 {
         (self.axis.end - self.axis.start) as f64 / self.count as f64
+    }
+
+    fn time(&self, bucket: f64) -> Micros {
+        self.axis.start + (bucket * self.width()) as Micros
     }
 
     fn index(&self, at: Micros) -> usize {
@@ -64,22 +116,11 @@ impl Buckets {
 
     /// As plain numbers, zxids would show only their epochs, so the epochs are laid end to end.
     fn zxids(&self, history: &History) -> Option<Chart> {
-        let mut samples: BTreeMap<NodeId, BTreeMap<usize, Option<Zxid>>> = BTreeMap::new();
+        let seen = last_zxids(history);
         let mut lengths: BTreeMap<Epoch, u32> = BTreeMap::new();
-        for entry in &history.entries {
-            let (node, zxid) = match &entry.event {
-                Event::Role(sample) => (sample.node, sample.zxid),
-                Event::NodeExited(exit) => (exit.node, None),
-                _ => continue,
-            };
-            samples
-                .entry(node)
-                .or_default()
-                .insert(self.index(entry.at), zxid);
-            if let Some(zxid) = zxid {
-                let length = lengths.entry(zxid.epoch()).or_default();
-                *length = zxid.counter().max(*length);
-            }
+        for (_, zxid) in seen.values().flatten() {
+            let length = lengths.entry(zxid.epoch()).or_default();
+            *length = zxid.counter().max(*length);
         }
         let (&last_epoch, &last_counter) = lengths.last_key_value()?;
         let mut total = 0.0;
@@ -88,20 +129,36 @@ impl Buckets {
             starts.insert(epoch, total);
             total += f64::from(length) + 1.0;
         }
-        let series = samples.iter().enumerate().map(|(nth, (node, samples))| {
-            let value = |bucket| {
-                let zxid = (*samples.range(..=bucket).next_back()?.1)?;
-                let position = starts[&zxid.epoch()] + f64::from(zxid.counter());
-                Some((position / total, words::zxid(zxid)))
-            };
-            Series {
-                name: format!("node {node}"),
-                colour: palette::series(nth),
-                values: (0..self.count).map(value).collect(),
-            }
-        });
-        let top = words::zxid(Zxid::new(last_epoch, last_counter));
-        Some(self.chart("Last zxid", ["0".to_owned(), top], series.collect()))
+        let height = |zxid: Zxid| (starts[&zxid.epoch()] + f64::from(zxid.counter())) / total;
+        let column = (self.axis.end - self.axis.start).div_ceil(MAX_BUCKETS);
+        let (mut lines, mut tracks, mut legend) = (Vec::new(), Vec::new(), Vec::new());
+        for (node, seen) in seen {
+            let latest = (seen.into_iter().rev()).dedup_by(|a, b| a.0 / column == b.0 / column);
+            let latest = latest.collect_vec().into_iter().rev().collect_vec();
+            let ends = latest
+                .iter()
+                .skip(1)
+                .map(|(at, _)| *at)
+                .chain([self.axis.end]);
+            let stairs = (latest.iter().zip(ends))
+                .flat_map(|(&(from, zxid), to)| [(from, height(zxid)), (to, height(zxid))]);
+            let colour = palette::node(node);
+            lines.push(Line {
+                colour,
+                pieces: vec![stairs.collect()],
+            });
+            let texts = latest.iter().map(|&(at, zxid)| (at, words::zxid(zxid)));
+            tracks.push(track(&format!("node {node}"), texts));
+            legend.push((format!("node {node}"), palette::css(colour)));
+        }
+        Some(Chart {
+            title: "Last zxid seen",
+            top: words::zxid(Zxid::new(last_epoch, last_counter)),
+            bottom: "0".to_owned(),
+            legend,
+            svg: plot::lines(&self.axis, &lines),
+            readouts: tracks.join(";"),
+        })
     }
 
     fn latency(&self, operations: &[Operation]) -> Option<Chart> {
@@ -172,19 +229,19 @@ impl Buckets {
 
     fn chart(&self, title: &'static str, [bottom, top]: [String; 2], series: Vec<Series>) -> Chart {
         let lines = series.iter().map(|series| self.line(series)).collect_vec();
-        let readout = |bucket: usize| {
-            let values = series.iter().filter_map(|series| {
-                let (_, value) = series.values[bucket].as_ref()?;
-                Some(format!("{} {value}", series.name))
+        let readouts = series.iter().map(|series| {
+            let texts = series.values.iter().enumerate().map(|(bucket, value)| {
+                let text = value.as_ref().map(|(_, text)| text.clone());
+                (self.time(bucket as f64), text.unwrap_or_default())
             });
-            values.format(", ").to_string()
-        };
+            track(&series.name, texts)
+        });
         Chart {
             title,
             top,
             bottom,
             svg: plot::lines(&self.axis, &lines),
-            readouts: (0..self.count).map(readout).join("|"),
+            readouts: readouts.format(";").to_string(),
             legend: (series.into_iter())
                 .map(|series| (series.name, palette::css(series.colour)))
                 .collect(),
@@ -192,10 +249,9 @@ impl Buckets {
     }
 
     fn line(&self, series: &Series) -> Line {
-        let time = |bucket: f64| self.axis.start + (bucket * self.width()) as Micros;
         let points = series.values.iter().enumerate().map(|(bucket, value)| {
             let (height, _) = value.as_ref()?;
-            Some((time(bucket as f64 + 0.5), *height))
+            Some((self.time(bucket as f64 + 0.5), *height))
         });
         let points = points.collect_vec();
         let pieces = points.split(Option::is_none).filter_map(|piece| {

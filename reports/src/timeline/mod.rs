@@ -188,7 +188,7 @@ impl Timeline {
 
     fn place(&self, mark: &Mark) -> String {
         let (left, right) = (self.percent(mark.span.start), self.percent(mark.span.end));
-        format!("left:{left:.5}%;width:{:.5}%", right - left)
+        format!("--at:{left:.5}%;width:{:.5}%", right - left)
     }
 
     fn ticks(&self) -> Vec<(f64, String)> {

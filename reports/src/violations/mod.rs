@@ -1,29 +1,37 @@
 //! Each violation with its picture, drawn from the witness's data.
 
 mod operations;
+mod origins;
 mod transaction_logs;
+mod two_leaders;
 
 use askama::Template;
+use zoobreak_checkers::elections::{Election, Roles};
 use zoobreak_checkers::{Check, Results, Witness};
-use zoobreak_history::{History, Operation};
+use zoobreak_history::{History, NodeId, Operation};
 
-use crate::Clock;
+use crate::link::Link;
 use crate::quotes::Quotes;
+use crate::story::Stories;
 use crate::timeline::Mark;
+use crate::{Clock, Surroundings};
 use operations::Operations;
 use transaction_logs::TransactionLogs;
+use two_leaders::TwoLeaders;
 use zoobreak_checkers::diagnoses::Quote;
 
 #[derive(Template)]
 #[template(path = "violations.html")]
 pub(crate) struct Violations<'a> {
-    failed: Vec<(&'a Check, Vec<Picture<'a>>)>,
+    /// Each with the faults and elections of its story.
+    failed: Vec<(&'a Check, Vec<Link>, Vec<Picture<'a>>)>,
 }
 
 struct Picture<'a> {
     id: String,
     witness: &'a Witness,
     logs: Option<TransactionLogs<'a>>,
+    leaders: Option<TwoLeaders>,
     operations: Option<Operations>,
     quotes: Vec<Quote>,
 }
@@ -31,9 +39,9 @@ struct Picture<'a> {
 impl<'a> Violations<'a> {
     pub(crate) fn new(
         results: &'a Results,
-        history: &'a History,
-        operations: &[Operation],
-        excerpts: &dyn Fn(&Witness) -> Vec<Quote>,
+        (history, operations, elections, roles): (&'a History, &[Operation], &[Election], &Roles),
+        stories: &Stories,
+        surroundings: &dyn Surroundings,
     ) -> Self {
         let failed = results.violated().map(|check| {
             let pictures = (check.witnesses.iter().zip(1..)).map(|(witness, number)| Picture {
@@ -41,18 +49,24 @@ impl<'a> Violations<'a> {
                 witness,
                 logs: (witness.zxids).and_then(|marked| TransactionLogs::new(history, marked)),
                 operations: Operations::new(&witness.operations, operations),
-                quotes: excerpts(witness),
+                leaders: TwoLeaders::new(witness, elections, roles),
+                quotes: surroundings.excerpts(witness),
             });
-            (check, pictures.collect())
+            (check, stories.causes_of(&check.name), pictures.collect())
         });
         Self {
             failed: failed.collect(),
         }
     }
 
+    pub(crate) fn log_lines(&self) -> impl Iterator<Item = (NodeId, u64)> {
+        let pictures = self.failed.iter().flat_map(|(.., pictures)| pictures);
+        (pictures.flat_map(|picture| &picture.quotes)).map(|quote| (quote.node, quote.line))
+    }
+
     /// For the timeline.
     pub(crate) fn marks(&self) -> Vec<Mark> {
-        let marks = self.failed.iter().flat_map(|(check, pictures)| {
+        let marks = self.failed.iter().flat_map(|(check, _, pictures)| {
             pictures.iter().filter_map(|picture| {
                 let at = picture.witness.at?;
                 Some(Mark {

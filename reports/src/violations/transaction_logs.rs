@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::elections::words;
-use zoobreak_history::{DiskState, Event, History, Micros, NodeId, QuorumMessage, Zxid};
+use zoobreak_history::{DiskState, Event, History, Micros, NodeId, Zxid};
 
-use crate::Clock;
+use super::origins::{Origins, Proposal};
+use crate::{Clock, palette};
 
 /// Rows above and below the marked ones.
 const CONTEXT_ROWS: usize = 3;
@@ -22,8 +23,7 @@ pub(super) struct TransactionLogs<'h> {
     readings: BTreeMap<NodeId, Vec<(Micros, &'h DiskState)>>,
     /// Ranges that each log holds wholly or not at all.
     rows: Vec<(Zxid, Zxid)>,
-    /// The first few in the range: zxid, leader and summary.
-    proposals: Vec<(Zxid, NodeId, &'h str)>,
+    origins: Origins<'h>,
 }
 
 fn overlap(a: (Zxid, Zxid), b: (Zxid, Zxid)) -> bool {
@@ -45,24 +45,10 @@ fn range(&(first, last): &(Zxid, Zxid)) -> String {
 impl<'h> TransactionLogs<'h> {
     pub(super) fn new(history: &'h History, marked: (Zxid, Zxid)) -> Option<Self> {
         let mut readings: BTreeMap<NodeId, Vec<_>> = BTreeMap::new();
-        let mut proposals = Vec::new();
         for entry in &history.entries {
-            match &entry.event {
-                Event::Disk(disk) => readings
-                    .entry(disk.node)
-                    .or_default()
-                    .push((entry.at, &**disk)),
-                Event::Quorum(event) if proposals.len() < MAX_PROPOSALS => {
-                    if let QuorumMessage::Proposal { zxid, txn } = &event.message
-                        && overlap((*zxid, *zxid), marked)
-                        && !proposals
-                            .iter()
-                            .any(|(z, _, s)| (z, *s) == (zxid, &*txn.summary))
-                    {
-                        proposals.push((*zxid, event.leader, &*txn.summary));
-                    }
-                }
-                _ => {}
+            if let Event::Disk(disk) = &entry.event {
+                let own = readings.entry(disk.node).or_default();
+                own.push((entry.at, &**disk));
             }
         }
         for readings in readings.values_mut() {
@@ -71,13 +57,35 @@ impl<'h> TransactionLogs<'h> {
             *readings = kept.dedup_by(|a, b| a.0 == b.0).collect();
         }
         let disks = readings.values().flatten().map(|(_, disk)| *disk);
-        let rows = rows(&disks.collect_vec(), marked);
+        let origins = Origins::new(history, marked);
+        let reused = origins.reused().take(MAX_PROPOSALS).collect_vec();
+        let rows = rows(&disks.collect_vec(), marked, &reused);
         (!readings.is_empty()).then_some(Self {
             marked,
             readings,
             rows,
-            proposals,
+            origins,
         })
+    }
+
+    fn proposals(&self) -> Vec<(Zxid, Proposal<'h>)> {
+        let by_zxid = self.origins.proposals.iter();
+        let all = by_zxid.flat_map(|(zxid, all)| all.iter().map(|it| (*zxid, *it)));
+        all.take(MAX_PROPOSALS).collect()
+    }
+
+    /// The colour of its leader and the transaction, where the row's zxid names more than one.
+    fn rival(
+        &self,
+        disk: &DiskState,
+        at: &Micros,
+        row: &(Zxid, Zxid),
+    ) -> Option<(String, Proposal<'h>)> {
+        let held = self
+            .origins
+            .of(disk.node, row.0, *at)
+            .filter(|_| row.0 == row.1)?;
+        Some((palette::css(palette::node(held.leader)), held))
     }
 
     fn is_marked(&self, row: &(Zxid, Zxid)) -> bool {
@@ -85,8 +93,9 @@ impl<'h> TransactionLogs<'h> {
     }
 }
 
-fn rows(disks: &[&DiskState], marked: (Zxid, Zxid)) -> Vec<(Zxid, Zxid)> {
+fn rows(disks: &[&DiskState], marked: (Zxid, Zxid), reused: &[Zxid]) -> Vec<(Zxid, Zxid)> {
     let runs = disks.iter().flat_map(|disk| &disk.log).chain([&marked]);
+    let runs = runs.copied().chain(reused.iter().map(|it| (*it, *it)));
     let cuts: BTreeSet<i64> = runs
         .flat_map(|(first, last)| [first.0, last.0.saturating_add(1)])
         .collect();

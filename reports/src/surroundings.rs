@@ -1,0 +1,33 @@
+//! What a run's report shows besides the history and the results.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use zoobreak_checkers::Witness;
+use zoobreak_checkers::diagnoses::Quote;
+use zoobreak_history::{Micros, NodeId};
+
+/// The nodes' logs, and the campaign around the run.
+pub trait Surroundings {
+    /// The lines of the nodes' logs that lead up to a witness.
+    fn excerpts(&self, witness: &Witness) -> Vec<Quote>;
+
+    /// The number of the last line that the node had logged by then.
+    fn line_at(&self, _node: NodeId, _at: Micros) -> Option<u64> {
+        None
+    }
+
+    fn lines(&self, _node: NodeId, _numbers: &BTreeSet<u64>) -> BTreeMap<u64, String> {
+        BTreeMap::new()
+    }
+
+    /// If so, the campaign's page is two folders up.
+    fn is_in_campaign(&self) -> bool {
+        false
+    }
+}
+
+impl<F: Fn(&Witness) -> Vec<Quote>> Surroundings for F {
+    fn excerpts(&self, witness: &Witness) -> Vec<Quote> {
+        self(witness)
+    }
+}
