@@ -8,7 +8,8 @@ use zoobreak_checkers::diagnoses::Quote;
 use zoobreak_formats::log_lines::{Body, Line, Message};
 use zoobreak_history::{Event, History, Micros, NodeId, RunFolder, RunInfo};
 
-use crate::cursor::{Cursor, Item, quotable, shifted};
+use crate::cursor::{Cursor, Item, shifted};
+use crate::entry::quotable;
 use crate::lines::Lines;
 use crate::survey::Log;
 

@@ -122,8 +122,10 @@ impl Elections<'_> {
             entry.story = stories.link(|sentence| sentence.election == Some(entry.index + 1));
         }
         let told = self.entries.iter().filter(|entry| entry.story.is_some());
-        let is_won = |entry: &&Entry| matches!(entry.election.outcome, ElectionEnd::Elected { .. });
-        let guilty = told.max_by_key(is_won).map(|entry| entry.index);
+        let is_won = |entry: &Entry| matches!(entry.election.outcome, ElectionEnd::Elected { .. });
+        let guilty = told
+            .max_by_key(|entry| is_won(entry))
+            .map(|entry| entry.index);
         self.featured = guilty.or(self.featured);
         self
     }

@@ -116,6 +116,12 @@ pub fn run_report_in(
     page.to_string()
 }
 
+impl RunPage<'_> {
+    fn scenario_elections(&self) -> String {
+        words::count(self.election_counts[1], "election")
+    }
+}
+
 fn election_counts(elections: &[Election], scenario: Range<Micros>) -> [usize; 3] {
     let before = |time| elections.iter().filter(|it| it.started < time).count();
     let (first, during) = (

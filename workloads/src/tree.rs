@@ -116,9 +116,13 @@ fn protected_znode(path: &str, outcomes: &[Outcome]) -> Option<(Znode, Access)> 
             (Reply::Data { value, stat }, Reply::Acl(access)) => (*value, *stat, *access),
             _ => return None,
         },
-        [Failed { error, .. }, _] if matches!(error, Failure::Code(_)) => {
-            (None, Stat::default(), Access::Unreadable)
-        }
+        [
+            Failed {
+                error: Failure::Code(_),
+                ..
+            },
+            _,
+        ] => (None, Stat::default(), Access::Unreadable),
         _ => return None,
     };
     let path = path.into();

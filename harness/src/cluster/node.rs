@@ -102,7 +102,14 @@ impl Node {
     pub(crate) fn latest_role(&self, leaders: &Leaders) -> Role {
         let (sample, asked) = self.seen.get();
         match (sample.role, leaders.leader_since(self.id, asked)) {
-            (Role::Looking | Role::Unresponsive, Some(leader)) => match self.is_observer {
+            (Role::Looking | Role::Unresponsive, Some(leader)) => match self
+                .machine
+                .config
+                .get()
+                .members
+                .observers
+                .contains(&self.id)
+            {
                 _ if leader == self.id => Role::Leader,
                 true => Role::Observer,
                 false => Role::Follower,

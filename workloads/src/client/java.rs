@@ -192,7 +192,7 @@ impl JavaClient {
                 self.client.await_event(turn - now).await;
                 continue;
             }
-            let pinged = timeout_at(deadline, self.client.exchange(&wire::Request::Ping));
+            let pinged = timeout_at(deadline, self.client.exchange(wire::Request::Ping));
             if pinged.await.is_err() {
                 self.client.disconnect("the server was silent");
             }
@@ -234,7 +234,7 @@ impl JavaClient {
 
     async fn call(&mut self, request: Request) -> Option<Outcome> {
         let deadline = self.gives_up_at()?;
-        self.client.send(vec![request]).await.ok()?;
+        self.client.send(vec![request.into()]).await.ok()?;
         match timeout_at(deadline, self.client.collect()).await {
             Ok(mut outcomes) => outcomes.pop(),
             Err(_) => self.client.disconnect("the server was silent").pop(),

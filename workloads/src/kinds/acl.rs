@@ -37,9 +37,9 @@ pub(super) async fn round(worker: &mut Worker, owned: &mut Owned) -> Result<(), 
     let index = worker.any_key() as usize;
     let path = &owned[index];
     match worker.client.below(8) {
-        0 => drop(worker.get(path, false).await?),
-        1 => drop(worker.set(path, worker.unique_value(), None).await?),
-        2 => drop(worker.delete(&owned.swap_remove(index)).await?),
+        0 => _ = worker.get(path, false).await?,
+        1 => _ = worker.set(path, worker.unique_value(), None).await?,
+        2 => _ = worker.delete(&owned.swap_remove(index)).await?,
         choice @ (3 | 4) => {
             let number = match choice {
                 3 => worker.unique_value(),

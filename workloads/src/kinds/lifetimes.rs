@@ -99,7 +99,7 @@ async fn create(worker: &mut Worker) -> Result<Option<Mortal>, Stopped> {
 async fn take(worker: &mut Worker, mortal: &mut Mortal, step: Step) -> Result<(), Stopped> {
     let (child, value) = (format!("{}/child", mortal.path), worker.unique_value());
     match step {
-        Step::Refresh => drop(worker.set(&mortal.path, value, None).await?),
+        Step::Refresh => _ = worker.set(&mortal.path, value, None).await?,
         // `Worker::create` would make a parent that has gone anew.
         Step::AddChild => {
             let (path, mode) = (child.into(), CreateMode::Persistent);

@@ -28,7 +28,7 @@ pub(super) async fn round(
     }
     let (key, value) = (format!("{top}/{}", worker.any_key()), worker.unique_value());
     match worker.client.below(4) {
-        0 => drop(worker.get(&key, false).await?),
+        0 => _ = worker.get(&key, false).await?,
         1 => {
             // A name is used once, so that the check can tell which write an event is for.
             let child = format!("{key}/{value}");
