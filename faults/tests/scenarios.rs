@@ -103,7 +103,7 @@ fn mistakes_are_named_with_their_line() {
 #[test]
 fn a_name_is_suggested_only_when_it_is_close() {
     for (good, bad, advice) in [
-        ("\"wait\"", "\"disk-full\"", "; choose from kill, stop, "),
+        ("\"wait\"", "\"overheat\"", "; choose from kill, stop, "),
         (
             "\"healthy\"",
             "\"no-session-expired\"",

@@ -121,7 +121,7 @@ fn a_run_whose_metrics_are_missing_shows_no_figures() {
     let (info, history) = (RunInfo::default(), History::default());
     let mut results = check_run(&info, &history);
     let has_figures = |results: &_| {
-        run_report(&info, &history, results, |_| Vec::new()).contains("operations: 0 failed")
+        run_report(&info, &history, results, |_| Vec::new()).contains("operations: 0 ok")
     };
     assert!(has_figures(&results));
     results.checks[0].name = "metrics".into();

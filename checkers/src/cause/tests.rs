@@ -337,6 +337,7 @@ fn a_story_follows_the_loss_from_the_kill_through_the_leader_to_its_learner() {
             "Node 1 stopped with currentEpoch 1 on disk, but without 1:3 to 1:6.",
             "For epoch 2, node 3 sent node 1 a DIFF up to 1:6.",
             "Node 1 was killed (fault 7) with currentEpoch 2 on disk, but without 1:3 to 1:6.",
+            "Node 2 connected to node 1, and said that its last zxid was 1:6.",
             "For epoch 3, node 1 sent node 2 a TRUNC back to 1:2, which removed 1:3 to 1:6.",
             "The check no-committed-truncation fails: node 2 lost 4 committed transactions.",
         ]

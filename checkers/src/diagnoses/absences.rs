@@ -25,6 +25,7 @@ impl Absences {
 
     /// A node looks for a leader. Any that ran would log its vote.
     pub(super) fn someone_looks(&self, at: Micros, roles: &mut Roles) {
+        let at = (self.suspected.as_ref()).map_or(at, |(times, _)| times.start);
         self.silent
             .keys()
             .for_each(|node| roles.presume_down(*node, at));
@@ -41,11 +42,15 @@ impl Absences {
         if let Some(since) = since
             .filter(|_| self.has_served && logged.len() > 1 && self.silent.len() == logged.len())
         {
-            self.someone_looks(since, roles);
+            roles.presume_down(node, since);
             self.has_served = false;
             self.suspected = Some((since..at, node));
         }
-        self.silent.remove(&node)?;
+        self.silent.get(&node)?;
+        if (self.suspected.as_ref()).is_some_and(|(_, first)| *first != node) {
+            self.someone_looks(at, roles);
+        }
+        self.silent.remove(&node);
         let proven = self.suspected.take_if(|(_, first)| *first != node);
         proven.map(|(times, _)| times)
     }

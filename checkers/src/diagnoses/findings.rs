@@ -84,17 +84,22 @@ impl Found {
         }
     }
 
-    fn is_near(&self, times: &Range<Micros>, reach: Micros) -> bool {
+    /// How long before `times` it last happened.
+    fn lead_on(&self, times: &Range<Micros>) -> Option<Micros> {
         let begun = (self.episodes).partition_point(|own| own.start <= times.end + SECOND);
-        (self.episodes[..begun].last()).is_some_and(|own| times.start <= own.end + reach)
+        (self.episodes[..begun].last()).map(|own| times.start.saturating_sub(own.end))
     }
 
-    /// The first of `others` that accounts for its first time, if they account for every time.
+    /// The deepest, and then the nearest, of `others` that accounts for its first time, if they
+    /// account for every time.
     fn cause_among(&self, others: &[Self]) -> Option<usize> {
         let reaches = others.iter().map(|other| other.reach(self)).collect_vec();
         let cause = |times: &Range<Micros>| {
-            let mut others = others.iter().zip(&reaches);
-            others.position(|(other, reach)| reach.is_some_and(|reach| other.is_near(times, reach)))
+            let near = (others.iter().zip(&reaches).enumerate()).filter_map(|(place, (other, reach))| {
+                let lead = other.lead_on(times).filter(|lead| Some(*lead) <= *reach)?;
+                Some((other.rank(), lead, place))
+            });
+            near.min().map(|(.., place)| place)
         };
         let first = cause(self.episodes.first()?)?;
         (self.is_slight || self.episodes.iter().all(|times| cause(times).is_some()))

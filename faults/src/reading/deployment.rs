@@ -90,7 +90,7 @@ mod tests {
     fn a_mistake_is_named_with_its_line() {
         for (text, words) in [
             ("zone = 1", "2: unknown `zone`; did you mean `zones`?"),
-            ("target = 3.9", "2: `target` has 3.9 where"),
+            ("target = 3.9", "2: `target` has `3.9` where"),
             ("data = \"2TB\"", "2: `data` may be at most 512 MiB"),
             ("session-timeout = 30", "2: `30` needs a unit"),
             ("zones = [1, 2]", "2: `zones` is a table"),

@@ -137,7 +137,7 @@ fn diagnosis(out: &mut impl Write, diagnosis: &Diagnosis) -> io::Result<()> {
     let numbers = diagnosis.elections.iter().map(|place| place + 1);
     match diagnosis.elections.len() {
         0 => {}
-        ..=MAX_LINKS => lines.push(format!("Elections: {}", numbers.format(", "))),
+        1..=MAX_LINKS => lines.push(format!("Elections: {}", numbers.format(", "))),
         _ => lines.push(format!(
             "Elections: {}, ...",
             numbers.take(MAX_LINKS).format(", ")

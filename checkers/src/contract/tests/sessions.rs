@@ -109,8 +109,10 @@ fn equal_trees_agree_on_when_children_last_changed() {
                 )],
             );
         }
-        script
+        let checks = crate::check_run(&RunInfo::default(), &script.history).checks;
+        let agreement = checks.into_iter().find(|it| it.name == "replicas-agree");
+        Vec::from_iter(agreement.unwrap().witnesses.into_iter().map(|it| it.kind))
     };
-    with_pzxids([5, 3]).fails("replicas-agree", "stale-pzxid");
-    assert_eq!(with_pzxids([5, 5]).check("replicas-agree").witnesses, []);
+    assert_eq!(with_pzxids([5, 3]), ["stale-pzxid"]);
+    assert_eq!(with_pzxids([5, 5]), [""; 0]);
 }
