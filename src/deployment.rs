@@ -13,8 +13,19 @@ use crate::options::{RunOptions, key_and_value};
 use crate::scenarios::read_small_file;
 
 impl RunOptions {
-    /// Reads the deployment file, whose paths start from its own folder.
+    /// For a campaign. It starts nodes of its own, and what it measures must not pass for a cluster's.
     pub(crate) fn resolve(&mut self) -> Result<()> {
+        self.read_deployment()?;
+        match self.deployed.connect {
+            Some(_) => Err(bad_input(
+                "the deployment has `connect`, which only `run` takes. Give --target for nodes of zoobreak's own",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Its paths start from its own folder.
+    pub(crate) fn read_deployment(&mut self) -> Result<()> {
         let Some(name) = &self.deployment else {
             return Ok(());
         };
@@ -28,6 +39,7 @@ impl RunOptions {
             });
             beside.format(",").to_string()
         });
+        file.connect.take_if(|_| self.target.is_some());
         self.target = self.target.take().or(target);
         let zoo_cfg = file.zoo_cfg.as_ref().map(|path| folder.join(path));
         self.zoo_cfg = self.zoo_cfg.take().or(zoo_cfg);

@@ -3,6 +3,7 @@
 mod apps;
 mod campaign;
 mod commands;
+mod connect;
 mod deployment;
 mod exit;
 mod findings;

@@ -197,7 +197,7 @@ impl RunOptions {
             defect: self.defect.map(|defect| defect.to_string()),
             network: self.network(),
             strict_reads: self.strict_reads,
-            command: self.command(scenario)?,
+            command: self.command(scenario, true)?,
         })
     }
 
@@ -240,7 +240,7 @@ impl RunOptions {
         })
     }
 
-    fn parameters(&self) -> Parameters {
+    pub(crate) fn parameters(&self) -> Parameters {
         Parameters(self.param.iter().cloned().collect())
     }
 
@@ -275,17 +275,17 @@ impl RunOptions {
     }
 
     /// The `zoobreak run` line that does the same, less the seed.
-    fn command(&self, scenario: &str) -> Result<String> {
+    pub(crate) fn command(&self, scenario: &str, on_own_nodes: bool) -> Result<String> {
         fn given(
             flag: &'static str,
             value: Option<impl ToString>,
         ) -> Option<(&'static str, String)> {
             Some((flag, value?.to_string()))
         }
-        let is_default_network = self.network() == NetworkKind::Switch;
+        let is_default_network = !on_own_nodes || self.network() == NetworkKind::Switch;
         let single = [
             given("--deployment", self.deployment.as_ref()),
-            given("--target", Some(self.target())),
+            given("--target", on_own_nodes.then(|| self.target())),
             given("--jvm-flags", self.jvm_flags.as_ref()),
             given("--nodes", self.nodes),
             given("--duration", self.duration),

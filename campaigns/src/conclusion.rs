@@ -5,12 +5,12 @@ use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result};
-use zoobreak_checkers::diagnoses::Quote;
+use zoobreak_checkers::diagnoses::{Explanation, Quote};
 use zoobreak_checkers::{Results, Verdict, Witness, check_run};
 use zoobreak_faults::{FaultKind, OwnSettings};
 use zoobreak_history::{Doubt, Event, History, Micros, NodeId, RunFolder, RunInfo};
-use zoobreak_logs::NodeLogs;
-use zoobreak_reports::{Surroundings, digest, run_report_in};
+use zoobreak_logs::{NodeLogs, Reading, Request};
+use zoobreak_reports::{LogSummary, Surroundings, digest, explanation_report, run_report_in};
 
 use crate::CampaignFolder;
 
@@ -23,6 +23,8 @@ pub(crate) struct Checked {
     pub history: History,
     pub results: Results,
     pub is_in_campaign: bool,
+    /// Of the logs that were fetched from a cluster that already runs.
+    pub reading: Option<Reading>,
 }
 
 /// Writes `results.json`, `report.html`, `summary.md` and `junit.xml`.
@@ -31,14 +33,34 @@ pub fn conclude(folder: &RunFolder) -> Result<Results> {
     folder.write_results(&checked.results)?;
     checked.write_report()?;
     let (info, results) = (&checked.info, &checked.results);
-    for (name, text) in [
+    let digests = [
         ("summary.md", digest::markdown(info, results)),
         ("junit.xml", digest::junit(info, results)),
-    ] {
+    ];
+    let logs = checked
+        .reading
+        .iter()
+        .map(|it| ("logs.html", logs_page(it)));
+    for (name, text) in digests.into_iter().chain(logs) {
         let path = folder.root().join(name);
         fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
     }
     Ok(checked.results)
+}
+
+/// The page of `explain`.
+pub fn logs_page(reading: &Reading) -> String {
+    let files = reading.files.iter().map(|file| LogSummary {
+        path: file.path.display().to_string(),
+        nodes: file.nodes.clone(),
+        lines: file.lines,
+        not_understood: file.not_understood,
+    });
+    explanation_report(
+        &reading.explanation,
+        &Vec::from_iter(files),
+        &reading.warnings(),
+    )
 }
 
 /// Removes the nodes' files of a run that began with `data`, unless they are a violation's evidence.
@@ -61,7 +83,13 @@ impl Checked {
         let (info, history) = (folder.read_info()?, folder.read_history()?);
         let mut results = check_run(&info, &history);
         results.exceptions = zoobreak_logs::exceptions(folder, &info);
+        let fetched = || Request {
+            paths: vec![folder.root().join("nodes")],
+            ..Request::default()
+        };
         Ok(Self {
+            reading: (info.is_outside().then(fetched))
+                .and_then(|logs| zoobreak_logs::explain(&logs).ok()),
             folder: folder.clone(),
             info,
             history,
@@ -101,7 +129,11 @@ impl Checked {
 
 impl Surroundings for Checked {
     fn excerpts(&self, witness: &Witness) -> Vec<Quote> {
-        self.logs().excerpts(witness)
+        match self.info.is_outside() {
+            // Its clocks and time zones are not ours.
+            true => Vec::new(),
+            false => self.logs().excerpts(witness),
+        }
     }
 
     fn line_at(&self, node: NodeId, at: Micros) -> Option<u64> {
@@ -109,11 +141,17 @@ impl Surroundings for Checked {
             span.fault.nodes.contains(&node)
                 && FaultKind::named(&span.fault.kind).is_some_and(FaultKind::needs_fake_clock)
         });
-        self.logs().line_at(node, at).filter(|_| !has_false_clock)
+        self.logs()
+            .line_at(node, at)
+            .filter(|_| !has_false_clock && !self.info.is_outside())
     }
 
     fn lines(&self, node: NodeId, numbers: &BTreeSet<u64>) -> BTreeMap<u64, String> {
         self.logs().lines(node, numbers)
+    }
+
+    fn explanation(&self) -> Option<&Explanation> {
+        self.reading.as_ref().map(|reading| &reading.explanation)
     }
 
     fn is_in_campaign(&self) -> bool {

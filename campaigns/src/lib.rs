@@ -10,6 +10,6 @@ pub mod shrink;
 mod statistics;
 pub mod tune;
 
-pub use conclusion::{conclude, shed_data};
+pub use conclusion::{conclude, logs_page, shed_data};
 pub use folder::{CampaignError, CampaignFolder};
 pub use pool::Pool;

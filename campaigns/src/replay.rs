@@ -28,7 +28,14 @@ pub struct Original {
 
 impl Original {
     pub fn read(folder: &RunFolder) -> Result<Self> {
-        let spec = Spec::of_run(&folder.read_info()?)?;
+        let info = folder.read_info()?;
+        if info.is_outside() {
+            return Err(refuse(format!(
+                "that run was on a cluster that zoobreak did not start, and a stored folder contacts no host. To do it again: {}",
+                info.command
+            )));
+        }
+        let spec = Spec::of_run(&info)?;
         let (results, took) = if folder.history_path().exists() {
             let run = Checked::read(folder)?;
             (Some(run.results), Duration::from_micros(run.history.end()))

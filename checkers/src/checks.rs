@@ -52,7 +52,7 @@ pub const CHECKERS: &[Checker] = &[
         name: "one-leader-per-epoch",
         promise: "no epoch has two established leaders, and no zxid is committed twice",
         finds: Finds::Cause,
-        judge: |run| Some(leaders::check(run)),
+        judge: |run| (!run.info.is_outside()).then(|| leaders::check(run)),
     },
     Checker {
         name: "no-committed-truncation",

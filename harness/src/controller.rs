@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::LocalSet;
@@ -13,6 +13,7 @@ use zoobreak_history::{Doubt, RunFolder};
 
 use crate::NetworkKind;
 use crate::cluster::Cluster;
+use crate::outside::{Operator, Outside};
 use crate::script::Script;
 use crate::trials::{Orders, Trials};
 
@@ -37,7 +38,11 @@ pub fn control(folder: Option<&Path>) -> Result<()> {
             let cluster = Cluster::build(&folder, orders.blueprint(&info)?, |_| {}).await?;
             return conduct(&cluster, Trials(lines), closed).await;
         }
-        let script = Script::of_run(&info)?;
+        let mut script = Script::of_run(&info)?;
+        if info.is_outside() {
+            let outside = Outside::read(&folder)?.context("the folder names no cluster")?;
+            script.operator = Some(Rc::new(Operator::new(outside, &folder)?));
+        }
         let cluster = Cluster::build(&folder, script.blueprint(&info)?, print_line).await?;
         conduct(&cluster, script, closed).await
     })

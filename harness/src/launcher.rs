@@ -119,7 +119,7 @@ fn spawn(mut command: Command, stdin: Stdio) -> io::Result<tokio::process::Child
 }
 
 /// Does `work` on a thread of its own, since the caller's may have a runtime already.
-fn beside<T: Send>(
+pub(crate) fn beside<T: Send>(
     work: impl Future<Output = io::Result<T>> + Send,
     meanwhile: impl FnOnce(),
 ) -> io::Result<T> {

@@ -43,7 +43,11 @@ impl NetworkKind {
     }
 
     pub(crate) fn of_run(info: &RunInfo) -> serde_json::Result<Self> {
-        serde_json::from_value(info.network.clone().into())
+        match info.is_outside() {
+            // It too stays in the host's own namespaces.
+            true => Ok(Self::Proxy),
+            false => serde_json::from_value(info.network.clone().into()),
+        }
     }
 
     pub fn name(self) -> &'static str {

@@ -155,7 +155,24 @@ impl Spec {
             return Err(Error::Host(remedy.into()));
         }
         self.network.check(&schedule, &settings)?;
-        let info = RunInfo {
+        let info = self.describe(nodes, workload, settings, &schedule);
+        if uses_builtin {
+            features::check_builtin_node(&info, workload, &schedule)?;
+        }
+        features::check_releases(&info, workload)?;
+        tls::check(&info, self.network, &schedule)?;
+        Ok(info)
+    }
+
+    pub(crate) fn describe(
+        &self,
+        nodes: Vec<NodeInfo>,
+        workload: Work,
+        settings: Settings,
+        schedule: &[Step],
+    ) -> RunInfo {
+        let scenario = &self.scenario;
+        RunInfo {
             format: FORMAT,
             tool_version: env!("CARGO_PKG_VERSION").into(),
             started: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -172,14 +189,8 @@ impl Spec {
             strict_reads: self.strict_reads,
             settings,
             scenario: serde_json::to_value(scenario).expect("a scenario is plain data"),
-            schedule: serde_json::to_value(&schedule).expect("a schedule is plain data"),
-        };
-        if uses_builtin {
-            features::check_builtin_node(&info, workload, &schedule)?;
+            schedule: serde_json::to_value(schedule).expect("a schedule is plain data"),
         }
-        features::check_releases(&info, workload)?;
-        tls::check(&info, self.network, &schedule)?;
-        Ok(info)
     }
 
     fn targets(&self) -> Vec<Target> {

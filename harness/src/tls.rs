@@ -6,7 +6,7 @@ use std::io;
 use zoobreak_faults::{Action, Condition, Need, Step};
 use zoobreak_history::{NodeId, RunInfo};
 use zoobreak_sandbox::{CLIENTS, Network};
-use zoobreak_workloads::Certificate;
+use zoobreak_workloads::Tls;
 
 use crate::settings::{CLIENT_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host};
 use crate::spec::fault_kinds;
@@ -34,11 +34,8 @@ pub(crate) fn client_port(info: &RunInfo) -> u16 {
     }
 }
 
-/// `None` for a run without TLS.
-pub(crate) fn certificate(
-    info: &RunInfo,
-    network: &dyn Network,
-) -> io::Result<Option<Certificate>> {
+/// With its key, as PEM. `None` for a run without TLS.
+pub(crate) fn certificate(info: &RunInfo, network: &dyn Network) -> io::Result<Option<String>> {
     let addresses = info.nodes.iter().flat_map(|node| {
         let node = host(node.id);
         [
@@ -49,7 +46,7 @@ pub(crate) fn certificate(
     let hosts = addresses.map(|address| address.ip().to_string());
     let is_needed = info.has_quorum_tls() || info.has_client_tls();
     is_needed
-        .then(|| Certificate::generate(hosts.collect()))
+        .then(|| Tls::certificate(hosts.collect()))
         .transpose()
 }
 

@@ -48,6 +48,20 @@ impl RunInfo {
     /// Any port but 0 asks for TLS between clients and servers.
     pub const CLIENT_TLS: &str = "secureClientPort";
 
+    /// The `network` of a run on a cluster that zoobreak did not start.
+    pub const DIRECT: &str = "direct";
+
+    /// If so, no packet or file was seen, no node was restarted at the end, and `settings` has
+    /// only what the user said of the cluster.
+    pub fn is_outside(&self) -> bool {
+        self.network == Self::DIRECT
+    }
+
+    /// If not, elections are known only by the answers to `srvr`.
+    pub fn sees_quorum_traffic(&self) -> bool {
+        !self.is_outside() && !self.has_quorum_tls()
+    }
+
     /// If so, no vote or quorum packet can be seen.
     pub fn has_quorum_tls(&self) -> bool {
         self.is_on(Self::QUORUM_TLS)

@@ -19,10 +19,8 @@ const LISTED_WAITS: usize = 3;
 pub fn figures(metrics: &Metrics) -> Vec<String> {
     let mut lines = outages(metrics);
     lines.push(leaders(metrics));
-    if metrics.inside_tls {
-        lines.push(
-            "Inside TLS no vote or sync was seen, so elections are known only by `srvr`.".into(),
-        );
+    if metrics.by_srvr_alone {
+        lines.push("No vote or sync could be seen, so elections are known only by `srvr`.".into());
     }
     let rejoins = (metrics.faults.iter()).filter_map(|fault| Some((fault.rejoin?, fault)));
     if let Some((rejoin, fault)) =

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::Quote;
+use zoobreak_checkers::diagnoses::{Explanation, Quote};
 use zoobreak_checkers::elections::{self, Cause, Election, Roles, words};
 use zoobreak_checkers::metrics::{FaultMetrics, Metrics, WriteOutage};
 use zoobreak_checkers::{Checker, Results, Verdict, Witness};
@@ -30,6 +30,7 @@ struct RunPage<'a> {
     info: &'a RunInfo,
     results: &'a Results,
     is_in_campaign: bool,
+    explanation: Option<&'a Explanation>,
     stories: Stories<'a>,
     /// A value, what it is, and the id of the part that shows more.
     figures: Vec<(String, String, String)>,
@@ -102,6 +103,7 @@ pub fn run_report_in(
     let page = RunPage {
         info,
         results,
+        explanation: surroundings.explanation(),
         is_in_campaign: surroundings.is_in_campaign(),
         figures: figures(&results.metrics),
         logs: NodeLogs::new(surroundings, lines),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use zoobreak_checkers::Witness;
-use zoobreak_checkers::diagnoses::Quote;
+use zoobreak_checkers::diagnoses::{Explanation, Quote};
 use zoobreak_history::{Micros, NodeId};
 
 /// The nodes' logs, and the campaign around the run.
@@ -18,6 +18,11 @@ pub trait Surroundings {
 
     fn lines(&self, _node: NodeId, _numbers: &BTreeSet<u64>) -> BTreeMap<u64, String> {
         BTreeMap::new()
+    }
+
+    /// What `explain` makes of logs that were fetched. Its own page is `logs.html`.
+    fn explanation(&self) -> Option<&Explanation> {
+        None
     }
 
     /// If so, the campaign's page is two folders up.

@@ -9,7 +9,7 @@ use std::{fs, io, thread};
 use nix::errno::Errno;
 use nix::sys::prctl::set_pdeathsig;
 pub use nix::sys::signal::Signal;
-use nix::sys::signal::kill;
+use nix::sys::signal::{kill, killpg};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
 
@@ -92,4 +92,9 @@ pub fn die_with_parent(command: &mut Command) {
     command.process_group(0);
     // SAFETY: prctl is async-signal-safe, and the closure does not allocate.
     unsafe { command.pre_exec(|| Ok(set_pdeathsig(Signal::SIGKILL)?)) };
+}
+
+/// For a child of [`die_with_parent`] that has not been waited for, with all that it started.
+pub fn kill_group(child: u32) {
+    let _ = killpg(Pid::from_raw(child as i32), Signal::SIGKILL);
 }

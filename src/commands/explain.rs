@@ -10,10 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
-use itertools::Itertools;
 use zoobreak_history::{NodeId, RunFolder};
 use zoobreak_logs::{Reading, Request};
-use zoobreak_reports::{LogSummary, explanation_report};
 
 use crate::exit::bad_input;
 use crate::out_folder;
@@ -94,14 +92,7 @@ impl Explain {
 }
 
 fn write_report(out: &Path, reading: &Reading) -> Result<PathBuf> {
-    let files = reading.files.iter().map(|file| LogSummary {
-        path: file.path.display().to_string(),
-        nodes: file.nodes.clone(),
-        lines: file.lines,
-        not_understood: file.not_understood,
-    });
-    let (files, warnings) = (files.collect_vec(), reading.warnings());
-    let page = explanation_report(&reading.explanation, &files, &warnings);
+    let page = zoobreak_campaigns::logs_page(reading);
     let path = RunFolder::create(out)?.report_path();
     fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(path)

@@ -7,6 +7,7 @@ mod controller;
 mod doctor;
 mod explain;
 mod export;
+mod heal;
 mod keeper;
 mod list;
 mod merge;
@@ -30,6 +31,7 @@ pub(crate) enum Command {
     Nightly(nightly::Nightly),
     Replay(replay::Replay),
     Shrink(shrink::Shrink),
+    Heal(heal::Heal),
     Merge(merge::Merge),
     Check(check::Check),
     Report(report::Report),
@@ -54,6 +56,7 @@ impl Command {
             Self::Nightly(command) => command.run(),
             Self::Replay(command) => command.run(),
             Self::Shrink(command) => command.run(),
+            Self::Heal(command) => command.run(),
             Self::Merge(command) => command.run(),
             Self::Doctor(command) => command.run(),
             Self::Completions(command) => command.run(),

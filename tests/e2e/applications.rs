@@ -151,14 +151,16 @@ fn an_exit_a_standstill_and_a_final_command_fail_and_replay_finds_them_again() {
     let app = "--app 'bash worker.sh' --app-copies 1 --app-patience 3s";
     let run = home.run(&format!("steps.toml {app} {finally}"));
     let story = run.assert_violates("application");
-    for words in [
-        "exited with code 7",
-        "made no progress",
-        "code 1. Its last output:\n  once",
-    ] {
+    for words in ["exited with code 7", "code 1. Its last output:\n  once"] {
         assert!(story.contains(words), "{story}");
     }
-    assert_eq!(run.results.findings.len(), 3);
+    // On an overloaded host a standstill is a doubt, and no violation.
+    let doubts = &run.check("evidence").summary;
+    assert!(story.contains("made no progress") != doubts.contains("made no progress"));
+    assert_eq!(
+        run.results.findings.len(),
+        2 + usize::from(story.contains("made no progress"))
+    );
 
     let elsewhere = format!(
         "replay {} --times 1 --out ../again",

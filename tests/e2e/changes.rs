@@ -185,10 +185,10 @@ fn a_full_disk_cuts_a_write_short_and_fails_the_rest_until_it_is_healed() {
 
 #[test]
 #[ignore = "needs Maven"]
-fn zookeeper_exits_on_a_full_disk_and_comes_back() {
+fn zookeeper_stops_serving_on_a_full_disk_and_comes_back() {
     let run = run(&format!("disk-full --target {NEWEST}"));
     assert!(run.assert_took_effect("disk-full").contains("1 short"));
-    let node = run.assert_valid().results.metrics.unexpected_exits[0].node;
+    let node = run.assert_valid().history.faults()[0].fault.nodes[0];
     assert!(run.node_log(node).contains("No space left on device"));
 }
 

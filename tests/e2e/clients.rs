@@ -22,7 +22,7 @@ fn pipelined_requests_keep_their_order_across_a_leader_kill() {
     assert_passes(&run, "request-order");
     let (mut in_flight, mut most) = (0, 0);
     let operations = run.history.operations();
-    let client = operations[0].call.client;
+    let client = operations.iter().map(|op| op.call.client).min().unwrap();
     let own = Vec::from_iter(operations.iter().filter(|op| op.call.client == client));
     for pair in own.windows(2) {
         let overlaps = pair[0]
@@ -113,7 +113,7 @@ fn a_zoo_cfg_that_asks_for_tls_gets_it_needs_switch() {
             .not_applicable
             .contains(&"no-committed-truncation".into())
     );
-    assert!(results.metrics.inside_tls && results.metrics.elections.leader_changes >= 1);
+    assert!(results.metrics.by_srvr_alone && results.metrics.elections.leader_changes >= 1);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod changes;
 mod clients;
 mod command_line;
 mod compare;
+mod connect;
 mod crash_states;
 mod disks_and_traps;
 mod explain;

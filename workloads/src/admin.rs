@@ -3,13 +3,12 @@
 use std::io;
 use std::net::SocketAddrV4;
 
-use zoobreak_formats::client::{self as wire, ErrorCode, ExtendedRequest, Request};
+use zoobreak_formats::client::{ErrorCode, ExtendedRequest};
 use zoobreak_history::{CreateMode, Zxid};
 
 use crate::connection::Connection;
-use crate::identity::digest_login;
-use crate::tree::children;
-use crate::{ROOT, translate};
+use crate::tree::remove_tree;
+use crate::{Entrance, ROOT, translate};
 
 const LOGIN: &str = "super:zoobreak";
 
@@ -23,44 +22,30 @@ impl Admin {
     );
 
     pub async fn open(server: SocketAddrV4) -> io::Result<Self> {
-        let mut connection = Connection::open_new(server).await?;
-        let (header, _) = connection.call(digest_login(LOGIN)).await?;
-        let refusal = header.error().map(io::Error::other);
-        refusal.map_or(Ok(Self(connection)), Err)
+        let entrance = Entrance {
+            login: Some(LOGIN.into()),
+            ..Entrance::default()
+        };
+        Connection::open_new(server, &entrance).await.map(Self)
     }
 
     /// `members` are lines of a dynamic configuration, joined by commas.
     pub async fn reconfig(mut self, members: String) -> io::Result<Result<Zxid, ErrorCode>> {
         let (header, _) = self.0.call(ExtendedRequest::Reconfig { members }).await?;
-        self.close().await;
+        self.0.close().await;
         Ok(header.error().map_or(Ok(Zxid(header.zxid)), Err))
     }
 
     /// Leaves [`ROOT`] empty and open to all, whatever an earlier run or the ACL of `/` says.
     pub async fn renew_root(mut self) -> io::Result<()> {
-        let mut paths = vec![Box::<str>::from(ROOT)];
-        let mut listed = 0;
-        while let Some(path) = paths.get(listed) {
-            let found = children(&mut self.0, path).await?;
-            paths.extend(found);
-            listed += 1;
-        }
-        for path in paths.into_iter().rev() {
-            let (path, version) = (path.into(), -1);
-            self.0.call(wire::Request::Delete { path, version }).await?;
-        }
+        remove_tree(&mut self.0, ROOT).await?;
         let root = zoobreak_history::Request::Create {
             path: ROOT.into(),
             value: 0,
             mode: CreateMode::Persistent,
         };
         let (header, _) = self.0.call(translate::request(&root, 0)).await?;
-        self.close().await;
+        self.0.close().await;
         header.error().map(io::Error::other).map_or(Ok(()), Err)
-    }
-
-    async fn close(&mut self) {
-        // If this fails the session expires instead.
-        let _ = self.0.call(Request::CloseSession).await;
     }
 }

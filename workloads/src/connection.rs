@@ -4,18 +4,19 @@ use std::io;
 use std::net::SocketAddrV4;
 use std::time::Duration;
 
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
-use zoobreak_formats::client::{ConnectRequest, ConnectResponse, ReplyHeader, WatchEvent, xid};
+use zoobreak_formats::client::{
+    ConnectRequest, ConnectResponse, ReplyHeader, Request, WatchEvent, xid,
+};
 use zoobreak_formats::jute::{MAX_LENGTH, split_frame};
 use zoobreak_formats::{DecodeError, Jute};
+use zoobreak_history::Outcome;
 
-use crate::Certificate;
-use crate::ask::OnWire;
-
-trait Stream: AsyncRead + AsyncWrite + Unpin + Send + Sync {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Stream for T {}
+use crate::ask::{Ask, OnWire};
+use crate::entrance::Stream;
+use crate::identity::digest_login;
+use crate::{Entrance, chroot};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Session {
@@ -33,6 +34,8 @@ pub(crate) enum Welcome {
 
 pub(crate) struct Connection {
     stream: Box<dyn Stream>,
+    chroot: String,
+    pub session: i64,
     received: Vec<u8>,
     next_xid: i32,
     /// Those that came since the owner last took them.
@@ -46,20 +49,16 @@ pub(crate) struct Connection {
 impl Connection {
     pub(crate) async fn open(
         address: SocketAddrV4,
-        tls: Option<&Certificate>,
+        entrance: &Entrance,
         resume: Option<&Session>,
         wanted: Duration,
         accepts_read_only: bool,
     ) -> io::Result<Welcome> {
         let patience = wanted * 2 / 3;
-        let stream = timeout(patience, TcpStream::connect(address)).await??;
-        stream.set_nodelay(true)?;
-        let stream: Box<dyn Stream> = match tls {
-            Some(tls) => Box::new(timeout(patience, tls.secure(stream, address)).await??),
-            None => Box::new(stream),
-        };
         let mut connection = Self {
-            stream,
+            stream: timeout(patience, entrance.dial(address)).await??,
+            chroot: entrance.chroot.clone(),
+            session: 0,
             received: Vec::new(),
             next_xid: 1,
             events: Vec::new(),
@@ -83,6 +82,11 @@ impl Connection {
         let timeout = Duration::from_millis(response.timeout_ms as u64);
         connection.patience = timeout * 2 / 3;
         connection.is_read_only = response.read_only == Some(true);
+        connection.session = response.session;
+        if let Some(login) = &entrance.login {
+            let refusal = connection.call(digest_login(login)).await?.0.error();
+            refusal.map(io::Error::other).map_or(Ok(()), Err)?;
+        }
         let session = Session {
             id: response.session,
             password: response.password,
@@ -93,15 +97,19 @@ impl Connection {
     }
 
     /// A new session, for work that the history leaves out.
-    pub(crate) async fn open_new(address: SocketAddrV4) -> io::Result<Self> {
-        match Self::open(address, None, None, Duration::from_secs(15), false).await? {
+    pub(crate) async fn open_new(address: SocketAddrV4, entrance: &Entrance) -> io::Result<Self> {
+        match Self::open(address, entrance, None, Duration::from_secs(15), false).await? {
             Welcome::Accepted(connection, _) => Ok(connection),
             Welcome::Expired => Err(io::Error::other("a new session was refused")),
         }
     }
 
     /// Returns the request's xid.
-    pub(crate) async fn send(&mut self, request: &OnWire) -> io::Result<i32> {
+    pub(crate) async fn send(&mut self, mut request: OnWire) -> io::Result<i32> {
+        // The workloads with other requests run only on servers of our own, without a chroot.
+        if let (OnWire::Basic(request), false) = (&mut request, self.chroot.is_empty()) {
+            chroot::enter(&self.chroot, request);
+        }
         let xid = request.reserved_xid().unwrap_or(self.next_xid);
         self.next_xid = self.next_xid % i32::MAX + 1;
         self.write(&request.to_frame(xid)).await?;
@@ -136,8 +144,9 @@ impl Connection {
         if header.xid != xid::WATCH_EVENT {
             return Ok(Some((header, body)));
         }
-        self.events
-            .push(WatchEvent::from_bytes(&body).map_err(io::Error::other)?);
+        let mut event = WatchEvent::from_bytes(&body).map_err(io::Error::other)?;
+        event.path = chroot::without(&self.chroot, &event.path).into();
+        self.events.push(event);
         Ok(None)
     }
 
@@ -145,8 +154,27 @@ impl Connection {
         &mut self,
         request: impl Into<OnWire>,
     ) -> io::Result<(ReplyHeader, Vec<u8>)> {
-        let xid = self.send(&request.into()).await?;
+        let xid = self.send(request.into()).await?;
         self.receive(xid).await
+    }
+
+    pub(crate) fn outcome(
+        &self,
+        ask: &Ask,
+        opcode: i32,
+        header: ReplyHeader,
+        body: &[u8],
+    ) -> Outcome {
+        let mut outcome = ask.outcome(opcode, header, body);
+        if let Outcome::Ok { reply, .. } = &mut outcome {
+            chroot::leave(&self.chroot, reply);
+        }
+        outcome
+    }
+
+    /// If this fails the session expires instead.
+    pub(crate) async fn close(mut self) {
+        let _ = self.call(Request::CloseSession).await;
     }
 
     async fn write(&mut self, bytes: &[u8]) -> io::Result<()> {

@@ -1,13 +1,13 @@
 //! The recorder, the servers and the counters behind a run's clients.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::Cell;
 use std::net::SocketAddrV4;
 use std::rc::Rc;
 
 use zoobreak_history::{ClientId, NodeId, OpId, Recorder};
 
 use crate::client::Pulse;
-use crate::{Certificate, Kind};
+use crate::{Entrance, Kind};
 
 /// What all clients of a run share.
 pub struct Journal {
@@ -15,7 +15,7 @@ pub struct Journal {
     pub(crate) servers: Vec<(NodeId, SocketAddrV4)>,
     pub(crate) seed: u64,
     pub(crate) pulse: Pulse,
-    pub(crate) tls: OnceCell<Certificate>,
+    pub(crate) entrance: Entrance,
     clients: Cell<ClientId>,
     operations: Cell<OpId>,
     values: Cell<i64>,
@@ -27,12 +27,21 @@ pub struct Journal {
 
 impl Journal {
     pub fn new(recorder: Recorder, servers: Vec<(NodeId, SocketAddrV4)>, seed: u64) -> Rc<Self> {
+        Self::through(Entrance::default(), recorder, servers, seed)
+    }
+
+    pub fn through(
+        entrance: Entrance,
+        recorder: Recorder,
+        servers: Vec<(NodeId, SocketAddrV4)>,
+        seed: u64,
+    ) -> Rc<Self> {
         let (clients, operations, values, expiries) = Default::default();
         Rc::new(Self {
             recorder,
             servers,
             seed,
-            tls: OnceCell::new(),
+            entrance,
             clients,
             operations,
             values,
@@ -41,11 +50,6 @@ impl Journal {
             has_written: Cell::new(false),
             evidence: Default::default(),
         })
-    }
-
-    /// For servers whose addresses are their secure ports.
-    pub fn use_tls(&self, certificate: &Certificate) {
-        self.tls.get_or_init(|| certificate.clone());
     }
 
     pub fn operations(&self) -> u64 {

@@ -5,9 +5,12 @@
 
 mod admin;
 mod ask;
+mod chroot;
 mod client;
 mod connection;
 mod crowd;
+mod entrance;
+mod guest;
 mod identity;
 mod in_flight;
 mod journal;
@@ -22,9 +25,11 @@ mod worker;
 pub use admin::Admin;
 pub use client::{Client, CutOff, Route, Stopped};
 pub use crowd::{Conduct, Crowd, Load};
+pub use entrance::Entrance;
+pub use guest::Guest;
 pub use journal::Journal;
 pub use kinds::{Kind, Work};
-pub use tls::Certificate;
+pub use tls::Tls;
 pub use tree::{Tree, TreeReader, preload};
 
 /// Every znode that a run makes is under this one.

@@ -8,10 +8,10 @@ use zoobreak_history::{
     Access, CreateMode, Extension, Failure, Outcome, Reply, Request, Stat, Znode, Zxid, paths,
 };
 
-use crate::ROOT;
 use crate::ask::Ask;
 use crate::connection::Connection;
 use crate::identity::Identity;
+use crate::{Entrance, ROOT};
 
 /// Requests in flight: well below the number at which a server stops reading.
 const WINDOW: usize = 200;
@@ -31,7 +31,11 @@ pub struct TreeReader(Connection);
 impl TreeReader {
     /// Opening a session is a transaction, so the server has then applied all that came before.
     pub async fn open(server: SocketAddrV4) -> io::Result<Self> {
-        Connection::open_new(server).await.map(Self)
+        Self::through(&Entrance::default(), server).await
+    }
+
+    pub async fn through(entrance: &Entrance, server: SocketAddrV4) -> io::Result<Self> {
+        Connection::open_new(server, entrance).await.map(Self)
     }
 
     pub async fn read(&mut self) -> io::Result<Tree> {
@@ -71,9 +75,8 @@ impl TreeReader {
         })
     }
 
-    pub async fn close(mut self) {
-        // If this fails the session expires instead.
-        let _ = self.0.call(wire::Request::CloseSession).await;
+    pub async fn close(self) {
+        self.0.close().await;
     }
 
     /// As their owner, with their ACLs.
@@ -136,7 +139,7 @@ pub async fn preload(server: SocketAddrV4, znodes: u32, bytes: u32) -> io::Resul
         value: 0,
         mode,
     };
-    let mut connection = Connection::open_new(server).await?;
+    let mut connection = Connection::open_new(server, &Entrance::default()).await?;
     let parent = create(PRELOADED.into(), CreateMode::Persistent);
     call(&mut connection, parent).await?;
     for done in (0..znodes as usize).step_by(WINDOW) {
@@ -154,10 +157,25 @@ pub async fn preload(server: SocketAddrV4, znodes: u32, bytes: u32) -> io::Resul
     connection.call(wire::Request::CloseSession).await.map(drop)
 }
 
-pub(crate) async fn children(
-    connection: &mut Connection,
-    parent: &str,
-) -> io::Result<Vec<Box<str>>> {
+/// Passes over a znode that will not go.
+pub(crate) async fn remove_tree(connection: &mut Connection, top: &str) -> io::Result<()> {
+    let mut paths = vec![Box::<str>::from(top)];
+    let mut listed = 0;
+    while let Some(path) = paths.get(listed) {
+        let found = children(connection, path).await?;
+        paths.extend(found);
+        listed += 1;
+    }
+    for path in paths.into_iter().rev() {
+        let (path, version) = (path.into(), -1);
+        connection
+            .call(wire::Request::Delete { path, version })
+            .await?;
+    }
+    Ok(())
+}
+
+async fn children(connection: &mut Connection, parent: &str) -> io::Result<Vec<Box<str>>> {
     let list = Request::Children {
         path: parent.into(),
         watch: false,
@@ -168,7 +186,7 @@ pub(crate) async fn children(
             ..
         } => names
             .iter()
-            .map(|name| format!("{parent}/{name}").into())
+            .map(|name| format!("{}/{name}", parent.trim_end_matches('/')).into())
             .collect(),
         _ => Vec::new(),
     })
@@ -204,12 +222,13 @@ async fn exchange(
     let mut sent = Vec::new();
     for ask in asks {
         let request = ask.on_wire(value_size);
-        sent.push((connection.send(&request).await?, request.opcode(), ask));
+        let opcode = request.opcode();
+        sent.push((connection.send(request).await?, opcode, ask));
     }
     let mut outcomes = Vec::new();
     for (xid, opcode, ask) in sent {
         let (header, body) = connection.receive(xid).await?;
-        outcomes.push(ask.outcome(opcode, header, &body));
+        outcomes.push(connection.outcome(&ask, opcode, header, &body));
     }
     Ok(outcomes)
 }

@@ -172,7 +172,7 @@ fn share_of_failover(run: &Results, pick: fn(&Anatomy) -> &Part) -> Option<Sampl
         outage
             .anatomy
             .as_ref()
-            .filter(|_| !run.metrics.inside_tls)?,
+            .filter(|_| !run.metrics.by_srvr_alone)?,
     );
     Some(sample(part.duration_ms, outage.at_least))
 }

@@ -127,7 +127,7 @@ impl Rules<'_, '_> {
             return None;
         }
         // And they read the quorum traffic.
-        if self.run.info.has_quorum_tls() {
+        if !self.run.info.sees_quorum_traffic() {
             return None;
         }
         let at = witness.at.unwrap_or(Micros::MAX);

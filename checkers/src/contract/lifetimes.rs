@@ -116,7 +116,7 @@ impl<'h> Lifetimes<'h> {
     pub(super) fn ended(&self, id: SessionId) -> Option<Ended<'h>> {
         let session = self.sessions.get(&id)?;
         let (given_up, timeout) = (session.given_up?, session.timeout?);
-        let lifetime = 2 * timeout + self.tick.unwrap_or(0) * 3 / 2;
+        let lifetime = 2 * timeout + self.tick.unwrap_or(timeout) * 3 / 2;
         Some(Ended {
             given_up,
             timeout,

@@ -95,10 +95,11 @@ impl Found {
     fn cause_among(&self, others: &[Self]) -> Option<usize> {
         let reaches = others.iter().map(|other| other.reach(self)).collect_vec();
         let cause = |times: &Range<Micros>| {
-            let near = (others.iter().zip(&reaches).enumerate()).filter_map(|(place, (other, reach))| {
-                let lead = other.lead_on(times).filter(|lead| Some(*lead) <= *reach)?;
-                Some((other.rank(), lead, place))
-            });
+            let near =
+                (others.iter().zip(&reaches).enumerate()).filter_map(|(place, (other, reach))| {
+                    let lead = other.lead_on(times).filter(|lead| Some(*lead) <= *reach)?;
+                    Some((other.rank(), lead, place))
+                });
             near.min().map(|(.., place)| place)
         };
         let first = cause(self.episodes.first()?)?;

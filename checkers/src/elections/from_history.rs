@@ -14,7 +14,7 @@ pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
     let mut chronicler = Chronicler::default();
     chronicler.set_members(Members::of_run(info));
     let mut wire = Wire::default();
-    let mut polls = info.has_quorum_tls().then(|| Polls::of(history));
+    let mut polls = (!info.sees_quorum_traffic()).then(|| Polls::of(history));
     let mut elections = Vec::new();
     let mut end = history.end();
     for &Entry { at, ref event } in &history.entries {
@@ -34,6 +34,11 @@ pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
         });
     }
     elections.extend(chronicler.finish(end));
+    if info.is_outside() {
+        // The first answers of nodes that were serving all along look like an election.
+        let began = history.phase_start(Phase::Scenario).unwrap_or(end);
+        elections.retain(|election| election.started >= began);
+    }
     elections
 }
 

@@ -1,4 +1,4 @@
-//! Elections as the answers to `srvr` show them, for a run whose traffic is inside TLS.
+//! Elections as the answers to `srvr` show them, for a run whose traffic cannot be seen.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,6 +48,14 @@ impl Polls {
             Event::NodeExited(ref exit) => {
                 self.serving.remove(&exit.node);
                 see(chronicler, exit.node, Sign::Exited);
+            }
+            // The exits of a cluster that already runs show in no other way.
+            Event::Role(RoleSample {
+                node,
+                role: Role::Down,
+                ..
+            }) if self.serving.remove(&node).is_some() => {
+                see(chronicler, node, Sign::Exited);
             }
             Event::Role(RoleSample {
                 node,

@@ -24,9 +24,14 @@ pub struct ElectionCounts {
 }
 
 impl ElectionCounts {
-    pub(super) fn within(elections: &[Election], window: Range<Micros>) -> Self {
+    pub(super) fn within(elections: &[Election], roles: &Roles, window: Range<Micros>) -> Self {
         let mut counts = Self::default();
-        let mut last_leader = None;
+        // A cluster that already runs has a leader before its first election.
+        let first = elections.first().map_or(0, |election| election.started);
+        let led_before = |span: &RoleSpan| span.role == Role::Leader && span.from < first;
+        let mut nodes = roles.by_node.iter();
+        let mut last_leader =
+            nodes.find_map(|(node, spans)| spans.iter().any(led_before).then_some(*node));
         for election in elections {
             let counted = usize::from(window.contains(&election.started));
             counts.count += counted;

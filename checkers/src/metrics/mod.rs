@@ -45,9 +45,9 @@ pub struct Metrics {
     /// From the scenario's start to the harness's own restart, as are `syncs`.
     pub elections: ElectionCounts,
     pub syncs: SyncCounts,
-    /// If so, `syncs` means nothing, and elections, known only by polls, include their sync.
+    /// No quorum traffic was seen, so `syncs` means nothing and elections include their sync.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub inside_tls: bool,
+    pub by_srvr_alone: bool,
     /// For how long two nodes both answered that they lead.
     pub two_leaders_ms: f64,
     pub expired_sessions: usize,
@@ -124,7 +124,7 @@ impl Metrics {
             .unwrap_or(history.end() + 1);
         let views = Views {
             history,
-            inside_tls: info.has_quorum_tls(),
+            by_srvr_alone: !info.sees_quorum_traffic(),
             limits: LimitsOverTime::of(info, history),
             elections: elections_of(info, history),
             roles: Roles::of(history),
@@ -144,9 +144,9 @@ impl Metrics {
             outages: views.outages(usual_gap.unwrap_or(0)),
             expired_sessions: sessions.expired,
             sessions,
-            elections: ElectionCounts::within(&views.elections, start..end),
+            elections: ElectionCounts::within(&views.elections, &views.roles, start..end),
             two_leaders_ms: millis(leadership::two_leaders(&views.roles)),
-            inside_tls: views.inside_tls,
+            by_srvr_alone: views.by_srvr_alone,
             ..Self::default()
         };
         for entry in &history.entries {
@@ -189,7 +189,7 @@ impl SyncCounts {
 /// The views of a history that each fault is measured against.
 struct Views<'h> {
     history: &'h History,
-    inside_tls: bool,
+    by_srvr_alone: bool,
     limits: LimitsOverTime,
     elections: Vec<Election>,
     roles: Roles,
@@ -202,7 +202,7 @@ impl Views<'_> {
     fn anatomy(&self, outage: std::ops::Range<Micros>) -> Option<Anatomy> {
         let limits = self.limits.at(outage.start);
         let mut anatomy = Anatomy::of_outage(outage, &self.elections, limits)?;
-        if self.inside_tls {
+        if self.by_srvr_alone {
             (anatomy.election.timeout, anatomy.election.timeout_ms) = (None, None);
         }
         Some(anatomy)
@@ -240,7 +240,11 @@ impl Views<'_> {
                 healed_ms: span.healed.map(millis),
                 outage,
                 rejoin,
-                elections: ElectionCounts::within(&self.elections, span.started..until),
+                elections: ElectionCounts::within(
+                    &self.elections,
+                    &self.roles,
+                    span.started..until,
+                ),
             }
         };
         faults.iter().enumerate().map(measure).collect()

@@ -7,7 +7,7 @@ use zoobreak_history::{NodeId, Operation, Request, Round, Znode, Zxid};
 
 use super::replicas::Replica;
 use super::terms::Terms;
-use super::{examples, when};
+use super::{examples, rounds, when};
 use crate::elections::words::{count, nodes};
 use crate::observed::Observed;
 use crate::verdict::{Judgement, Witness};
@@ -54,7 +54,7 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         (all, true) => (all, "nodes"),
         (all, false) => (all.saturating_sub(1), "nodes other than the leader"),
     };
-    let expected = 2 * readable;
+    let expected = rounds(run.info) * readable;
     match replicas.iter().filter(|replica| replica.settled).count() {
         _ if !witnesses.is_empty() => Judgement::Invalid(
             "the replicas do not all hold the committed tree".into(),
@@ -65,8 +65,13 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         )),
         _ => {
             let znodes = count(replicas[replicas.len() - 1].znodes.len(), "znode");
+            let restart = if rounds(run.info) > 1 {
+                ", also after a restart"
+            } else {
+                ""
+            };
             Judgement::Valid(format!(
-                "all {readable} {which} held the same {znodes}, also after a restart"
+                "all {readable} {which} held the same {znodes}{restart}"
             ))
         }
     }

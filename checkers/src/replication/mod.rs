@@ -12,7 +12,7 @@ pub(crate) mod tests;
 pub(crate) mod truncation;
 
 use itertools::Itertools;
-use zoobreak_history::{Doubt, Event, History, Micros, Round};
+use zoobreak_history::{Doubt, Event, History, Micros, Round, RunInfo};
 
 pub(crate) use replicas::{Replica, read_replicas};
 pub(crate) use terms::Terms;
@@ -26,6 +26,11 @@ fn blind_spot(history: &History) -> Option<&str> {
         Event::Doubt(Doubt::Observer(why)) => Some(why.as_str()),
         _ => None,
     })
+}
+
+/// How many times each node is read at the end. Only nodes of our own are restarted for a second.
+fn rounds(info: &RunInfo) -> usize {
+    if info.is_outside() { 1 } else { 2 }
 }
 
 fn time(at: Micros) -> String {

@@ -2,7 +2,7 @@
 
 use zoobreak_history::{Event, History, Micros, Recovery, RunInfo};
 
-use super::{time, when};
+use super::{rounds, time, when};
 use crate::elections::words::nodes;
 use crate::verdict::{Judgement, Witness};
 
@@ -34,9 +34,17 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
                 .collect();
             Judgement::Invalid(format!("{} did not recover", nodes(stuck)), witnesses)
         }
-        Some(slowest) if attempts.len() >= 2 * history.members(info, history.end()).all().len() => {
+        Some(slowest)
+            if attempts.len()
+                >= rounds(info) * history.members(info, history.end()).all().len() =>
+        {
+            let restart = if rounds(info) > 1 {
+                ", and of a restart"
+            } else {
+                ""
+            };
             Judgement::Valid(format!(
-                "each node committed a write within {} of the last heal, and of a restart",
+                "each node committed a write within {} of the last heal{restart}",
                 time(slowest)
             ))
         }

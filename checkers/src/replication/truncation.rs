@@ -29,7 +29,8 @@ struct Removal {
 pub(crate) fn check(run: &Observed) -> Option<Judgement> {
     // Inside TLS no sync can be seen. A hole in a stopped node's log still can.
     let judgement = judge(run);
-    (!run.info.has_quorum_tls() || matches!(judgement, Judgement::Invalid(..))).then_some(judgement)
+    (run.info.sees_quorum_traffic() || matches!(judgement, Judgement::Invalid(..)))
+        .then_some(judgement)
 }
 
 fn judge(run: &Observed) -> Judgement {

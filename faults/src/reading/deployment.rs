@@ -8,7 +8,7 @@ use toml::{Table, Value};
 
 use super::location::{Place, Problem};
 use super::{ScenarioError, read, read_table, take_own_settings};
-use crate::{OwnSettings, Scenario, Span};
+use crate::{Commands, OwnSettings, Scenario, Span};
 
 /// Its paths are as they were written.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -22,6 +22,15 @@ pub struct DeploymentFile {
     jvm_flags: Option<String>,
     #[serde(alias = "round_trip")]
     pub round_trip: Option<RoundTrip>,
+    /// The connect string of a cluster that already runs. The keys down to `commands` are for that.
+    pub connect: Option<String>,
+    #[serde(alias = "digest_file")]
+    pub digest_file: Option<PathBuf>,
+    #[serde(alias = "tls_ca")]
+    pub tls_ca: Option<PathBuf>,
+    #[serde(alias = "tls_cert")]
+    pub tls_cert: Option<PathBuf>,
+    pub commands: Commands,
     /// The [`OwnSettings`], and the JVM's flags.
     #[serde(skip)]
     pub settings: BTreeMap<String, String>,

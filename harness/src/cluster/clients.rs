@@ -12,7 +12,9 @@ use tokio::task::spawn_local;
 use zoobreak_faults::{Concern, Condition, Span};
 use zoobreak_history::{CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, Zxid};
 use zoobreak_sandbox::{CLIENTS, Network};
-use zoobreak_workloads::{Admin, Client, Conduct, Crowd, Journal, Load, ROOT, Route, Stopped};
+use zoobreak_workloads::{
+    Admin, Client, Conduct, Crowd, Entrance, Journal, Load, ROOT, Route, Stopped,
+};
 
 use super::load::fair_timeout;
 use super::{Blueprint, Cluster, Halt, Node, StepResult, poll};
@@ -41,12 +43,17 @@ pub(crate) struct Clients {
 }
 
 impl Clients {
-    pub(crate) fn new(blueprint: &Blueprint, network: &dyn Network, recorder: &Recorder) -> Self {
+    pub(crate) fn new(
+        blueprint: &Blueprint,
+        network: &dyn Network,
+        entrance: Entrance,
+        recorder: &Recorder,
+    ) -> Self {
         let info = blueprint.info;
         let address = |id| network.dial_address(CLIENTS, host(id), tls::client_port(info));
         let servers = info.nodes.iter().map(|node| (node.id, address(node.id)));
         let seed = zoobreak_faults::rng(info.seed, Concern::Clients).random();
-        let journal = Journal::new(recorder.clone(), servers.collect(), seed);
+        let journal = Journal::through(entrance, recorder.clone(), servers.collect(), seed);
         Self {
             journal,
             load: blueprint.load,

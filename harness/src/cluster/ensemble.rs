@@ -11,7 +11,7 @@ use futures_util::future::{join_all, try_join_all};
 use itertools::Itertools;
 use zoobreak_history::{Epoch, Members, Micros, NodeId, Recorder, Role, RunFolder};
 use zoobreak_sandbox::Network;
-use zoobreak_workloads::{Tree, TreeReader};
+use zoobreak_workloads::{Entrance, Tree, TreeReader};
 
 use super::{Blueprint, Ending, Machine, Node, Traps};
 use crate::observers::Leaders;
@@ -136,9 +136,14 @@ impl Ensemble {
             .await
     }
 
-    pub(crate) async fn read_trees(&self, ids: &[NodeId]) -> io::Result<Vec<Tree>> {
+    pub(crate) async fn read_trees(
+        &self,
+        ids: &[NodeId],
+        entrance: &Entrance,
+    ) -> io::Result<Vec<Tree>> {
         let addresses = self.each(ids).map(|node| node.machine.monitor_address);
-        let mut readers = try_join_all(addresses.map(TreeReader::open)).await?;
+        let mut readers =
+            try_join_all(addresses.map(|it| TreeReader::through(entrance, it))).await?;
         let trees = try_join_all(readers.iter_mut().map(TreeReader::read)).await?;
         join_all(readers.into_iter().map(TreeReader::close)).await;
         Ok(trees)

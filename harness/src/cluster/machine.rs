@@ -54,12 +54,6 @@ impl Machine {
     ) -> Result<Self> {
         let folder = run.node_dir(id);
         let data = folder.join(DATA_DIR);
-        fs::create_dir_all(&data)?;
-        fs::write(data.join("myid"), format!("{id}\n"))?;
-        settings::copy_files(
-            &settings::given_files(&info.settings)?,
-            &data.join(VERSION_FOLDER),
-        )?;
         let config = NodeConfig {
             settings: info.settings.clone(),
             members: members.clone(),
@@ -67,7 +61,13 @@ impl Machine {
             by_name: needs.contains(&Need::Names),
         };
         let config = ConfigFile::new(id, folder.join("zoo.cfg"), config);
-        config.write_anew(&**network)?;
+        if !info.is_outside() {
+            fs::create_dir_all(&data)?;
+            fs::write(data.join("myid"), format!("{id}\n"))?;
+            let given = settings::given_files(&info.settings)?;
+            settings::copy_files(&given, &data.join(VERSION_FOLDER))?;
+            config.write_anew(&**network)?;
+        }
         let hooks = Arc::<Mutex<Vec<Weak<FileHook>>>>::default();
         let shared = hooks.clone();
         let policy = move |event: FileEvent| {

@@ -35,10 +35,11 @@ use tokio::time::sleep;
 use zoobreak_faults::{Apps, Concern, Need, OwnSettings, Sites, Zones};
 use zoobreak_history::{Doubt, Event, Members, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
-use zoobreak_workloads::{Conduct, Load};
+use zoobreak_workloads::{Conduct, Entrance, Load, Tls};
 
 use crate::apps::{Application, hosts_of};
 use crate::observers::{AppSessions, Tap};
+use crate::outside::{Direct, Operator};
 use crate::servers::Server;
 use crate::settings::{ELECTION_PORT, QUORUM_PORT, Timing};
 use crate::{NetworkKind, Progress, tls};
@@ -89,11 +90,17 @@ pub(crate) struct Blueprint<'i> {
     pub distances: Option<Sites>,
     pub load: Load,
     pub conduct: Conduct,
+    /// For a cluster that already runs.
+    pub operator: Option<Rc<Operator>>,
 }
 
 pub(crate) struct Cluster {
     pub ensemble: Ensemble,
     pub clients: Clients,
+    /// For a cluster that already runs.
+    pub operator: Option<Rc<Operator>>,
+    /// For the harness's own reads.
+    pub entrance: Entrance,
     pub apps: Vec<Application>,
     pub app_sessions: AppSessions,
     pub network: Arc<dyn Network>,
@@ -142,8 +149,16 @@ impl Cluster {
             seed: zoobreak_faults::rng(info.seed, Concern::Network).random(),
         };
         let network_kind = NetworkKind::of_run(info)?;
-        let network = (network_kind.start(plan, &hosts_of(&apps)).await)
-            .context("cannot make the network")?;
+        let (network, entrance): (Arc<dyn Network>, _) = match &blueprint.operator {
+            Some(operator) => (Arc::new(Direct), operator.outside.entrance()?),
+            None => {
+                let network = network_kind.start(plan, &hosts_of(&apps)).await;
+                (
+                    network.context("cannot make the network")?,
+                    Entrance::default(),
+                )
+            }
+        };
         let timing = blueprint.timing;
         let leaders = tap.leaders.heard_within(timing.sync);
         let ensemble = Ensemble::new(folder, &blueprint, &network, &recorder, &traps, leaders)
@@ -153,20 +168,22 @@ impl Cluster {
             crate::network::set_distances(&*network, sites, &all);
         }
         let narrator = Narrator { recorder, report };
-        let clients = Clients::new(&blueprint, &*network, &narrator.recorder);
-        if let Some(certificate) = tls::certificate(info, &*network)? {
+        let mut for_clients = entrance.clone();
+        if let Some(pem) = tls::certificate(info, &*network)?.filter(|_| !info.is_outside()) {
             for node in ensemble.machines() {
                 let file = node.machine.folder.join(tls::CERTIFICATE_FILE);
-                std::fs::write(file, certificate.pem()).context("cannot write the certificate")?;
+                std::fs::write(file, &pem).context("cannot write the certificate")?;
             }
-            if info.has_client_tls() {
-                clients.journal.use_tls(&certificate);
-            }
+            let tls = Tls::new(pem.as_bytes(), Some(pem.as_bytes()))?;
+            for_clients.tls = info.has_client_tls().then_some(tls);
         }
+        let clients = Clients::new(&blueprint, &*network, for_clients, &narrator.recorder);
         let cluster = Self {
             apps: Application::all(&apps, folder, &all, &network, &narrator.recorder)?,
             app_sessions,
             clients,
+            operator: blueprint.operator.clone(),
+            entrance,
             faults: Faults::new(narrator.clone()),
             background: Background::new(narrator.clone()),
             timing,
@@ -266,6 +283,9 @@ impl Cluster {
         self.traps.disarm_all();
         drop(self.background.abort());
         self.clients.abandon();
+        if let Some(operator) = &self.operator {
+            operator.await_commands().await;
+        }
         self.end_apps(Duration::ZERO).await;
         self.ensemble.shut_down().await;
         self.tap.finish().context("cannot write the capture")?;

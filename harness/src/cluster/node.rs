@@ -46,6 +46,7 @@ pub(crate) struct Node {
     /// The latest sample, and when it was asked for.
     seen: Cell<(RoleSample, Micros)>,
     recorded: Cell<Option<(RoleSample, Micros)>>,
+    last_out_of_service: Cell<Micros>,
     /// How its last process ended.
     pub last_exit: RefCell<String>,
 }
@@ -88,10 +89,22 @@ impl Node {
             life,
             seen,
             recorded,
+            last_out_of_service: Cell::default(),
             last_exit,
         });
-        node.set_role(Role::Down);
+        if node.is_ours() {
+            node.set_role(Role::Down);
+        }
         node
+    }
+
+    fn is_ours(&self) -> bool {
+        self.initial_server.is_ours()
+    }
+
+    /// When it was last seen not to serve.
+    pub(crate) fn last_out_of_service(&self) -> Micros {
+        self.last_out_of_service.get()
     }
 
     pub(crate) fn role(&self) -> Role {
@@ -151,10 +164,9 @@ impl Node {
 
     /// Does nothing if it is running.
     pub(crate) async fn start(self: &Rc<Self>) -> Result<()> {
-        if let Some(life) = self
-            .life()
-            .filter(|life| life.ending.get().is_some() || self.role() == Role::Down)
-        {
+        if let Some(life) = self.life().filter(|life| {
+            life.ending.get().is_some() || self.is_ours() && self.role() == Role::Down
+        }) {
             life.ended().await;
         }
         if self.is_running() {
@@ -177,11 +189,13 @@ impl Node {
             over,
         });
         self.life.replace(Some(life.clone()));
-        self.recorder.record(Event::NodeStarted {
-            node: self.id,
-            target: server.version().into(),
-        });
-        self.set_role(Role::Unresponsive);
+        if self.is_ours() {
+            self.recorder.record(Event::NodeStarted {
+                node: self.id,
+                target: server.version().into(),
+            });
+            self.set_role(Role::Unresponsive);
+        }
         let node = self.clone();
         spawn_local(async move {
             let status = tokio::select! {
@@ -197,7 +211,7 @@ impl Node {
 
     /// Signals at once. The future says how it ended, or `None` if it was not running.
     pub(crate) fn end(&self, ending: Ending) -> impl Future<Output = Option<String>> {
-        let life = self.life();
+        let life = self.life().filter(|_| self.is_ours());
         let signalled = life.as_ref().is_some_and(|life| {
             life.ending.set(Some(ending));
             match ending {
@@ -270,6 +284,9 @@ impl Node {
 
     fn observe(&self, sample: RoleSample, asked: Micros) {
         self.seen.set((sample, asked));
+        if !sample.role.is_serving() {
+            self.last_out_of_service.set(self.recorder.now());
+        }
         let gist = |sample: RoleSample| {
             (
                 sample.role,

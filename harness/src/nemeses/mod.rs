@@ -4,6 +4,7 @@
 //! catalogue. `effects.rs` and `victims.rs` hold what several faults share.
 
 mod block;
+mod by_command;
 mod clock_jump;
 mod clock_rate;
 mod damage;
@@ -39,6 +40,7 @@ use zoobreak_faults::{Fault, FaultStep, Traffic};
 use zoobreak_history::{FaultId, FaultStart, NodeId};
 
 use crate::cluster::{Aim, Cluster, Ending, Evidence, Sign, StepResult, Struck};
+use crate::outside::command_for;
 use victims::Victims;
 
 trait Nemesis: 'static {
@@ -58,6 +60,17 @@ pub(crate) async fn inject(
     aim: Aim<'_>,
 ) -> StepResult<FaultId> {
     let order = Order { cluster, step, aim };
+    if let Some(operator) = cluster.operator.clone() {
+        let fault = command_for(&step.fault).expect("other faults are refused");
+        let is_restart = matches!(step.fault, Fault::Restart { .. });
+        return order
+            .give(by_command::ByCommand {
+                operator,
+                fault,
+                is_restart,
+            })
+            .await;
+    }
     let is_on_apps = step.fault.aim().is_some_and(|aim| !aim.apps().is_empty());
     match step.fault.clone() {
         Fault::Kill { .. } if is_on_apps => order.give(on_apps::Kill).await,

@@ -15,5 +15,5 @@ pub(crate) use decoder::Decoder;
 pub(crate) use dialogue::{Dialogue, Said};
 pub(crate) use disk::{last_error, read_disk};
 pub(crate) use leaders::Leaders;
-pub(crate) use roles::ask_role;
+pub(crate) use roles::{ask_role, ask_srvr};
 pub(crate) use tap::Tap;

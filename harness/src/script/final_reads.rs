@@ -35,7 +35,7 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>) -> StepResult {
     cluster.end_apps(Duration::ZERO).await;
     cluster.clients.stop().await;
     read_replicas(cluster, Round::AfterHeal, &recovered).await;
-    if recovered != ensemble.ids() {
+    if recovered != ensemble.ids() || cluster.operator.is_some() {
         return Ok(());
     }
     narrator.record(Event::Phase(Phase::Restarting));
@@ -60,6 +60,14 @@ async fn recover(cluster: &Cluster, round: Round, bound: Duration) -> StepResult
                     "node {} did not recover in time, but the host was overloaded",
                     node.id
                 )));
+                return Ok(None);
+            }
+            // Its supervisor, or someone's game day, may be keeping it down.
+            Err(_) if cluster.operator.is_some() => {
+                let (node, seconds) = (ensemble.describe(&[node.id]), bound.as_secs());
+                let why =
+                    format!("no write through {node} committed within {seconds} s of the end");
+                narrator.doubt(Doubt::Scenario(why));
                 return Ok(None);
             }
             Err(_) if node.role().is_serving() => {
@@ -123,16 +131,21 @@ async fn commit_under(cluster: &Cluster, leader: &Node) {
 /// Reads until one reading is settled, or for as long as a recovery may take.
 async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
     let deadline = awake() + cluster.patience();
+    let mut read_before = None;
     let (nodes, trees, settled) = loop {
         let out_of_time = awake() >= deadline;
         let mut nodes = recovered.to_vec();
         nodes.retain(|&id| !cluster.shuns_clients(cluster.ensemble.node(id)));
-        match cluster.ensemble.read_trees(&nodes).await {
+        match cluster.ensemble.read_trees(&nodes, &cluster.entrance).await {
             Ok(trees) => {
-                let settled = trees
+                let mut zxids = trees
                     .iter()
-                    .flat_map(|tree| [tree.between.0, tree.between.1])
-                    .all_equal();
+                    .flat_map(|tree| [tree.between.0, tree.between.1]);
+                // Other people's writes move the zxid of a cluster that already runs.
+                let znodes = (cluster.operator.as_ref())
+                    .map(|_| trees.iter().map(|tree| tree.znodes.clone()).collect_vec());
+                let settled = zxids.all_equal() || znodes.is_some() && znodes == read_before;
+                read_before = znodes;
                 if settled || out_of_time {
                     break (nodes, trees, settled);
                 }

@@ -21,8 +21,9 @@ use crate::cluster::load::{fair_timeout, measuring_load};
 use crate::cluster::{Blueprint, Cluster, Ending, Names, StepResult, ballast, poll};
 use crate::controller::Director;
 use crate::features;
-use crate::servers::{ServerOptions, Target};
-use crate::settings::Timing;
+use crate::outside::{Operator, Running};
+use crate::servers::{Server, ServerOptions, Target};
+use crate::settings::{Timing, as_usual};
 use crate::spec::fault_kinds;
 pub(crate) use steps::Player;
 
@@ -31,6 +32,8 @@ pub(crate) struct Script {
     schedule: Vec<Step>,
     work: Work,
     pub options: ServerOptions,
+    /// For a cluster that already runs.
+    pub operator: Option<Rc<Operator>>,
 }
 
 impl Script {
@@ -45,6 +48,7 @@ impl Script {
                 properties: features::properties(work),
                 restarter: None,
             },
+            operator: None,
             scenario,
         })
     }
@@ -52,19 +56,23 @@ impl Script {
     /// The cluster that it can be played on.
     pub(crate) fn blueprint<'i>(&self, info: &'i RunInfo) -> Result<Blueprint<'i>> {
         let (workload, kinds) = (&self.scenario.workload, fault_kinds(&self.schedule));
-        let servers = info
-            .nodes
-            .iter()
-            .map(|node| Target::named(&node.target).server(node.version.clone(), &self.options));
+        let servers = info.nodes.iter().map(|node| match &self.operator {
+            Some(operator) => {
+                let running = Running::new(&node.version, &operator.outside.entrance()?, operator);
+                Ok(Rc::new(running) as Rc<dyn Server>)
+            }
+            None => Target::named(&node.target).server(node.version.clone(), &self.options),
+        });
         let is_needed = |need: &Need| kinds.iter().any(|kind| kind.needs(*need));
         let mut members = Members::of_run(info);
         let spares = self.scenario.node_ids().count() as i64 + 1;
         members.voters.retain(|&id| id < spares);
         members.observers.retain(|&id| id < spares);
         let edits = Configure::all_in(&self.schedule).flat_map(|edit| &edit.set);
-        let timing = Timing::widest(&info.settings, edits)?;
+        let timing = Timing::widest(&as_usual(&info.settings), edits)?;
         Ok(Blueprint {
             info,
+            operator: self.operator.clone(),
             members,
             timing: if is_needed(&Need::Names) {
                 timing.with_names()
@@ -92,6 +100,11 @@ impl Script {
 
     async fn boot(&self, cluster: &Cluster) -> StepResult {
         let (all, some) = (cluster.ensemble.ids(), self.scenario.start.as_deref());
+        if let Some(operator) = &self.operator {
+            operator.outside.make_root().await?;
+            cluster.start(&all).await?;
+            return cluster.wait_until_formed().await;
+        }
         let has_data = self.scenario.settings.contains_key(Scenario::START_FROM);
         if !has_data {
             let bytes = OwnSettings::of(&self.scenario.settings).data_bytes;

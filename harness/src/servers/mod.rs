@@ -25,6 +25,11 @@ pub(crate) trait Server {
     /// Such as `Apache ZooKeeper 3.8.0`.
     fn version(&self) -> &str;
 
+    /// If not, it ran before us and runs on after us, and a launch only begins to watch it.
+    fn is_ours(&self) -> bool {
+        true
+    }
+
     /// Starts it from the zoo.cfg in the machine's folder.
     fn launch(&self, machine: &Machine, exited: OnExit) -> io::Result<Box<dyn Instance>>;
 

@@ -79,6 +79,18 @@ pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
     Ok(settings)
 }
 
+/// With the timeouts of ZooKeeper's sample file where there are none, as for a cluster that already
+/// runs. They only say how long to wait for it.
+pub(crate) fn as_usual(settings: &Settings) -> Settings {
+    let usual = [
+        ("tickTime", "2000"),
+        ("initLimit", "10"),
+        ("syncLimit", "5"),
+    ];
+    let usual = usual.map(|(key, value)| (key.into(), value.into()));
+    usual.into_iter().chain(settings.clone()).collect()
+}
+
 /// Whether a run can honour it.
 pub fn check_setting(key: &str, value: &str) -> Result<(), Error> {
     with_defaults(&Settings::from([(key.into(), value.into())])).map(drop)

@@ -54,7 +54,7 @@ pub(super) async fn judge(
     let idle = || ensemble.ids_where(|node| !node.role().is_serving());
     let read = async || loop {
         poll(|| idle().is_empty()).await;
-        match ensemble.read_trees(&all).await {
+        match ensemble.read_trees(&all, &cluster.entrance).await {
             Ok(trees) => break trees,
             Err(_) => tokio::time::sleep(READ_AGAIN_AFTER).await,
         }

@@ -196,7 +196,7 @@ impl Client {
                 ask,
             });
             // Part of it may have left, so it is unknown: no reply will bear xid 0.
-            let Ok(xid) = link.connection.send(&on_wire).await else {
+            let Ok(xid) = link.connection.send(on_wire).await else {
                 break;
             };
             link.pending.back_mut().expect("just pushed").xid = xid;
@@ -213,7 +213,9 @@ impl Client {
                 let place = link.pending.iter().position(|sent| sent.xid == header.xid);
                 let sent = place.and_then(|place| link.pending.remove(place));
                 let sent = sent.ok_or_else(|| io::Error::other(UNASKED_REPLY))?;
-                let outcome = sent.ask.outcome(sent.opcode, header, &body);
+                let outcome = link
+                    .connection
+                    .outcome(&sent.ask, sent.opcode, header, &body);
                 Ok((sent, header.zxid, outcome))
             });
             match answered {

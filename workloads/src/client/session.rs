@@ -105,12 +105,11 @@ impl Client {
     }
 
     pub async fn close(mut self) {
-        let Some(mut link) = self.link.take() else {
+        let Some(link) = self.link.take() else {
             return;
         };
         self.record_session(link.node, SessionChange::Closed);
-        // If this fails the session expires instead.
-        let _ = link.connection.call(wire::Request::CloseSession).await;
+        link.connection.close().await;
     }
 
     pub(super) async fn try_connect(&mut self, shunned: Option<NodeId>) -> io::Result<()> {
@@ -123,8 +122,8 @@ impl Client {
         };
         let &(node, address) = server.ok_or(io::ErrorKind::NotFound)?;
         let (resumed, timeout) = (self.session.as_ref(), self.wanted_timeout);
-        let (tls, read_only) = (self.journal.tls.get(), self.accepts_read_only);
-        match Connection::open(address, tls, resumed, timeout, read_only).await? {
+        let (entrance, read_only) = (&self.journal.entrance, self.accepts_read_only);
+        match Connection::open(address, entrance, resumed, timeout, read_only).await? {
             Welcome::Accepted(connection, session) => {
                 let opened = SessionChange::Opened {
                     timeout_ms: session.timeout.as_millis() as u32,

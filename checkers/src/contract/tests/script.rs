@@ -12,7 +12,7 @@ use crate::{Check, Verdict};
 
 #[derive(Clone, Default)]
 pub(super) struct Script {
-    history: History,
+    pub history: History,
     now: Micros,
     ops: OpId,
     pub strict_reads: bool,
