@@ -62,6 +62,10 @@ pub enum Event {
         name: String,
         caught: String,
     },
+    /// Comes before the fault of a trap, with its verb and what it caught: `trap-message NEWLEADER`.
+    Trapped(String),
+    /// The latest fault took the zone that these clients live in.
+    ClientsCutOff(Vec<ClientId>),
     /// A file call was made to fail.
     DiskError {
         node: NodeId,
@@ -232,9 +236,6 @@ pub struct FaultStart {
     /// It ends no process and heals after a set time, so the ensemble could sit it out.
     #[serde(default)]
     pub passing: bool,
-    /// The clients that it cut off, since they live in a zone that it took.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub lost_clients: Vec<ClientId>,
 }
 
 /// The two times at the end of a run that every node is read.

@@ -1,5 +1,5 @@
 // @ts-check
-// Zoom and hover for the timeline, and stepping through an election. Pages read well without it.
+// Zoom and hover for the timeline, stepping through an election, and the filter of runs. Pages read well without it.
 
 /**
  * @param {ParentNode} parent
@@ -248,8 +248,27 @@ function openLinkedEntry() {
   target.scrollIntoView();
 }
 
+/** @param {HTMLElement} filters */
+function enableFilters(filters) {
+  const [selects, rows] = [[...filters.querySelectorAll("select")], all(document, "[data-tags]")];
+  const apply = () => {
+    const wanted = selects.map((select) => select.value).filter(Boolean);
+    for (const row of rows) row.hidden = !wanted.every((tag) => row.dataset.tags?.split("|").includes(tag));
+    one(filters, "output").textContent = `${rows.filter((row) => !row.hidden).length} of ${rows.length} runs`;
+  };
+  for (const link of all(document, "[data-show]")) {
+    link.onclick = () => {
+      for (const select of selects) select.selectedIndex = Math.max(0, [...select.options].findIndex((option) => option.value === link.dataset.show));
+      apply();
+    };
+  }
+  filters.onchange = apply;
+  apply();
+}
+
 document.documentElement.classList.add("script");
 all(document, ".timeline").forEach(enableTimeline);
+all(document, ".filters").forEach(enableFilters);
 document.addEventListener("click", stepOnClick);
 document.addEventListener("keydown", stepOnArrow);
 document.addEventListener("toggle", (event) => unpack(/** @type {Element} */ (event.target)), true);

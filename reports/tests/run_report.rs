@@ -57,7 +57,6 @@ fn text_stays_text_and_faults_outside_the_model_are_named() {
         description: text(),
         nodes: vec![1],
         outside_model: true,
-        lost_clients: Vec::new(),
     };
     let history = history([Event::Step(text()), Event::FaultStarted(Box::new(fault))]);
     let page = report_with(

@@ -99,7 +99,7 @@ fn a_careless_retry_after_a_lost_reply_is_caught_on_the_proxy() {
         "mine.toml",
         &format!("{steps}\n[[app]]\ncommand = '{command}'\ncopies = 1"),
     );
-    let run = home.run("mine.toml --network proxy");
+    let run = home.run(&format!("mine.toml --network proxy --target {NEWEST}"));
     assert!(
         run.assert_took_effect("lose-reply")
             .contains("the create of \"/jobs/")

@@ -55,7 +55,7 @@ impl Staging {
         for (id, own) in (1..).zip(&nodes) {
             shell(&home, &format!("mkdir node{id}; echo {id} >node{id}/myid"));
             let settings = format!(
-                "tickTime=500\ninitLimit=20\nsyncLimit=6\ndataDir=.\npreAllocSize=1024\n\
+                "tickTime=500\ninitLimit=20\nsyncLimit=6\ndataDir=./\npreAllocSize=1024\n\
                  admin.enableServer=false\n4lw.commands.whitelist=\n{servers}\n\
                  clientPortAddress={host}\nclientPort={}\nsecureClientPortAddress={host}\nsecureClientPort={}\n\
                  serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory\n\
@@ -279,7 +279,7 @@ fn what_cannot_be_done_is_refused_before_any_host_is_contacted() {
             "run --deployment d.toml --tls-ca d.toml",
             "no certificate to trust",
         ),
-        ("run --deployment typo.toml", "typo.toml:2: "),
+        ("run --deployment typo.toml", "typo.toml:3: unknown `kil`"),
         ("run sneaky.toml", "unknown `connect`"),
         ("run --connect 'a;b,c'", "is no HOST:PORT"),
         ("run --tls-ca d.toml", "needs --connect"),

@@ -144,6 +144,19 @@ fn the_newest_release_is_broken_by_kills_alone() {
 }
 
 #[test]
+#[ignore = "needs Maven"]
+fn the_newest_release_logs_behind_a_torn_write_and_cannot_read_that_back() {
+    let run = run(&format!("zk-append-after-torn-write --target {NEWEST}"));
+    assert!(run.assert_took_effect("disk-full").contains("1 short"));
+    assert!(
+        run.assert_violates("no-committed-truncation")
+            .contains("though it had acknowledged")
+    );
+    let node = run.history.faults()[0].fault.nodes[0];
+    assert!(run.node_log(node).contains("Last transaction was partial"));
+}
+
+#[test]
 fn the_built_in_node_survives_every_recipe() {
     let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios")).unwrap();
     let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());

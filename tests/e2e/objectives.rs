@@ -1,6 +1,7 @@
 //! A deployment file, its zones and its objectives.
 
 use zoobreak_checkers::{Objective, Verdict};
+use zoobreak_history::Event;
 
 use crate::support::{Home, Run, run};
 
@@ -71,9 +72,10 @@ fn a_flag_overrides_the_file_and_the_clients_of_a_lost_zone_are_counted_apart() 
         "zone-loss --deployment prod/prod.toml --param zone=a --param settle=5s --require write-outage=1h",
     );
     let fault = &run.history.faults()[0].fault;
-    assert_eq!(
-        (&fault.nodes[..], fault.lost_clients.len()),
-        (&[1, 2][..], 8)
+    assert_eq!(fault.nodes, [1, 2]);
+    assert!(
+        run.events()
+            .any(|it| matches!(it, Event::ClientsCutOff(lost) if lost.len() == 8))
     );
     assert!(run.assert_valid().results.metrics.sessions.lost_with_zone > 0);
 }

@@ -38,7 +38,7 @@ pub(crate) fn cached(release: &str) -> PathBuf {
     cache.join("zoobreak/releases").join(release)
 }
 
-/// Declares each test on the built-in node and on ZooKeeper: `name::builtin`, `name::zookeeper` for
+/// Declares each test on the built-in node and on ZooKeeper: `name::builtin`, `name::soak_zookeeper` for
 /// the installed release, and `name::newest`.
 macro_rules! on_both_targets {
     (needs_switch: $(fn $name:ident($target:ident) $body:block)*) => {$(
@@ -55,7 +55,7 @@ macro_rules! on_both_targets {
 
             #[test]
             #[ignore = "needs namespaces and ZooKeeper"]
-            fn zookeeper_needs_switch() {
+            fn soak_zookeeper_needs_switch() {
                 test("zookeeper");
             }
 
@@ -79,7 +79,7 @@ macro_rules! on_both_targets {
 
             #[test]
             #[ignore = "needs ZooKeeper"]
-            fn zookeeper() {
+            fn soak_zookeeper() {
                 test("zookeeper");
             }
 

@@ -6,11 +6,8 @@ use itertools::Itertools;
 use zoobreak_checkers::metrics::{Anatomy, FaultMetrics, Outage, Part};
 use zoobreak_checkers::{Results, Verdict};
 use zoobreak_reports::comparison::{
-    FAILOVER, MISSED_OBJECTIVES, Metric, NEEDLESS_ELECTIONS, Sample, Unit,
+    FAILOVER, MISSED_OBJECTIVES, Metric, NEEDLESS_ELECTIONS, Sample, UNRECOVERED, Unit, VIOLATIONS,
 };
-
-/// The one measure that is not taken from a run's metrics.
-const VIOLATIONS: &str = "violations";
 
 type Take = fn(&Results) -> Option<Sample>;
 
@@ -50,7 +47,7 @@ pub(super) const MEASURES: &[Measure] = &[
         exactly(f64::from(run.safety() == Verdict::Invalid))
     }),
     whole(
-        "unrecovered",
+        UNRECOVERED,
         "runs in which writes did not resume",
         Unit::Count,
         |run| {

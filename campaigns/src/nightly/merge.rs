@@ -21,6 +21,7 @@ const MERGED: &str = "merge";
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Shard {
     pub plan: Plan,
+    pub started: Option<String>,
     pub finished: bool,
     /// The least number of runs that it has done, once it is finished.
     #[serde(default)]
@@ -48,6 +49,7 @@ impl Shards {
                 Some(MERGED) => folder.read_plan(MERGED)?,
                 _ => vec![Shard {
                     plan: Plan::read(&folder)?,
+                    started: tally::started(&folder),
                     finished: tally::is_finished(&folder),
                     runs: tally::stated(&folder),
                     crash_states: super::states::read_results(&folder)?,

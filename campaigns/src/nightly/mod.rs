@@ -28,6 +28,7 @@ impl Plan {
     /// or fails.
     pub fn run(&self, folder: &CampaignFolder, pool: &Pool) -> Result<Nightly> {
         let mut night = Night::open(self, folder, pool)?;
+        tally::mark_started(folder)?;
         // Runs and trials differ in size, so the night itself keeps to the pool's room.
         let unbounded = Pool {
             jobs: usize::MAX,

@@ -88,6 +88,7 @@ impl Record {
                 duration_s: 0.0,
                 ended_s: 0.0,
                 kept: false,
+                faults: Vec::new(),
             },
             checks: Vec::new(),
             witness: None,

@@ -4,8 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
+use zoobreak_faults::FaultKind;
 use zoobreak_history::FORMAT;
-use zoobreak_reports::nightly::{Counts, Coverage, Finding, Nightly, NightlyException, RunStatus};
+use zoobreak_reports::nightly::{
+    Counts, Coverage, Finding, Nightly, NightlyException, NightlyRun, RunStatus,
+};
 use zoobreak_search::schedules::NodePhase;
 
 use super::merge::Shard;
@@ -27,7 +30,14 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
         .into_values()
         .map(|found| finding(&found, &accepted));
     let findings = findings
-        .sorted_by_key(|finding| (finding.accepted, finding.runs[0], finding.name()))
+        .sorted_by_key(|finding| {
+            (
+                finding.accepted,
+                finding.harm(),
+                finding.runs[0],
+                finding.name(),
+            )
+        })
         .collect_vec();
 
     let mut doubts = doubts(shards, is_merge);
@@ -38,8 +48,30 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
     let scenarios = records
         .iter()
         .filter_map(|it| Some((it.run.number, it.played.as_ref()?.scenario.clone())));
+    let searched = shards.shards.iter().flat_map(|shard| &shard.crash_states);
+    let ends = records.iter().map(|record| record.run.ended_s);
+    let with_faults = |record: &Record| NightlyRun {
+        faults: record
+            .meetings
+            .iter()
+            .map(|(fault, _)| fault.clone())
+            .dedup()
+            .collect(),
+        ..record.run.clone()
+    };
     Nightly {
         format: FORMAT,
+        started: shards
+            .shards
+            .iter()
+            .flat_map(|shard| shard.started.clone())
+            .min(),
+        duration_s: ends
+            .chain(searched.map(|states| states.spent_s))
+            .fold(0.0, f64::max),
+        budget_s: plans()
+            .map(|plan| plan.budget.as_secs_f64())
+            .fold(0.0, f64::max),
         verdict: match findings.iter().any(|finding| !finding.accepted) {
             true => Verdict::Invalid,
             false if doubts.is_empty() => Verdict::Valid,
@@ -66,11 +98,11 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .map(|baseline| baseline.changes(records)),
         suite: scenarios.collect(),
         objectives: Figures::of(records).map_or(Vec::new(), |now| now.trends(earlier)),
-        coverage: coverage(records),
+        coverage: coverage(records, plans().flat_map(|plan| &plan.faults)),
         crash_states: (shards.shards.iter())
             .flat_map(|shard| shard.crash_states.clone())
             .collect(),
-        runs: records.iter().map(|record| record.run.clone()).collect(),
+        runs: records.iter().map(with_faults).collect(),
     }
 }
 
@@ -207,7 +239,7 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
         .collect()
 }
 
-fn coverage(records: &[Record]) -> Coverage {
+fn coverage<'p>(records: &[Record], allowed: impl Iterator<Item = &'p FaultKind>) -> Coverage {
     let mut faults: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (fault, phase) in records.iter().flat_map(|record| &record.meetings) {
         let row = faults
@@ -218,12 +250,22 @@ fn coverage(records: &[Record]) -> Coverage {
             .positions(|known| known == phase)
             .for_each(|column| row[column] += 1);
     }
+    // Only schedules draw from them.
+    for kind in allowed.filter(|_| records.iter().any(|record| record.outline.is_some())) {
+        let is_its_row = |row: &String| row.split(' ').next() == Some(kind.name());
+        // The first release gave all traps one row.
+        let is_among_traps = kind.name().starts_with("trap-") && faults.contains_key("trap");
+        if !faults.keys().any(is_its_row) && !is_among_traps {
+            faults.insert(kind.name().into(), vec![0; NodePhase::NAMES.len()]);
+        }
+    }
+    let reached = records
+        .iter()
+        .flat_map(|record| record.states.clone())
+        .counts();
     Coverage {
-        states: records
-            .iter()
-            .flat_map(|record| &record.states)
-            .unique()
-            .count(),
+        states: reached.len(),
+        reached: reached.into_iter().collect(),
         phases: NodePhase::NAMES.map(String::from).into(),
         faults,
     }

@@ -1,10 +1,12 @@
-//! How many runs a finished shard has done, so that a journal that was cut does not pass for whole.
+//! When a shard began, and how many runs it had done when it finished, so that a journal that was
+//! cut does not pass for whole.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use serde::de::IgnoredAny;
+use zoobreak_history::RunFolder;
 
 use super::Plan;
 use super::record::Record;
@@ -14,6 +16,30 @@ use crate::CampaignFolder;
 const FINISHED: &str = "finished";
 /// Between a search's last run and its end, at most.
 const LAST_RECORD_TAKES: Duration = Duration::from_secs(1);
+
+const STARTED: &str = "started";
+
+pub(super) fn mark_started(folder: &CampaignFolder) -> Result<()> {
+    let now = || humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+    folder.write(STARTED, started(folder).unwrap_or_else(now))
+}
+
+/// The first release noted it only in each run.
+pub(super) fn started(folder: &CampaignFolder) -> Option<String> {
+    let of_first_run = || {
+        let first = folder.checked_runs().into_iter().min()?;
+        Some(
+            RunFolder::open(&folder.run_path(first))
+                .ok()?
+                .read_info()
+                .ok()?
+                .started,
+        )
+    };
+    fs::read_to_string(folder.root().join(STARTED))
+        .ok()
+        .or_else(of_first_run)
+}
 
 pub(super) fn mark_finished(folder: &CampaignFolder) -> Result<()> {
     let runs = folder.read_journal::<IgnoredAny>()?.len();

@@ -38,10 +38,10 @@ impl Sessions {
         let (mut senders, mut ended) = (BTreeMap::new(), BTreeSet::new());
         for entry in &history.entries {
             match &entry.event {
-                Event::FaultStarted(fault) => {
-                    latest_fault = Some(fault.fault);
+                Event::FaultStarted(fault) => latest_fault = Some(fault.fault),
+                Event::ClientsCutOff(clients) => {
                     for life in alive.values_mut() {
-                        life.is_cut_off |= fault.lost_clients.contains(&life.client);
+                        life.is_cut_off |= clients.contains(&life.client);
                     }
                 }
                 Event::Invoke(call) if call.client >= first => {

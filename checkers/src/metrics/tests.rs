@@ -404,10 +404,10 @@ fn expiries_count_for_java_like_clients_alone_and_apart_for_those_of_a_lost_zone
     let mut script = Script::settled();
     let fault = FaultStart {
         fault: 7,
-        lost_clients: vec![lost],
         ..FaultStart::default()
     };
     script.at(2000, Event::FaultStarted(fault.into()));
+    script.at(2000, Event::ClientsCutOff(vec![lost]));
     for (client, millis, end) in [
         (probe, 9000, Expired),
         (lost, 9000, Expired),

@@ -37,7 +37,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use futures_util::FutureExt;
 use zoobreak_faults::{Fault, FaultStep, Traffic};
-use zoobreak_history::{FaultId, FaultStart, NodeId};
+use zoobreak_history::{Event, FaultId, FaultStart, NodeId};
 
 use crate::cluster::{Aim, Cluster, Ending, Evidence, Sign, StepResult, Struck};
 use crate::outside::command_for;
@@ -168,14 +168,12 @@ impl Order<'_> {
             nodes: victims.nodes.clone(),
             outside_model: kind.is_outside_model(),
             passing: (step.lasts.is_some() && !kind.ends_process()) || !victims.apps.is_empty(),
-            lost_clients: cut_off
-                .iter()
-                .flat_map(|it| it.clients())
-                .copied()
-                .collect(),
             ..FaultStart::default()
         });
         (fault.name, fault.optional) = (step.name.clone(), step.optional);
+        if let Some(cut_off) = &cut_off {
+            (cluster.narrator).record(Event::ClientsCutOff(cut_off.clients().into()));
+        }
         fault.cut_off = cut_off;
         let striker = cluster.clone();
         let strike = async move {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use tokio::task::spawn_local;
-use zoobreak_faults::{DiskError, FileTrap, MessageTrap, Span, Step};
+use zoobreak_faults::{DiskError, FaultKind, FileTrap, MessageTrap, Span, Step};
 use zoobreak_history::{Doubt, Event, FaultStart, NodeId};
 use zoobreak_sandbox::Release;
 
@@ -77,18 +77,24 @@ impl Player {
     fn arm(self: &Rc<Self>, pattern: Pattern, nth: u32, trap: Rc<SetTrap>) {
         let (player, cluster) = (self.clone(), &self.cluster);
         (cluster.narrator).note(format!("trap `{}` is set: {}", trap.name, trap.bait));
+        let sort = match &pattern {
+            Pattern::Message { message, .. } => format!("{} {message}", FaultKind::TrapMessage),
+            Pattern::File { file, call, .. } => format!("{} {call} {file}", FaultKind::TrapFile),
+            Pattern::Reply(_) => FaultKind::LoseReply.to_string(),
+        };
         let caught = cluster.traps.arm(pattern, nth, trap.optional);
         self.traps.borrow_mut().push(trap.clone());
-        spawn_local(async move { caught.await.map(|catch| player.fire(trap, catch)) });
+        spawn_local(async move { caught.await.map(|catch| player.fire(trap, sort, catch)) });
     }
 
-    fn fire(self: Rc<Self>, trap: Rc<SetTrap>, catch: Catch) {
+    fn fire(self: Rc<Self>, trap: Rc<SetTrap>, sort: String, catch: Catch) {
         let (cluster, name, hold) = (self.cluster.clone(), &trap.name, catch.hold);
         trap.fired.set(true);
         cluster.narrator.record(Event::TriggerFired {
             name: name.clone(),
             caught: catch.what.clone(),
         });
+        cluster.narrator.record(Event::Trapped(sort));
         let mut fault = cluster.faults.begin(FaultStart {
             kind: "trap".into(),
             description: format!("hold {}", catch.what),

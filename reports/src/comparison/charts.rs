@@ -3,64 +3,75 @@
 use itertools::Itertools;
 use plotters::prelude::*;
 
-use super::{Comparison, Estimate, FAILOVER, Metric, NEEDLESS_ELECTIONS};
+use super::{ComparedRun, Comparison, Estimate, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit};
 use crate::palette;
 use crate::svg::draw;
 
-const ROW_HEIGHT: u32 = 28;
 const FONT: (&str, u32) = ("sans-serif", 15);
 const GRID: RGBColor = RGBColor(0xe6, 0xe9, 0xed);
 
-/// A row for each variant, under its number: each run, the mean and its interval.
-pub(super) fn distribution(results: &Comparison, metric: &Metric) -> String {
-    let rows = results.variants.len();
-    let samples = results
-        .runs
-        .iter()
-        .filter_map(|run| Some((run, run.samples.get(&metric.key)?)));
-    let estimates = results.estimates(metric).collect_vec();
-    let highs = estimates.iter().map(|(_, estimate)| ends(estimate).1);
-    let most = reach(samples.clone().map(|(_, sample)| sample.value).chain(highs));
-    let row = |variant: usize| (rows - variant) as f64;
-    draw((600, 40 + ROW_HEIGHT * rows as u32), |area| {
-        let mut chart = (ChartBuilder::on(area)
-            .margin_right(24)
-            .x_label_area_size(28)
-            .y_label_area_size(36))
-        .build_cartesian_2d(-most / 50.0..most, 0.4..rows as f64 + 0.6)?;
-        (chart
-            .configure_mesh()
-            .disable_y_mesh()
-            .y_labels(0)
-            .x_labels(6)
-            .max_light_lines(0))
-        .bold_line_style(GRID)
-        .label_style(FONT)
-        .x_label_formatter(&|value| metric.number(*value))
-        .draw()?;
-        let plane = chart.plotting_area();
-        for &(variant, estimate) in &estimates {
-            let ((low, high), y) = (ends(estimate), row(variant));
-            let colour = palette::series(variant);
-            let band = [(low, y + 0.3), (high, y - 0.3)];
-            plane.draw(&Rectangle::new(band, colour.mix(0.2).filled()))?;
-            let stroke = [(estimate.mean, y + 0.4), (estimate.mean, y - 0.4)];
-            plane.draw(&PathElement::new(stroke, BLACK.stroke_width(2)))?;
-            let (_, pixel) = chart.backend_coord(&(0.0, y));
-            area.draw(&Text::new((variant + 1).to_string(), (14, pixel - 6), FONT))?;
+/// Each run, the mean and its interval. Places are percentages of the axis.
+pub(super) struct Spread<'a> {
+    pub rows: Vec<Row<'a>>,
+    /// The start of the axis, its middle and its end.
+    pub ticks: [String; 3],
+}
+
+pub(super) struct Row<'a> {
+    pub variant: usize,
+    pub low: f32,
+    pub mean: f32,
+    pub high: f32,
+    pub dots: Vec<Dot<'a>>,
+}
+
+pub(super) struct Dot<'a> {
+    pub run: &'a ComparedRun,
+    pub at: f32,
+    /// Spread a little, so that equal values do not hide each other.
+    pub top: u64,
+    pub at_least: bool,
+    pub text: String,
+}
+
+pub(super) fn spread<'a>(results: &'a Comparison, metric: &Metric) -> Spread<'a> {
+    let samples =
+        (results.runs.iter()).filter_map(|run| Some((run, run.samples.get(&metric.key)?)));
+    let highs = results
+        .estimates(metric)
+        .map(|(_, estimate)| ends(estimate).1);
+    let most = samples
+        .clone()
+        .map(|(_, sample)| sample.value)
+        .chain(highs)
+        .fold(1.0, f64::max);
+    let most = match metric.unit {
+        // So that the middle is a whole number.
+        Unit::Count => (most / 2.0).ceil() * 2.0,
+        Unit::Milliseconds | Unit::Share => most,
+    };
+    let place = |value: f64| (value * 100.0 / most) as f32;
+    let row = |(variant, estimate): (usize, &Estimate)| {
+        let own = samples.clone().filter(|(run, _)| run.variant == variant);
+        let dots = own.map(|(run, sample)| Dot {
+            run,
+            at: place(sample.value),
+            top: 20 + run.seed % 5 * 15,
+            at_least: sample.at_least,
+            text: metric.number(sample.value),
+        });
+        Row {
+            variant,
+            low: place(ends(estimate).0),
+            mean: place(estimate.mean),
+            high: place(ends(estimate).1),
+            dots: dots.collect(),
         }
-        for (run, sample) in samples {
-            // Spread a little, so that equal values do not hide each other.
-            let nudge = (run.seed % 5) as f64 * 0.1 - 0.2;
-            let at = (sample.value, row(run.variant) + nudge);
-            let style = palette::series(run.variant).filled();
-            match sample.at_least {
-                true => plane.draw(&TriangleMarker::new(at, 6, style))?,
-                false => plane.draw(&Circle::new(at, 3, style))?,
-            }
-        }
-        Ok(())
-    })
+    };
+    Spread {
+        rows: results.estimates(metric).map(row).collect(),
+        ticks: [0.0, most / 2.0, most].map(|value| metric.number(value)),
+    }
 }
 
 /// Failover time against needless elections, if the scenario has both.

@@ -12,7 +12,7 @@ use zoobreak_checkers::Verdict;
 use crate::palette;
 pub use results::{
     Advice, Axis, ComparedRun, Comparison, Difference, Estimate, FAILOVER, MISSED_OBJECTIVES,
-    Metric, NEEDLESS_ELECTIONS, Sample, Unit, Variant,
+    Metric, NEEDLESS_ELECTIONS, Sample, UNRECOVERED, Unit, VIOLATIONS, Variant,
 };
 pub use spreadsheet::{runs_csv, variants_csv};
 pub use text::text;
@@ -31,6 +31,7 @@ struct Page<'a> {
 }
 
 struct HeatCell {
+    variant: usize,
     text: String,
     /// From 0 for the best to 1 for the worst; 0 for all where they do not measurably differ.
     heat: f64,
@@ -52,8 +53,16 @@ impl Page<'_> {
         &self.results.variants[*variant].label
     }
 
-    fn is_beaten(&self, variant: &usize, metric: &Metric) -> bool {
-        self.results.is_beaten(*variant, metric)
+    fn beaten_by(&self, variant: &usize, metric: &Metric) -> Option<String> {
+        self.results.beaten_by(*variant, metric)
+    }
+
+    /// A run in which the harness failed has no report, and its row says why.
+    fn link(&self, run: &ComparedRun) -> String {
+        match run.version {
+            Some(_) => format!("runs/{:04}/report.html", run.number),
+            None => format!("#run-{}", run.number),
+        }
     }
 
     /// The last axis goes across, and the others down.
@@ -63,21 +72,23 @@ impl Page<'_> {
         let (least, most) = means.minmax().into_option().unwrap_or_default();
         let more_is_better = metric.unit == Unit::Share;
         let best = if more_is_better { most } else { least };
-        let cell = |variant: &Variant| {
-            let estimate = variant.metrics.get(&metric.key);
+        let cell = |&variant: &usize| {
+            let estimate = results.variants[variant].metrics.get(&metric.key);
             let heat = estimate.filter(|_| results.varies(metric));
             HeatCell {
+                variant,
                 text: estimate.map_or("–".into(), |estimate| metric.mean(estimate)),
                 heat: heat.map_or(0.0, |estimate| {
                     (estimate.mean - best).abs() / (most - least)
                 }),
             }
         };
-        let rows = results
-            .variants
-            .chunks(results.axes[across].values.len().max(1));
+        let variants = (0..results.variants.len()).collect_vec();
+        let rows = variants.chunks(results.axes[across].values.len().max(1));
         rows.map(|row| {
-            let down = results.axes[..across].iter().zip(&row[0].values);
+            let down = results.axes[..across]
+                .iter()
+                .zip(&results.variants[row[0]].values);
             let heading = down
                 .map(|(axis, value)| format!("{}={value}", axis.key))
                 .join(" ");

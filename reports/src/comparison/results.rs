@@ -9,6 +9,9 @@ use zoobreak_checkers::Verdict;
 pub const FAILOVER: &str = "failover_ms";
 pub const NEEDLESS_ELECTIONS: &str = "needless_elections";
 pub const MISSED_OBJECTIVES: &str = "missed_objectives";
+/// The two metrics that count runs.
+pub const VIOLATIONS: &str = "violations";
+pub const UNRECOVERED: &str = "unrecovered";
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
@@ -136,13 +139,27 @@ impl Metric {
         }
     }
 
+    fn counts_runs(&self) -> bool {
+        [VIOLATIONS, UNRECOVERED].contains(&self.key.as_str())
+    }
+
     pub fn mean(&self, estimate: &Estimate) -> String {
+        if self.counts_runs() {
+            return format!(
+                "{:.0} of {}",
+                estimate.mean * estimate.runs as f64,
+                estimate.runs
+            );
+        }
         let bound = if estimate.at_least { "at least " } else { "" };
         format!("{bound}{}", self.number(estimate.mean))
     }
 
     pub(crate) fn interval(&self, estimate: &Estimate) -> Option<String> {
-        let (low, high) = estimate.low.zip(estimate.high)?;
+        let (low, high) = estimate
+            .low
+            .zip(estimate.high)
+            .filter(|_| !self.counts_runs())?;
         Some(format!("{} to {}", self.number(low), self.number(high)))
     }
 }
@@ -193,9 +210,12 @@ impl Comparison {
         variants.filter_map(|(index, variant)| Some((index, variant.metrics.get(&metric.key)?)))
     }
 
-    /// Whether another variant is measurably better on this metric.
-    pub(crate) fn is_beaten(&self, variant: usize, metric: &Metric) -> bool {
-        (self.differences.iter()).any(|found| found.worse == variant && found.metric == metric.key)
+    /// The labels of the variants that are measurably better on this metric, if any are.
+    pub(crate) fn beaten_by(&self, variant: usize, metric: &Metric) -> Option<String> {
+        let found =
+            (self.differences.iter()).filter(|it| it.worse == variant && it.metric == metric.key);
+        let labels = Vec::from_iter(found.map(|it| self.variants[it.better].label.as_str()));
+        (!labels.is_empty()).then(|| labels.join("; "))
     }
 
     pub(crate) fn varies(&self, metric: &Metric) -> bool {

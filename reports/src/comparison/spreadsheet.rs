@@ -27,7 +27,7 @@ pub fn variants_csv(results: &Comparison) -> Vec<u8> {
             number(estimate.low),
             number(estimate.high),
             estimate.at_least.to_string(),
-            results.is_beaten(index, metric).to_string(),
+            results.beaten_by(index, metric).is_some().to_string(),
         ];
         Some((index, cells))
     });

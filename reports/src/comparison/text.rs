@@ -8,13 +8,19 @@ use super::{Comparison, Metric};
 const VARIANTS_PER_TABLE: usize = 3;
 
 pub fn text(results: &Comparison) -> String {
+    if results.runs.is_empty() {
+        return results
+            .caveats
+            .iter()
+            .fold("No run was done.".into(), |text, it| text + "\nNote: " + it);
+    }
     let mut lines = Vec::new();
     for variants in &(0..results.variants.len()).chunks(VARIANTS_PER_TABLE) {
         lines.extend(table(results, &variants.collect_vec()));
         lines.push(String::new());
     }
     lines.push(
-        "Means of the runs, with 95% intervals. * is measurably worse than some other variant.\n"
+        "Means of the runs, with 95% intervals. A * marks a figure that is worse than another\nvariant's by more than chance explains.\n"
             .into(),
     );
 
@@ -59,7 +65,7 @@ fn table(results: &Comparison, variants: &[usize]) -> Vec<String> {
         if let Some(interval) = metric.interval(estimate) {
             text += &format!(" ({interval})");
         }
-        if results.is_beaten(variant, metric) {
+        if results.beaten_by(variant, metric).is_some() {
             text += " *";
         }
         text

@@ -8,7 +8,7 @@ mod trend;
 use std::time::Duration;
 
 use askama::Template;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use zoobreak_checkers::Verdict;
 
@@ -34,14 +34,29 @@ pub fn report(results: &Nightly) -> String {
 }
 
 impl Page<'_> {
-    /// The most telling file that it has.
-    fn link(&self, run: &NightlyRun) -> String {
-        let file = match run.outcome {
-            RunStatus::Crashed => "run.json",
-            _ if run.kept => "report.html",
-            _ => "results.json",
-        };
-        format!("runs/{:04}/{file}", run.number)
+    /// For the filter: its outcome, its faults, and the anchors of its findings.
+    fn tags(&self, run: &NightlyRun) -> String {
+        let findings = self
+            .results
+            .findings
+            .iter()
+            .positions(|it| it.runs.contains(&run.number));
+        let findings = findings.map(|place| format!("finding-{}", place + 1));
+        chain!([run.outcome.to_string()], run.faults.clone(), findings).join("|")
+    }
+
+    fn has_report(&self, run: &NightlyRun) -> bool {
+        run.kept && run.outcome != RunStatus::Crashed
+    }
+
+    fn never_struck(&self, row: &[usize]) -> bool {
+        row.iter().all(|runs| *runs == 0)
+    }
+
+    /// The rarest first.
+    fn states(&self) -> Vec<(&String, &usize)> {
+        let reached = self.results.coverage.reached.iter();
+        reached.sorted_by_key(|(_, runs)| **runs).collect()
     }
 
     fn heat(&self, runs: &usize) -> String {
@@ -56,6 +71,7 @@ impl Page<'_> {
 pub fn markdown(results: &Nightly) -> String {
     let mut blocks = vec![
         format!("## {}", plain(&results.headline())),
+        plain(&results.time()),
         format!(
             "{}. {} protocol states reached, on the {} network.",
             results.counts,

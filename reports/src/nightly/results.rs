@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::elections::words;
@@ -18,6 +19,11 @@ pub struct Nightly {
     pub version: String,
     pub defect: Option<String>,
     pub network: String,
+    /// RFC 3339, UTC, of the earliest shard. `None` if nothing in the folder tells.
+    pub started: Option<String>,
+    /// Of the longest shard, as is `budget_s`.
+    pub duration_s: f64,
+    pub budget_s: f64,
     pub seeds: Vec<u64>,
     /// Such as `2/4`.
     pub shards: Vec<String>,
@@ -25,6 +31,7 @@ pub struct Nightly {
     pub doubts: Vec<String>,
     /// Faults that could not be used, each with the reason.
     pub left_out: Vec<String>,
+    /// The most harmful first, and the accepted ones last.
     pub findings: Vec<Finding>,
     /// They have no bearing on the verdict.
     pub exceptions: Vec<NightlyException>,
@@ -97,8 +104,10 @@ pub struct FailoverChange {
 pub struct Coverage {
     /// How many different ones were reached.
     pub states: usize,
+    /// Each of them, and in how many runs.
+    pub reached: BTreeMap<String, usize>,
     pub phases: Vec<String>,
-    /// In how many runs each fault hit a node in each phase.
+    /// In how many runs each fault hit a node in each phase. A fault that never did has zeros.
     pub faults: BTreeMap<String, Vec<usize>>,
 }
 
@@ -115,6 +124,9 @@ pub struct NightlyRun {
     pub ended_s: f64,
     /// If not, only its `run.json` and `results.json` are left.
     pub kept: bool,
+    /// Those that struck, as [`Coverage::faults`] names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -188,11 +200,25 @@ impl Nightly {
         format!("{new} on {}{}", self.version, accepted.unwrap_or_default())
     }
 
-    /// Its number, and in a suite its scenario.
+    /// When it ran, and for how long.
+    pub(super) fn time(&self) -> String {
+        let [took, budget] = [self.duration_s, self.budget_s]
+            .map(|seconds| humantime::format_duration(Duration::from_secs(seconds.round() as u64)));
+        let began = self
+            .started
+            .as_ref()
+            .map(|at| format!("It began at {at}. "));
+        format!(
+            "{}It took {took} of a budget of {budget}.",
+            began.unwrap_or_default()
+        )
+    }
+
+    /// Its folder, and in a suite its scenario.
     pub(super) fn name_of(&self, run: &NightlyRun) -> String {
         match self.suite.get(&run.number) {
-            Some(scenario) => format!("{}\u{a0}{scenario}", run.number),
-            None => run.number.to_string(),
+            Some(scenario) => format!("{}\u{a0}{scenario}", run.folder),
+            None => run.folder.clone(),
         }
     }
 
@@ -244,6 +270,24 @@ impl Finding {
             .split('/')
             .next()
             .is_some_and(|check| Finds::of(check) == Finds::Miss)
+    }
+
+    /// Lower is worse: lost writes, a broken promise of replication, anything else that clients
+    /// could see, a node that stays down, and the user's own objectives.
+    pub fn harm(&self) -> u8 {
+        let own = Finds::of(self.signature.split('/').next().unwrap_or_default());
+        let loses_writes = self
+            .checks
+            .iter()
+            .any(|it| Finds::of(it) == Finds::LostWrites);
+        match own {
+            Finds::LostWrites => 0,
+            Finds::Cause if loses_writes => 0,
+            Finds::Cause => 1,
+            Finds::NoRecovery => 3,
+            Finds::Miss => 4,
+            _ => 2,
+        }
     }
 
     /// As a line of an `--accept` file has it.

@@ -68,7 +68,6 @@ fn elect(epoch: i64, record: &mut impl FnMut(Micros, Event)) {
         description: "reset the connections of node 5 (leader)".into(),
         nodes: vec![leader],
         outside_model: false,
-        lost_clients: Vec::new(),
     };
     record(0, Event::FaultStarted(Box::new(fault)));
     for from in NODES {

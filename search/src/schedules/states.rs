@@ -38,7 +38,7 @@ impl NodePhase {
 #[non_exhaustive]
 pub struct Reached {
     pub states: BTreeSet<String>,
-    /// A fault's kind, and the phase of a node that it hit.
+    /// A fault's kind or a trap's sort, and the phase of a node that it hit.
     pub meetings: BTreeSet<(String, String)>,
 }
 
@@ -56,6 +56,8 @@ struct Watcher<'h> {
     /// The last committed zxid of each epoch.
     committed: BTreeMap<Epoch, Zxid>,
     last_fault: &'h str,
+    /// The sort of the trap whose fault comes next.
+    trapped: Option<&'h str>,
     reached: Reached,
 }
 
@@ -71,6 +73,7 @@ impl Reached {
                     watcher.enter(vote.from, NodePhase::Election, None)
                 }
                 Event::Quorum(event) => watcher.quorum(event),
+                Event::Trapped(sort) => watcher.trapped = Some(sort),
                 Event::FaultStarted(fault) => watcher.fault(fault),
                 Event::Disk(disk) => watcher.disk(disk),
                 _ => {}
@@ -124,6 +127,7 @@ impl<'h> Watcher<'h> {
 
     fn fault(&mut self, fault: &'h FaultStart) {
         self.last_fault = &fault.kind;
+        let row = self.trapped.take().unwrap_or(&fault.kind);
         for id in &fault.nodes {
             let Some(&node) = self.nodes.get(id) else {
                 continue;
@@ -138,9 +142,7 @@ impl<'h> Watcher<'h> {
                 _ => ("learner", node.phase),
             };
             let phase = NodePhase::NAMES[phase as usize];
-            self.reached
-                .meetings
-                .insert((fault.kind.clone(), phase.into()));
+            self.reached.meetings.insert((row.into(), phase.into()));
             self.note(format!("{role} in {phase}"));
         }
     }

@@ -22,7 +22,6 @@ fn fault(script: &mut Script) -> &mut Script {
         description: String::new(),
         nodes: vec![1],
         outside_model: false,
-        lost_clients: Vec::new(),
     })))
 }
 
