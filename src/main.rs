@@ -8,6 +8,8 @@ mod deployment;
 mod exit;
 mod findings;
 mod grid;
+#[cfg(test)]
+mod manual;
 mod options;
 mod out_folder;
 mod plan;

@@ -1,4 +1,4 @@
-//! Intervals, and differences that chance does not explain. `docs/tuning.md` states the method.
+//! Intervals, and differences that chance does not explain. `docs/compare.md` states the method.
 
 use itertools::Itertools;
 use rand::SeedableRng;

@@ -1,4 +1,4 @@
-//! The search over crash states. `docs/nightly.md` describes the method.
+//! The search over crash states. `docs/search.md` describes the method.
 //!
 //! Once every node has crashed, an ensemble is nothing but its data folders. A trial starts servers
 //! from such a state, and every file call that they make gives more states. The search goes on from
