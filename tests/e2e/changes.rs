@@ -51,7 +51,7 @@ fn the_leader_is_removed_by_reconfig_needs_switch() {
 
 #[test]
 #[ignore = "needs Maven"]
-fn a_dead_node_is_replaced_by_rolling_restarts_inside_the_fault_model() {
+fn soak_a_dead_node_is_replaced_by_rolling_restarts_inside_the_fault_model() {
     let options = "--param by=rolling-restart --param node=1 --network proxy";
     let run = run(&format!("replace-node --target {NEWEST} {options}"));
     run.assert_took_effect("add-node");
@@ -61,7 +61,7 @@ fn a_dead_node_is_replaced_by_rolling_restarts_inside_the_fault_model() {
 
 #[test]
 #[ignore = "needs namespaces and Maven"]
-fn a_promoted_observer_votes_needs_switch() {
+fn soak_a_promoted_observer_votes_needs_switch() {
     let run = run(&format!("promote-observer --target {NEWEST}"));
     run.assert_took_effect("promote");
     assert_voters(&run, &[1, 2, 3, 4]);
@@ -102,7 +102,7 @@ fn settings_change_on_the_nodes_named_and_only_once_they_restart() {
 }
 
 #[test]
-fn a_node_with_its_own_list_of_servers_is_outside_the_fault_model() {
+fn soak_a_node_with_its_own_list_of_servers_is_outside_the_fault_model() {
     let steps = r#"steps = [
       { do = "configure", node = 1, servers = [1, 3] },
       { do = "restart", node = 1 },
@@ -205,7 +205,7 @@ fn a_node_is_found_at_its_new_address_needs_switch() {
 
 #[test]
 #[ignore = "needs Maven"]
-fn a_leader_that_runs_out_of_zxids_steps_down() {
+fn soak_a_leader_that_runs_out_of_zxids_steps_down() {
     let run = run(&format!("zxid-rollover --target {NEWEST}"));
     run.assert_took_effect("zxid-rollover");
     let logs = String::from_iter((1..=3).map(|node| run.node_log(node)));

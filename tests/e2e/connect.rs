@@ -53,9 +53,12 @@ impl Staging {
             servers.map(|(id, own)| format!("server.{id}={host}:{}:{}", own[2], own[3]));
         let servers = servers.join("\n");
         for (id, own) in (1..).zip(&nodes) {
-            shell(&home, &format!("mkdir node{id}; echo {id} >node{id}/myid"));
+            shell(
+                &home,
+                &format!("mkdir -p node{id}/data; echo {id} >node{id}/data/myid"),
+            );
             let settings = format!(
-                "tickTime=500\ninitLimit=20\nsyncLimit=6\ndataDir=./\npreAllocSize=1024\n\
+                "tickTime=500\ninitLimit=20\nsyncLimit=6\ndataDir=./data\npreAllocSize=1024\n\
                  admin.enableServer=false\n4lw.commands.whitelist=\n{servers}\n\
                  clientPortAddress={host}\nclientPort={}\nsecureClientPortAddress={host}\nsecureClientPort={}\n\
                  serverCnxnFactory=org.apache.zookeeper.server.NettyServerCnxnFactory\n\
@@ -75,7 +78,7 @@ impl Staging {
             ),
         );
         let sshd = format!(
-            "exec {AS_TESTER} /usr/sbin/sshd -D -E sshd.log -f /dev/null -h $PWD/host -o ListenAddress={host}:{ssh_port} \
+            "exec {AS_TESTER} /usr/sbin/sshd -D -E $PWD/sshd.log -f /dev/null -h $PWD/host -o ListenAddress={host}:{ssh_port} \
              -o AuthorizedKeysFile=$PWD/user.pub -o StrictModes=no -o PidFile=none"
         );
         let sshd = home.program("sh").args(["-c", &sshd]).spawn().unwrap();

@@ -104,7 +104,7 @@ fn inject_causes(with_a_file: bool) {
 
 #[test]
 #[ignore = "needs namespaces and Maven"]
-fn each_injected_cause_comes_first_needs_switch() {
+fn soak_each_injected_cause_comes_first_needs_switch() {
     inject_causes(true);
 }
 

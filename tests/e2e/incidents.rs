@@ -60,7 +60,7 @@ fn without_its_cause_a_symptom_is_missed() {
 
 #[test]
 #[ignore = "needs ZooKeeper"]
-fn a_rolling_restart_can_change_the_target() {
+fn soak_a_rolling_restart_can_change_the_target() {
     let scenario = r#"steps = [
         { do = "write", node = 1 },
         { do = "rolling-restart", order = "leader-first", target = "zookeeper" },

@@ -90,7 +90,7 @@ fn a_comment_after_a_number_is_refused_as_zookeeper_refuses_it() {
 fn a_name_is_suggested_only_when_it_is_close() {
     let home = Home::new();
     for (arguments, words) in [
-        ("run disk-full", "no scenario `disk-full`. `zoobreak list`"),
+        ("run overheat", "no scenario `overheat`. `zoobreak list`"),
         ("run zk-4644", "no scenario `zk-4644`. `zoobreak list`"),
         ("run --workload sets", "did you mean `set`?"),
         ("run --workload bank", "`bank`; choose from register, "),

@@ -80,14 +80,14 @@ macro_rules! fixed_bugs {
 
 fixed_bugs! {
     zk_2307_keeps_a_node_from_starting: "zk-2307", "3.6.2", "recovers", "is less than the current epoch";
-    zk_2332_keeps_a_node_from_starting: "zk-2332", "3.6.2", "recovers", "EOFException";
-    zk_2926_leaves_ephemerals_on_some_replicas: "zk-2926", "3.5.6", "replicas-agree", "/zoobreak/members/";
-    zk_3145_leaves_a_pzxid_behind: "zk-3145", "3.5.6", "replicas-agree", "the children of /zoobreak/ephemeral";
+    soak_zk_2332_keeps_a_node_from_starting: "zk-2332", "3.6.2", "recovers", "EOFException";
+    soak_zk_2926_leaves_ephemerals_on_some_replicas: "zk-2926", "3.5.6", "replicas-agree", "/zoobreak/members/";
+    soak_zk_3145_leaves_a_pzxid_behind: "zk-3145", "3.5.6", "replicas-agree", "the children of /zoobreak/ephemeral";
     zk_3306_makes_a_znode_unreadable: "zk-3306", "3.5.6", "acl", "was closed to its owner";
-    zk_3642_loses_a_snapshot: "zk-3642", "3.6.2", "no-lost-writes", "lacked 511 writes";
-    zk_3701_loses_a_snapshot: "zk-3701", "3.5.6", "no-lost-writes", "lacked 3 writes";
-    zk_3911_loses_writes_everywhere: "zk-3911", "3.6.2", "no-lost-writes", "nodes 1, 2 and 3 lacked 3 writes";
-    zk_4846_keeps_a_node_from_starting: "zk-4846", "3.9.3", "recovers", "Failed to fetch acls";
+    soak_zk_3642_loses_a_snapshot: "zk-3642", "3.6.2", "no-lost-writes", "lacked 511 writes";
+    soak_zk_3701_loses_a_snapshot: "zk-3701", "3.5.6", "no-lost-writes", "lacked 3 writes";
+    soak_zk_3911_loses_writes_everywhere: "zk-3911", "3.6.2", "no-lost-writes", "nodes 1, 2 and 3 lacked 3 writes";
+    soak_zk_4846_keeps_a_node_from_starting: "zk-4846", "3.9.3", "recovers", "Failed to fetch acls";
     zk_4925_truncates_committed_writes: "zk-4925", "3.9.3", "no-committed-truncation", "which removed 3 committed";
 }
 

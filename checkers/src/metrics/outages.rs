@@ -54,6 +54,7 @@ impl Views<'_> {
         let aftermath = limits.sync().unwrap_or(0).saturating_add(RESTART_MICROS);
         let cause = earlier
             .iter()
+            .filter(|span| span.effect.is_none_or(|(took_effect, _)| took_effect))
             .max_by_key(last_act)
             .filter(|span| is_on(span) || start < last_act(span).saturating_add(aftermath));
         let opener = Anatomy::attempts(start..end, &self.elections).next();

@@ -210,7 +210,9 @@ impl Cluster {
         {
             cluster.readdress(node).await?;
         }
-        cluster.publish_names(&all, true)?;
+        if cluster.operator.is_none() {
+            cluster.publish_names(&all, true)?;
+        }
         Ok(Rc::new(cluster))
     }
 

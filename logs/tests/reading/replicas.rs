@@ -67,5 +67,9 @@ fn a_follower_that_lags_for_a_moment_has_lost_nothing() {
     let near = "0x100000007";
     assert_kinds(&refusal(10, near), "");
     assert_kinds(&(refusal(10, near) + &refusal(15, near)), "client-ahead");
+    assert_kinds(
+        &(refusal(10, near) + &refusal(15, "0x100000008")),
+        "client-ahead",
+    );
     assert_kinds(&refusal(10, "0x900000007"), "client-ahead");
 }

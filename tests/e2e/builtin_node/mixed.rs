@@ -29,7 +29,7 @@ fn syncs_of_node_1(run: &Run) -> BTreeSet<SyncKind> {
 
 #[test]
 #[ignore = "needs ZooKeeper"]
-fn smoke_passes_under_either_leader() {
+fn soak_smoke_passes_under_either_leader() {
     for targets in [BUILTIN_LEADS, JAVA_LEADS] {
         assert!(!syncs_of_node_1(run(&format!("smoke {targets}")).assert_valid()).is_empty());
     }

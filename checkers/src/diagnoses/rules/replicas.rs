@@ -111,11 +111,15 @@ impl Judge {
                 }
             }
             Clue::ClientAhead { seen, last } => {
-                let is_same =
-                    |(zxid, then): &(Zxid, Micros)| *zxid == seen && at < then + 60 * SECOND;
-                let (_, since) = *replica
-                    .refusing
-                    .insert(replica.refusing.filter(is_same).unwrap_or((seen, at)));
+                // Several clients take turns, so it goes by the first that is still ahead.
+                let is_still_ahead =
+                    |(zxid, then): &(Zxid, Micros)| *zxid > last && at < then + 60 * SECOND;
+                let (_, since) = *replica.refusing.insert(
+                    replica
+                        .refusing
+                        .filter(is_still_ahead)
+                        .unwrap_or((seen, at)),
+                );
                 if is_far_ahead(seen, last) || at >= since + LAG.1 {
                     let finding = format!(
                         "{} refuses a client that has seen zxid {seen}, since its own last is {last}. \
