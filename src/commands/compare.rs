@@ -28,7 +28,7 @@ pub(crate) struct Compare {
     #[arg(default_value = "tuning")]
     scenario: String,
     /// A zoo.cfg setting, a parameter of the scenario, or one of target, jvm-flags, nodes, profile,
-    /// workload, clients, rate, value-size, session-timeout and data. Several make a grid
+    /// workload, clients, rate, in-flight, tls, value-size, session-timeout, data and app. Several make a grid
     #[arg(long, value_name = "KEY=A,B,...", value_parser = key_and_value, required_unless_present = "resume")]
     vary: Vec<(String, String)>,
     /// Runs of each variant

@@ -145,7 +145,7 @@ impl Nightly {
             ),
             None => format!("Searching {version} for {budget}"),
         };
-        say(format!("{work}, {} runs at a time, seed {seed}", pool.jobs));
+        say(format!("{work}, {} at a time, seed {seed}", pool.jobs));
         plan.left_out
             .iter()
             .for_each(|why| say(format!("note: left out: {why}")));

@@ -117,7 +117,8 @@ impl Plan {
                     };
                     journal.add(&run)?;
                     let left = self.time_left(&[&runs[..], std::slice::from_ref(&run)].concat())?;
-                    (pool.progress)(format!("run {number}  {run}; about {left:.0} s to go"));
+                    let left = (left > 0.0).then(|| format!("; about {left:.0} s to go"));
+                    (pool.progress)(format!("run {number}  {run}{}", left.unwrap_or_default()));
                     run
                 }
                 (None, _) => return Ok(None),

@@ -138,7 +138,9 @@ impl Plan {
             .remarks
             .extend(worst.iter().map(|it| format!("Objective: {}.", it.text)));
 
-        let safety = Verdict::overall(confirmed.map(|run| run.verdict));
+        let safety = Verdict::overall(confirmed.clone().map(|run| run.verdict));
+        let has_miss = |run: &&TuningRun| (run.objectives.iter()).any(|it| it.verdict == Some(Verdict::Invalid));
+        let misses = confirmed.clone().filter(has_miss).count();
         results.verdict = worst
             .iter()
             .filter_map(|it| it.verdict)
@@ -152,6 +154,11 @@ impl Plan {
             Verdict::Invalid if safety == Verdict::Invalid => {
                 "A run of the tuned file violated a safety check.".into()
             }
+            // A run that met them shows that the goals can be had together.
+            Verdict::Invalid if misses < confirmed.count() => format!(
+                "The quickest settings that survive {goal} missed {} in {misses} of {count}.",
+                missed.map(|it| it.objective).join(" and ")
+            ),
             Verdict::Invalid => format!(
                 "The goals conflict: the quickest settings that survive {goal} miss {}.",
                 missed.map(|it| it.objective).join(" and ")

@@ -178,7 +178,8 @@ impl fmt::Display for FailoverChange {
         };
         write!(
             f,
-            "Failover after {after} {change}: {now} in {runs_now} runs, against {before} in {runs_before}"
+            "Failover after {after} {change}: {now} in {}, against {before} in {runs_before}",
+ words::count(*runs_now, "run")
         )
     }
 }
