@@ -139,13 +139,23 @@ pub(crate) fn operations(counts: OperationCounts) -> String {
     format!("{ok} ok, {failed} refused as expected, {unknown} without an answer")
 }
 
+/// What only the user's deployment or application fails is no violation of ZooKeeper's.
+pub(crate) fn verdict(results: &Results) -> &'static str {
+    let mut objectives = results.objectives.iter();
+    match (results.verdict, results.safety()) {
+        (Verdict::Valid | Verdict::Unknown, _) | (_, Verdict::Invalid) => {
+            crate::verdict_word(results.verdict)
+        }
+        _ if objectives.any(|it| it.verdict == Some(Verdict::Invalid)) => "objective missed",
+        _ => "application failed",
+    }
+}
+
 /// The verdict, and why a violation need not be a bug.
 pub fn conclusion(results: &Results) -> Vec<String> {
-    let verdict = match (results.verdict, results.safety()) {
-        (Verdict::Valid, _) => "valid",
-        (Verdict::Unknown, _) => "inconclusive",
-        (Verdict::Invalid, Verdict::Invalid) => "VIOLATION",
-        (Verdict::Invalid, _) => "OBJECTIVE MISSED",
+    let verdict = match results.verdict {
+        Verdict::Invalid => verdict(results).to_uppercase(),
+        Verdict::Valid | Verdict::Unknown => verdict(results).into(),
     };
     let outside = results
         .outside_model

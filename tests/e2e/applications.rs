@@ -85,6 +85,7 @@ fn a_careless_leader_that_is_cut_off_is_caught_with_its_session_needs_switch() {
         assert!(story.contains(words), "{story}");
     }
     assert_eq!(run.results.safety(), Verdict::Valid);
+    assert!(run.finished.stdout.contains("APPLICATION FAILED"));
     let page = run.home.read("out/report.html");
     assert!(page.contains("App 2") && page.contains("expired, session 0x"));
 }

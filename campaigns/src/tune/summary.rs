@@ -139,7 +139,9 @@ impl Plan {
             .extend(worst.iter().map(|it| format!("Objective: {}.", it.text)));
 
         let safety = Verdict::overall(confirmed.clone().map(|run| run.verdict));
-        let has_miss = |run: &&TuningRun| (run.objectives.iter()).any(|it| it.verdict == Some(Verdict::Invalid));
+        let has_miss = |run: &&TuningRun| {
+            (run.objectives.iter()).any(|it| it.verdict == Some(Verdict::Invalid))
+        };
         let misses = confirmed.clone().filter(has_miss).count();
         results.verdict = worst
             .iter()

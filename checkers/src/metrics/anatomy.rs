@@ -110,7 +110,8 @@ impl Anatomy {
         let ran_out = attempts.iter().any(|election| {
             let took = election.ended - election.quorum.unwrap_or(election.started);
             matches!(election.outcome, ElectionEnd::Collapsed { .. })
-                && waited_out(limits.init(), took)
+                // Logs may not give the limit, but nothing else ends a winner's long wait.
+                && waited_out(limits.init().or(Some(2 * PROMPT_ELECTION_MICROS)), took)
         });
         let init_limit = Some(("initLimit × tickTime", limits.init()));
         let election_timeout = match decided - looked {

@@ -218,6 +218,11 @@ impl Comparison {
         (!labels.is_empty()).then(|| labels.join("; "))
     }
 
+    /// Whether it stands beneath the failover time, which a scenario may not have.
+    pub(crate) fn is_indented(&self, metric: &Metric) -> bool {
+        metric.is_part && self.metrics.iter().any(|it| it.key == FAILOVER)
+    }
+
     pub(crate) fn varies(&self, metric: &Metric) -> bool {
         self.differences
             .iter()

@@ -73,7 +73,15 @@ fn table(results: &Comparison, variants: &[usize]) -> Vec<String> {
     let label = |&variant: &usize| results.variants[variant].label.clone();
     let mut rows = vec![chain([String::new()], variants.iter().map(label)).collect_vec()];
     for metric in &results.metrics {
-        let label = format!("{}{}", if metric.is_part { "  " } else { "" }, metric.label);
+        let label = format!(
+            "{}{}",
+            if results.is_indented(metric) {
+                "  "
+            } else {
+                ""
+            },
+            metric.label
+        );
         let cells = variants.iter().map(|&variant| cell(metric, variant));
         rows.push(chain([label], cells).collect());
     }

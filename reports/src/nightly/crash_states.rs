@@ -87,17 +87,18 @@ impl CrashStates {
         ))
     }
 
+    /// Up to the last trial. The runs that go on after it would make the search look dry.
+    pub(super) fn searched_s(&self) -> f64 {
+        self.growth.last().map_or(0.0, |(at, _)| *at)
+    }
+
     /// The corners of its line, in a square of 1000 with the origin at the top.
     pub(super) fn line(&self) -> String {
         let scaled = |part: f64, whole: f64| (1000.0 * part / whole.max(1.0)).round();
-        let points = self
-            .growth
-            .iter()
-            .copied()
-            .chain([(self.spent_s, self.states)]);
+        let points = self.growth.iter().copied();
         let corner = |(at, states): (f64, usize)| {
             let up = scaled(states as f64, self.states as f64);
-            format!("{},{}", scaled(at, self.spent_s), 1000.0 - up)
+            format!("{},{}", scaled(at, self.searched_s()), 1000.0 - up)
         };
         points.map(corner).join(" ")
     }

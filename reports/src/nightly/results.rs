@@ -179,7 +179,7 @@ impl fmt::Display for FailoverChange {
         write!(
             f,
             "Failover after {after} {change}: {now} in {}, against {before} in {runs_before}",
- words::count(*runs_now, "run")
+            words::count(*runs_now, "run")
         )
     }
 }

@@ -7,7 +7,7 @@ mod two_leaders;
 
 use askama::Template;
 use zoobreak_checkers::elections::{Election, Roles};
-use zoobreak_checkers::{Check, Results, Witness};
+use zoobreak_checkers::{Check, Finds, Results, Witness};
 use zoobreak_history::{History, NodeId, Operation};
 
 use crate::link::Link;
@@ -50,7 +50,10 @@ impl<'a> Violations<'a> {
                 logs: (witness.zxids).and_then(|marked| TransactionLogs::new(history, marked)),
                 operations: Operations::new(&witness.operations, operations),
                 leaders: TwoLeaders::new(witness, elections, roles),
-                quotes: surroundings.excerpts(witness),
+                quotes: match Finds::of(&check.name) {
+                    Finds::Miss => Vec::new(),
+                    _ => surroundings.excerpts(witness),
+                },
             });
             (check, stories.causes_of(&check.name), pictures.collect())
         });

@@ -57,7 +57,8 @@ impl Rules<'_, '_> {
         let beats = match Finds::of(&check.name) {
             _ if is_about_leaders(witness) => self.two_leaders(at),
             Finds::NoRecovery => self.stuck(witness, at, &teller),
-            Finds::Miss => Vec::new(),
+            // Its witness says it all, and no election is to blame.
+            Finds::Miss => return Vec::new(),
             Finds::Cause | Finds::LostWrites | Finds::Symptom => self.loss(witness, at),
         };
         if beats.is_empty() || !self.results.outside_model.is_empty() {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use zoobreak_faults::FaultKind;
-use zoobreak_history::{DiskState, FaultSpan, Micros, NodeId, SyncKind, Zxid};
+use zoobreak_history::{DiskState, FaultSpan, Micros, NodeId, SyncKind, Unfinished, Zxid};
 
 use super::{Beat, Sentence};
 use crate::cause::past::{Link, Past, Stage, log_end, logs};
@@ -314,6 +314,9 @@ impl<'a, 'h> Teller<'a, 'h> {
             text += &format!(", though its log went on to {}", words::zxid(end));
         } else if let Some(promised) = promised.filter(|_| disk.snapshot < Some(first)) {
             text += &format!(", though it had acknowledged {}", words::zxid(promised));
+        }
+        if disk.unfinished.contains(&Unfinished::Snapshot) {
+            text += ". It had begun to write its newest snapshot, and that file is not whole";
         }
         text
     }
