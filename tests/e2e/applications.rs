@@ -186,6 +186,21 @@ fn lines_that_a_runtime_would_buffer_have_true_times_and_a_kill_takes_the_hold_a
 }
 
 #[test]
+fn a_program_that_reports_no_progress_has_time_to_show_a_mistake_after_the_last_heal() {
+    let second_life = "sleep 1; echo zoobreak: violation came back wrong";
+    let rest = format!(
+        "mkdir \"$ZOOBREAK_SHARED/once\" || {{ {second_life}; }}; echo zoobreak: acquired it; sleep 600"
+    );
+    let home = scripted(&rest, r#"{ do = "kill", app = "holder", for = "100ms" }"#);
+    let run = home.run("steps.toml --app 'bash worker.sh' --app-copies 1");
+    run.assert_took_effect("kill");
+    assert!(
+        run.assert_violates("application")
+            .contains("came back wrong")
+    );
+}
+
+#[test]
 fn not_even_a_daemon_outlives_a_run_that_is_killed() {
     let rest = format!("(env -i setsid sleep 600 &); trap '' TERM HUP; {WORK}");
     let home = scripted(&rest, r#"{ do = "pause", app = "all", for = "10m" }"#);

@@ -135,7 +135,8 @@ impl Cluster {
             (self.narrator).note(format!("start {copies} {noun} of `{command}`"));
             application.copies.iter().try_for_each(AppCopy::start)?;
         }
-        for Application { app, copies, .. } in self.apps.iter().filter(|_| is_formed) {
+        for application in self.apps.iter().filter(|_| is_formed) {
+            let Application { app, copies, .. } = application;
             let has_session = |copy: &Rc<AppCopy>| self.app_sessions.has_connected(copy.id);
             let is_lost = |copy: &&Rc<AppCopy>| !has_session(copy) && !copy.is_running();
             // One that has only a final command need not report.
@@ -148,6 +149,9 @@ impl Cluster {
             if let Some(copy) = copies.iter().find(is_lost).or(absent.next()) {
                 return Err(Halt::Stuck(format!("app {} never connected", copy.id)));
             }
+            // A standstill is judged only of one that was seen at work, so let it begin.
+            let is_at_work = poll(|| application.latest_progress().is_some());
+            let _ = fair_timeout(Duration::from_secs(2), is_at_work).await;
         }
         Ok(())
     }
@@ -192,8 +196,14 @@ impl Cluster {
     pub(crate) async fn finish_apps(&self) -> Result<()> {
         let healed = self.narrator.now();
         let await_progress = async |application: &Application| {
-            let limit = application.app.patience.0 + self.app_sessions.longest_timeout();
+            let session = self.app_sessions.longest_timeout();
             let progressed = poll(|| application.latest_progress() > Some(healed));
+            if application.latest_progress().is_none() {
+                // It need never report progress, but its mistakes may show only once it is back.
+                let _ = fair_timeout(session, progressed).await;
+                return;
+            }
+            let limit = application.app.patience.0 + session;
             let progressed = match fair_timeout(limit, progressed).await {
                 Err(TimedOut { host_overloaded }) if host_overloaded => {
                     let why = "an application made no progress, but the host was overloaded";
@@ -204,8 +214,7 @@ impl Cluster {
             let limit = limit.as_micros() as Micros;
             application.copies[0].record(AppEvent::Awaited { limit, progressed });
         };
-        let at_work = self.apps.iter().filter(|it| it.latest_progress().is_some());
-        join_all(at_work.map(await_progress)).await;
+        join_all(self.apps.iter().map(await_progress)).await;
         self.end_apps(Duration::from_secs(2)).await;
         for application in &self.apps {
             application.judge().await?;
