@@ -55,11 +55,17 @@ impl Results {
         (self.checks.iter()).filter(|check| check.verdict == Verdict::Invalid)
     }
 
-    /// On ZooKeeper's own promises, whatever became of the user's objectives.
+    /// On ZooKeeper's own promises, whatever became of the user's objectives and application.
     pub fn safety(&self) -> Verdict {
         let checks = self.checks.iter();
         let promises = checks.filter(|check| Finds::of(&check.name) != Finds::Miss);
         Verdict::overall(promises.map(|check| check.verdict))
+    }
+
+    /// For a campaign that weighs the objectives by itself. The application counts.
+    pub fn apart_from_objectives(&self) -> Verdict {
+        let checks = self.checks.iter().filter(|it| it.name != "objectives");
+        Verdict::overall(checks.map(|check| check.verdict))
     }
 
     pub fn lost_writes(&self) -> bool {

@@ -61,7 +61,7 @@ pub struct TuningRun {
     pub folder: String,
     pub purpose: Purpose,
     pub timeouts: Timeouts,
-    /// Of the safety checks.
+    /// Of all checks but `objectives`.
     pub verdict: Verdict,
     /// `None` if the harness failed, which leaves no report.
     pub version: Option<String>,

@@ -201,6 +201,40 @@ fn a_program_that_reports_no_progress_has_time_to_show_a_mistake_after_the_last_
 }
 
 #[test]
+fn an_application_that_fails_or_cannot_be_judged_is_no_pass_in_a_campaign() {
+    let rest = format!("echo zoobreak: $1; {WORK}");
+    let home = scripted(&rest, r#"{ do = "wait", for = "100ms" }"#);
+    let apps = ["progress", "violation", "misspelt"].map(|line| format!("bash worker.sh {line}"));
+    let compare = "compare steps.toml --repeat 1 --out all";
+    (home.zoobreak(&format!("{compare} --vary 'app={}'", apps.join(",")))).assert_exit(1);
+    let runs = home.json("all/results.json")["runs"].clone();
+    for run in runs.as_array().unwrap() {
+        let variant = run["variant"].as_u64().unwrap() as usize;
+        assert_eq!(run["verdict"], ["valid", "invalid", "unknown"][variant]);
+    }
+
+    let night = "nightly --faults lose-reply --runs 1 --seed 1 --out night";
+    (home.zoobreak(&format!("{night} --app '{}'", apps[1]))).assert_exit(1);
+    assert_eq!(
+        home.json("night/results.json")["runs"][0]["outcome"],
+        "violation"
+    );
+}
+
+#[test]
+#[ignore = "needs kazoo"]
+fn a_night_whose_faults_struck_only_a_careful_worker_passes() {
+    let home = Home::new();
+    let careful = kazoo(&home, "careful");
+    let night = "nightly --faults lose-reply --runs 1 --seed 1 --out night";
+    (home.zoobreak(&format!("{night} --app '{careful}'"))).assert_exit(0);
+    assert!(
+        home.read("night/journal.jsonl")
+            .contains("\"struck_an_app\":true")
+    );
+}
+
+#[test]
 fn not_even_a_daemon_outlives_a_run_that_is_killed() {
     let rest = format!("(env -i setsid sleep 600 &); trap '' TERM HUP; {WORK}");
     let home = scripted(&rest, r#"{ do = "pause", app = "all", for = "10m" }"#);

@@ -44,7 +44,7 @@ const fn part(key: &'static str, label: &'static str, take: Take) -> Measure {
 /// In the order in which they decide the advice.
 pub(super) const MEASURES: &[Measure] = &[
     whole(VIOLATIONS, "runs with a violation", Unit::Count, |run| {
-        exactly(f64::from(run.safety() == Verdict::Invalid))
+        exactly(f64::from(run.apart_from_objectives() == Verdict::Invalid))
     }),
     whole(
         UNRECOVERED,

@@ -151,7 +151,7 @@ impl Plan {
             Attempt::Checked(checked) => {
                 checked.write_report()?;
                 let results = &checked.results;
-                run.verdict = results.safety();
+                run.verdict = results.apart_from_objectives();
                 run.complaint = checked
                     .complaint()
                     .filter(|_| run.verdict != Verdict::Valid);

@@ -121,7 +121,7 @@ fn caveats(plan: &Plan, runs: &[ComparedRun], planned: usize) -> Vec<String> {
         .any(|variant| variant.spec.uses_builtin_node());
     let caveats = [
         builtin.then(|| "This tested zoobreak's built-in node. It is not advice about Apache ZooKeeper: use --target zookeeper.".into()),
-        of_runs(count(|run| run.verdict == Verdict::Invalid), "violated a safety check. See their reports."),
+        of_runs(count(|run| run.verdict == Verdict::Invalid), "violated a check. See their reports."),
         of_runs(count(|run| run.verdict == Verdict::Unknown), "were inconclusive. What they measured still counts."),
         of_runs(planned.saturating_sub(runs.len()), "are not done. `zoobreak compare --resume` with this folder does them."),
         of_runs(count(|run| run.overloaded), "were disturbed by an overloaded host. They still count; fewer --jobs would avoid it."),

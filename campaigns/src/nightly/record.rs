@@ -38,6 +38,9 @@ pub(super) struct Record {
     pub played: Option<Played>,
     pub states: BTreeSet<String>,
     pub meetings: BTreeSet<(String, String)>,
+    /// Such a fault meets no node, so `meetings` lacks it.
+    #[serde(default)]
+    pub struck_an_app: bool,
     pub failovers: Failovers,
     /// The first release stored none, and only `run.signature` and `witness`.
     #[serde(default)]
@@ -100,6 +103,7 @@ impl Record {
             }),
             states: BTreeSet::new(),
             meetings: BTreeSet::new(),
+            struck_an_app: false,
             failovers: Failovers::default(),
             findings: Vec::new(),
             exceptions: Vec::new(),
@@ -115,7 +119,7 @@ impl Record {
                 }
                 // An objective that this scenario does not bear on is left to the suite's others.
                 let judged = results.objectives.iter().filter_map(|it| it.verdict);
-                let verdict = judged.fold(results.safety(), Verdict::max);
+                let verdict = judged.fold(results.apart_from_objectives(), Verdict::max);
                 run.outcome = match verdict {
                     Verdict::Valid => RunStatus::Passed,
                     Verdict::Unknown => RunStatus::Inconclusive,
@@ -130,6 +134,9 @@ impl Record {
                 record.checks = results.violated().map(|check| check.name.clone()).collect();
                 let reached = Reached::by(&checked.history);
                 (record.states, record.meetings) = (reached.states, reached.meetings);
+                record.struck_an_app = checked.history.faults().iter().any(|span| {
+                    span.fault.nodes.is_empty() && matches!(span.effect, Some((true, _)))
+                });
                 record.failovers = Failovers::of(&results.metrics, &checked.history);
             }
         }

@@ -203,7 +203,9 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
     // A suspect that does not show on new processes is no doubt, but one that could not be tried is.
     let (mut judged, confirmations): (Vec<&Record>, Vec<&Record>) =
         (records.iter()).partition(|record| record.confirms.is_none());
-    let has_struck = judged.iter().any(|record| !record.meetings.is_empty());
+    let has_struck = judged
+        .iter()
+        .any(|record| record.struck_an_app || !record.meetings.is_empty());
     judged.extend(
         confirmations
             .iter()

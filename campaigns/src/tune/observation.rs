@@ -9,7 +9,7 @@ use crate::conclusion::Checked;
 
 pub(super) fn observe(run: &mut TuningRun, checked: &Checked) {
     let (results, metrics) = (&checked.results, &checked.results.metrics);
-    run.verdict = results.safety();
+    run.verdict = results.apart_from_objectives();
     run.complaint = checked
         .complaint()
         .filter(|_| run.verdict != Verdict::Valid);

@@ -138,7 +138,7 @@ impl Plan {
             .remarks
             .extend(worst.iter().map(|it| format!("Objective: {}.", it.text)));
 
-        let safety = Verdict::overall(confirmed.clone().map(|run| run.verdict));
+        let checks = Verdict::overall(confirmed.clone().map(|run| run.verdict));
         let has_miss = |run: &&TuningRun| {
             (run.objectives.iter()).any(|it| it.verdict == Some(Verdict::Invalid))
         };
@@ -146,15 +146,15 @@ impl Plan {
         results.verdict = worst
             .iter()
             .filter_map(|it| it.verdict)
-            .fold(safety, Verdict::max);
+            .fold(checks, Verdict::max);
         results.diff = timeouts::diff(&self.present, &self.changes(tuned));
         results.tuned = Some(tuned);
         let missed = worst
             .iter()
             .filter(|it| it.verdict == Some(Verdict::Invalid));
         results.headline = match results.verdict {
-            Verdict::Invalid if safety == Verdict::Invalid => {
-                "A run of the tuned file violated a safety check.".into()
+            Verdict::Invalid if checks == Verdict::Invalid => {
+                "A run of the tuned file violated a check.".into()
             }
             // A run that met them shows that the goals can be had together.
             Verdict::Invalid if misses < confirmed.count() => format!(

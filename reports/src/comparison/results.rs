@@ -16,7 +16,7 @@ pub const UNRECOVERED: &str = "unrecovered";
 #[derive(Clone, Debug, Serialize)]
 pub struct Comparison {
     pub format: u32,
-    /// Of the safety checks, over all runs.
+    /// Of the safety checks and the application, over all runs.
     pub verdict: Verdict,
     pub scenario: String,
     pub version: String,
