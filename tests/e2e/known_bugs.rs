@@ -154,6 +154,19 @@ fn the_newest_release_logs_behind_a_torn_write_and_cannot_read_that_back() {
     );
     let node = run.history.faults()[0].fault.nodes[0];
     assert!(run.node_log(node).contains("Last transaction was partial"));
+    assert_eq!(run.results.cause.unwrap(), "log-ends-at-disk-error");
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn soak_the_newest_release_does_not_start_after_an_early_power_loss() {
+    let run = run(&format!("zk-snapshot-not-synced --target {NEWEST}"));
+    run.assert_took_effect("power-loss");
+    assert!(
+        run.assert_violates("recovers")
+            .contains("No snapshot found")
+    );
+    assert_eq!(run.results.cause.unwrap(), "no-whole-snapshot");
 }
 
 #[test]

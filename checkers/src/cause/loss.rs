@@ -210,6 +210,10 @@ impl<'p> Trace<'p> {
         let standing = match before {
             Standing::Lacks(_) if disk.snapshot >= Some(zxid) => return,
             _ if in_snapshot || logs(disk, zxid) => Standing::Stored { at, in_snapshot },
+            Standing::Lacks(_) => return,
+            _ if acknowledged_past_a_disk_error(self.past, disk, at) >= Some(zxid) => {
+                Standing::Lacks(Cause::LogEndsAtDiskError)
+            }
             Standing::InMemory(link) if has_hole => {
                 Standing::Lacks(why_unlike_its_files(self.past, link, zxid, at))
             }
@@ -220,7 +224,7 @@ impl<'p> Trace<'p> {
             Standing::InMemory(link) => self.dropped(link, false, disk.current_epoch, at),
             Standing::Stored { at: stored, .. } => self.gone_from_files(node, stored, at),
             Standing::Proposed => Standing::Behind(None),
-            Standing::Behind(_) | Standing::Lacks(_) => return,
+            Standing::Behind(_) => return,
         };
         self.turn(node, standing, Beat::Stopped(at, disk), &[]);
     }
@@ -295,6 +299,18 @@ impl<'p> Trace<'p> {
             _ => Cause::Unknown,
         }
     }
+}
+
+/// The last zxid that the process acknowledged after its disk failed, if its log ends before them all.
+fn acknowledged_past_a_disk_error(past: &Past, disk: &DiskState, stop: Micros) -> Option<Zxid> {
+    let node = disk.node;
+    let error = past.disk_errors.last(node, stop)?;
+    let upset = (past.starts.last(node, stop)).max(past.power_losses.last(node, stop));
+    let since = (past.links_of(node, stop)).filter(|link| link.opened > error);
+    let acknowledged = since.map(|link| link.acknowledged);
+    let acknowledged = acknowledged.filter(|zxid| zxid.counter() != 0);
+    let (first, last) = acknowledged.minmax().into_option()?;
+    (upset < Some(error) && log_end(disk) < Some(first)).then_some(last)
 }
 
 /// `link` brought `zxid`, and the learner went on to another link with more or less in its memory

@@ -213,6 +213,26 @@ fn one_hole_has_three_causes() {
 }
 
 #[test]
+fn a_log_that_ends_at_a_disk_error_is_not_blamed_on_the_sync_that_followed() {
+    for (node, cause) in [
+        (1, "log-ends-at-disk-error"),
+        (2, "acknowledged-before-stored"),
+    ] {
+        let mut story = Story::begun();
+        story.add(Event::DiskError { node });
+        story.stand(3, 1, z(1, 6));
+        story.offer((3, 2), 1, (1, z(1, 2)), (Diff, z(1, 6)));
+        story.commit(1, 3..=6);
+        story.finish(2);
+        story.say(QuorumMessage::Ack { zxid: z(2, 1) });
+        story.commit(2, 1..=1);
+        story.stop(behind(2));
+        let results = story.truncates(1, (2, z(1, 2)), z(1, 2)).results();
+        assert_eq!(results.cause.as_deref(), Some(cause));
+    }
+}
+
+#[test]
 fn a_removed_commit_is_explained_by_how_the_winner_came_to_lack_it() {
     for (stored, cause) in [(2, "epoch-before-diff"), (1, "epoch-raised-at-start")] {
         let mut story = catching_up();

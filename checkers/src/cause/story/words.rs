@@ -252,15 +252,15 @@ impl<'a, 'h> Teller<'a, 'h> {
         let node = disk.node;
         let ending = self.ending(node, at).map(|span| span.fault);
         let link = self.past.links_of(node, at).next_back();
-        let since = (self.past.starts.last(node, at)).max(link.map(|it| it.opened));
-        let since = since.unwrap_or(0);
+        let started = self.past.starts.last(node, at).unwrap_or(0);
+        let since = link.map_or(started, |it| it.opened.max(started));
         self.faults_that(|span| {
             span.started <= at
                 && span.healed.is_none_or(|healed| healed >= since)
                 && span.fault.nodes.contains(&node)
                 && !FaultKind::named(&span.fault.kind).is_some_and(FaultKind::ends_process)
         });
-        self.disk_error(node, since, at);
+        self.disk_error(node, started, at);
         let how = match ending.map(|it| (FaultKind::named(&it.kind), it.fault)) {
             Some((Some(FaultKind::Kill), id)) => format!("was killed (fault {id})"),
             Some((Some(FaultKind::PowerLoss), id)) => format!("lost power (fault {id})"),
