@@ -159,14 +159,26 @@ fn the_newest_release_logs_behind_a_torn_write_and_cannot_read_that_back() {
 
 #[test]
 #[ignore = "needs Maven"]
-fn soak_the_newest_release_does_not_start_after_an_early_power_loss() {
-    let run = run(&format!("zk-snapshot-not-synced --target {NEWEST}"));
-    run.assert_took_effect("power-loss");
-    assert!(
-        run.assert_violates("recovers")
-            .contains("No snapshot found")
-    );
-    assert_eq!(run.results.cause.unwrap(), "no-whole-snapshot");
+fn soak_the_newest_release_does_not_start_after_its_disk_failed_it() {
+    for (scenario, fault, words) in [
+        ("zk-1621", "power-loss", "EOFException"),
+        (
+            "zk-epoch-file-deleted",
+            "freeze-disk",
+            "is less than the current epoch",
+        ),
+        (
+            "zk-log-tail-not-synced",
+            "power-loss",
+            "is not the next proposal",
+        ),
+        ("zk-snapshot-not-synced", "power-loss", "No snapshot found"),
+    ] {
+        let run = run(&format!("{scenario} --target {NEWEST}"));
+        run.assert_took_effect(fault);
+        let witnesses = run.assert_violates("recovers");
+        assert!(witnesses.contains(words), "{witnesses}");
+    }
 }
 
 #[test]
