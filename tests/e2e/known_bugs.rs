@@ -159,6 +159,16 @@ fn the_newest_release_logs_behind_a_torn_write_and_cannot_read_that_back() {
 
 #[test]
 #[ignore = "needs Maven"]
+fn soak_the_newest_release_counts_on_a_diff_that_it_failed_to_sync() {
+    let run = run(&format!("zk-diff-not-synced --target {NEWEST}"));
+    run.assert_took_effect("power-loss");
+    let witnesses = run.assert_violates("no-lost-writes");
+    assert!(witnesses.contains("nodes 1, 2 and 3 lacked"), "{witnesses}");
+    assert_eq!(run.results.cause.unwrap(), "disk-error-during-sync");
+}
+
+#[test]
+#[ignore = "needs Maven"]
 fn soak_the_newest_release_does_not_start_after_its_disk_failed_it() {
     for (scenario, fault, words) in [
         ("zk-1621", "power-loss", "EOFException"),

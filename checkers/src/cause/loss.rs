@@ -245,7 +245,12 @@ impl<'p> Trace<'p> {
             (_, Some(kind)) if had_it && link.stage < Stage::Acknowledged => {
                 Cause::CrashDuring(kind)
             }
-            (Some(kind), _) if current_epoch >= link.epoch => Cause::EpochBefore(kind),
+            (Some(kind), _) if current_epoch >= link.epoch => {
+                match rejoined_after_a_disk_error(self.past, link, at) {
+                    true => Cause::DiskErrorDuringSync,
+                    false => Cause::EpochBefore(kind),
+                }
+            }
             (None, _) if has_promised => Cause::AcknowledgedBeforeStored,
             _ => return Standing::Behind(in_sync.map(|_| link)),
         };
@@ -311,6 +316,18 @@ fn acknowledged_past_a_disk_error(past: &Past, disk: &DiskState, stop: Micros) -
     let acknowledged = acknowledged.filter(|zxid| zxid.counter() != 0);
     let (first, last) = acknowledged.minmax().into_option()?;
     (upset < Some(error) && log_end(disk) < Some(first)).then_some(last)
+}
+
+/// A disk error ended `link` before the learner acknowledged it, and the same process came back.
+fn rejoined_after_a_disk_error(past: &Past, link: &Link, until: Micros) -> bool {
+    let node = link.learner;
+    let mut opened = past.links_of(node, until).map(|it| it.opened);
+    let back = opened.find(|at| *at > link.opened && *at < until);
+    back.is_some_and(|back| {
+        link.stage < Stage::Acknowledged
+            && past.disk_errors.last(node, back) > Some(link.opened)
+            && past.starts.last(node, back) < Some(link.opened)
+    })
 }
 
 /// `link` brought `zxid`, and the learner went on to another link with more or less in its memory

@@ -233,6 +233,18 @@ fn a_log_that_ends_at_a_disk_error_is_not_blamed_on_the_sync_that_followed() {
 }
 
 #[test]
+fn a_sync_that_a_disk_error_ended_is_told_from_an_epoch_stored_too_early() {
+    for (node, cause) in [(1, "disk-error-during-sync"), (2, "epoch-before-diff")] {
+        let mut story = catching_up();
+        story.add(Event::DiskError { node });
+        story.offer((3, 2), 1, (1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(2);
+        story.stop(behind(2));
+        assert_eq!(story.truncates(1, (2, z(1, 2)), z(1, 2)).causes(), [cause]);
+    }
+}
+
+#[test]
 fn a_removed_commit_is_explained_by_how_the_winner_came_to_lack_it() {
     for (stored, cause) in [(2, "epoch-before-diff"), (1, "epoch-raised-at-start")] {
         let mut story = catching_up();
