@@ -8,7 +8,7 @@ use zoobreak_history::{NodeId, RunInfo};
 use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::Tls;
 
-use crate::settings::{CLIENT_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host};
+use crate::settings::{CLIENT_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host, host_name};
 use crate::spec::fault_kinds;
 use crate::{Error, NetworkKind};
 
@@ -43,7 +43,8 @@ pub(crate) fn certificate(info: &RunInfo, network: &dyn Network) -> io::Result<O
             network.listen_address(node, QUORUM_PORT),
         ]
     });
-    let hosts = addresses.map(|address| address.ip().to_string());
+    let names = info.nodes.iter().map(|node| host_name(node.id));
+    let hosts = names.chain(addresses.map(|address| address.ip().to_string()));
     let is_needed = info.has_quorum_tls() || info.has_client_tls();
     is_needed
         .then(|| Tls::certificate(hosts.collect()))

@@ -204,6 +204,15 @@ fn a_node_is_found_at_its_new_address_needs_switch() {
 }
 
 #[test]
+#[ignore = "needs namespaces and Maven"]
+fn soak_the_certificate_is_good_for_the_names_of_the_nodes_needs_switch() {
+    let arguments = format!("dns-change --tls --target {NEWEST} {SHORT_DNS_CACHE}");
+    let run = run(&arguments);
+    run.assert_took_effect("dns-change");
+    assert!(run.assert_valid().node_log(1).contains("Using TLS"));
+}
+
+#[test]
 #[ignore = "needs Maven"]
 fn soak_a_leader_that_runs_out_of_zxids_steps_down() {
     let run = run(&format!("zxid-rollover --target {NEWEST}"));
