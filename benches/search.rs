@@ -1,4 +1,4 @@
-//! Seconds to the first finding, over several seeds: each search, against the same faults by a timer
+//! Seconds to the first finding, over several seeds: `nightly`, against the same faults by a timer
 //! as in Jepsen.
 //!
 //! Arguments: a budget for each try, the number of seeds, then subjects, which are defects or targets.
@@ -8,24 +8,31 @@
 mod support;
 
 use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 use itertools::Itertools;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 use serde_json::Value;
 use support::{arguments, zoobreak};
 use zoobreak_faults::Span;
 use zoobreak_node::Defect;
 
-/// The first is the one that the ratio is of, and the last the one that it is to.
-const SEARCHES: [(&str, &str); 3] = [
-    ("both", ""),
-    ("states", "--search states"),
-    ("timer", "--timed"),
-];
+const SEARCHES: [(&str, &str); 2] = [("search", ""), ("timer", "--timed")];
 
 fn first_finding(options: &str, check: Option<&str>) -> Option<f64> {
     let folder = tempfile::tempdir().unwrap();
     let mut search = zoobreak(folder.path(), &format!("nightly --out out {options}"));
-    assert!(matches!(search.status().unwrap().code(), Some(0 | 1 | 3)));
+    let mut search = search.stderr(Stdio::piped()).spawn().unwrap();
+    let progress = BufReader::new(search.stderr.take().unwrap()).lines();
+    // `--fail-fast` would wait for the runs that are under way.
+    let mut findings = progress.filter(|line| line.as_ref().unwrap().contains("violation: "));
+    if check.is_none() && findings.next().is_some() {
+        kill(Pid::from_raw(search.id().cast_signed()), Signal::SIGINT).unwrap();
+    }
+    findings.for_each(drop);
+    assert!(matches!(search.wait().unwrap().code(), Some(0 | 1 | 3)));
     let results = fs::read(folder.path().join("out/results.json")).unwrap();
     let results: Value = serde_json::from_slice(&results).unwrap();
     let counts =
@@ -50,7 +57,7 @@ fn main() {
     let mut ratios = Vec::new();
     for subject in subjects {
         let (options, check) = match subject.parse::<Defect>() {
-            Ok(_) => ("--fail-fast --defect", None),
+            Ok(_) => ("--defect", None),
             Err(_) => ("--target", Some("no-lost-writes")),
         };
         let options = format!(
@@ -72,7 +79,7 @@ fn main() {
             print!(" {name}: {median:.0} s ({least:.0} to {most:.0}, {missed} missed);");
             median
         });
-        let ratio = medians[0] / medians[SEARCHES.len() - 1];
+        let ratio = medians[0] / medians[1];
         println!(" ratio {ratio:.2}");
         ratios.push(ratio);
     }
