@@ -67,7 +67,7 @@ fn no_truncate() {
 }
 
 #[test]
-fn strict_rejoin() {
+fn strict_rejoin_needs_idle_host() {
     assert!(
         witnesses("follower-restart", "strict-rejoin", "recovers").contains("it is still looking")
     );
