@@ -112,6 +112,14 @@ fn the_newest_release_has_open_bugs_and_none_is_tolerated() {
     }
 }
 
+fn breaks_the_newest(scenario: &str, fault: &str, check: &str, words: &str) -> Run {
+    let run = run(&format!("{scenario} --target {NEWEST}"));
+    run.assert_took_effect(fault);
+    let witnesses = run.assert_violates(check);
+    assert!(witnesses.contains(words), "{witnesses}");
+    run
+}
+
 #[test]
 #[ignore = "needs Maven"]
 fn the_newest_release_is_broken_by_kills_alone() {
@@ -135,10 +143,7 @@ fn the_newest_release_is_broken_by_kills_alone() {
             "empty-epoch-file",
         ),
     ] {
-        let run = run(&format!("{scenario} --target {NEWEST}"));
-        run.assert_took_effect("freeze-disk");
-        let witnesses = run.assert_violates(check);
-        assert!(witnesses.contains(words), "{witnesses}");
+        let run = breaks_the_newest(scenario, "freeze-disk", check, words);
         assert_eq!(run.home.json("out/results.json")["cause"], cause);
     }
 }
@@ -160,10 +165,8 @@ fn the_newest_release_logs_behind_a_torn_write_and_cannot_read_that_back() {
 #[test]
 #[ignore = "needs Maven"]
 fn soak_the_newest_release_counts_on_a_diff_that_it_failed_to_sync() {
-    let run = run(&format!("zk-diff-not-synced --target {NEWEST}"));
-    run.assert_took_effect("power-loss");
-    let witnesses = run.assert_violates("no-lost-writes");
-    assert!(witnesses.contains("nodes 1, 2 and 3 lacked"), "{witnesses}");
+    let words = "nodes 1, 2 and 3 lacked";
+    let run = breaks_the_newest("zk-diff-not-synced", "power-loss", "no-lost-writes", words);
     assert_eq!(run.results.cause.unwrap(), "disk-error-during-sync");
 }
 
@@ -182,13 +185,12 @@ fn soak_the_newest_release_does_not_start_after_its_disk_failed_it() {
             "power-loss",
             "is not the next proposal",
         ),
-        ("zk-snapshot-not-synced", "power-loss", "No snapshot found"),
     ] {
-        let run = run(&format!("{scenario} --target {NEWEST}"));
-        run.assert_took_effect(fault);
-        let witnesses = run.assert_violates("recovers");
-        assert!(witnesses.contains(words), "{witnesses}");
+        breaks_the_newest(scenario, fault, "recovers", words);
     }
+    let words = "No snapshot found";
+    let run = breaks_the_newest("zk-snapshot-not-synced", "power-loss", "recovers", words);
+    assert_eq!(run.results.cause.unwrap(), "no-whole-snapshot");
 }
 
 #[test]

@@ -321,9 +321,7 @@ fn acknowledged_past_a_disk_error(past: &Past, disk: &DiskState, stop: Micros) -
 /// A disk error ended `link` before the learner acknowledged it, and the same process came back.
 fn rejoined_after_a_disk_error(past: &Past, link: &Link, until: Micros) -> bool {
     let node = link.learner;
-    let mut opened = past.links_of(node, until).map(|it| it.opened);
-    let back = opened.find(|at| *at > link.opened && *at < until);
-    back.is_some_and(|back| {
+    past.rejoined(link, until).is_some_and(|back| {
         link.stage < Stage::Acknowledged
             && past.disk_errors.last(node, back) > Some(link.opened)
             && past.starts.last(node, back) < Some(link.opened)
@@ -333,8 +331,7 @@ fn rejoined_after_a_disk_error(past: &Past, link: &Link, until: Micros) -> bool 
 /// `link` brought `zxid`, and the learner went on to another link with more or less in its memory
 /// than in its files, which were read at `stop`.
 pub(super) fn why_unlike_its_files(past: &Past, link: &Link, zxid: Zxid, stop: Micros) -> Cause {
-    let next = past.links_of(link.learner, stop);
-    let left = next.map(|it| it.opened).find(|at| *at > link.opened);
+    let left = past.rejoined(link, stop);
     match (
         why_not_stored(past, link, zxid, left.unwrap_or(stop)),
         link.kind(),

@@ -162,6 +162,12 @@ impl<'h> Past<'h> {
         (self.links.iter()).filter(move |link| link.learner == learner && link.opened <= until)
     }
 
+    /// When the learner opened its next link, if that was before `until`.
+    pub(super) fn rejoined(&self, link: &Link, until: Micros) -> Option<Micros> {
+        let mut opened = self.links_of(link.learner, until).map(|it| it.opened);
+        opened.find(|at| *at > link.opened && *at < until)
+    }
+
     pub(super) fn stops_of(
         &self,
         node: NodeId,
