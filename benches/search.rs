@@ -7,9 +7,10 @@
 #[allow(dead_code, reason = "shared with other benchmarks")]
 mod support;
 
-use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
+use std::sync::mpsc;
+use std::{fs, thread};
 
 use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
@@ -21,17 +22,24 @@ use zoobreak_node::Defect;
 
 const SEARCHES: [(&str, &str); 2] = [("search", ""), ("timer", "--timed")];
 
-fn first_finding(options: &str, check: Option<&str>) -> Option<f64> {
+fn first_finding(options: &str, budget: Span, check: Option<&str>) -> Option<f64> {
     let folder = tempfile::tempdir().unwrap();
-    let mut search = zoobreak(folder.path(), &format!("nightly --out out {options}"));
+    let command = format!("nightly --out out --budget '{budget}' {options}");
+    let mut search = zoobreak(folder.path(), &command);
     let mut search = search.stderr(Stdio::piped()).spawn().unwrap();
     let progress = BufReader::new(search.stderr.take().unwrap()).lines();
-    // `--fail-fast` would wait for the runs that are under way.
-    let mut findings = progress.filter(|line| line.as_ref().unwrap().contains("violation: "));
-    if check.is_none() && findings.next().is_some() {
-        kill(Pid::from_raw(search.id().cast_signed()), Signal::SIGINT).unwrap();
-    }
-    findings.for_each(drop);
+    let (found, first) = mpsc::channel();
+    let ends_at_a_finding = check.is_none();
+    thread::spawn(move || {
+        for line in progress {
+            if ends_at_a_finding && line.unwrap().contains("violation: ") {
+                let _ = found.send(());
+            }
+        }
+    });
+    // Both `--budget` and `--fail-fast` would wait for the runs that are under way.
+    let _ = first.recv_timeout(budget.0);
+    kill(Pid::from_raw(search.id().cast_signed()), Signal::SIGINT).unwrap();
     assert!(matches!(search.wait().unwrap().code(), Some(0 | 1 | 3)));
     let results = fs::read(folder.path().join("out/results.json")).unwrap();
     let results: Value = serde_json::from_slice(&results).unwrap();
@@ -39,7 +47,8 @@ fn first_finding(options: &str, check: Option<&str>) -> Option<f64> {
         |finding: &&Value| check.is_none_or(|check| finding["checks"].to_string().contains(check));
     let findings = results["findings"].as_array()?.iter().filter(counts);
     let times = findings.filter_map(|finding| finding["first_found_s"].as_f64());
-    times.min_by(f64::total_cmp)
+    let in_time = times.filter(|time| *time < budget.0.as_secs_f64());
+    in_time.min_by(f64::total_cmp)
 }
 
 fn main() {
@@ -60,14 +69,11 @@ fn main() {
             Ok(_) => ("--defect", None),
             Err(_) => ("--target", Some("no-lost-writes")),
         };
-        let options = format!(
-            "--budget '{budget}' {options} {}",
-            shlex::try_quote(subject).unwrap()
-        );
+        let options = format!("{options} {}", shlex::try_quote(subject).unwrap());
         print!("{subject:22}");
         let medians = SEARCHES.map(|(name, search)| {
             let try_seed =
-                |seed| first_finding(&format!("{options} {search} --seed {seed}"), check);
+                |seed| first_finding(&format!("{options} {search} --seed {seed}"), budget, check);
             let found = (1..=seeds).map(try_seed).collect_vec();
             let missed = found.iter().filter(|time| time.is_none()).count();
             // A miss counts as the budget, which flatters whoever missed.

@@ -64,7 +64,7 @@ pub(crate) struct Nightly {
     /// Also forge epochs, and wipe and damage files, which ZooKeeper does not promise to survive
     #[arg(long, conflicts_with = "faults")]
     outside_model: bool,
-    /// Faults by a timer and no learning: the benchmark's baseline
+    /// Faults by a timer: the benchmark's baseline
     #[arg(long, hide = true)]
     timed: bool,
     /// Go on with an interrupted search, for what is left of its budget

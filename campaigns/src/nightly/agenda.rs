@@ -21,6 +21,10 @@ use crate::{CampaignFolder, Pool};
 const KEPT_PER_KIND: usize = 5;
 /// What a schedule is expected to take, until it is done.
 const A_SCHEDULE: Duration = Duration::from_secs(20);
+/// So many times what the schedules get, since they find more in a second.
+const TRIALS_GET: u32 = 2;
+/// For the trials, where the searches take turns. Their first minute finds the most.
+const HEAD_START: Duration = Duration::from_secs(45);
 
 pub(super) enum Job {
     Run(usize, Origin, Box<Spec>),
@@ -84,6 +88,7 @@ pub(super) struct Night<'a> {
     load: usize,
     /// How many are running.
     confirmations: usize,
+    schedules: usize,
     /// How much of the pool's time each search has had, counted likewise.
     for_schedules: Duration,
     for_states: Duration,
@@ -116,6 +121,7 @@ impl<'a> Night<'a> {
             trials_per_run: Self::trials_per_run(plan, pool),
             load: 0,
             confirmations: 0,
+            schedules: 0,
             for_schedules: Duration::ZERO,
             for_states: Duration::ZERO,
         };
@@ -159,10 +165,6 @@ impl<'a> Night<'a> {
     fn learn(&mut self, record: &Record) {
         let run = &record.run;
         self.done.insert(run.number);
-        if let Some(outline) = &record.outline {
-            let passed = run.outcome == RunStatus::Passed;
-            self.generator.learn(outline, &record.states, passed);
-        }
         self.states
             .iter_mut()
             .for_each(|states| states.learn(record));
@@ -195,6 +197,13 @@ impl<'a> Night<'a> {
         Ok(())
     }
 
+    /// They get their part of the pool's places. The searches take turns in those left over.
+    fn is_turn_of_schedules(&self) -> bool {
+        let head_start = HEAD_START.min(self.plan.budget / 3) * self.trials_per_run as u32;
+        self.schedules < self.pool.jobs / (TRIALS_GET as usize + 1)
+            || self.for_schedules * TRIALS_GET + head_start <= self.for_states
+    }
+
     /// Counted in trials. Confirmations wait for their nodes one after another, so they take half a run's
     /// room between them.
     fn room(&self) -> usize {
@@ -220,7 +229,7 @@ impl Agenda for Night<'_> {
         }
         let has_time = spent < plan.budget;
         let (room, weight) = (self.room(), self.trials_per_run);
-        let expected = A_SCHEDULE * weight as u32;
+        let is_turn_of_schedules = self.is_turn_of_schedules();
         if let Some(states) = &mut self.states {
             let has_trials = has_time && states.has_trials_left();
             // It does not wait for room, which the trials make within a second.
@@ -230,10 +239,7 @@ impl Agenda for Night<'_> {
                 let spec = plan.spec_of(number, scenario, self.folder);
                 return Some(Job::Run(number, Origin::Suspect(suspect), spec.into()));
             }
-            if states.options.alone
-                || !has_trials
-                || self.for_schedules + expected / 2 > self.for_states
-            {
+            if states.options.alone || !has_trials || !is_turn_of_schedules {
                 let (bench, choice) = (has_trials && room > 0).then(|| states.next_trial())?;
                 self.load += 1;
                 return Some(Job::Trial(bench, choice));
@@ -249,21 +255,23 @@ impl Agenda for Night<'_> {
                 spec.into(),
             ));
         }
-        self.for_schedules += expected;
-        let (mut scenario, outline) = match plan.timed {
+        self.schedules += 1;
+        self.for_schedules += A_SCHEDULE * weight as u32;
+        let mut scenario = match plan.timed {
             true => self.generator.draw_timed(plan.seed_of(number)),
             false => self.generator.draw(plan.seed_of(number)),
         };
         plan.overrides.apply(&mut scenario);
         (self.generator).add_faults_on_apps(&mut scenario, plan.seed_of(number));
         let spec = plan.spec_of(number, scenario, self.folder);
-        Some(Job::Run(number, Origin::Schedule(outline), spec.into()))
+        Some(Job::Run(number, Origin::Schedule, spec.into()))
     }
 
     fn record(&mut self, (done, took): Self::Done) -> Result<()> {
         let weight = self.trials_per_run as u32;
         match &done {
-            Done::Run(record) if record.outline.is_some() => {
+            Done::Run(record) if record.is_schedule() => {
+                self.schedules -= 1;
                 self.load -= self.trials_per_run;
                 self.for_schedules = self.for_schedules + took * weight - A_SCHEDULE * weight;
             }

@@ -33,7 +33,7 @@ pub struct Plan {
     pub shard: (usize, usize),
     pub accepted: BTreeSet<String>,
     pub baseline: Option<Baseline>,
-    /// Faults by a timer and no learning, to measure the search against.
+    /// Faults by a timer, to measure the search against.
     pub timed: bool,
 }
 

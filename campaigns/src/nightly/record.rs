@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::{Exception, Finds, RunFinding, Verdict};
 use zoobreak_reports::nightly::{NightlyRun, RunStatus};
-use zoobreak_search::schedules::{Outline, Reached};
+use zoobreak_search::schedules::Reached;
 
 use super::baseline::Failovers;
 use super::suite::Played;
@@ -15,7 +15,7 @@ use crate::pool::Attempt;
 
 /// Why a run is done.
 pub(super) enum Origin {
-    Schedule(Outline),
+    Schedule,
     /// By its description.
     Suspect(String),
     /// By the scenario's name.
@@ -28,9 +28,7 @@ pub(super) struct Record {
     /// The checks that it violated.
     pub checks: Vec<String>,
     pub witness: Option<String>,
-    #[serde(rename = "genome")]
-    pub outline: Option<Outline>,
-    /// The description of the suspect that it was to confirm, if it has no outline.
+    /// The description of the suspect that it was to confirm.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirms: Option<String>,
     /// Only in a suite.
@@ -75,10 +73,10 @@ impl Found<'_> {
 impl Record {
     /// `None` if it was interrupted.
     pub(super) fn of(number: usize, origin: Origin, attempt: &Attempt) -> Option<Self> {
-        let (outline, confirms, scenario) = match origin {
-            Origin::Schedule(outline) => (Some(outline), None, None),
-            Origin::Suspect(description) => (None, Some(description), None),
-            Origin::Suite(scenario) => (None, None, Some(scenario)),
+        let (confirms, scenario) = match origin {
+            Origin::Schedule => (None, None),
+            Origin::Suspect(description) => (Some(description), None),
+            Origin::Suite(scenario) => (None, Some(scenario)),
         };
         let mut record = Self {
             run: NightlyRun {
@@ -95,7 +93,6 @@ impl Record {
             },
             checks: Vec::new(),
             witness: None,
-            outline,
             confirms,
             played: scenario.map(|scenario| Played {
                 scenario,
@@ -141,6 +138,10 @@ impl Record {
             }
         }
         Some(record)
+    }
+
+    pub(super) fn is_schedule(&self) -> bool {
+        self.confirms.is_none() && self.played.is_none()
     }
 
     /// Runs of one kind tell the same story, so a few of them are enough to keep. One in which

@@ -253,7 +253,7 @@ fn coverage<'p>(records: &[Record], allowed: impl Iterator<Item = &'p FaultKind>
             .for_each(|column| row[column] += 1);
     }
     // Only schedules draw from them.
-    for kind in allowed.filter(|_| records.iter().any(|record| record.outline.is_some())) {
+    for kind in allowed.filter(|_| records.iter().any(Record::is_schedule)) {
         let is_its_row = |row: &String| row.split(' ').next() == Some(kind.name());
         // The first release gave all traps one row.
         let is_among_traps = kind.name().starts_with("trap-") && faults.contains_key("trap");

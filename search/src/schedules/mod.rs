@@ -1,27 +1,25 @@
-//! Generated schedules: each is drawn afresh, or varies an earlier one that reached a rare state.
+//! Generated schedules: faults under load, while one node lags. A seed fixes a schedule.
 
-mod corpus;
 mod episode;
 mod on_apps;
 mod outline;
-mod states;
-
-use std::collections::BTreeSet;
+mod reached;
 
 use rand::Rng;
-use zoobreak_faults::{Concern, FaultKind, Reach, Scenario};
+use zoobreak_faults::{Action, Concern, FaultKind, Reach, Scenario, Span};
+use zoobreak_workloads::Kind as WorkloadKind;
 
-use corpus::Corpus;
-pub use outline::Outline;
-pub use states::{NodePhase, Reached};
+use outline::Outline;
+pub use reached::{NodePhase, Reached};
 
-/// The share of runs that vary an earlier one.
-const MUTATED: f64 = 0.4;
+/// A run is judged only when it has ended, so short ones find things sooner.
+const EPISODES: usize = 2;
+/// The share of runs that take `mixed`, which brings the most checks into play, whatever was drawn.
+const MIXED: f64 = 0.5;
 
 pub struct Generator {
     faults: Vec<FaultKind>,
     reach: Reach,
-    corpus: Corpus,
 }
 
 impl Generator {
@@ -29,31 +27,82 @@ impl Generator {
         Self {
             faults: faults.into(),
             reach,
-            corpus: Corpus::default(),
         }
     }
 
-    /// The same seed gives the same schedule, as long as the same has been learnt.
-    pub fn draw(&mut self, seed: u64) -> (Scenario, Outline) {
+    pub fn draw(&self, seed: u64) -> Scenario {
         let mut rng = zoobreak_faults::rng(seed, Concern::Search);
-        let mutates = rng.random_bool(MUTATED);
-        let outline = match mutates.then(|| self.corpus.parent(&mut rng)).flatten() {
-            Some(parent) => parent.mutated(rng, self.reach),
-            None => Outline::draw(rng, &self.faults, self.reach),
+        let mut outline = Outline::draw(&mut rng, &self.faults);
+        if rng.random_bool(MIXED) {
+            outline.workload = WorkloadKind::Mixed;
+        }
+        let episodes = (0..EPISODES).flat_map(|_| self.episode(&outline.faults, &mut rng));
+        let mut scenario = outline.scenario(episodes.collect());
+        scenario.steps = zoobreak_faults::schedule(&scenario, seed, self.reach);
+        self.keep_to_own_faults(&mut scenario.steps);
+        scenario
+    }
+
+    /// Faults one after another by a timer, as Jepsen would inject them, to measure the search against.
+    pub fn draw_timed(&self, seed: u64) -> Scenario {
+        let mut rng = zoobreak_faults::rng(seed, Concern::Search);
+        let outline = Outline::draw(&mut rng, &self.faults);
+        let is_timed =
+            |kind: &FaultKind| !matches!(kind, FaultKind::TrapMessage | FaultKind::TrapFile);
+        let random = Action::Random {
+            count: 4,
+            faults: outline.faults.iter().copied().filter(is_timed).collect(),
+            overlap: true,
         };
-        (outline.scenario(), outline)
+        let steps = [Action::wait_for(Span::millis(300)), random];
+        outline.scenario(steps.map(Into::into).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use zoobreak_faults::{Parameters, Step};
+
+    use super::*;
+
+    fn drawn(faults: &[FaultKind], reach: Reach) -> impl Iterator<Item = Scenario> {
+        let generator = Generator::new(faults, reach);
+        (0..200).map(move |seed| generator.draw(seed))
     }
 
-    /// Faults by a timer and no learning, to measure the search against.
-    pub fn draw_timed(&self, seed: u64) -> (Scenario, Outline) {
-        let rng = zoobreak_faults::rng(seed, Concern::Search);
-        let outline = Outline::draw(rng, &self.faults, self.reach);
-        (outline.timed_scenario(), outline)
+    #[test]
+    fn every_drawn_scenario_is_one_that_run_accepts() {
+        let alone = FaultKind::ALL.chunks(1).map(|kind| (kind, 20));
+        for (faults, count) in alone.chain([(FaultKind::ALL, 200)]) {
+            for scenario in drawn(faults, Reach::Frames).take(count) {
+                let read =
+                    Scenario::parse("drawn", &scenario.to_toml(), &Parameters::default(), |_| {});
+                assert_eq!(read.unwrap(), scenario);
+            }
+        }
     }
 
-    /// Takes in the states that a run [`Reached`].
-    pub fn learn(&mut self, outline: &Outline, states: &BTreeSet<String>, passed: bool) {
-        // Varying a run that failed would only find the same again.
-        self.corpus.add(passed.then_some(outline), states);
+    #[test]
+    fn a_seed_fixes_the_schedule() {
+        let texts = || drawn(FaultKind::ALL, Reach::Frames).map(|scenario| scenario.to_toml());
+        assert!(texts().eq(texts()));
+        assert_eq!(BTreeSet::from_iter(texts()).len(), 200);
+    }
+
+    #[test]
+    fn only_the_faults_that_were_asked_for_are_drawn() {
+        use FaultKind::*;
+        for allowed in [[Pause, Slow], [TrapMessage, DnsChange], [TrapFile, Reset]] {
+            let steps = drawn(&allowed, Reach::Streams).flat_map(|scenario| scenario.steps);
+            let steps = Vec::from_iter(steps);
+            let steps = || steps.iter().flat_map(Step::flatten);
+            let kinds = BTreeSet::from_iter(steps().filter_map(Step::fault_kind));
+            assert_eq!(kinds, allowed.into());
+            let needs_frames =
+                |step: &Step| matches!(step, Step::Fault(it) if it.fault.needs_frames().is_some());
+            assert!(!steps().any(needs_frames));
+        }
     }
 }

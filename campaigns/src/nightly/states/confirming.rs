@@ -18,6 +18,8 @@ const ATTEMPTS: usize = 3;
 const MOST_RUNS: usize = 8;
 /// Of the time so far.
 const SHARE: f64 = 0.2;
+/// Of that share, from the start. A run that is this cheap is not worth putting off.
+const ADVANCE: Duration = Duration::from_secs(5);
 /// About what a run waits before it says that a node does not join.
 const TO_GIVE_UP: Duration = Duration::from_secs(45);
 
@@ -86,7 +88,8 @@ impl Confirmations {
                 _ => is_damage && is_open && Some(suspect.symptom) > worst_confirmed,
             };
             let has_more = is_damage && runs < MOST_RUNS && new_path(suspect).is_some();
-            is_urgent || (is_open || has_more) && self.spent + cost(suspect) <= now.mul_f64(SHARE)
+            let is_affordable = self.spent + cost(suspect) <= now.mul_f64(SHARE).max(ADVANCE);
+            is_urgent || (is_open || has_more) && is_affordable
         };
         let due = suspects.iter().filter(is_due);
         let suspect = due.min_by_key(|it| (of(it).runs.len(), Reverse(it.symptom), it.lives()))?;

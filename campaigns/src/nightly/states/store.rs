@@ -22,7 +22,7 @@ const FILE: &str = "crash-states.json";
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StateSearch {
-    /// Otherwise schedules get half of the budget.
+    /// Otherwise schedules get a third of the budget.
     pub alone: bool,
     /// Where the states are kept from night to night.
     pub corpus: Option<PathBuf>,

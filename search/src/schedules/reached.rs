@@ -166,26 +166,13 @@ impl<'h> Watcher<'h> {
             (disk.snapshot > Some(logged)).then_some("has a snapshot past its log"),
         ];
         let traits = Vec::from_iter(traits.into_iter().flatten()).join(", ");
-        // Apart from the fault, so that a rare disk stands out among the many pairs.
-        self.reached.states.insert(format!("{STOPPED}{traits}"));
+        self.reached.states.insert(format!("stopped: {traits}"));
     }
 
     fn note(&mut self, state: String) {
         self.reached
             .states
             .insert(format!("{state}; {}", self.last_fault));
-    }
-}
-
-/// States are stored as text, and this is the key of those that are about a disk.
-const STOPPED: &str = "stopped: ";
-
-/// What is on a disk outlasts the episode, and so is likelier to lead somewhere.
-pub(super) fn worth(state: &str) -> f64 {
-    if state.starts_with(STOPPED) {
-        30.0
-    } else {
-        1.0
     }
 }
 
