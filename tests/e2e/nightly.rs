@@ -224,7 +224,8 @@ fn a_violation_outlives_the_crash_of_its_run() {
 
 #[test]
 fn a_search_in_which_no_fault_struck_is_inconclusive() {
-    let searched = Home::new().zoobreak("nightly --faults trap-message --seed 2 --runs 1");
+    // This seed's traps wait for a node to rejoin, and nothing makes one leave.
+    let searched = Home::new().zoobreak("nightly --faults trap-message --seed 8 --runs 1");
     assert!(
         searched
             .assert_exit(3)

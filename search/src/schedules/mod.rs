@@ -94,7 +94,7 @@ mod tests {
     #[test]
     fn only_the_faults_that_were_asked_for_are_drawn() {
         use FaultKind::*;
-        for allowed in [[Pause, Slow], [TrapMessage, DnsChange], [TrapFile, Reset]] {
+        for allowed in [[Pause, Slow], [TrapMessage, Partition], [TrapFile, Reset]] {
             let steps = drawn(&allowed, Reach::Streams).flat_map(|scenario| scenario.steps);
             let steps = Vec::from_iter(steps);
             let steps = || steps.iter().flat_map(Step::flatten);
