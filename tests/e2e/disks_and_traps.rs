@@ -38,6 +38,22 @@ on_both_targets! {
 }
 
 #[test]
+fn a_node_is_not_blamed_for_a_majority_that_does_not_start() {
+    let scenario = r#"steps = [
+        { do = "write", node = 1, count = 3 },
+        { do = "write", node = 2, count = 3 },
+        { do = "damage", node = 1, how = "flip-log-bit" },
+        { do = "damage", node = 2, how = "flip-log-bit" },
+    ]"#;
+    let run = run_toml(scenario, "");
+    assert!(run.assert_took_effect("damage").contains("flipped a bit"));
+    let witnesses = run.assert_violates("recovers");
+    for (node, is_blamed) in [("Node 1", true), ("Node 2", true), ("Node 3", false)] {
+        assert_eq!(witnesses.contains(node), is_blamed, "{witnesses}");
+    }
+}
+
+#[test]
 fn a_node_that_never_syncs_is_caught() {
     run("power-loss --defect skip-fsync").assert_violates("no-lost-writes");
 }

@@ -132,6 +132,18 @@ fn fail_fast_starts_nothing_after_a_finding() {
 }
 
 #[test]
+fn schedules_run_beside_the_trials_and_find_what_only_clients_see() {
+    let home = Home::new();
+    let search = "nightly --defect serve-stale-session --faults kill,slow --seed 1 --jobs 3";
+    home.zoobreak(&format!("{search} --budget 3m --fail-fast --out out"))
+        .assert_exit(1);
+    let results = home.json("out/results.json");
+    assert!(results["findings"].to_string().contains("session-order"));
+    assert!(results["crash_states"][0]["trials"].as_u64().unwrap() > 0);
+    assert!(!home.read("out/journal.jsonl").contains("\"confirms\""));
+}
+
+#[test]
 fn merged_shards_count_each_run_once_and_a_missing_one_is_inconclusive() {
     let home = Home::new();
     let shard = |shard: &str, out: &str| {

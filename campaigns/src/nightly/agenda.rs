@@ -200,15 +200,17 @@ impl<'a> Night<'a> {
     /// They get their part of the pool's places. The searches take turns in those left over.
     fn is_turn_of_schedules(&self) -> bool {
         let head_start = HEAD_START.min(self.plan.budget / 3) * self.trials_per_run as u32;
-        self.schedules < self.pool.jobs / (TRIALS_GET as usize + 1)
-            || self.for_schedules * TRIALS_GET + head_start <= self.for_states
+        let is_owed = self.schedules < self.pool.jobs / (TRIALS_GET as usize + 1)
+            || self.for_schedules * TRIALS_GET + head_start <= self.for_states;
+        // Trials make room within a second. Waiting for a run to make it would leave the pool idle.
+        is_owed && self.room_beside(self.schedules * self.trials_per_run) >= self.trials_per_run
     }
 
     /// Counted in trials. Confirmations wait for their nodes one after another, so they take half a run's
     /// room between them.
-    fn room(&self) -> usize {
+    fn room_beside(&self, load: usize) -> usize {
         let confirming = self.confirmations.min(1) * self.trials_per_run.div_ceil(2);
-        (self.pool.jobs * self.trials_per_run).saturating_sub(self.load + confirming)
+        (self.pool.jobs * self.trials_per_run).saturating_sub(load + confirming)
     }
 }
 
@@ -228,7 +230,7 @@ impl Agenda for Night<'_> {
             return None;
         }
         let has_time = spent < plan.budget;
-        let (room, weight) = (self.room(), self.trials_per_run);
+        let (room, weight) = (self.room_beside(self.load), self.trials_per_run);
         let is_turn_of_schedules = self.is_turn_of_schedules();
         if let Some(states) = &mut self.states {
             let has_trials = has_time && states.has_trials_left();

@@ -1,12 +1,13 @@
 //! The end of every run: heal, read each node, restart them all, and read each again.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use itertools::Itertools;
 use tokio::time::sleep;
-use zoobreak_history::{Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Round};
+use zoobreak_history::{Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Role, Round};
 use zoobreak_workloads::{Client, Route};
 
 use crate::cluster::load::{TimedOut, awake, fair_timeout};
@@ -51,9 +52,20 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>) -> StepResult {
 async fn recover(cluster: &Cluster, round: Round, bound: Duration) -> StepResult<Vec<NodeId>> {
     let (ensemble, narrator) = (&cluster.ensemble, &cluster.narrator);
     ensemble.start(&ensemble.ids()).await?;
+    let (members, hopeful) = (ensemble.members(), RefCell::new(ensemble.ids()));
     let attempts = ensemble.nodes().map(async |node| -> StepResult<_> {
         let began = awake();
-        let failure = match fair_timeout(bound, commit_through(cluster, node)).await {
+        // It is not to blame for the others, whose failures already decide the run.
+        let is_left_alone =
+            || node.role() == Role::Looking && !members.is_quorum(&hopeful.borrow());
+        let committed = tokio::select! {
+            committed = fair_timeout(bound, commit_through(cluster, node)) => committed,
+            () = poll(is_left_alone) => return Ok(None),
+        };
+        if matches!(committed, Ok(Ok(Some(_)))) {
+            hopeful.borrow_mut().retain(|id| *id != node.id);
+        }
+        let failure = match committed {
             Ok(failure) => failure?,
             Err(TimedOut { host_overloaded }) if host_overloaded => {
                 narrator.doubt(Doubt::Scenario(format!(
