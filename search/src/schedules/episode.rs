@@ -14,6 +14,8 @@ const FAULTS_AN_EPISODE: u32 = 2;
 /// Crashes and traps test what was stored and how nodes rejoin. This makes them half of all faults.
 const WEIGHT_OF_COMMON: usize = 4;
 const LAGS: f64 = 0.85;
+/// For a server to start and find its leader. One that a disk error ended is down until the heal.
+const PATIENCE: Span = Span::millis(4000);
 
 impl Generator {
     pub(super) fn episode(&self, faults: &[FaultKind], rng: &mut impl Rng) -> Vec<Step> {
@@ -29,7 +31,7 @@ impl Generator {
                 overlap: true,
             },
             Action::Heal { name: None },
-            Action::wait_at_most(Span::millis(6000), Condition::Healthy, None),
+            Action::wait_at_most(PATIENCE, Condition::Healthy, None),
         ];
         let lag = self.lag(rng).filter(|_| rng.random_bool(LAGS));
         lag.into_iter().chain(actions.map(Step::from)).collect()
@@ -57,20 +59,24 @@ impl Generator {
         Some(Step::Fault(step))
     }
 
-    /// Some faults are drawn with a kill, which provokes what they wait for.
-    pub(super) fn keep_to_own_faults(&self, steps: &mut Vec<Step>) {
+    /// Random faults are drawn with long waits, and some with a kill that provokes what they wait for.
+    pub(super) fn trim(&self, steps: &mut Vec<Step>) {
         steps.retain(|step| step.fault_kind().is_none_or(|it| self.faults.contains(&it)));
         for step in steps {
-            if let Step::Action(
-                Action::TrapMessage(MessageTrap {
-                    then: Some(then), ..
-                })
-                | Action::TrapFile(FileTrap {
-                    then: Some(then), ..
-                }),
-            ) = step
-            {
-                self.keep_to_own_faults(then);
+            match step {
+                Step::Action(Action::Wait {
+                    timeout: Some(timeout),
+                    ..
+                }) => timeout.0 = timeout.0.min(PATIENCE.0),
+                Step::Action(
+                    Action::TrapMessage(MessageTrap {
+                        then: Some(then), ..
+                    })
+                    | Action::TrapFile(FileTrap {
+                        then: Some(then), ..
+                    }),
+                ) => self.trim(then),
+                _ => {}
             }
         }
     }

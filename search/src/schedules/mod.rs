@@ -39,7 +39,7 @@ impl Generator {
         let episodes = (0..EPISODES).flat_map(|_| self.episode(&outline.faults, &mut rng));
         let mut scenario = outline.scenario(episodes.collect());
         scenario.steps = zoobreak_faults::schedule(&scenario, seed, self.reach);
-        self.keep_to_own_faults(&mut scenario.steps);
+        self.trim(&mut scenario.steps);
         scenario
     }
 
