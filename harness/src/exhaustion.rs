@@ -8,7 +8,13 @@ use zoobreak_sandbox::limits;
 
 use crate::Error;
 
+const CANNOT_RUN: &str = "cannot run the controller";
+
 impl Error {
+    pub(crate) fn of_launch(error: io::Error) -> Self {
+        Self::of_controller(&format!("{CANNOT_RUN}: {error}"))
+    }
+
     /// From what the controller said when it failed.
     pub(crate) fn of_controller(why: &str) -> Self {
         if mentions(why, libc::ENOSPC) || mentions(why, libc::EDQUOT) {
@@ -31,6 +37,11 @@ impl Error {
 }
 
 fn remedy(why: &str) -> Option<String> {
+    if why.starts_with(CANNOT_RUN) && mentions(why, libc::ENOENT) {
+        return Some(
+            "The zoobreak program or its folder was replaced or removed while it ran".into(),
+        );
+    }
     if mentions(why, libc::EMFILE) {
         return Some(format!(
             "The limit on open files is {}; raise it (ulimit -n), or use fewer --clients",
@@ -46,4 +57,16 @@ fn remedy(why: &str) -> Option<String> {
 
 fn mentions(message: &str, errno: i32) -> bool {
     message.contains(&io::Error::from_raw_os_error(errno).to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_campaign_ends_when_its_own_program_is_gone_and_not_for_any_other_file() {
+        let gone = || io::Error::from_raw_os_error(libc::ENOENT);
+        assert!(Error::of_launch(gone()).is_exhaustion());
+        assert!(!Error::of_controller(&format!("cannot start node 1: {}", gone())).is_exhaustion());
+    }
 }

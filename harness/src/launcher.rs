@@ -63,7 +63,7 @@ pub fn execute(
     let (sender, reports) = mpsc::channel();
     let following = follow(folder, stop, limit, sender);
     let output = beside(following, || reports.iter().for_each(on_progress))
-        .map_err(|error| Error::of_controller(&format!("cannot run the controller: {error}")))?
+        .map_err(Error::of_launch)?
         .ok_or_else(|| Error::Host("the run hung, and was killed".into()))?;
     match String::from_utf8_lossy(&output.stderr).trim() {
         _ if output.status.success() => Ok(()),

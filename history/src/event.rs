@@ -69,6 +69,9 @@ pub enum Event {
     /// A file call was made to fail.
     DiskError {
         node: NodeId,
+        /// The node had created a log, and written nothing to it yet.
+        #[serde(default)]
+        log_is_empty: bool,
     },
 
     /// The workload's clients. Between these, a gap in acknowledged writes is an outage.

@@ -24,7 +24,7 @@ pub(crate) fn of(history: &History) -> Vec<Act> {
             Event::FaultHealed { fault } => {
                 (format!("end of “{}”", faults.get(fault)?), Some(*fault))
             }
-            Event::DiskError { node } => (format!("fail a file call of node {node}"), None),
+            Event::DiskError { node, .. } => (format!("fail a file call of node {node}"), None),
             Event::ClientsStarted => ("start the workload's clients".into(), None),
             Event::ClientsStopped => ("stop the workload's clients".into(), None),
             Event::Phase(Phase::Starting) => ("start the ensemble".into(), None),

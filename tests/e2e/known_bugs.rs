@@ -164,6 +164,15 @@ fn the_newest_release_logs_behind_a_torn_write_and_cannot_read_that_back() {
 
 #[test]
 #[ignore = "needs Maven"]
+fn the_newest_release_deletes_the_log_that_it_is_writing() {
+    let words = "nodes 1, 2 and 3 lacked 3 writes";
+    let run = breaks_the_newest("zk-open-log-deleted", "trap", "no-lost-writes", words);
+    assert!((1..=3).any(|node| run.node_log(node).contains("Delete empty tail log file")));
+    assert_eq!(run.results.cause.unwrap(), "disk-error-at-log-header");
+}
+
+#[test]
+#[ignore = "needs Maven"]
 fn soak_the_newest_release_counts_on_a_diff_that_it_failed_to_sync() {
     let words = "nodes 1, 2 and 3 lacked";
     let run = breaks_the_newest("zk-diff-not-synced", "power-loss", "no-lost-writes", words);

@@ -212,7 +212,11 @@ impl<'p> Trace<'p> {
             _ if in_snapshot || logs(disk, zxid) => Standing::Stored { at, in_snapshot },
             Standing::Lacks(_) => return,
             _ if acknowledged_past_a_disk_error(self.past, disk, at) >= Some(zxid) => {
-                Standing::Lacks(Cause::LogEndsAtDiskError)
+                let error = self.past.errors_at_empty_logs.last(node, at);
+                Standing::Lacks(match error > self.past.starts.last(node, at) {
+                    true => Cause::DiskErrorAtLogHeader,
+                    false => Cause::LogEndsAtDiskError,
+                })
             }
             Standing::InMemory(link) if has_hole => {
                 Standing::Lacks(why_unlike_its_files(self.past, link, zxid, at))

@@ -18,6 +18,7 @@ pub(super) struct Past<'h> {
     pub stops: Vec<(Micros, &'h DiskState)>,
     pub starts: Moments,
     pub disk_errors: Moments,
+    pub errors_at_empty_logs: Moments,
     pub power_losses: Moments,
     /// A file call failed, and the history does not say whose.
     pub is_incomplete: bool,
@@ -142,7 +143,10 @@ impl<'h> Past<'h> {
                 }
                 Event::Disk(disk) => past.stops.push((at, disk)),
                 Event::NodeStarted { node, .. } => past.starts.0.push((at, *node)),
-                Event::DiskError { node } => past.disk_errors.0.push((at, *node)),
+                Event::DiskError { node, log_is_empty } => {
+                    past.disk_errors.0.push((at, *node));
+                    (past.errors_at_empty_logs.0).extend(log_is_empty.then_some((at, *node)));
+                }
                 Event::FaultStarted(fault) if fault.kind == FaultKind::PowerLoss.name() => {
                     (past.power_losses.0).extend(fault.nodes.iter().map(|node| (at, *node)));
                 }

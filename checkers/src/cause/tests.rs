@@ -201,7 +201,10 @@ fn one_hole_has_three_causes() {
         (2, "leader-lost-with-writes-queued"),
     ] {
         let mut story = Story::begun();
-        story.add(Event::DiskError { node });
+        story.add(Event::DiskError {
+            node,
+            log_is_empty: false,
+        });
         assert_eq!(story.shows_a_hole().causes(), [cause]);
     }
     let mut story = Story::begun();
@@ -214,12 +217,13 @@ fn one_hole_has_three_causes() {
 
 #[test]
 fn a_log_that_ends_at_a_disk_error_is_not_blamed_on_the_sync_that_followed() {
-    for (node, cause) in [
-        (1, "log-ends-at-disk-error"),
-        (2, "acknowledged-before-stored"),
+    for (node, log_is_empty, cause) in [
+        (1, false, "log-ends-at-disk-error"),
+        (1, true, "disk-error-at-log-header"),
+        (2, true, "acknowledged-before-stored"),
     ] {
         let mut story = Story::begun();
-        story.add(Event::DiskError { node });
+        story.add(Event::DiskError { node, log_is_empty });
         story.stand(3, 1, z(1, 6));
         story.offer((3, 2), 1, (1, z(1, 2)), (Diff, z(1, 6)));
         story.commit(1, 3..=6);
@@ -236,7 +240,10 @@ fn a_log_that_ends_at_a_disk_error_is_not_blamed_on_the_sync_that_followed() {
 fn a_sync_that_a_disk_error_ended_is_told_from_an_epoch_stored_too_early() {
     for (node, cause) in [(1, "disk-error-during-sync"), (2, "epoch-before-diff")] {
         let mut story = catching_up();
-        story.add(Event::DiskError { node });
+        story.add(Event::DiskError {
+            node,
+            log_is_empty: false,
+        });
         story.offer((3, 2), 1, (1, z(1, 6)), (Diff, z(1, 6)));
         story.finish(2);
         story.stop(behind(2));

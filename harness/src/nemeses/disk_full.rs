@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use zoobreak_faults::FileKind;
-use zoobreak_history::Event;
 use zoobreak_sandbox::WriteLimit;
 
 use super::*;
+use crate::observers::disk_error;
 
 pub(super) struct DiskFull {
     pub file: Option<FileKind>,
@@ -40,7 +40,7 @@ impl Nemesis for DiskFull {
                 short_writes: 0,
                 failed_writes: 0,
             }));
-            let shared = space.clone();
+            let (shared, files) = (space.clone(), node.machine.files.clone());
             let limit: Arc<WriteLimit> = Arc::new(move |path: &Path, wanted| {
                 let kind = (path.file_name()).and_then(|name| FileKind::of(name.to_str()?));
                 if file.is_some_and(|file| Some(file) != kind) {
@@ -48,7 +48,7 @@ impl Nemesis for DiskFull {
                 }
                 let granted = shared.lock().unwrap().grant(wanted);
                 if granted == 0 && wanted > 0 {
-                    recorder.record(Event::DiskError { node: id });
+                    recorder.record(disk_error(id, &files));
                 }
                 granted
             });

@@ -1,4 +1,4 @@
-//! Reading a stopped node's files.
+//! Reading a node's files, when it has stopped or is about to get an error.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -8,7 +8,13 @@ use std::path::Path;
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH, DataFile};
 use zoobreak_formats::snapshot::Snapshot;
 use zoobreak_formats::txn_log::{FILE_HEADER, LogError, LogReader};
-use zoobreak_history::{DiskState, NodeId, Unfinished, Zxid};
+use zoobreak_history::{DiskState, Event, NodeId, Unfinished, Zxid};
+
+pub(crate) fn disk_error(node: NodeId, files: &Path) -> Event {
+    let is_empty = |log: &DataFile| log.path.metadata().is_ok_and(|file| file.len() == 0);
+    let log_is_empty = data_dir::logs(files).is_ok_and(|logs| logs.last().is_some_and(is_empty));
+    Event::DiskError { node, log_is_empty }
+}
 
 /// `files` is the node's `version-2` folder.
 pub(crate) fn read_disk(node: NodeId, files: &Path) -> io::Result<DiskState> {

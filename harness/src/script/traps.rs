@@ -11,6 +11,7 @@ use zoobreak_sandbox::Release;
 use super::Player;
 use crate::cluster::traps::{Catch, Hold, Pattern};
 use crate::cluster::{Aim, Cluster, Evidence, Halt, Names, Sign, StepResult, Struck};
+use crate::observers::disk_error;
 
 pub(super) struct SetTrap {
     name: String,
@@ -150,7 +151,8 @@ impl Player {
                     (cluster.narrator)
                         .note(format!("fail the call that `{name}` holds with {error}"));
                     for &node in &fault.nodes {
-                        cluster.narrator.record(Event::DiskError { node });
+                        let files = &cluster.ensemble.node(node).machine.files;
+                        cluster.narrator.record(disk_error(node, files));
                     }
                     // The caller may have been killed meanwhile.
                     let _ = caller.send(error);

@@ -70,8 +70,7 @@ impl TrialRunner {
                 complaints,
             })
         };
-        start()
-            .map_err(|error| Error::of_controller(&format!("cannot run the controller: {error}")))
+        start().map_err(Error::of_launch)
     }
 
     /// `None` if it was asked to stop. After that or an error, it is of no more use.

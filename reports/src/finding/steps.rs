@@ -105,7 +105,7 @@ impl<'h> Teller<'h> {
                 let fault = self.faults.remove(fault)?;
                 (format!("end of \"{}\"", fault.description), None)
             }
-            Event::DiskError { node } => (
+            Event::DiskError { node, .. } => (
                 format!("a file call of node {node} fails"),
                 Some(Means::DiskError),
             ),
