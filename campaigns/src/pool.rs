@@ -67,10 +67,12 @@ impl Pool<'_> {
                 if running == 0 {
                     return Ok(());
                 }
+                // Time alone can make a job due.
+                let Ok(done) = outcomes.recv_timeout(Duration::from_secs(1)) else {
+                    continue;
+                };
                 running -= 1;
-                let done = outcomes
-                    .recv()?
-                    .unwrap_or_else(|_| bail!("a worker crashed"));
+                let done = done.unwrap_or_else(|_| bail!("a worker crashed"));
                 done.and_then(|done| done.map_or(Ok(()), |done| agenda.record(done)))
                     .inspect_err(|_| self.stop.request())?;
             }

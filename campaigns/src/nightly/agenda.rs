@@ -207,9 +207,16 @@ impl<'a> Night<'a> {
     }
 
     /// Counted in trials. Confirmations wait for their nodes one after another, so they take half a run's
-    /// room between them.
+    /// room between them. One that the night's verdict hangs on takes a whole, to end sooner.
     fn room_beside(&self, load: usize) -> usize {
-        let confirming = self.confirmations.min(1) * self.trials_per_run.div_ceil(2);
+        let confirming = match self
+            .states
+            .as_ref()
+            .is_some_and(|it| it.awaits_news(self.spent()))
+        {
+            true => self.trials_per_run,
+            false => self.confirmations.min(1) * self.trials_per_run.div_ceil(2),
+        };
         (self.pool.jobs * self.trials_per_run).saturating_sub(load + confirming)
     }
 }

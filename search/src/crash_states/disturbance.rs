@@ -7,12 +7,12 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{
-    Action, DiskError, FaultKind, FileKind, FileTrap, Message, MessageTrap, Moment, Pick, Span,
-    Step,
+    Action, DiskError, Fault, FaultKind, FileKind, FileTrap, Message, MessageTrap, Moment, Pick,
+    Span, Step, Traffic,
 };
 use zoobreak_history::NodeId;
 
-use super::life::{Move, NthCall, write};
+use super::life::{Move, NthCall, optional, write};
 use super::{Happening, hash};
 
 /// Longer than an election, and far shorter than any of ZooKeeper's limits.
@@ -37,6 +37,8 @@ pub(super) enum Deed {
     Stall,
     /// A client writes while it is held, which puts a write in flight during a sync.
     WriteMeanwhile,
+    /// At a file call, the node's connections are cut halfway through a stall. So it changes its role
+    /// while one of its threads is behind the others.
     Cut,
     Fail,
 }
@@ -56,13 +58,7 @@ impl Disturbance {
     /// The trap is named by `index`.
     pub(super) fn trap(self, index: usize, leader: NodeId) -> Step {
         let (name, optional) = (format!("trap {}", index + 1), true);
-        let (trap, error) = (name.clone(), Some(DiskError::Eio));
-        let then = Some(vec![match self.1 {
-            Deed::Stall => Action::wait_for(STALL).into(),
-            Deed::WriteMeanwhile => write(leader, true),
-            Deed::Cut => Action::Cut { trap }.into(),
-            Deed::Fail => Action::Release { trap, error }.into(),
-        }]);
+        let then = Some(self.reaction(name.clone(), leader));
         let at = |node| Some(Pick::Id(node).into());
         Step::from(match self.0 {
             Point::Call(node, NthCall(file, call, nth)) => {
@@ -91,6 +87,22 @@ impl Disturbance {
                 })
             }
         })
+    }
+
+    fn reaction(self, trap: String, leader: NodeId) -> Vec<Step> {
+        let error = Some(DiskError::Eio);
+        match (self.1, self.0) {
+            (Deed::Stall, _) => vec![Action::wait_for(STALL).into()],
+            (Deed::WriteMeanwhile, _) => vec![write(leader, true)],
+            (Deed::Fail, _) => vec![Action::Release { trap, error }.into()],
+            (Deed::Cut, Point::Message(..)) => vec![Action::Cut { trap }.into()],
+            (Deed::Cut, Point::Call(node, _)) => {
+                let (node, traffic) = (Pick::Id(node).into(), Traffic::Quorum);
+                let reset = Step::Fault(optional(Fault::Reset { node, traffic }));
+                let half = Step::from(Action::wait_for(Span(STALL.0 / 2)));
+                vec![half.clone(), reset, half]
+            }
+        }
     }
 }
 
@@ -160,8 +172,10 @@ impl Openings {
                 .get(begun.wrapping_sub(1))
                 .is_some_and(|step| is_write(&step));
             let can_write = stage > 2 && !is_writing;
+            let can_reset = kind == FaultKind::TrapFile && faults.contains(&FaultKind::Reset);
             let deeds = [Deed::Stall, spoil]
                 .into_iter()
+                .chain(can_reset.then_some(Deed::Cut))
                 .chain(can_write.then_some(Deed::WriteMeanwhile));
             openings.extend(deeds.map(|deed| Opening {
                 disturbance: Disturbance(point, deed),

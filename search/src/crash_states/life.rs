@@ -2,6 +2,8 @@
 //!
 //! A trial plays the very steps that the scenario will hold, so that the two make the same calls.
 
+use std::collections::BTreeSet;
+
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{
@@ -9,7 +11,7 @@ use zoobreak_faults::{
 };
 use zoobreak_history::NodeId;
 
-use super::disturbance::{Disturbance, STALL};
+use super::disturbance::{Deed, Disturbance, STALL};
 use super::{Happening, Scope};
 
 /// For new processes on a busy host. Only a life that goes astray waits so long.
@@ -65,6 +67,11 @@ impl Move {
             disturbances: struck.collect(),
             ..self.clone()
         }
+    }
+
+    pub(super) fn harms(&self) -> BTreeSet<&'static str> {
+        let deeds = self.disturbances.iter().map(|disturbance| disturbance.1);
+        deeds.filter_map(Deed::harm).collect()
     }
 
     pub(super) fn traps(&self) -> Vec<Step> {
@@ -176,7 +183,7 @@ fn ids(nodes: &[NodeId]) -> Selector {
     Selector(nodes.iter().copied().map(Pick::Id).collect())
 }
 
-fn optional(fault: Fault) -> FaultStep {
+pub(super) fn optional(fault: Fault) -> FaultStep {
     FaultStep {
         optional: true,
         ..fault.into()

@@ -4,6 +4,7 @@
 //! from such a state, and every file call that they make gives more states. The search goes on from
 //! the one whose relations it has tried least.
 
+mod alarms;
 mod corpus;
 mod cuts;
 mod disturbance;
@@ -29,6 +30,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Action, Concern, FaultKind, Scenario, Workload};
 use zoobreak_history::NodeId;
 
+use alarms::Alarms;
 pub use corpus::Corpus;
 use disturbance::{Disturbed, Openings};
 use familiarity::Familiarity;
@@ -64,7 +66,7 @@ impl Scope {
     pub fn new(voters: u8, observers: u8, faults: &[FaultKind]) -> Option<Self> {
         use FaultKind::*;
         let faults = Vec::from_iter(
-            [Kill, PowerLoss, TrapMessage, TrapFile]
+            [Kill, PowerLoss, TrapMessage, TrapFile, Reset]
                 .into_iter()
                 .filter(|kind| faults.contains(kind)),
         );
@@ -115,6 +117,8 @@ struct Experience {
     /// Of a leader's, a learner's and those between them.
     meetings: Familiarity,
     disturbed: Disturbed,
+    #[serde(default)]
+    alarms: Alarms,
     seen: HashSet<u64>,
     /// The fewest lives that a state with each key was kept with.
     #[serde(skip)]
@@ -190,6 +194,9 @@ impl Explorer {
     }
 
     pub fn choose(&mut self) -> Choice {
+        if let Some(choice) = self.experience.alarms.next() {
+            return self.as_tried(choice);
+        }
         if !self.clean_trials.is_empty() && self.rng.random_bool(DISTURBED) {
             let openings = self
                 .clean_trials
@@ -211,7 +218,11 @@ impl Explorer {
             true => self.blind_choice(),
             false => self.least_familiar(),
         };
-        // At once, so that the trials that run beside it are unlike it.
+        self.as_tried(choice)
+    }
+
+    /// At once, so that the trials that run beside it are unlike it.
+    fn as_tried(&mut self, choice: Choice) -> Choice {
         for (_, meeting) in choice.meetings() {
             self.experience.meetings.tried(&meeting, 1);
         }
@@ -280,8 +291,22 @@ impl Explorer {
                 && kept.get(&key).is_none_or(|&fewest| lives < fewest)
                 && here.insert(key)
         };
-        let found = state.successors(played, trace, &self.scope, &mut self.rng, is_wanted);
-        for state in self.most_promising(found.into_iter().map(Arc::new), KEPT_PER_TRIAL) {
+        let (scope, rng) = (&self.scope, &mut self.rng);
+        let cuts = cuts::cuts(trace, state.folders.len(), rng);
+        let end = cuts.last().cloned().filter(|_| lives <= MOST_LIVES);
+        let ends = state.successors(played, trace, end, scope, rng, |_| true);
+        let found = state.successors(played, trace, cuts, scope, rng, is_wanted);
+        let found = found.into_iter().map(Arc::new).collect_vec();
+        for state in &found {
+            for choice in self.choices_of(state) {
+                self.experience.alarms.check_leader(choice);
+            }
+        }
+        for end in ends {
+            let choice = self.any_choice_of(&end.into());
+            self.experience.alarms.check_end(choice, &self.scope);
+        }
+        for state in self.most_promising(found.into_iter(), KEPT_PER_TRIAL) {
             self.enqueue(&state);
             self.states.push(state);
         }
@@ -350,12 +375,12 @@ impl Explorer {
     }
 
     fn blind_choice(&mut self) -> Choice {
-        let state = self
-            .states
-            .choose(&mut self.rng)
-            .expect("one is empty")
-            .clone();
-        let mut choices = self.choices_of(&state);
+        let state = self.states.choose(&mut self.rng).expect("one is empty");
+        self.any_choice_of(&state.clone())
+    }
+
+    fn any_choice_of(&mut self, state: &Arc<State>) -> Choice {
+        let mut choices = self.choices_of(state);
         choices.swap_remove(self.rng.random_range(0..choices.len()))
     }
 

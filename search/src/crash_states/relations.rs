@@ -147,6 +147,14 @@ impl Summary {
     }
 }
 
+pub(super) fn holds_every_write(own: &Own) -> bool {
+    own[5] >= flags(true, false)
+}
+
+pub(super) fn has_unfinished_snapshot(own: &Own) -> bool {
+    own[10] > 0
+}
+
 fn number(contents: &Contents) -> Option<Epoch> {
     str::from_utf8(contents.head()).ok()?.trim().parse().ok()
 }

@@ -9,7 +9,7 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 use zoobreak_faults::{FaultKind, FileKind};
 use zoobreak_history::NodeId;
 
-use super::cuts::cuts;
+use super::cuts::Cut;
 use super::folder::Disk;
 use super::life::{Life, Move, NthCall};
 use super::relations::{Between, Own, Summary};
@@ -111,11 +111,13 @@ impl State {
         moves
     }
 
-    /// The states in which a crash could have left the trial, as far as `is_wanted` takes their keys.
+    /// The states in which a crash at one of `cuts` could have left the trial, as far as
+    /// `is_wanted` takes their keys.
     pub(super) fn successors(
         &self,
         played: &Move,
         trace: &[Happening],
+        cuts: impl IntoIterator<Item = Cut>,
         scope: &Scope,
         rng: &mut impl Rng,
         mut is_wanted: impl FnMut(u64) -> bool,
@@ -123,7 +125,7 @@ impl State {
         let stations = self.stations(trace);
         let mut summaries: HashMap<*const Folder, Summary> = HashMap::new();
         let mut found = Vec::new();
-        for cut in cuts(trace, self.folders.len(), rng) {
+        for cut in cuts {
             let past = &trace[..cut.after];
             let reached = stations
                 .iter()

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Message, Scenario};
 
 use super::life::{Life, Move};
+use super::relations::{has_unfinished_snapshot, holds_every_write};
 use super::state::State;
 use super::{Happening, Judgement, Report, Scope, Symptom, hash};
 
@@ -82,17 +83,17 @@ impl Suspect {
                 ) if nodes.contains(to) => Some(sync),
                 _ => None,
             });
-            let recent = path
-                .moves()
-                .rev()
-                .take(2)
-                .flat_map(|played| &played.disturbances);
-            let spoilt = recent.filter_map(|disturbance| disturbance.1.harm());
-            let syncs = syncs.max().map(Message::to_string);
+            let spoilt = path.moves().rev().take(2).flat_map(Move::harms);
+            // If the leader's files lack a write, the kind of sync that spreads the loss is chance.
+            let leader = state.relations.own(played.leader());
+            let last = match holds_every_write(leader) {
+                true => syncs.max().map(Message::to_string),
+                false => has_unfinished_snapshot(leader).then(|| "an unfinished snapshot".into()),
+            };
             let after = BTreeSet::from_iter(spoilt)
                 .into_iter()
                 .map(String::from)
-                .chain(syncs);
+                .chain(last);
             if let after @ [_, ..] = &after.collect_vec()[..] {
                 description += &format!(" after {}", after.join(" and "));
             }

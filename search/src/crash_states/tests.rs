@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use zoobreak_faults::FaultKind::{Kill, Pause, PowerLoss, TrapFile, TrapMessage};
+use zoobreak_faults::FaultKind::{Kill, Pause, PowerLoss, Reset, TrapFile, TrapMessage};
 use zoobreak_faults::{Call, Message, Parameters, Step};
 use zoobreak_history::Zxid;
 
@@ -186,6 +186,62 @@ fn only_the_faults_that_were_asked_for_are_used() {
         assert!(used.remove(&FaultKind::FreezeDisk));
         assert_eq!(used, faults.iter().copied().collect());
     }
+}
+
+#[test]
+fn a_stalled_node_has_its_connections_reset_only_if_that_was_asked_for() {
+    let resets = |faults: &[FaultKind]| {
+        let (_, trials) = explored(faults, 100, |_| Judgement::Sound);
+        let traps = trials.iter().flat_map(|trial| &trial.traps);
+        let mut texts = traps.map(|trap| serde_json::to_string(trap).unwrap());
+        texts.any(|text| text.contains(Reset.name()))
+    };
+    assert!(resets(&[Kill, TrapFile, Reset]));
+    assert!(!resets(&[Kill, TrapFile]));
+    assert!(!resets(&[Kill, TrapMessage, Reset]));
+}
+
+#[test]
+fn the_end_of_a_trial_with_a_new_harm_is_tried_next_but_not_forever() {
+    let mut explorer = Explorer::new(Scope::new(3, 0, &[Kill, TrapFile]).unwrap(), 1);
+    let (mut followed, mut harmed) = (Vec::new(), None::<(usize, Vec<Step>)>);
+    for _ in 0..600 {
+        let choice = explorer.choose();
+        if let Some((lives, traps)) = harmed {
+            let past = &choice.state.lives;
+            followed.push(past.len() == lives && past[lives - 1].played.traps() == traps);
+        }
+        let (lives, played) = (choice.state.lives.len() + 1, &choice.played);
+        harmed = (!played.harms().is_empty()).then(|| (lives, played.traps()));
+        let struck = (0..played.disturbances.len()).map(Happening::Trapped);
+        let report = Report {
+            trace: struck.chain(trace_of(&choice)).collect(),
+            steps_done: choice.trial().steps.len(),
+            judgement: Judgement::Sound,
+        };
+        explorer.learn(choice, &report);
+    }
+    assert!(followed[0], "{followed:?}");
+    assert!(followed.iter().filter(|it| **it).count() < followed.len() / 2);
+}
+
+#[test]
+fn a_leader_whose_files_lack_an_acknowledged_write_is_tried_at_once_and_once() {
+    let mut explorer = Explorer::new(Scope::new(3, 0, &[Kill]).unwrap(), 1);
+    let mut alarms = Alarms::default();
+    let mut alarms_for = |acknowledged: &[Write]| {
+        let folders = vec![Arc::default(); 3];
+        let state = State::new(folders, acknowledged.into(), Vec::new(), explorer.scope());
+        for choice in explorer.choices_of(&state.into()) {
+            alarms.check_leader(choice);
+        }
+        std::iter::from_fn(|| alarms.next()).count()
+    };
+    let (path, zxid) = ("/a".into(), Zxid(1));
+    let lacking = [Write { path, zxid }];
+    assert_eq!(alarms_for(&[]), 0);
+    assert_eq!(alarms_for(&lacking), 1);
+    assert_eq!(alarms_for(&lacking), 0);
 }
 
 #[test]

@@ -16,17 +16,20 @@ use crate::nightly::record::Record;
 const ATTEMPTS: usize = 3;
 /// With those that try other paths, in case another bug looks the same or the first ones were no good.
 const MOST_RUNS: usize = 8;
-/// Of the time so far.
+/// Of the time so far. Suspects with damage have one, and the others another.
 const SHARE: f64 = 0.2;
 /// Of that share, from the start. A run that is this cheap is not worth putting off.
 const ADVANCE: Duration = Duration::from_secs(5);
 /// About what a run waits before it says that a node does not join.
 const TO_GIVE_UP: Duration = Duration::from_secs(45);
+/// How many times its usual cost a run may take and still count as busy.
+const OVERRUN: u32 = 2;
 
 pub(super) struct Confirmations {
     /// By the suspect's description.
     attempts: HashMap<String, Attempts>,
-    spent: Duration,
+    /// By whether the suspect shows damage. Runs that mostly wait must not use up the share of those.
+    spent: HashMap<bool, Duration>,
     budget: Duration,
     is_hurried: bool,
     per_life: Duration,
@@ -36,7 +39,8 @@ pub(super) struct Confirmations {
 struct Attempts {
     runs: Vec<usize>,
     paths: HashSet<u64>,
-    is_running: bool,
+    /// Of the run that is under way. Past that time it only waits for a node that will not recover.
+    busy_until: Option<Duration>,
     is_confirmed: bool,
 }
 
@@ -44,7 +48,7 @@ impl Confirmations {
     pub(super) fn new(plan: &Plan) -> Self {
         Self {
             attempts: HashMap::new(),
-            spent: Duration::ZERO,
+            spent: HashMap::new(),
             budget: plan.budget,
             is_hurried: plan.fail_fast,
             per_life: Duration::from_millis(if plan.spec.uses_java() { 3000 } else { 600 }),
@@ -65,18 +69,19 @@ impl Confirmations {
                 .or_default();
         }
         let of = |suspect: &Suspect| &self.attempts[&suspect.description];
-        let wait = |it: &Suspect| TO_GIVE_UP * u32::from(it.symptom == Symptom::DoesNotJoin);
-        let cost = |it: &Suspect| self.per_life * (it.lives() as u32 + 1) + wait(it);
+        let cost = |it: &Suspect| self.cost(it);
         let those = |test: fn(&Attempts) -> bool| suspects.iter().filter(move |it| test(of(it)));
         let new_path = |it: &Suspect| it.marks().find(|mark| !of(it).paths.contains(mark));
-        let worst_confirmed = those(|it| it.is_confirmed).map(|it| it.symptom).max();
+        let worst_confirmed = self.worst(suspects, |it| it.is_confirmed);
         let backlog: Duration = those(|it| it.runs.is_empty()).map(cost).sum();
         let is_late = !has_trials || now + backlog.min(self.budget / 3) >= self.budget;
         let is_due = |suspect: &&Suspect| {
             let (is_damage, runs) = (suspect.symptom.is_in_the_data(), of(suspect).runs.len());
             // One that mostly waits must not hold up one that shows damage.
-            let mut running = those(|it| it.is_running);
-            if running.any(|it| it.symptom.is_in_the_data() == is_damage) {
+            let mut busy = suspects.iter().filter(|it| of(it).busy_until > Some(now));
+            if of(suspect).busy_until.is_some()
+                || busy.any(|it| it.symptom.is_in_the_data() == is_damage)
+            {
                 return false;
             }
             if now >= self.budget {
@@ -88,16 +93,36 @@ impl Confirmations {
                 _ => is_damage && is_open && Some(suspect.symptom) > worst_confirmed,
             };
             let has_more = is_damage && runs < MOST_RUNS && new_path(suspect).is_some();
-            let is_affordable = self.spent + cost(suspect) <= now.mul_f64(SHARE).max(ADVANCE);
+            let spent = self.spent.get(&is_damage).copied().unwrap_or_default();
+            let is_affordable = spent + cost(suspect) <= now.mul_f64(SHARE).max(ADVANCE);
             is_urgent || (is_open || has_more) && is_affordable
         };
         let due = suspects.iter().filter(is_due);
         let suspect = due.min_by_key(|it| (of(it).runs.len(), Reverse(it.symptom), it.lives()))?;
-        let path = new_path(suspect);
+        let (path, longest) = (new_path(suspect), OVERRUN * cost(suspect));
         let attempts = self.attempts.get_mut(&suspect.description)?;
-        attempts.is_running = true;
+        attempts.busy_until = Some(now + longest);
         attempts.paths.extend(path);
         Some((suspect, path))
+    }
+
+    fn cost(&self, suspect: &Suspect) -> Duration {
+        let wait = TO_GIVE_UP * u32::from(suspect.symptom == Symptom::DoesNotJoin);
+        self.per_life * (suspect.lives() as u32 + 1) + wait
+    }
+
+    /// Whether a suspect's first run is busy, and may be the first to show such a loss of writes.
+    pub(super) fn awaits_news(&self, suspects: &[Suspect], now: Duration) -> bool {
+        let awaited = self.worst(suspects, |it| {
+            it.busy_until > Some(now) && it.runs.is_empty()
+        });
+        awaited >= Some(Symptom::ReplicaLostWrite)
+            && awaited > self.worst(suspects, |it| it.is_confirmed)
+    }
+
+    fn worst(&self, suspects: &[Suspect], test: impl Fn(&Attempts) -> bool) -> Option<Symptom> {
+        let passes = |it: &&Suspect| self.attempts.get(&it.description).is_some_and(&test);
+        suspects.iter().filter(passes).map(|it| it.symptom).max()
     }
 
     pub(super) fn learn(&mut self, record: &Record, suspects: &[Suspect]) {
@@ -114,13 +139,19 @@ impl Confirmations {
                 Finds::of(check) == Finds::LostWrites
             }
         };
+        let longest = OVERRUN * self.cost(suspect);
         let attempts = self
             .attempts
             .entry(suspect.description.clone())
             .or_default();
+        let is_damage = suspect.symptom.is_in_the_data();
+        // The first run for damage is not optional, so it takes nothing from the further ones.
+        if !(is_damage && attempts.runs.is_empty()) {
+            let took = Duration::try_from_secs_f64(record.run.duration_s).unwrap_or_default();
+            *self.spent.entry(is_damage).or_default() += took.min(longest);
+        }
         attempts.runs.push(record.run.number);
-        self.spent += Duration::try_from_secs_f64(record.run.duration_s).unwrap_or_default();
-        attempts.is_running = false;
+        attempts.busy_until = None;
         attempts.is_confirmed |= record.checks.iter().any(shows_it);
     }
 

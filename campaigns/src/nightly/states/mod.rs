@@ -161,6 +161,11 @@ impl<'a> States<'a> {
         ))
     }
 
+    pub(super) fn awaits_news(&self, spent: Duration) -> bool {
+        self.confirmations
+            .awaits_news(self.explorer.suspects(), spent)
+    }
+
     pub(super) fn learn(&mut self, record: &Record) {
         self.confirmations.learn(record, self.explorer.suspects());
     }
