@@ -225,6 +225,16 @@ impl Action {
             _ => None,
         }
     }
+
+    /// What a trap does once it has caught something.
+    pub fn reaction_mut(&mut self) -> Option<&mut Vec<Step>> {
+        match self {
+            Self::TrapMessage(MessageTrap { then, .. }) | Self::TrapFile(FileTrap { then, .. }) => {
+                then.as_mut()
+            }
+            _ => None,
+        }
+    }
 }
 
 /// "Since" means since the latest fault began.

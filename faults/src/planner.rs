@@ -138,14 +138,8 @@ impl Planner {
                 }
                 other => {
                     let mut step = other.clone();
-                    if let Step::Action(
-                        Action::TrapMessage(MessageTrap {
-                            then: Some(then), ..
-                        })
-                        | Action::TrapFile(FileTrap {
-                            then: Some(then), ..
-                        }),
-                    ) = &mut step
+                    if let Step::Action(action) = &mut step
+                        && let Some(then) = action.reaction_mut()
                     {
                         *then = self.expand(then);
                     }

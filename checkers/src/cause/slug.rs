@@ -46,7 +46,7 @@ causes! {
         DiskErrorWithWritesQueued "disk-error-with-writes-queued" "A file call of a follower failed while writes were queued for its log, and it went on with a zxid that did not match its log.",
         DiskErrorBeforeSync "disk-error-before-sync" "A file call of a node failed, and the node did not store what it was sent in a later synchronisation.",
         DiskErrorDuringSync "disk-error-during-sync" "A file call of a learner failed while it stored a synchronisation, and it rejoined as if it had stored all of it.",
-        DiskErrorAtLogHeader "disk-error-at-log-header" "A node failed to write the header of a new log, and rejoined without a restart. Its files hold nothing of what it acknowledged from then on.",
+        DiskErrorAtLogHeader "disk-error-at-log-header" "A file call of a node failed while its newest log had no header yet, and it rejoined without a restart. Its files hold nothing of what it acknowledged from then on.",
         LogEndsAtDiskError "log-ends-at-disk-error" "A file call of a node failed, and it rejoined without a restart. Its log holds nothing of what it acknowledged from then on.",
         EpochRaisedAtStart "epoch-raised-at-start" "A learner stopped during a synchronisation, started with the new epoch but without its history, and so outranked nodes that had more.",
         AcknowledgedBeforeStored "acknowledged-before-stored" "A follower acknowledged a proposal that its files did not hold after it stopped.",

@@ -3,8 +3,7 @@
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use zoobreak_faults::{
-    Action, Condition, Direction, Fault, FaultKind, FaultStep, FileTrap, MessageTrap, Pick, Span,
-    Step, Traffic,
+    Action, Condition, Direction, Fault, FaultKind, FaultStep, Pick, Span, Step, Traffic,
 };
 
 use super::Generator;
@@ -63,20 +62,15 @@ impl Generator {
     pub(super) fn trim(&self, steps: &mut Vec<Step>) {
         steps.retain(|step| step.fault_kind().is_none_or(|it| self.faults.contains(&it)));
         for step in steps {
-            match step {
-                Step::Action(Action::Wait {
-                    timeout: Some(timeout),
-                    ..
-                }) => timeout.0 = timeout.0.min(PATIENCE.0),
-                Step::Action(
-                    Action::TrapMessage(MessageTrap {
-                        then: Some(then), ..
-                    })
-                    | Action::TrapFile(FileTrap {
-                        then: Some(then), ..
-                    }),
-                ) => self.trim(then),
-                _ => {}
+            let Step::Action(action) = step else { continue };
+            if let Action::Wait {
+                timeout: Some(timeout),
+                ..
+            } = action
+            {
+                timeout.0 = timeout.0.min(PATIENCE.0);
+            } else if let Some(then) = action.reaction_mut() {
+                self.trim(then);
             }
         }
     }
