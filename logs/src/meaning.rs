@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use zoobreak_checkers::diagnoses::{Clue, Explainer, Explanation, Note, Trouble};
-use zoobreak_checkers::elections::{Handshake, Loss, Sighting, Sign};
+use zoobreak_checkers::elections::{Ballot, Handshake, Loss, Sighting, Sign};
 use zoobreak_formats::election;
 use zoobreak_formats::log_lines::{Failure, Limit, Message, Notification};
 use zoobreak_history::{Micros, NodeId, PeerState, SyncKind, Vote, Zxid};
@@ -43,7 +43,7 @@ impl Interpreter {
         if shows_it_looking(message) && !self.placed.contains(&node) {
             self.read(Message::Role(election::PeerState::Looking), cursor);
         }
-        let mut clue = clue(message);
+        let mut inferred = None;
         match message {
             Message::Setting(limit, value) => {
                 let limits = &mut self.explainer.limits;
@@ -64,12 +64,14 @@ impl Interpreter {
                 self.placed.insert(node);
             }
             Message::Release(release) => self.explainer.runs_release((at, node), release),
-            Message::Notification(notification) => clue = self.receive(node, notification),
+            Message::Notification(notification) => inferred = self.receive(node, notification),
             _ => {}
         }
-        if let Some(clue) = clue.filter(|clue| self.explainer.wants(at, node, *clue)) {
-            let quote = cursor.quote();
-            self.explainer.note(Note { clue, quote });
+        for clue in [clue(message), inferred].into_iter().flatten() {
+            if self.explainer.wants(at, node, clue) {
+                let quote = cursor.quote();
+                self.explainer.note(Note { clue, quote });
+            }
         }
         let is_sync = matches!(
             message,
@@ -171,6 +173,21 @@ fn clue(message: Message) -> Option<Clue> {
         Message::Role(election::PeerState::Leading) => Clue::Leading,
         Message::Established { zxid } => Clue::Established(Zxid(zxid).epoch()),
         Message::LearnerArrived { sid } => Clue::LearnerArrived(sid),
+        Message::NewElection { zxid, .. } => Clue::LogEndsAt(Zxid(zxid?)),
+        // An observer names nobody, and a leader that a reconfig chose has no round.
+        Message::Notification(vote) if vote.leader < 0 || vote.round < 0 => return None,
+        Message::Notification(vote) => {
+            let ballot = Ballot {
+                candidate: vote.leader,
+                zxid: Zxid(vote.zxid),
+                round: vote.round,
+                peer_epoch: vote.peer_epoch,
+                state: state(vote.state),
+            };
+            Clue::Heard(vote.sender, ballot)
+        }
+        Message::Applied { zxid } => Clue::HasApplied(Zxid(zxid)),
+        Message::Standalone => Clue::Standalone,
         Message::LearnerFailed => Clue::LearnerFailed,
         // The first bytes of whatever connects are taken for a server's id.
         Message::ChannelBroken { peer, .. } if u32::try_from(peer).is_err() => return None,

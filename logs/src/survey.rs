@@ -42,7 +42,7 @@ pub(crate) struct Log {
 pub(crate) fn writer(myid: Option<NodeId>, message: Option<Message>) -> Option<NodeId> {
     match message {
         Some(
-            Message::NewElection { myid }
+            Message::NewElection { myid, .. }
             | Message::Starting { myid: Some(myid) }
             | Message::ChannelBroken { myid, .. }
             | Message::ChannelLeftToPeer { myid, .. },

@@ -114,6 +114,36 @@ fn soak_the_cause_of_each_built_in_scenario_comes_first_needs_switch() {
     inject_causes(false);
 }
 
+#[track_caller]
+fn assert_data_is_whole(run: &Run) {
+    for check in ["evidence", "no-lost-writes", "replicas-agree", "recovers"] {
+        assert_eq!(run.check(check).verdict, Verdict::Valid, "{check}");
+    }
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn soak_the_advice_to_a_survivor_keeps_its_data() {
+    let scenario = include_str!("../repairs/refill-the-others.toml");
+    let run = run_toml(scenario, &format!("--target {NEWEST}"));
+    assert_eq!(
+        kinds_in(&explain(&run.home, "out/nodes"))[0],
+        "others-lost-data"
+    );
+    assert_data_is_whole(&run);
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn soak_the_advice_after_a_disk_error_keeps_the_data_that_a_restart_loses() {
+    let restart = include_str!("../../scenarios/zk-4882.toml");
+    let refill = restart.replace(r#"do = "restart""#, r#"do = "wipe""#);
+    let run = run_toml(&refill, &format!("--target {NEWEST}"));
+    run.assert_took_effect("wipe");
+    assert_eq!(kinds_in(&explain(&run.home, "out/nodes"))[0], "disk-error");
+    assert_data_is_whole(&run);
+}
+
 on_both_targets! {
     fn a_healthy_run_has_no_diagnosis(target) {
         let run = run_toml(r#"steps = [{ do = "wait", for = "1s" }]"#, &format!("--target {target} --set tickTime=1000"));

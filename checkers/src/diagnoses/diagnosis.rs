@@ -4,7 +4,7 @@ use itertools::Itertools;
 use zoobreak_history::NodeId;
 
 use super::Quote;
-use super::catalogue::{Listed, Rank};
+use super::catalogue::Listed;
 
 macro_rules! kinds {
     ($($variant:ident $name:literal,)*) => {
@@ -44,6 +44,7 @@ kinds! {
     Truncation "truncation",
     ClientErrors "client-errors",
     OlderRound "older-round",
+    OthersLostData "others-lost-data",
     HistoryLost "history-lost",
     CommittedTruncation "committed-truncation",
     SnapshotPastTruncation "snapshot-past-truncation",
@@ -66,6 +67,13 @@ kinds! {
     Unexplained "unexplained",
 }
 
+impl Kind {
+    /// Whether it shows that the ensemble has lost committed transactions.
+    pub(super) fn is_a_loss(self) -> bool {
+        matches!(self, Self::CommittedTruncation | Self::OthersLostData)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnosis {
     pub kind: Kind,
@@ -83,6 +91,8 @@ pub struct Diagnosis {
     pub elections: Vec<usize>,
     /// A sentence for each known bug that leaves such lines.
     pub bugs: Vec<String>,
+    /// What to try, in order. Empty if that would treat a symptom.
+    pub steps: Vec<String>,
 }
 
 impl Diagnosis {
@@ -95,13 +105,11 @@ impl Diagnosis {
         }
     }
 
-    /// Its kind's advice, unless that would treat a symptom.
-    pub fn advice(&self) -> &'static str {
-        match (self.follows, self.kind.rank()) {
-            (Some(_), Rank::Stall | Rank::Election | Rank::Outage) => {
-                "Treat the cause that it followed from."
-            }
-            _ => self.kind.advice(),
+    /// All its steps as one text.
+    pub fn advice(&self) -> String {
+        match self.steps.is_empty() {
+            true => "Treat the cause that it followed from.".to_owned(),
+            false => self.steps.join(" "),
         }
     }
 }

@@ -7,7 +7,8 @@ use std::ops::Range;
 use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Role};
 
 use super::absences::Absences;
-use super::catalogue::{Ending, Rank, Release, bugs_behind};
+use super::catalogue::{Ending, Rank, Release, advice_on, bugs_behind};
+use super::circumstances::Circumstances;
 use super::clocks::Clocks;
 use super::rules::{Context, Judge};
 use super::{Clue, Explanation, Kind, Note, Quote, Record, Trouble};
@@ -58,10 +59,10 @@ impl Explainer {
     pub fn new(logged: BTreeSet<NodeId>) -> Self {
         Self {
             chronicler: Chronicler::for_logs(logged.clone()),
+            judge: Judge::new(logged.clone()),
             logged,
             limits: Limits::default(),
             elections: Vec::new(),
-            judge: Judge::default(),
             notes: Vec::new(),
             floods: BTreeMap::new(),
             roles: Roles::default(),
@@ -92,6 +93,14 @@ impl Explainer {
         if matches!(sign, Sign::Established(_) | Sign::Serving) {
             self.absences.someone_serves();
             self.served.insert(node);
+            self.judge.facts.serves.insert(node, true);
+            // From 3.5 on, a node with no snapshot writes one as it starts.
+            let release = self.releases.get(&node).and_then(|all| all.last());
+            if release.is_some_and(|(_, release)| *release >= [3, 5, 0]) {
+                self.judge.facts.had_a_snapshot.insert(node);
+            }
+        } else if matches!(sign, Sign::Started | Sign::Looking) {
+            self.judge.facts.serves.insert(node, false);
         }
         match *sign {
             Sign::Started => {
@@ -171,6 +180,12 @@ impl Explainer {
         quote: impl Fn() -> Quote,
     ) {
         let kind = self.judge.trouble((at, node), trouble.0, record, &quote);
+        let serves = &mut self.judge.facts.serves;
+        if kind.is_some() && record.ending() != Ending::Unknown {
+            serves.insert(node, false);
+        } else if kind.is_some_and(|kind| kind.rank() <= Rank::Node) {
+            serves.entry(node).or_insert(false);
+        }
         let may_cost_its_role = |kind: &Kind| {
             matches!(kind.rank(), Rank::Host | Rank::Node | Rank::Stall)
                 || record.ending() != Ending::Unknown
@@ -190,7 +205,8 @@ impl Explainer {
             let old =
                 (self.notes).partition_point(|note| note.quote.at + LOOK_BACK_MICROS < middle);
             let old = old.max(MAX_NOTES / 4);
-            self.judge.lines(&self.notes[..old]);
+            self.judge
+                .lines(&self.notes[..old], self.chronicler.voters());
             self.notes.drain(..old);
         }
     }
@@ -200,7 +216,7 @@ impl Explainer {
             self.keep(election);
         }
         self.judge_until(Micros::MAX);
-        self.judge.lines(&self.notes);
+        self.judge.lines(&self.notes, self.chronicler.voters());
         for node in &self.logged - &self.served {
             let (judge, context) = self.judge_in_context();
             judge.never_served(node, &context);
@@ -209,12 +225,26 @@ impl Explainer {
         self.number_epochs();
         let routine_errors = self.judge.routine.take();
         let unnamed = mem::take(&mut self.judge.unnamed);
-        let (mut diagnoses, openings) = self.judge.finish(&self.elections);
+        let (mut diagnoses, openings, facts) = self.judge.finish(&self.elections);
         for diagnosis in &mut diagnoses {
             let releases = diagnosis.node.and_then(|node| self.releases.get(&node));
             let at = diagnosis.quotes.first().map_or(0, |quote| quote.at);
             let then = releases.and_then(|all| all.iter().rfind(|(since, _)| *since <= at));
             diagnosis.bugs = bugs_behind(diagnosis, then.map(|(_, release)| *release));
+        }
+        let last_releases = self.releases.values().filter_map(|all| all.last());
+        let circumstances = Circumstances {
+            facts: &facts,
+            diagnoses: &diagnoses,
+            elections: &self.elections,
+            roles: &self.roles,
+            voters: self.chronicler.voters(),
+            unnamed: &unnamed,
+            releases: last_releases.map(|(_, release)| *release).collect(),
+        };
+        let advice = Vec::from_iter(diagnoses.iter().map(|it| advice_on(it, &circumstances)));
+        for (diagnosis, steps) in diagnoses.iter_mut().zip(advice) {
+            diagnosis.steps = steps;
             diagnosis.node = diagnosis.node.filter(|node| !unnamed.contains(node));
         }
         Explanation {

@@ -67,6 +67,8 @@ impl Found {
         let is_elsewhere = nodes.is_some_and(|(own, others)| own != others);
         match (self.rank(), other.rank()) {
             (cause, effect) if cause >= effect => None,
+            // A loss is never the mere footnote of another diagnosis.
+            _ if other.diagnosis.kind.is_a_loss() => None,
             _ if self.is_slight || other.diagnosis.kind == Kind::EnsembleDown => None,
             (Clients, Error) if other.diagnosis.kind != Kind::Unexplained && !is_elsewhere => {
                 Some(SECOND)
@@ -159,6 +161,7 @@ impl Findings {
                 follows: None,
                 elections: Vec::new(),
                 bugs: Vec::new(),
+                steps: Vec::new(),
             };
             Found {
                 diagnosis,
@@ -216,7 +219,7 @@ impl Findings {
                 } else {
                     all[root].rank()
                 };
-                (rank, root, place)
+                (!all[root].diagnosis.kind.is_a_loss(), rank, root, place)
             })
             .collect_vec();
         let diagnosis = |&place: &usize| {

@@ -5,6 +5,7 @@
 
 mod absences;
 mod catalogue;
+mod circumstances;
 mod clocks;
 mod diagnosis;
 mod explainer;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use zoobreak_history::{Epoch, Micros, NodeId, SyncKind, Zxid};
 
 use super::Kind;
-use crate::elections::Loss;
+use crate::elections::{Ballot, Loss};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Quote {
@@ -63,6 +63,14 @@ pub enum Clue {
     NewLeader,
     UpToDate,
     SnapshotRead(Zxid),
+    /// Its last zxid, as it begins to look.
+    LogEndsAt(Zxid),
+    /// A vote that it got from this node.
+    Heard(NodeId, Ballot),
+    /// The last zxid in its tree.
+    HasApplied(Zxid),
+    /// It is no member of an ensemble.
+    Standalone,
     /// Its first vote after a start.
     CameBackWith {
         zxid: Zxid,

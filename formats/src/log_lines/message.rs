@@ -12,6 +12,8 @@ pub enum Message {
     Role(PeerState),
     NewElection {
         myid: i64,
+        /// The last in its log.
+        zxid: Option<i64>,
     },
     Notification(Notification),
     /// It heard nothing, and waits this long next.
@@ -79,6 +81,12 @@ pub enum Message {
     },
     /// It left its leader over an exception that is not the connection's.
     LearnerFailed,
+    /// The last zxid in its tree, as it syncs a learner or takes a snapshot.
+    Applied {
+        zxid: i64,
+    },
+    /// It is no member of an ensemble.
+    Standalone,
     NewLeader,
     SnapshotRead {
         zxid: i64,

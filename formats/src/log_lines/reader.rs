@@ -28,7 +28,7 @@ type Rule = (&'static str, fn(&str) -> Option<Message>);
 const RULES: &[Rule] = &[
     ("Notification: ", |rest| notification(rest).map(Message::Notification)),
     ("Notification time out: ", |rest| Some(Message::Backoff { millis: decimal(rest)? })),
-    ("New election. My id =", |rest| Some(Message::NewElection { myid: decimal(rest)? })),
+    ("New election. My id =", |rest| Some(Message::NewElection { myid: decimal(rest)?, zxid: after(rest, "zxid=").and_then(hex) })),
     ("Reading configuration from: ", |_| Some(Message::Launched)),
     ("Server environment:zookeeper.version=", release),
     ("Reading snapshot ", |rest| Some(Message::SnapshotRead { zxid: bare_hex(rest.rsplit_once("/snapshot.")?.1)? })),
@@ -47,6 +47,9 @@ const RULES: &[Rule] = &[
     ("Connection broken for id ", |rest| Some(Message::ChannelBroken { peer: decimal(rest)?, myid: decimal(after(rest, "my id = ")?)? })),
     ("Have smaller server identifier, so dropping the connection: (", left_to_peer),
     ("Follower sid: ", |rest| Some(Message::LearnerArrived { sid: decimal(rest)? })),
+    ("Synchronizing with ", |rest| Some(Message::Applied { zxid: hex(after(rest, "lastProcessedZxid=").or(after(rest, "maxCommittedLog="))?)? })),
+    ("Snapshotting: ", |rest| Some(Message::Applied { zxid: hex(rest)? })),
+    ("Either no config or no quorum defined", |_| Some(Message::Standalone)),
     ("Have quorum of supporters", |rest| Some(Message::Established { zxid: hex(after(rest, "zxid: ")?)? })),
     ("Getting a diff from the leader", |rest| Some(Message::Diff { zxid: hex(rest) })),
     ("Truncating log to get in sync with the leader", |rest| Some(Message::Trunc { zxid: hex(rest) })),

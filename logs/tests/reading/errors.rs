@@ -1,25 +1,14 @@
 //! Entries that show a cause by themselves, and errors that no rule explains.
 
-use std::fs;
-
 use itertools::Itertools;
 
-use crate::{ensemble, explain, kinds, read};
+use crate::{catalogue, ensemble, explain, kinds, read};
 
 /// Each kind of the catalogue that has signs, with its sample.
 fn samples() -> Vec<(String, String)> {
-    let folder = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../checkers/src/diagnoses/catalogue"
-    );
-    let paths = fs::read_dir(folder)
-        .unwrap()
-        .map(|file| file.unwrap().path());
-    let paths = paths.filter(|path| path.extension().unwrap() == "toml");
-    let tables = paths.map(|path| fs::read_to_string(path).unwrap().parse::<toml::Table>());
-    let causes = tables.filter_map(|table| table.unwrap().get("cause")?.as_array().cloned());
     let text = |cause: &toml::Value, key: &str| cause[key].as_str().unwrap().to_owned();
-    (causes.flatten())
+    catalogue("cause")
+        .into_iter()
         .filter(|cause| cause.get("signs").is_some())
         .map(|cause| (text(&cause, "kind"), text(&cause, "sample")))
         .collect()

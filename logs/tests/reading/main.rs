@@ -1,8 +1,10 @@
-//! `explain` on small logs whose answer is known. They were written after ZooKeeper's source.
+//! `explain` on small logs whose answer is known. Most were written after ZooKeeper's source.
 
+mod advice;
 mod elections;
 mod errors;
 mod layouts;
+mod losses;
 mod replicas;
 mod timeline;
 
@@ -20,6 +22,21 @@ fn read(log: &str) -> Reading {
         ..Request::default()
     };
     zoobreak_logs::explain(&request).unwrap()
+}
+
+/// The entries of the catalogue under this key, such as `cause`.
+fn catalogue(key: &str) -> Vec<toml::Value> {
+    let folder = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../checkers/src/diagnoses/catalogue"
+    );
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|file| file.unwrap().path());
+    let paths = paths.filter(|path| path.extension().unwrap() == "toml");
+    let tables = paths.map(|path| fs::read_to_string(path).unwrap().parse::<toml::Table>());
+    let entries = tables.filter_map(|table| table.unwrap().get(key)?.as_array().cloned());
+    entries.flatten().collect()
 }
 
 /// Each line is `SECONDS NODE LEVEL MESSAGE`, or belongs to a stack trace.

@@ -143,8 +143,13 @@ fn diagnosis(out: &mut impl Write, diagnosis: &Diagnosis) -> io::Result<()> {
             numbers.take(MAX_LINKS).format(", ")
         )),
     }
-    if diagnosis.advice() == diagnosis.kind.advice() {
-        lines.push(format!("Try: {}", diagnosis.advice()));
+    match diagnosis.steps.as_slice() {
+        [] => {}
+        [only] => lines.push(format!("Try: {only}")),
+        steps => {
+            lines.push("Try:".to_owned());
+            lines.extend(steps.iter().map(|step| format!("  - {step}")));
+        }
     }
     if is_root && !diagnosis.kind.scenario().is_empty() {
         lines.push(format!("Reproduce it: {}", diagnosis.kind.command()));

@@ -2,6 +2,7 @@
 
 mod bugs;
 mod phrase;
+mod repairs;
 mod trouble;
 
 use std::sync::LazyLock;
@@ -12,6 +13,8 @@ use super::Kind;
 use bugs::Bug;
 pub(super) use bugs::{Release, bugs_behind};
 use phrase::Phrase;
+use repairs::Repair;
+pub(super) use repairs::advice_on;
 pub(super) use trouble::{Ending, Match};
 pub use trouble::{Record, Severity, Trouble};
 
@@ -22,6 +25,7 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
         include_str!("servers.toml"),
         include_str!("connections.toml"),
         include_str!("bugs.toml"),
+        include_str!("repairs.toml"),
     );
     toml::from_str(text).expect("the tests read the catalogue")
 });
@@ -31,6 +35,7 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
 struct Catalogue {
     cause: Vec<Cause>,
     bug: Vec<Bug>,
+    repair: Vec<Repair>,
     routine: Routine,
 }
 
@@ -40,7 +45,14 @@ struct Cause {
     kind: String,
     rank: Rank,
     title: String,
-    advice: String,
+    /// What touches no data. `{node}` names the node.
+    advice: Option<String>,
+    /// The names of those that do.
+    #[serde(default)]
+    repairs: Vec<String>,
+    /// The files are evidence, though no repair is offered.
+    #[serde(default)]
+    copy_first: bool,
     #[serde(default)]
     scenario: String,
     /// An entry fits a sign if it has all its phrases, the first at the start of a word.
@@ -119,11 +131,6 @@ impl Kind {
 
     pub fn title(self) -> &'static str {
         &self.entry().title
-    }
-
-    /// The setting or check to try.
-    pub fn advice(self) -> &'static str {
-        &self.entry().advice
     }
 
     /// A built-in scenario that leaves the same lines. Empty if there is none.

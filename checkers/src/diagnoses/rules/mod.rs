@@ -1,9 +1,11 @@
 //! From elections and the notes around them to diagnoses.
 
+mod commits;
 mod excerpt;
 mod failed_election;
 mod links;
 mod long_wait;
+mod losses;
 mod lost_leader;
 mod opening;
 mod replicas;
@@ -16,6 +18,7 @@ use std::slice;
 use itertools::Itertools;
 use zoobreak_history::{Micros, NodeId};
 
+use super::circumstances::Facts;
 use super::findings::Findings;
 use super::{Clue, Diagnosis, Kind, Note, Opening, RoutineErrors};
 use crate::elections::{Election, ElectionEnd, Roles, words};
@@ -69,16 +72,27 @@ pub(super) struct Judge {
     pub(super) unnamed: BTreeSet<NodeId>,
     pub(super) routine: Option<RoutineErrors>,
     last_troubles: troubles::LastTroubles,
+    pub(super) facts: Facts,
+    logged: BTreeSet<NodeId>,
+    voters: BTreeSet<NodeId>,
     replicas: replicas::Replicas,
+    losses: losses::Losses,
     /// When the last time with every node down ended.
     last_downtime: Option<Micros>,
     /// The last few leaders lost: when, and a line that shows it.
-    losses: VecDeque<(Micros, Option<Note>)>,
+    lost_leaders: VecDeque<(Micros, Option<Note>)>,
     /// Nodes and times at which the whole process stood still, and an fsync with it.
     hangs: VecDeque<(NodeId, RangeInclusive<Micros>)>,
 }
 
 impl Judge {
+    pub(super) fn new(logged: BTreeSet<NodeId>) -> Self {
+        Self {
+            logged,
+            ..Self::default()
+        }
+    }
+
     pub(super) fn elections_before(&mut self, until: Micros, context: &Context) {
         let unjudged = context
             .elections
@@ -106,12 +120,14 @@ impl Judge {
     }
 
     /// The lines that need no election to be understood.
-    pub(super) fn lines(&mut self, notes: &[Note]) {
+    pub(super) fn lines(&mut self, notes: &[Note], voters: &BTreeSet<NodeId>) {
+        self.voters.clone_from(voters);
         for note in notes {
             let at = note.quote.at;
             let is_over = |(_, times): &mut (NodeId, RangeInclusive<Micros>)| *times.end() < at;
             while self.hangs.pop_front_if(is_over).is_some() {}
             self.replica(note);
+            self.history(note);
             self.line(note);
         }
     }
@@ -125,16 +141,6 @@ impl Judge {
                 "exits at start-up over its epoch files.".into(),
                 None,
             ),
-            Clue::EpochBelowAccepted { offered, accepted } => (
-                Kind::EpochTooHigh,
-                format!(
-                    "has acceptedEpoch {accepted}, above the leader's epoch {offered}, so it hangs \
-                     up and looks again at once. It is ahead, not behind, and its votes do not \
-                     unseat the leader."
-                ),
-                None,
-            ),
-            Clue::Truncated => return self.truncation(note, false),
             Clue::OlderRound => (
                 Kind::OlderRound,
                 "ignored a vote from an older round, as it should.".into(),
@@ -206,14 +212,18 @@ impl Judge {
         self.report_if_caused(is_plain, Kind::EnsembleDown, None, words, starts);
     }
 
-    pub(super) fn finish(mut self, elections: &[Election]) -> (Vec<Diagnosis>, Vec<Opening>) {
+    pub(super) fn finish(
+        mut self,
+        elections: &[Election],
+    ) -> (Vec<Diagnosis>, Vec<Opening>, Facts) {
+        self.end_histories();
         let diagnoses = self.findings.ranked(elections);
         for (place, diagnosis) in diagnoses.iter().enumerate() {
             for election in &diagnosis.elections {
                 self.openings[*election].diagnoses.push(place);
             }
         }
-        (diagnoses, self.openings)
+        (diagnoses, self.openings, self.facts)
     }
 
     /// The subject of a sentence.
@@ -276,18 +286,21 @@ impl Judge {
         let at = election.started;
         let mut near = context.during(at.saturating_sub(SECOND)..=election.ended);
         let sign = near.find(|note| matches!(note.clue, Clue::LostLeader(_) | Clue::QuorumLost));
-        self.losses.push_back((at, sign.cloned()));
-        if self.losses.len() > FREQUENT {
-            self.losses.pop_front();
+        self.lost_leaders.push_back((at, sign.cloned()));
+        if self.lost_leaders.len() > FREQUENT {
+            self.lost_leaders.pop_front();
         }
-        let span = at.saturating_sub(self.losses[0].0);
-        if self.losses.len() == FREQUENT && span <= HOUR {
+        let span = at.saturating_sub(self.lost_leaders[0].0);
+        if self.lost_leaders.len() == FREQUENT && span <= HOUR {
             let finding = format!(
                 "{FREQUENT} leaders were lost within {}. Where no cause is diagnosed, the leader \
                  closed its connections: it was stopped, or crashed.",
                 words::duration(span)
             );
-            let notes = self.losses.iter().filter_map(|(_, note)| note.clone());
+            let notes = self
+                .lost_leaders
+                .iter()
+                .filter_map(|(_, note)| note.clone());
             let notes = notes.collect_vec();
             self.report(Kind::FrequentElections, None, finding, None, &notes);
         }

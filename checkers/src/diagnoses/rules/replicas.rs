@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use zoobreak_history::{Epoch, Micros, NodeId, SyncKind, Zxid};
+use zoobreak_history::{Micros, NodeId, SyncKind, Zxid};
 
 use super::{Judge, SECOND};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::words;
 
 /// A follower is behind by fewer transactions than this, and for less time, unless data was lost.
 const LAG: (i64, Micros) = (1000, 2 * SECOND);
@@ -26,9 +25,8 @@ struct Replica {
     done: Option<Sync>,
     /// 3.4 does not log it.
     logs_new_leader: bool,
-    leads: bool,
-    /// It was leading when its process ended, so it may have logged more than it sent.
-    died_leading: bool,
+    /// It came back with less than that, and has had no sync since.
+    lacks_history: bool,
     /// The zxid of the last client that it refused, and since when.
     refusing: Option<(Zxid, Micros)>,
 }
@@ -36,8 +34,6 @@ struct Replica {
 #[derive(Default)]
 pub(super) struct Replicas {
     by_node: BTreeMap<NodeId, Replica>,
-    /// By epoch, the sync that shows the last of its transactions to have been committed.
-    committed: BTreeMap<Epoch, Sync>,
 }
 
 impl Judge {
@@ -45,16 +41,9 @@ impl Judge {
         let (at, node) = (note.quote.at, note.quote.node);
         let replica = self.replicas.by_node.entry(node).or_default();
         match note.clue {
-            Clue::Started => {
-                replica.died_leading |= std::mem::take(&mut replica.leads);
-                replica.begun = None;
-            }
-            Clue::Looking => replica.leads = false,
-            Clue::Established(epoch) => {
-                (replica.leads, replica.died_leading) = (true, false);
-                // After a wipe, epochs are used again.
-                self.replicas.committed.split_off(&epoch);
-            }
+            Clue::Started => replica.begun = None,
+            Clue::Standalone => drop(self.facts.standalone.insert(node)),
+            Clue::Established(_) => self.facts.leader_lacked_data |= replica.lacks_history,
             Clue::Sync(kind, zxid) => {
                 let note = note.clone();
                 self.sync(Sync { kind, zxid, note });
@@ -62,22 +51,17 @@ impl Judge {
             Clue::NewLeader => {
                 (replica.done, replica.logs_new_leader) = (replica.begun.take(), true)
             }
-            Clue::UpToDate => {
-                replica.died_leading = false;
-                if let Some(sync) = replica.done.clone() {
-                    self.replicas.committed.insert(sync.zxid.epoch(), sync);
-                }
-            }
+            Clue::UpToDate => replica.lacks_history = false,
             Clue::SnapshotRead(zxid) => {
+                self.facts.had_a_snapshot.insert(node);
                 let is_past = |sync: &&Sync| {
                     sync.kind == SyncKind::Trunc && sync.zxid < zxid && zxid.counter() > 0
                 };
                 if let Some(sync) = replica.begun.as_ref().filter(is_past).cloned() {
                     let finding = format!(
-                        "{} cut its log back to {}, and then loaded a snapshot of {}.",
+                        "{} cut its log back to {}, and then loaded a snapshot of {zxid}.",
                         self.who(node),
-                        words::zxid(sync.zxid),
-                        words::zxid(zxid)
+                        sync.zxid
                     );
                     self.report(
                         Kind::SnapshotPastTruncation,
@@ -94,11 +78,11 @@ impl Judge {
                 if let Some(sync) =
                     lost.filter(|sync| sync.zxid.counter() > 0 && epoch > sync.zxid.epoch())
                 {
+                    replica.lacks_history = true;
                     let finding = format!(
-                        "Node {node} was brought up to {}. After a restart it has only {}, but the \
+                        "Node {node} was brought up to {}. After a restart it has only {zxid}, but the \
                          later epoch {epoch}, so it can win an election and erase the rest.",
-                        words::zxid(sync.zxid),
-                        words::zxid(zxid)
+                        sync.zxid
                     );
                     let doubt = "forceSync=no, or files that were removed, look the same as a bug.";
                     self.report(
@@ -137,8 +121,10 @@ impl Judge {
         let node = sync.note.quote.node;
         let who = self.who(node);
         let replica = self.replicas.by_node.entry(node).or_default();
-        let died_leading = replica.died_leading;
-        let (kind, zxid, note) = (sync.kind, sync.zxid, sync.note.clone());
+        let (kind, note) = (sync.kind, sync.note.clone());
+        if kind == SyncKind::Snap {
+            self.facts.had_a_snapshot.insert(node);
+        }
         replica.done = None;
         let cut = replica
             .begun
@@ -159,48 +145,6 @@ impl Judge {
                 [&cut.note, &note],
             );
         }
-        if kind != SyncKind::Trunc {
-            return;
-        }
-        match self
-            .replicas
-            .committed
-            .get(&zxid.epoch())
-            .filter(|proof| proof.zxid > zxid)
-            .cloned()
-        {
-            Some(proof) => {
-                let finding = format!(
-                    "{who} cut its log back to {}, though an established leader had handed out all up to {}.",
-                    words::zxid(zxid),
-                    words::zxid(proof.zxid)
-                );
-                self.report(
-                    Kind::CommittedTruncation,
-                    Some(node),
-                    finding,
-                    None,
-                    [&proof.note, &note],
-                );
-            }
-            None => self.truncation(&note, died_leading),
-        }
-    }
-
-    pub(super) fn truncation(&mut self, note: &Note, is_slight: bool) {
-        let node = note.quote.node;
-        let finding = format!(
-            "{} dropped transactions that the new leader does not have.",
-            self.who(node)
-        );
-        let doubt = "Logs do not show whether any of them had been committed.";
-        self.report_if_caused(
-            is_slight,
-            Kind::Truncation,
-            Some(node),
-            (finding, Some(doubt)),
-            [note],
-        );
     }
 }
 
