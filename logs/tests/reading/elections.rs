@@ -46,6 +46,34 @@ fn a_long_wait_is_put_down_to_what_became_of_the_connections() {
 }
 
 #[test]
+fn links_were_dead_even_if_a_vote_gets_through_before_the_last_timeout_is_logged() {
+    // Just before the line, or so early that the node waits once more for the other direction.
+    for (arrival, last) in [(13.009, None), (13.02, Some((16.22, 6400)))] {
+        let mut lines = Vec::new();
+        for node in [2, 1] {
+            let lost = "WARN Exception when following the leader\njava.io.EOFException";
+            lines.push((10.0, format!("10 {node} {lost}\n10 {node} INFO LOOKING\n")));
+            lines.push((10.001, vote(10.001, (node, node), node, 2)));
+            let late = f64::from(2 - node) / 100.0;
+            let waits = [(10.2, 400), (10.6, 800), (11.4, 1600), (13.0, 3200)];
+            for (at, next) in waits.into_iter().chain(last) {
+                let at = at + late;
+                lines.push((
+                    at,
+                    format!("{at} {node} INFO Notification time out: {next} ms\n"),
+                ));
+            }
+        }
+        lines.push((arrival, vote(arrival, (2, 1), 2, 2)));
+        lines.sort_by(|one, other| one.0.total_cmp(&other.0));
+        let outage: String = lines.into_iter().map(|(_, line)| line).collect();
+        let end = last.map_or(13.1, |(at, _)| at + 0.1);
+        let script = ensemble() + &outage + &election(end, &[1, 2], 2);
+        assert_eq!(kinds(&explain(&script)), "dead-election-links", "{script}");
+    }
+}
+
+#[test]
 fn two_winners_are_not_told_to_raise_init_limit() {
     let mut script = start(0.0, &[1, 2, 3, 5]);
     for (follower, leader) in [(1, 3), (2, 5)] {

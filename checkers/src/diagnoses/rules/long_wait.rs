@@ -34,7 +34,13 @@ impl Judge {
             && election.quorum.is_some()
             && until < started + START_UP;
 
-        if let Some(backoff) = longest(LONG_BACKOFF / 2).filter(|_| !is_starting_up) {
+        // Another thread logs the votes, so the first to get through may precede the last timeout.
+        let unanswered = notes.clone().rfind(|note| {
+            matches!(note.clue, Clue::Backoff(wait) if wait >= LONG_BACKOFF / 2)
+                && heard_by(note, election).len() < context.voters.len() / 2
+        });
+        let telling = unanswered.or_else(|| longest(LONG_BACKOFF / 2));
+        if let Some(backoff) = telling.filter(|_| !is_starting_up) {
             let node = backoff.quote.node;
             let heard = heard_by(backoff, election);
             let own = notes.clone().filter(|note| note.quote.node == node);
