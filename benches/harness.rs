@@ -101,7 +101,7 @@ fn footprint(duration: &str, options: &[String]) {
         tempfile::tempdir().unwrap(),
         humantime::parse_duration(duration).unwrap(),
     );
-    let mut run = zoobreak(folder.path(), &format!("run smoke --duration {duration}"))
+    let mut run = zoobreak(folder.path(), &format!("run smoke --target builtin --duration {duration}"))
         .args(options)
         .spawn()
         .unwrap();

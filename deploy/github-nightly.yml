@@ -47,7 +47,12 @@ jobs:
         uses: actions/upload-artifact@v4
         with:
           name: shard-${{ matrix.shard }}
-          path: shard-*
+          # With --start-from, an application or your zoo.cfg, the files left out may hold what is yours.
+          path: |
+            shard-*
+            !**/nodes/*/data
+            !**/nodes/*/zoo.cfg*
+            !**/capture.pcapng
 
   merge:
     needs: search

@@ -156,6 +156,7 @@ impl ConnectOptions {
             network: NetworkKind::Proxy,
             strict_reads: options.strict_reads,
             command,
+            differences: Default::default(),
         })
     }
 }

@@ -13,6 +13,8 @@ use crate::progress::say;
 
 pub(crate) const HELP: &str = "Exit codes: 0 valid, 1 violation, 2 bad usage or input, 3 inconclusive, 4 the harness or host failed.";
 
+pub(crate) const HOST_FAILED: u8 = 4;
+
 /// An error that is the user's to fix.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -49,5 +51,5 @@ pub(crate) fn for_error(error: &anyhow::Error) -> ExitCode {
         || error
             .downcast_ref()
             .is_some_and(|error| !matches!(error, FolderError::Write { .. }));
-    ExitCode::from(if is_input { 2 } else { 4 })
+    ExitCode::from(if is_input { 2 } else { HOST_FAILED })
 }

@@ -9,6 +9,7 @@ use itertools::Itertools;
 use zoobreak_campaigns::compare::{Present, Variant};
 use zoobreak_faults::{OwnSettings, Parameters, Scenario, parse_size};
 use zoobreak_formats::timeouts;
+use zoobreak_harness::secrets;
 use zoobreak_reports::comparison::Axis;
 
 use crate::exit::bad_input;
@@ -164,7 +165,7 @@ fn axis(key: &str, values: &str, parameters: &Parameters) -> Result<Axis> {
         .split(',')
         .map(str::trim)
         .filter(|value| !value.is_empty());
-    let values = values.map(String::from).collect_vec();
+    let values = values.map(|it| secrets::conceal(key, it)).collect_vec();
     if values.is_empty() || !values.iter().all_unique() {
         return Err(bad_input(format!(
             "--vary {key} needs values that differ, joined by commas"

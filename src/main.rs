@@ -34,6 +34,7 @@ struct Cli {
 
 fn main() -> ExitCode {
     zoobreak_sandbox::signals::survive_file_size_limit();
+    zoobreak_harness::end_when_threads_run_out(exit::HOST_FAILED);
     Cli::parse()
         .command
         .run()

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
-use zoobreak_faults::{DeploymentFile, Overrides, Parameters, Profile, Scenario, Span, parse_size};
-use zoobreak_harness::{Deployment, NetworkKind, Spec};
-use zoobreak_history::RunInfo;
+use zoobreak_faults::{DeploymentFile, Overrides, OwnSettings, Parameters, Profile, Scenario, Span, parse_size};
+use zoobreak_harness::{DEFAULT_RELEASE, Deployment, NetworkKind, Spec, secrets};
+use zoobreak_history::{Differences, RunInfo};
 use zoobreak_node::Defect;
 
 use crate::apps::AppOptions;
@@ -27,13 +27,17 @@ pub(crate) struct RunOptions {
     /// write-latency, such as write-outage=10s
     #[arg(long, value_name = "KEY=VALUE", value_parser = crate::deployment::requirement)]
     pub require: Vec<(String, String)>,
-    /// `builtin`, `zookeeper` (the installed one), a release's number such as 3.9.5, or the folder
-    /// of a release, of Kafka or of a built checkout. Give several, joined by commas, for one on each node
-    /// [default: builtin]
-    #[arg(long, value_name = "T")]
+    /// Set by the commands whose answer is a time.
+    #[arg(skip)]
+    pub is_measuring: bool,
+    #[arg(long, value_name = "T", help = format!(
+        "A release's number, `zookeeper` (the installed one), the folder of a release, of Kafka or of a built \
+         checkout, or `builtin`. Give several, joined by commas, for one on each node \
+         [default: {DEFAULT_RELEASE}, or with --defect builtin]"
+    ))]
     pub target: Option<String>,
-    /// For Apache ZooKeeper's JVMs, in place of -Xms16m -Xmx1g -XX:+UseSerialGC
-    /// -XX:TieredStopAtLevel=1
+    /// For Apache ZooKeeper's JVMs [default: those of zkServer.sh where the answer is a time, and
+    /// otherwise flags for a quick start]
     #[arg(long, value_name = "FLAGS", allow_hyphen_values = true)]
     pub jvm_flags: Option<String>,
     /// Voting nodes, usually 3, 5 or 7
@@ -48,8 +52,8 @@ pub(crate) struct RunOptions {
     /// Take over this file's settings and its ensemble's shape, but no host, port or folder
     #[arg(long, value_name = "FILE")]
     pub zoo_cfg: Option<PathBuf>,
-    /// Start every node from a copy of the snapshots and logs in this dataDir. Give a dataLogDir
-    /// after a comma
+    /// Start every node from a copy of the snapshots and logs in one server's dataDir. Give its
+    /// dataLogDir after a comma
     #[arg(long, value_name = "DIR", value_delimiter = ',')]
     pub start_from: Vec<PathBuf>,
     /// A zoo.cfg setting
@@ -160,7 +164,8 @@ impl RunOptions {
     }
 
     pub(crate) fn target(&self) -> &str {
-        self.target.as_deref().unwrap_or("builtin")
+        let usual = self.defect.map_or(DEFAULT_RELEASE, |_| "builtin");
+        self.target.as_deref().unwrap_or(usual)
     }
 
     pub(crate) fn network(&self) -> NetworkKind {
@@ -189,7 +194,9 @@ impl RunOptions {
 
     /// Without a seed. `scenario` is how the user named `source`.
     pub(crate) fn spec(&self, scenario: &str, source: &Source) -> Result<Spec> {
-        Ok(Spec {
+        // Timeouts are measured as well without what a run cannot have.
+        let judged = self.deployment()?.filter(|_| !self.is_measuring);
+        let mut spec = Spec {
             name: source.name.clone(),
             scenario: source.parse(&self.parameters(), &self.overrides()?)?,
             seed: 0,
@@ -198,7 +205,16 @@ impl RunOptions {
             network: self.network(),
             strict_reads: self.strict_reads,
             command: self.command(scenario, true)?,
-        })
+            differences: Differences {
+                notes: self.warnings(source)?,
+                doubts: judged.map_or(Vec::new(), |file| file.doubts),
+            },
+        };
+        let objectives = OwnSettings::of(&spec.scenario.settings).objectives;
+        if self.is_measuring || !objectives.is_empty() {
+            spec.use_production_jvm();
+        }
+        Ok(spec)
     }
 
     /// The options win over the user's zoo.cfg, and that over the scenario.
@@ -226,7 +242,7 @@ impl RunOptions {
         settings.extend(self.tls.into_iter().flat_map(Tls::settings));
         self.apps.store(&mut settings)?;
         let (nodes, observers) = shape.unzip();
-        self.deploy(Overrides {
+        let mut overrides = self.deploy(Overrides {
             nodes: self.nodes.or(nodes),
             observers,
             duration: self.duration,
@@ -237,7 +253,9 @@ impl RunOptions {
             rate: self.rate,
             keys: self.keys,
             value_size: self.value_size,
-        })
+        })?;
+        secrets::conceal_in_settings(&mut overrides.settings);
+        Ok(overrides)
     }
 
     pub(crate) fn parameters(&self) -> Parameters {
@@ -254,7 +272,7 @@ impl RunOptions {
             .split(',')
             .any(|target| target.trim() == "builtin")
         {
-            file.drop_groups("the built-in node has none; --target zookeeper has");
+            file.drop_groups("the built-in node has none");
         } else if self
             .nodes
             .is_some_and(|nodes| Some(nodes) != file.shape.unzip().0)
@@ -286,7 +304,7 @@ impl RunOptions {
         let single = [
             given("--deployment", self.deployment.as_ref()),
             given("--target", on_own_nodes.then(|| self.target())),
-            given("--jvm-flags", self.jvm_flags.as_ref()),
+            given("--jvm-flags", self.jvm_flags.as_deref().map(secrets::conceal_in_flags)),
             given("--nodes", self.nodes),
             given("--duration", self.duration),
             given("--zoo-cfg", self.zoo_cfg.as_deref().map(Path::display)),
@@ -312,6 +330,7 @@ impl RunOptions {
         }
         for (flag, pairs) in [("--set", &self.set), ("--param", &self.param)] {
             for (key, value) in pairs {
+                let value = &secrets::scrub(&secrets::conceal(key, value));
                 line += &format!(
                     " {flag} {}={}",
                     shlex::try_quote(key)?,

@@ -1,14 +1,16 @@
 //! What `replay` and `shrink` share.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use console::Term;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::replay::Original;
 use zoobreak_faults::Apps;
+use zoobreak_harness::secrets;
 use zoobreak_reports::replay::Replay;
 
 use crate::options::Network;
@@ -63,6 +65,13 @@ impl StoredRun {
                     "note: this runs `{command}` in {}",
                     app.dir.display()
                 ));
+            }
+        }
+        let terminal = Term::stderr();
+        if spec.uses_java() && terminal.is_term() && io::stdin().is_terminal() {
+            for variable in secrets::missing(&spec.scenario) {
+                terminal.write_str(&format!("The run's secret {variable}: "))?;
+                secrets::supply(variable, terminal.read_secure_line()?);
             }
         }
         spec.prepare()?;

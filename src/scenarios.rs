@@ -9,7 +9,7 @@ use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use zoobreak_faults::{Overrides, Parameters, Scenario, ScenarioError};
 use zoobreak_formats::spelling::closest;
-use zoobreak_harness::{Work, check_setting, misspelling};
+use zoobreak_harness::{Work, check_setting, misspelling, secrets};
 
 use crate::exit::bad_input;
 
@@ -70,7 +70,7 @@ impl Source {
                     .map_err(|why| self.error_in("settings", why.to_string()))?;
             }
         }
-        Ok(scenario)
+        Ok(secrets::conceal_in_scenario(scenario))
     }
 
     /// A file that does not parse has none; that is for [`Self::parse`] to tell.

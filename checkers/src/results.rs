@@ -48,6 +48,12 @@ pub struct Results {
     /// With a violation, a sentence for each setting of the run that allows it.
     #[serde(default)]
     pub allowed_by: Vec<String>,
+    /// For a run that passed, what its scenario aims at and never came to.
+    #[serde(default)]
+    pub unreached: Vec<String>,
+    /// Where the run is not what the user's files and options describe.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }
 
 impl Results {
@@ -66,6 +72,14 @@ impl Results {
     pub fn apart_from_objectives(&self) -> Verdict {
         let checks = self.checks.iter().filter(|it| it.name != "objectives");
         Verdict::overall(checks.map(|check| check.verdict))
+    }
+
+    /// What follows the word for the verdict, such as ", but its crash point never came".
+    pub fn reservation(&self) -> String {
+        match self.verdict == Verdict::Valid && !self.unreached.is_empty() {
+            true => format!(", but {}", self.unreached.join(", and ")),
+            false => String::new(),
+        }
     }
 
     pub fn lost_writes(&self) -> bool {
@@ -132,7 +146,12 @@ pub(crate) fn judge(
         exceptions: Vec::new(),
         objectives: Vec::new(),
         allowed_by: Vec::new(),
+        unreached: Vec::new(),
+        notes: run.info.differences.notes.clone(),
     };
+    if results.safety() == Verdict::Valid {
+        results.unreached = crate::unreached::in_run(run.info, run.history);
+    }
     if gap.is_none() {
         results.objectives = unless_it_panics(|| objectives::assess(run)).unwrap_or_default();
     }

@@ -46,6 +46,21 @@ impl Configure {
             _ => None,
         })
     }
+
+    pub fn edit_all_in(steps: &mut [Step], edit: &mut impl FnMut(&mut Self)) {
+        for step in steps {
+            match step {
+                Step::Action(Action::Configure(configure)) => edit(configure),
+                Step::Action(Action::Repeat { steps, .. }) => Self::edit_all_in(steps, edit),
+                Step::Action(action) => {
+                    if let Some(steps) = action.reaction_mut() {
+                        Self::edit_all_in(steps, edit);
+                    }
+                }
+                Step::Fault(_) => {}
+            }
+        }
+    }
 }
 
 impl Step {

@@ -6,7 +6,7 @@ use zoobreak_faults::{FaultKind, Need};
 use zoobreak_sandbox::Disk;
 
 use crate::cluster::clock;
-use crate::servers::{Target, java};
+use crate::servers::{Target, java, release};
 use crate::{Error, launcher};
 
 pub(crate) const ALLOW_NAMESPACES: &str = "On Ubuntu 24.04, allow them with \
@@ -29,7 +29,7 @@ struct Entry {
     try_out: fn() -> Result<String, Error>,
 }
 
-const TABLE: [Entry; 5] = [
+const TABLE: [Entry; 6] = [
     Entry {
         name: "namespaces",
         needed_for: "packet loss, unanswered SYNs and cnxTimeout",
@@ -47,6 +47,12 @@ const TABLE: [Entry; 5] = [
         needed_for: "Apache ZooKeeper",
         meets: None,
         try_out: java::runtime_version,
+    },
+    Entry {
+        name: "Maven",
+        needed_for: "a release by its number, such as the default target",
+        meets: None,
+        try_out: release::maven_version,
     },
     Entry {
         name: "ZooKeeper",

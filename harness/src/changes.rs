@@ -86,7 +86,7 @@ pub(crate) fn check(
     for (key, value) in edits.flat_map(|edit| &edit.set) {
         settings::check_change(key, value)?;
     }
-    settings::given_files(settings)?;
+    (settings::GivenData::of(settings)?.iter()).try_for_each(|given| given.check())?;
     let promotes = all(schedule).any(|step| matches!(step, Step::Action(Action::Promote { .. })));
     let voters = nodes.iter().filter(|node| promotes || !node.observer);
     check_groups(settings, voters.map(|node| node.id).collect()).map_err(Error::Input)

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::LocalSet;
+use zoobreak_faults::Scenario;
 use zoobreak_history::{Doubt, RunFolder};
 
 use crate::NetworkKind;
@@ -31,6 +32,10 @@ pub fn control(folder: Option<&Path>) -> Result<()> {
     };
     let folder = RunFolder::open(&folder.canonicalize()?)?;
     let info = folder.read_info()?;
+    if info.settings.contains_key(Scenario::START_FROM) {
+        // The servers write the user's znodes into files of their own too.
+        zoobreak_sandbox::keep_new_files_private();
+    }
     let runtime = NetworkKind::of_run(&info)?.enter()?;
     LocalSet::new().block_on(&runtime, async {
         let (lines, closed) = read_stdin();

@@ -6,10 +6,9 @@ use zoobreak_faults::{Action, Step};
 use zoobreak_history::RunInfo;
 use zoobreak_workloads::{Conduct, Work};
 
-use crate::Error;
+use crate::{DEFAULT_RELEASE, Error};
 
 const MOST_IN_FLIGHT: u32 = 256;
-const USE_ZOOKEEPER: &str = "Use --target zookeeper, or a release such as --target 3.9.6";
 
 /// Adds the lines of zoo.cfg that a workload cannot do without, unless the user has set them.
 pub(crate) fn enable(work: Work, settings: &mut BTreeMap<String, String>) {
@@ -78,7 +77,7 @@ pub(crate) fn check_builtin_node(
         return Ok(());
     };
     Err(Error::Input(format!(
-        "the built-in node {lacking}. {USE_ZOOKEEPER}"
+        "the built-in node {lacking}. Use --target {DEFAULT_RELEASE}"
     )))
 }
 
@@ -86,7 +85,7 @@ pub(crate) fn check_releases(info: &RunInfo, work: Work) -> Result<(), Error> {
     let mut versions = info.nodes.iter().map(|node| &node.version);
     match versions.find(|version| version.starts_with("Apache ZooKeeper 3.5.")) {
         Some(old) if work == Work::PersistentWatch => Err(Error::Input(format!(
-            "{old} has no persistent watches, which came with 3.6. {USE_ZOOKEEPER}"
+            "{old} has no persistent watches, which came with 3.6. Use --target {DEFAULT_RELEASE}"
         ))),
         _ => Ok(()),
     }

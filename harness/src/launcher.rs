@@ -146,5 +146,6 @@ pub(crate) fn namespaces_allowed() -> Result<(), String> {
 pub(crate) fn controller() -> io::Result<Command> {
     let mut command = Command::new(std::env::current_exe()?);
     command.arg(CONTROLLER_COMMAND);
+    crate::secrets::pass_to(&mut command);
     Ok(command)
 }

@@ -7,11 +7,13 @@ use std::time::{Duration, SystemTime};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Action, Apps, Condition, Configure, FaultKind, Need, Scenario, Step};
-use zoobreak_history::{FORMAT, NodeInfo, RunInfo};
+use zoobreak_history::{Differences, FORMAT, NodeInfo, RunInfo};
 
 use crate::servers::{Target, java};
 use crate::settings::{Settings, Timing};
-use crate::{Error, NetworkKind, Work, abilities, changes, features, settings, tls};
+use crate::{
+    DEFAULT_RELEASE, Error, NetworkKind, Work, abilities, changes, features, secrets, settings, tls,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -25,6 +27,8 @@ pub struct Spec {
     pub strict_reads: bool,
     /// A shell command that runs the same again, for the report.
     pub command: String,
+    #[serde(default)]
+    pub differences: Differences,
 }
 
 impl Spec {
@@ -43,6 +47,8 @@ impl Spec {
         };
         let (scenario, network) = read().map_err(|error| unreadable(error.to_string()))?;
         scenario.validate().map_err(unreadable)?;
+        // A folder from before secrets were withheld may have them.
+        let scenario = secrets::conceal_in_scenario(scenario);
         let initial = info.nodes.iter().take(scenario.node_ids().count());
         let targets = initial.map(|node| node.target.as_str());
         Ok(Self {
@@ -56,7 +62,8 @@ impl Spec {
             defect: info.defect.clone(),
             network,
             strict_reads: info.strict_reads,
-            command: info.command.clone(),
+            command: secrets::scrub(&info.command),
+            differences: info.differences.clone(),
         })
     }
 
@@ -67,6 +74,14 @@ impl Spec {
             seed,
             command,
             ..self
+        }
+    }
+
+    /// For a run whose answer is a time. The usual flags favour a quick start, and colour every timing.
+    pub fn use_production_jvm(&mut self) {
+        if self.uses_java() {
+            let flags = self.scenario.settings.entry(Scenario::JVM_FLAGS.into());
+            flags.or_insert(java::PRODUCTION_FLAGS.into());
         }
     }
 
@@ -142,15 +157,15 @@ impl Spec {
         features::enable(workload, &mut settings);
         let schedule = zoobreak_faults::schedule(scenario, self.seed, self.network.reach());
         changes::add_settings(&schedule, &mut settings);
-        let nodes = self.nodes(&schedule)?;
-        let uses_builtin = self.check_targets(&schedule, &settings)?;
-        self.check_apps(&schedule)?;
-        changes::check(&schedule, &settings, &nodes, self.network)?;
         if self.defect.is_some() && !self.uses_builtin_node() {
             return Err(Error::Input(
                 "--defect needs --target builtin: Apache ZooKeeper runs unmodified".into(),
             ));
         }
+        self.check_apps(&schedule)?;
+        let nodes = self.nodes(&schedule)?;
+        let uses_builtin = self.check_targets(&schedule, &settings)?;
+        changes::check(&schedule, &settings, &nodes, self.network)?;
         if let Some((_, remedy)) = fault_kinds(&schedule).into_iter().find_map(abilities::lack) {
             return Err(Error::Host(remedy.into()));
         }
@@ -183,6 +198,7 @@ impl Spec {
             seed: self.seed,
             defect: self.defect.clone(),
             command: self.command.clone(),
+            differences: self.differences.clone(),
             name: self.name.clone(),
             description: scenario.description.trim().into(),
             workload: workload.name().into(),
@@ -233,6 +249,7 @@ impl Spec {
             }
         }
         if targets.iter().any(|target| *target != Target::Builtin) {
+            secrets::require_all(&self.scenario)?;
             java::check_flags(self.scenario.jvm_flags())?;
             let edits =
                 Configure::all_in(schedule).filter_map(|edit| edit.set.get(Scenario::JVM_FLAGS));
@@ -244,7 +261,7 @@ impl Spec {
         let uses_builtin = targets.contains(&Target::Builtin);
         match changes::beyond_builtin(schedule, settings) {
             Some(what) if uses_builtin => Err(Error::Input(format!(
-                "the built-in node does not have {what}. Use --target zookeeper, or a release such as --target 3.9.5"
+                "the built-in node does not have {what}. Use --target {DEFAULT_RELEASE}"
             ))),
             _ => Ok(uses_builtin),
         }

@@ -30,5 +30,5 @@ pub use history::{FaultSpan, History, Operation};
 pub use ids::{ClientId, Epoch, FIRST_JAVA_CLIENT, FaultId, Micros, NodeId, OpId, SessionId, Zxid};
 pub use members::Members;
 pub use recorder::Recorder;
-pub use run_info::{FORMAT, NodeInfo, RunInfo};
+pub use run_info::{Differences, FORMAT, NodeInfo, RunInfo};
 pub use wire::{PeerState, QuorumEvent, QuorumMessage, SyncKind, Txn, Vote};

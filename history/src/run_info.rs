@@ -38,6 +38,16 @@ pub struct RunInfo {
     pub scenario: serde_json::Value,
     /// Its steps with every random one drawn.
     pub schedule: serde_json::Value,
+    #[serde(default)]
+    pub differences: Differences,
+}
+
+/// Where a run is not what the user's files and options describe.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Differences {
+    pub notes: Vec<String>,
+    /// Each makes it another ensemble than the user's, so that a pass would say too little.
+    pub doubts: Vec<String>,
 }
 
 impl RunInfo {

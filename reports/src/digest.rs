@@ -164,7 +164,7 @@ pub fn conclusion(results: &Results) -> Vec<String> {
     let outside = outside.map(|fault| {
         format!("This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model.")
     });
-    let verdict = format!("Verdict on {}: {verdict}", results.version);
+    let verdict = format!("Verdict on {}: {verdict}{}", results.version, results.reservation());
     chain!([verdict], outside, results.allowed_by.clone()).collect()
 }
 
@@ -188,6 +188,7 @@ pub fn markdown(info: &RunInfo, results: &Results) -> String {
             plain(&complaint(check))
         ));
     }
+    blocks.extend((results.notes.iter()).map(|note| format!("Note: {}", plain(note))));
     let met = results
         .objectives
         .iter()
@@ -230,6 +231,7 @@ pub fn junit(info: &RunInfo, results: &Results) -> String {
             &it.text,
         ));
     }
+    junit::add_caveats(&mut suite, &results.unreached, &results.notes);
     junit::document(format!("zoobreak run on {}", results.version), [suite])
 }
 

@@ -20,6 +20,14 @@ pub(crate) fn case(class: &str, name: &str, verdict: Option<Verdict>, message: &
     case
 }
 
+/// What a scenario never came to was not tested, and so is a skipped case.
+pub(crate) fn add_caveats(suite: &mut TestSuite, unreached: &[String], notes: &[String]) {
+    suite.add_test_cases(unreached.iter().map(|what| case("unreached", what, None, what)));
+    if !notes.is_empty() {
+        suite.set_system_out(notes.join("\n"));
+    }
+}
+
 pub(crate) fn document(name: String, suites: impl IntoIterator<Item = TestSuite>) -> String {
     let mut report = Report::new(name);
     for mut suite in suites {

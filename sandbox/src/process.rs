@@ -10,6 +10,7 @@ use nix::errno::Errno;
 use nix::sys::prctl::set_pdeathsig;
 pub use nix::sys::signal::Signal;
 use nix::sys::signal::{kill, killpg};
+use nix::sys::stat::{Mode, umask};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
 
@@ -92,6 +93,11 @@ pub fn die_with_parent(command: &mut Command) {
     command.process_group(0);
     // SAFETY: prctl is async-signal-safe, and the closure does not allocate.
     unsafe { command.pre_exec(|| Ok(set_pdeathsig(Signal::SIGKILL)?)) };
+}
+
+/// For this process and its children.
+pub fn keep_new_files_private() {
+    umask(Mode::S_IRWXG | Mode::S_IRWXO);
 }
 
 /// For a child of [`die_with_parent`] that has not been waited for, with all that it started.

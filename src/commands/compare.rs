@@ -46,6 +46,7 @@ pub(crate) struct Compare {
 impl Compare {
     pub(crate) fn run(mut self) -> Result<ExitCode> {
         self.options.resolve()?;
+        self.options.is_measuring = true;
         let (plan, folder) = match self.resume.as_deref().map(CampaignFolder::at) {
             Some(folder) => (Plan::read(&folder)?, folder),
             None => self.begin()?,

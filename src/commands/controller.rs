@@ -18,7 +18,7 @@ impl Controller {
             Err(error) => {
                 // The launcher puts this in a message of its own.
                 say(format!("{error:#}"));
-                ExitCode::from(4)
+                ExitCode::from(crate::exit::HOST_FAILED)
             }
         }
     }

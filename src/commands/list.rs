@@ -4,7 +4,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use zoobreak_checkers::CHECKERS;
-use zoobreak_faults::{FaultKind, Parameters, Scenario, Step};
+use zoobreak_faults::{FaultKind, Scenario, Step};
 use zoobreak_harness::Work;
 use zoobreak_node::Defect;
 
@@ -38,9 +38,8 @@ impl List {
         }
         let mut scenarios = Vec::new();
         for source in Source::built_in() {
-            let scenario =
-                Scenario::parse(&source.file, &source.text, &Parameters::default(), |_| {})?;
-            scenarios.push((source.name, scenario.description));
+            let description = Scenario::description_in(&source.file, &source.text)?;
+            scenarios.push((source.name, description));
         }
         section("Scenarios", scenarios)?;
         let faults = FaultKind::ALL.iter().map(|kind| {

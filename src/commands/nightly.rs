@@ -19,7 +19,7 @@ use crate::progress::{self, say};
 use crate::scenarios::Source;
 
 const EXAMPLES: &str = "Examples:
-  zoobreak nightly --target zookeeper --budget 30m --jobs 4
+  zoobreak nightly --budget 30m --jobs 4
   zoobreak nightly zone-loss leader-kill --deployment prod.toml --baseline nights/*";
 
 const NO_OBJECTIVES: &str =
@@ -209,10 +209,11 @@ impl Nightly {
             overrides.observers.get_or_insert(0);
         }
         // A scenario that does nothing shows whether the options can work at all.
-        let options = RunOptions {
+        let mut options = RunOptions {
             nodes: overrides.nodes,
             ..self.options.clone()
         };
+        OwnSettings::drop_objectives(&mut options.deployed.settings);
         let mut spec = options.spec(KIND, &idle)?.seeded(self.options.seed());
         OwnSettings::drop_objectives(&mut spec.scenario.settings);
         spec.anchor_target();

@@ -89,6 +89,7 @@ impl Tune {
     fn begin(self) -> Result<(Plan, CampaignFolder)> {
         let (mut options, idle) = (self.options, Source::idle(KIND));
         options.resolve()?;
+        options.is_measuring = true;
         if let Some((key, _)) = options
             .set
             .iter()

@@ -234,7 +234,7 @@ fn what_a_run_cannot_have_is_refused_with_the_way_to_get_it() {
         "--set group.1=1:2:3",
     ] {
         home.zoobreak(&format!("run {arguments}"))
-            .assert_error(2, "Use --target zookeeper");
+            .assert_error(2, "Use --target 3.");
     }
     for (set, words) in [
         ("dataDir=/x", "cannot be set"),

@@ -128,7 +128,7 @@ fn what_the_built_in_node_lacks_is_refused_with_the_target_to_use() {
         "local-sessions",
     ] {
         let refused = home.zoobreak(&format!("run {arguments}"));
-        refused.assert_error(2, "Use --target zookeeper");
+        refused.assert_error(2, "Use --target 3.");
     }
     (home.zoobreak("run smoke --in-flight 0")).assert_error(2, "must be from 1 to 256");
 }

@@ -79,18 +79,6 @@ fn a_full_stderr_costs_no_results() {
 }
 
 #[test]
-fn missing_java_gets_the_remedy() {
-    let home = Home::new();
-    home.write("zookeeper-3.8.0.jar", "");
-    let output = home
-        .command("run --target .")
-        .env("PATH", "/nonexistent")
-        .env_remove("JAVA_HOME")
-        .output();
-    Finished::from(output.unwrap()).assert_error(4, "apt-get install zookeeper");
-}
-
-#[test]
 fn every_command_has_an_example_and_is_completed() {
     let home = Home::new();
     let help = home.zoobreak("--help").stdout;

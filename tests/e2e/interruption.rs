@@ -76,7 +76,7 @@ impl Running {
     }
 }
 
-fn send(signal: &str, to: &str) {
+pub(crate) fn send(signal: &str, to: &str) {
     let sent = Command::new("sh")
         .args(["-c", &format!("kill -{signal} {to}")])
         .status();

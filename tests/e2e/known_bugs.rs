@@ -214,7 +214,7 @@ fn the_built_in_node_survives_every_recipe() {
             "run {} --seed 1 --out out",
             recipe.trim_end_matches(".toml")
         ));
-        if finished.stderr.contains("Use --target zookeeper") {
+        if finished.stderr.contains("Use --target 3.") {
             finished.assert_exit(2);
             continue;
         }

@@ -38,7 +38,7 @@ on_both_targets! {
 #[test]
 fn a_low_soft_limit_on_open_files_is_no_obstacle() {
     let home = Home::new();
-    let line = "ulimit -Sn 100; exec ./zoobreak run leader-kill --network proxy --clients 50";
+    let line = "ulimit -Sn 100; exec ./zoobreak run leader-kill --target builtin --network proxy --clients 50";
     let output = home.program("sh").args(["-c", line]).output();
     Finished::from(output.unwrap()).assert_exit(0);
 }
@@ -127,7 +127,7 @@ fn without_namespaces(home: &Home, arguments: &str) -> Finished {
 #[ignore = "needs namespaces"]
 fn it_is_chosen_where_namespaces_are_refused_needs_switch() {
     let home = Home::new();
-    without_namespaces(&home, "run --network switch").assert_error(4, "refuses the namespaces");
+    without_namespaces(&home, "run --target builtin --network switch").assert_error(4, "refuses the namespaces");
     let doctor = without_namespaces(&home, "doctor");
     assert!(
         doctor
@@ -142,7 +142,7 @@ fn it_is_chosen_where_namespaces_are_refused_needs_switch() {
             .starts_with("works    namespaces")
     );
 
-    let finished = without_namespaces(&home, "run power-loss --out out");
+    let finished = without_namespaces(&home, "run power-loss --target builtin --out out");
     assert_eq!(
         finished.stderr.matches("the proxy network is used").count(),
         1

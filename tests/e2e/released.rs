@@ -1,9 +1,10 @@
 //! What the first release stored, accepted and wrote: see `tests/fixtures/README.md`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use serde_json::{Value, json};
+use zoobreak_faults::{Parameters, Scenario};
 
 use crate::stored_runs::with_fixtures;
 use crate::support::Home;
@@ -187,4 +188,30 @@ fn stored_nights_are_merged_accepted_and_a_baseline() {
         home.json("fixed/results.json")["baseline"]["vanished"],
         json!([FINDING])
     );
+}
+
+/// Whether `now` has every value of `then`. It may have more fields.
+fn keeps(now: &Value, then: &Value) -> bool {
+    match (now, then) {
+        (_, Value::Object(then)) => then.iter().all(|(key, then)| keeps(&now[key], then)),
+        (Value::Array(now), Value::Array(then)) => {
+            now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
+        }
+        _ => now == then,
+    }
+}
+
+#[test]
+fn the_released_scenario_files_mean_what_they_meant() {
+    let home = with_released();
+    let meanings: BTreeMap<String, Value> =
+        serde_json::from_value(home.json("scenarios.json")).unwrap();
+    assert_eq!(meanings.len(), 36);
+    for (name, then) in meanings {
+        let text = home.read(&format!("scenarios/{name}"));
+        let scenario = Scenario::parse(&name, &text, &Parameters::default(), |_| ()).unwrap();
+        let now = serde_json::to_value(&scenario).unwrap();
+        assert!(keeps(&now, &then), "{name} was\n{then}\nand is\n{now}");
+        assert_eq!(serde_json::from_value::<Scenario>(then).unwrap(), scenario);
+    }
 }

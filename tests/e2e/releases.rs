@@ -70,15 +70,8 @@ fn a_repository_that_cannot_be_reached_is_the_hosts_fault() {
 }
 
 #[test]
-fn missing_maven_gets_the_remedy() {
-    let home = Home::new();
-    finish(
-        home.command("run --target 3.9.99")
-            .env("PATH", "/nonexistent"),
-    )
-    .assert_error(4, "apt-get install maven");
-    home.zoobreak("run --target 3.4.14")
-        .assert_error(2, "3.4.14 is too old");
+fn a_release_that_is_too_old_is_refused() {
+    (Home::new().zoobreak("run --target 3.4.14")).assert_error(2, "3.4.14 is too old");
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn a_full_disk_ends_the_run_and_leaves_earlier_ones_whole_needs_switch() {
         let home = with_format_1();
         let script = format!(
             "mkdir small; mount -t tmpfs -o size=400k none small; cp -r old small
-            ./zoobreak {command} --out small/new; code=$?
+            ./zoobreak {command} --target builtin --out small/new; code=$?
             diff -r old small/old && exit $code"
         );
         let output = home

@@ -14,7 +14,7 @@ use zoobreak_history::{Event, History, NodeId, QuorumMessage, RunFolder, SyncKin
 
 const NOBODY: u32 = 65534;
 
-pub(crate) const NEWEST: &str = "3.9.6";
+pub(crate) const NEWEST: &str = zoobreak_harness::DEFAULT_RELEASE;
 /// All that the tests run by number. The others have bugs that have been fixed since.
 pub(crate) const RELEASES: [&str; 4] = ["3.5.6", "3.6.2", "3.9.3", NEWEST];
 
@@ -30,6 +30,7 @@ pub(crate) fn cached(release: &str) -> PathBuf {
         network: NetworkKind::Proxy,
         strict_reads: false,
         command: String::new(),
+        differences: Default::default(),
     };
     let version = spec.prepare().unwrap().version;
     assert_eq!(version, format!("Apache ZooKeeper {release}"));
@@ -157,8 +158,25 @@ impl Home {
         command
     }
 
-    /// `arguments` are split as a shell would. Those of [`RELEASES`] that they name are cached.
+    /// As [`Self::as_typed`], but on the built-in node, which is quick, if no servers are named.
     pub(crate) fn command(&self, arguments: &str) -> Command {
+        let words = shlex::split(arguments).unwrap();
+        let starts_servers = ["run", "nightly", "compare", "tune"].contains(&&*words[0]);
+        let file = words.iter().skip_while(|it| *it != "--deployment").nth(1);
+        let file = file.and_then(|name| fs::read_to_string(self.path(name)).ok());
+        let file = file.unwrap_or_default();
+        let names_servers = ["target", "connect", "resume", "help"].iter().any(|key| {
+            arguments.contains(&format!("--{key}")) || file.contains(&format!("{key} ="))
+        });
+        let mut command = self.as_typed(arguments);
+        if starts_servers && !names_servers {
+            command.args(["--target", "builtin"]);
+        }
+        command
+    }
+
+    /// `arguments` are split as a shell would. Those of [`RELEASES`] that they name are cached.
+    pub(crate) fn as_typed(&self, arguments: &str) -> Command {
         for release in RELEASES.iter().filter(|name| arguments.contains(*name)) {
             self.cache(release);
         }

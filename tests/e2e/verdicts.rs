@@ -71,7 +71,7 @@ on_both_targets! {
 #[test]
 fn a_limit_of_the_host_ends_a_campaign() {
     let home = Home::new();
-    let script = "ulimit -f 200; ./zoobreak nightly --runs 3 --jobs 1";
+    let script = "ulimit -f 200; ./zoobreak nightly --target builtin --runs 3 --jobs 1";
     Finished::from(shell(&home, script).output().unwrap()).assert_error(4, "ulimit -f");
 }
 
@@ -84,7 +84,7 @@ fn a_run_that_filled_its_disk_checks_as_inconclusive_needs_switch() {
         r#"steps = [{ do = "preload", znodes = 400, bytes = 10000 }]"#,
     );
     let script = "mkdir small; mount -t tmpfs -o size=2m none small
-        ./zoobreak run fill.toml --out small/out; code=$?
+        ./zoobreak run fill.toml --target builtin --out small/out; code=$?
         cp -r small/out out && exit $code";
     let mut command = home.program("unshare");
     let output = command.args(["-Urm", "sh", "-c", script]).output();
@@ -205,9 +205,10 @@ fn sigterm_keeps_a_campaigns_run_that_has_shown_a_violation() {
 
 #[test]
 fn sighup_ends_a_run_unless_it_was_ignored() {
-    for (prefix, code) in [("trap '' HUP;", 0), ("", 3)] {
+    // Each is set, since the tests may run under `nohup` themselves.
+    for (signal, code) in [("ignore", 0), ("default", 3)] {
         let home = Home::new();
-        let script = format!("{prefix} exec ./zoobreak run leader-kill --out out");
+        let script = format!("exec env --{signal}-signal=HUP ./zoobreak run leader-kill --target builtin --out out");
         let mut running = Running::spawn(shell(&home, &script));
         running.wait_for_line("kill node");
         running.signal("HUP").assert_exit(code);

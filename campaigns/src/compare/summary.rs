@@ -161,6 +161,7 @@ mod tests {
             network: NetworkKind::Switch,
             strict_reads: false,
             command: String::new(),
+            differences: Default::default(),
         };
         let axes = [
             ("syncLimit", vec!["2", "5", "10"]),

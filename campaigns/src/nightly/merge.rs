@@ -1,6 +1,8 @@
 //! Reading one or more shards of a search, and making one folder of them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -161,6 +163,8 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if !from.exists() {
         return Ok(());
     }
+    // A folder of the user's own data stays as closed as it was.
+    fs::set_permissions(to, Permissions::from_mode(fs::metadata(from)?.mode() | 0o700))?;
     let entries: Vec<_> = fs::read_dir(from)?.try_collect()?;
     entries
         .iter()

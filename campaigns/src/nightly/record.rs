@@ -45,6 +45,9 @@ pub(super) struct Record {
     findings: Vec<RunFinding>,
     #[serde(default)]
     pub exceptions: Vec<Exception>,
+    /// In a suite, as [`zoobreak_checkers::Results::unreached`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreached: Vec<String>,
 }
 
 /// One of a run's findings.
@@ -104,6 +107,7 @@ impl Record {
             failovers: Failovers::default(),
             findings: Vec::new(),
             exceptions: Vec::new(),
+            unreached: Vec::new(),
         };
         match attempt {
             Attempt::Interrupted => return None,
@@ -111,6 +115,7 @@ impl Record {
             Attempt::Checked(checked) => {
                 let (run, results) = (&mut record.run, &checked.results);
                 if let Some(played) = &mut record.played {
+                    record.unreached = results.unreached.clone();
                     played.started = checked.info.started.clone();
                     played.objectives = results.objectives.clone();
                 }

@@ -40,7 +40,14 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
         })
         .collect_vec();
 
-    let mut doubts = doubts(shards, is_merge);
+    let differences = || plans().map(|plan| &plan.spec.differences);
+    let mut doubts = Vec::from_iter(differences().flat_map(|it| it.doubts.clone()).unique());
+    doubts.extend(self::doubts(shards, is_merge));
+    let unreached = records.iter().filter_map(|it| {
+        let played = it.played.as_ref().filter(|_| !it.unreached.is_empty())?;
+        let clauses = it.unreached.join(", and ");
+        Some(format!("{} passed, but {clauses}", played.scenario))
+    });
     if is_merge || plan.shard.1 == 1 {
         doubts.extend(suite::unmeasured(records));
     }
@@ -86,6 +93,8 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .collect(),
         counts: counts(records.iter()),
         doubts,
+        unreached: unreached.unique().collect(),
+        notes: Vec::from_iter(differences().flat_map(|it| it.notes.clone()).unique()),
         left_out: plans()
             .flat_map(|plan| plan.left_out.clone())
             .unique()

@@ -89,6 +89,8 @@ mod tests {
             exceptions: Vec::new(),
             objectives: Vec::new(),
             allowed_by: Vec::new(),
+            unreached: Vec::new(),
+            notes: Vec::new(),
         }
     }
 

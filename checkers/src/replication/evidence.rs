@@ -26,7 +26,8 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
         .iter()
         .filter(|span| span.effect.is_some_and(|(took_effect, _)| took_effect))
         .count();
-    let doubts: Vec<&str> = doubts.chain(cut_short).unique().collect();
+    let differences = info.differences.doubts.iter().map(String::as_str);
+    let doubts: Vec<&str> = (doubts.chain(cut_short).chain(differences).unique()).collect();
     match (doubts.len(), faults.len()) {
         (0, 0) if scheduled_faults(info).is_some_and(|faults| !faults.is_empty()) => {
             Judgement::Valid("the duration ended before the scenario's first fault".into())

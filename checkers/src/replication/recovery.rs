@@ -1,6 +1,8 @@
 //! `recovers`: once everything is healed, a write through each node commits in time.
 
-use zoobreak_history::{Event, History, Micros, Recovery, RunInfo};
+use itertools::Itertools;
+use zoobreak_faults::FaultKind;
+use zoobreak_history::{Event, History, Micros, NodeId, Recovery, RunInfo};
 
 use super::{rounds, time, when};
 use crate::elections::words::nodes;
@@ -15,6 +17,11 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
             _ => None,
         });
     let attempts: Vec<(Micros, &Recovery)> = attempts.collect();
+    if let Some(why) = never_formed(history, &attempts) {
+        return Judgement::Unknown(why);
+    }
+    let (never_started, attempts): (Vec<_>, Vec<_>) = (attempts.into_iter())
+        .partition(|(_, it)| it.failure.is_some() && could_never_start(history, it.node));
     let witnesses = attempts.iter().filter_map(|&(at, recovery)| {
         let Recovery { node, round, waited, bound, .. } = *recovery;
         let failure = recovery.failure.as_ref()?;
@@ -34,6 +41,11 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
                 .collect();
             Judgement::Invalid(format!("{} did not recover", nodes(stuck)), witnesses)
         }
+        _ if let Some((_, first)) = never_started.first() => Judgement::Unknown(format!(
+            "node {} could not start even before any fault: {}",
+            first.node,
+            first.failure.as_deref().unwrap_or_default()
+        )),
         Some(slowest)
             if attempts.len()
                 >= rounds(info) * history.members(info, history.end()).all().len() =>
@@ -50,4 +62,34 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
         }
         _ => Judgement::Unknown("the run ended before every node's recovery was tested".into()),
     }
+}
+
+/// Servers that never served, and that all fail alike, do so by their settings or their host.
+fn never_formed(history: &History, attempts: &[(Micros, &Recovery)]) -> Option<String> {
+    let events = || history.entries.iter().map(|entry| &entry.event);
+    let started = events().filter_map(|event| match event {
+        Event::NodeStarted { node, .. } => Some(node),
+        _ => None,
+    });
+    let has_served = events().any(|it| matches!(it, Event::Role(seen) if seen.role.is_serving()));
+    let failures = attempts.iter().map(|(_, it)| it.failure.as_deref());
+    let failures: Vec<&str> = failures.collect::<Option<_>>()?;
+    let keeps_ending = attempts.iter().filter(|(_, it)| it.waited < it.bound).count();
+    let (started, first) = (started.unique().count(), failures.first()?);
+    (started > 0 && !has_served && [0, started].contains(&keeps_ending))
+        .then(|| format!("the ensemble never formed (node {}: {first})", attempts[0].1.node))
+}
+
+/// Its first process ended by itself, before it had served and before any fault could harm it.
+fn could_never_start(history: &History, node: NodeId) -> bool {
+    let first_sign = history.entries.iter().find_map(|entry| match &entry.event {
+        Event::NodeExited(exit) if exit.node == node => Some(!exit.expected),
+        Event::Role(seen) if seen.node == node && seen.role.is_serving() => Some(false),
+        // A frozen disk only makes a process wait.
+        Event::FaultStarted(fault) if fault.kind != FaultKind::FreezeDisk.name() => {
+            fault.nodes.contains(&node).then_some(false)
+        }
+        _ => None,
+    });
+    first_sign == Some(true)
 }

@@ -590,3 +590,42 @@ fn a_node_that_stays_out_does_not_recover() {
     ));
     run.assert_witness("recovers", "does-not-rejoin", "Node 2 had not recovered");
 }
+
+#[test]
+fn a_server_that_could_never_start_is_no_evidence_and_one_that_a_crash_broke_is() {
+    let judged = |first_exits: &[(NodeId, bool)], stuck: &[NodeId], has_served: bool| {
+        let mut run = Script::default();
+        for node in 1..=3 {
+            let target = String::new();
+            run.add(Event::NodeStarted { node, target });
+        }
+        for &(node, expected) in first_exits {
+            run.add(Event::NodeExited(NodeExit {
+                node,
+                status: String::new(),
+                expected,
+                last_error: None,
+            }));
+        }
+        if has_served {
+            run.role(3, zxid(1, 0), 1);
+        }
+        for &node in stuck {
+            let recovery = Recovery {
+                node,
+                round: Round::AfterHeal,
+                waited: 5,
+                bound: 100,
+                failure: Some("its process keeps ending".into()),
+            };
+            run.add(Event::Recovery(recovery.into()));
+        }
+        run.check("recovers").verdict
+    };
+    assert_eq!(judged(&[(1, false)], &[1], true), Verdict::Unknown);
+    assert_eq!(judged(&[(1, true)], &[1], true), Verdict::Invalid);
+    let all_killed = [(1, true), (2, true), (3, true)];
+    assert_eq!(judged(&all_killed, &[1, 2, 3], false), Verdict::Unknown);
+    assert_eq!(judged(&all_killed, &[1, 2, 3], true), Verdict::Invalid);
+    assert_eq!(judged(&all_killed, &[1, 2], false), Verdict::Invalid);
+}

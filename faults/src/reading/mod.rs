@@ -85,6 +85,13 @@ impl Scenario {
         Ok(Parameters::declared(&read_table(file, text)?))
     }
 
+    /// Unlike the whole, it needs no parameter.
+    pub fn description_in(file: &str, text: &str) -> Result<String, ScenarioError> {
+        let table = read_table(file, text)?;
+        let description = table.get("description").and_then(Value::as_str);
+        Ok(description.unwrap_or_default().into())
+    }
+
     /// For a scenario that was built rather than read.
     pub fn validate(&self) -> Result<(), String> {
         validation::validate(self).map_err(|problem| problem.message)

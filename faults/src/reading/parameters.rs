@@ -38,11 +38,16 @@ impl Parameters {
                     .problem("`parameters` must be a table"));
             }
         };
+        let mut unset = values.iter().filter(|(name, _)| !self.0.contains_key(*name));
+        if let Some((name, what)) = unset.find_map(|(name, it)| Some((name, required(it)?))) {
+            let place = Place::default().key("parameters").key(name);
+            return Err(place.problem(format!("`{name}` has no default; give --param {name}={what}")));
+        }
         for (name, text) in &self.0 {
             let default = values
                 .get(name)
                 .ok_or_else(|| Place::default().problem(undeclared(name, &values)))?;
-            let typed = text.parse().ok().filter(|_| !default.is_str());
+            let typed = text.parse().ok().filter(|_| !default.is_str() && required(default).is_none());
             values.insert(name.clone(), typed.unwrap_or_else(|| text.as_str().into()));
         }
         let mut filler = Filler {
@@ -53,6 +58,11 @@ impl Parameters {
         let used = (file.iter_mut()).filter(|(key, _)| !["description", "app"].contains(&&***key));
         filler.fill_entries(used)
     }
+}
+
+/// A parameter without a default is declared as `{ required = "WHAT" }`.
+fn required(declared: &Value) -> Option<&str> {
+    declared.get("required")?.as_str()
 }
 
 struct Filler {

@@ -63,6 +63,7 @@ impl Launch {
             .args([KEEPER_COMMAND, "--", &self.command])
             .current_dir(PathBuf::from(".").join(&self.dir))
             .envs(self.environment.clone());
+        crate::secrets::withhold_from(&mut keeper);
         let (network, from, recorder) = (self.network.clone(), self.from, self.recorder.clone());
         let log = Log::open(&self.log)?;
         let (program, terminal, status) = Program::spawn(keeper, move || network.enter(from))?;

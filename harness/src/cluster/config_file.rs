@@ -1,8 +1,10 @@
 //! A node's zoo.cfg, which is edited at any time and written when the node next starts.
 
 use std::cell::{Ref, RefCell};
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use zoobreak_formats::properties::Properties;
 use zoobreak_history::NodeId;
@@ -38,7 +40,7 @@ impl ConfigFile {
 
     /// Also forgets the members that the server has stored by itself.
     pub(super) fn write_anew(&self, network: &dyn Network) -> io::Result<()> {
-        fs::write(&self.path, self.get().zoo_cfg(self.node, None, network))
+        self.write(&self.get().zoo_cfg(self.node, None, network))
     }
 
     /// Returns the settings that have changed since the last call.
@@ -50,9 +52,16 @@ impl ConfigFile {
         }
         let file = Properties::read(&self.path).map_err(io::Error::other)?;
         let dynamic_file = file.get(DYNAMIC_FILE).map(|entry| entry.value.clone());
-        fs::write(&self.path, wanted.zoo_cfg(self.node, dynamic_file, network))?;
+        self.write(&wanted.zoo_cfg(self.node, dynamic_file, network))?;
         let mut changed = wanted.settings.clone();
         changed.retain(|key, value| before.settings.get(key) != Some(value));
         Ok(changed)
+    }
+
+    /// It has lines of the user's own file, which may be for its owner alone.
+    fn write(&self, text: &str) -> io::Result<()> {
+        let mut file = File::options();
+        file.write(true).create(true).truncate(true).mode(0o600);
+        file.open(&self.path)?.write_all(text.as_bytes())
     }
 }

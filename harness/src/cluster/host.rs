@@ -1,17 +1,27 @@
 //! Keeping the host's trouble from being blamed on the servers.
 //!
-//! A server without room or descriptors fails as a faulty one does. So the history stands only up
-//! to the last moment at which the host was seen to be sound.
+//! A server without room, descriptors or threads fails as a faulty one does, and so does one that
+//! someone else kills. So the history stands only up to the last moment at which the host was seen
+//! to be sound.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Context, Result};
-use zoobreak_history::{Doubt, Event, RunFolder, RunInfo};
+use anyhow::{Context, Result, bail};
+use zoobreak_history::{Doubt, Event, NodeId, RunFolder, RunInfo};
 use zoobreak_sandbox::limits;
 
 use super::{Cluster, Node};
+use crate::exhaustion::shortage_in;
+
+/// Of a log, so much is read again, in case a line was half written.
+const OVERLAP_BYTES: u64 = 100;
+/// A shortage shows again and again, so of a log that floods only the end is read.
+const MOST_READ_BYTES: u64 = 1 << 20;
 
 pub(super) struct HostWatch {
     folder: PathBuf,
@@ -19,6 +29,8 @@ pub(super) struct HostWatch {
     preallocated_bytes: u64,
     /// How much of the history was written while the host was sound.
     sound_length: Cell<u64>,
+    /// How far each node's log has been read.
+    read: RefCell<HashMap<NodeId, u64>>,
 }
 
 impl HostWatch {
@@ -29,6 +41,7 @@ impl HostWatch {
             folder: folder.root().into(),
             preallocated_bytes: kibibytes.unwrap_or_default().saturating_mul(1024),
             sound_length: Cell::new(0),
+            read: RefCell::default(),
         }
     }
 
@@ -41,12 +54,33 @@ impl HostWatch {
             .context("the nodes cannot write")?;
         unless(limits::is_out_of_files(), libc::EMFILE).context("the harness cannot connect")?;
         for node in nodes {
+            if let Some(status) = node.killed_from_outside() {
+                bail!(
+                    "node {} was ended from outside ({status}), as by the kernel when memory runs out",
+                    node.id
+                );
+            }
             let process = node.process();
             unless(process.is_some_and(|it| it.is_out_of_files()), libc::EMFILE)
                 .and_then(|()| unless(self.has_outgrown_limit(node), libc::EFBIG))
+                .and_then(|()| self.shortage_logged_by(node).map_or(Ok(()), Err))
                 .with_context(|| format!("node {} cannot go on", node.id))?;
         }
         Ok(())
+    }
+
+    /// A process that is refused a thread ends or frees others, so only its log still shows it.
+    fn shortage_logged_by(&self, node: &Node) -> Option<io::Error> {
+        let mut log = File::open(&node.machine.log).ok()?;
+        let length = log.metadata().ok()?.len();
+        let before = self.read.borrow_mut().insert(node.id, length);
+        // Each trial empties the log.
+        let before = before.filter(|before| *before <= length).unwrap_or(0);
+        let from = (before.saturating_sub(OVERLAP_BYTES)).max(length.saturating_sub(MOST_READ_BYTES));
+        let mut bytes = Vec::new();
+        log.seek(SeekFrom::Start(from)).ok()?;
+        log.take(length - from).read_to_end(&mut bytes).ok()?;
+        shortage_in(&String::from_utf8_lossy(&bytes))
     }
 
     /// A preallocation that fails leaves the file as it was, so there must be room for the next.

@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io;
 use std::net::SocketAddrV4;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::{Arc, Mutex, Weak};
+use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
 use tokio::sync::oneshot;
@@ -17,7 +19,8 @@ use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Moment, Network, Process};
 
 use super::clock::{self, Clock};
 use super::{Blueprint, ConfigFile, Traps};
-use crate::settings::{self, CLIENT_PORT, DATA_DIR, NodeConfig, Settings, host};
+use crate::secrets;
+use crate::settings::{CLIENT_PORT, DATA_DIR, GivenData, NodeConfig, Settings, host};
 
 /// Is asked before and after each file call. The call waits for it, and fails with its error.
 pub(crate) type FileHook = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
@@ -64,8 +67,9 @@ impl Machine {
         if !info.is_outside() {
             fs::create_dir_all(&data)?;
             fs::write(data.join("myid"), format!("{id}\n"))?;
-            let given = settings::given_files(&info.settings)?;
-            settings::copy_files(&given, &data.join(VERSION_FOLDER))?;
+            if let Some(given) = GivenData::of(&info.settings)? {
+                given.copy_to(&data.join(VERSION_FOLDER))?;
+            }
             config.write_anew(&**network)?;
         }
         let hooks = Arc::<Mutex<Vec<Weak<FileHook>>>>::default();
@@ -123,10 +127,18 @@ impl Machine {
         exited: oneshot::Sender<io::Result<ExitStatus>>,
     ) -> io::Result<Process> {
         let log = File::options().create(true).append(true).open(&self.log)?;
+        let (output, scrubber): (OwnedFd, _) = if secrets::are_known() {
+            let (reader, writer) = io::pipe()?;
+            let copy = move || secrets::copy_scrubbed(reader, log);
+            (writer.into(), Some(thread::Builder::new().spawn(copy)?))
+        } else {
+            (log.into(), None)
+        };
         command
             .current_dir(&self.folder)
-            .stdout(log.try_clone()?)
-            .stderr(log);
+            .stdout(output.try_clone()?)
+            .stderr(output);
+        secrets::withhold_from(&mut command);
         if let Some(library) = &self.faketime {
             self.clock
                 .borrow()
@@ -143,6 +155,8 @@ impl Machine {
             if has_own_clock {
                 clock::remove_leftovers(pid);
             }
+            // Whoever hears of the exit reads the log.
+            drop(scrubber.map(JoinHandle::join));
             drop(exited.send(status));
         })
     }

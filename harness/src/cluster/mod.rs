@@ -32,13 +32,13 @@ use anyhow::{Context, Result};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::sleep;
-use zoobreak_faults::{Apps, Concern, Need, OwnSettings, Sites, Zones};
+use zoobreak_faults::{Apps, Concern, Need, OwnSettings, Scenario, Sites, Zones};
 use zoobreak_history::{Doubt, Event, Members, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
 use zoobreak_workloads::{Conduct, Entrance, Load, Tls};
 
 use crate::apps::{Application, hosts_of};
-use crate::observers::{AppSessions, Tap};
+use crate::observers::{AppSessions, Capture, Tap};
 use crate::outside::{Direct, Operator};
 use crate::servers::Server;
 use crate::settings::{ELECTION_PORT, QUORUM_PORT, Timing};
@@ -131,12 +131,10 @@ impl Cluster {
     ) -> Result<Rc<Self>> {
         let (info, recorder, traps) = (blueprint.info, folder.recorder()?, Traps::default());
         let (apps, app_sessions) = (Apps::of(&info.settings), AppSessions::new(recorder.clone()));
-        let (tap, traffic) = Tap::start(
-            recorder.clone(),
-            app_sessions.clone(),
-            &folder.capture_path(),
-        )
-        .context("cannot write the capture")?;
+        let has_users_znodes = info.settings.contains_key(Scenario::START_FROM);
+        let capture = Capture::create(&folder.capture_path(), has_users_znodes)
+            .context("cannot write the capture")?;
+        let (tap, traffic) = Tap::start(recorder.clone(), app_sessions.clone(), capture)?;
         let plan = Plan {
             servers: info.nodes.len() as Host,
             observed_ports: match info.has_quorum_tls() {

@@ -42,6 +42,8 @@ pub(crate) struct Node {
     /// Only where a leader does not say that it is one.
     leaders: Option<Leaders>,
     has_quit: Cell<bool>,
+    /// The status of a process that someone else has ended.
+    killed_from_outside: RefCell<Option<String>>,
     life: RefCell<Option<Rc<Life>>>,
     /// The latest sample, and when it was asked for.
     seen: Cell<(RoleSample, Micros)>,
@@ -85,6 +87,7 @@ impl Node {
             recorder,
             leaders,
             has_quit: Cell::new(false),
+            killed_from_outside: RefCell::default(),
             pace: Arc::default(),
             life,
             seen,
@@ -156,6 +159,10 @@ impl Node {
     /// Whether it has ended by itself, and has been neither started nor ended since.
     pub(crate) fn has_quit(&self) -> bool {
         self.has_quit.get() && !self.is_running()
+    }
+
+    pub(super) fn killed_from_outside(&self) -> Option<String> {
+        self.killed_from_outside.borrow().clone()
     }
 
     fn life(&self) -> Option<Rc<Life>> {
@@ -306,6 +313,7 @@ impl Node {
 
     /// Records the exit, and what the node leaves on disk.
     async fn bury(&self, life: &Life, status: Option<ExitStatus>, log_start: u64) {
+        let was_signalled = status.is_some_and(is_by_signal_to_end);
         let status = match status.map(|status| (status.code(), status.signal())) {
             Some((Some(code), _)) => format!("exit code {code}"),
             Some((_, Some(signal))) => format!("signal {signal}"),
@@ -313,6 +321,9 @@ impl Node {
         };
         let expected = life.ending.get().is_some();
         self.has_quit.set(!expected);
+        if was_signalled && !expected {
+            self.killed_from_outside.replace(Some(status.clone()));
+        }
         let last_error = (!expected)
             .then(|| last_error(&self.machine.log, log_start))
             .flatten();
@@ -351,6 +362,14 @@ impl Node {
             ))));
         }
     }
+}
+
+/// No server sends these to itself. A JVM catches all but the first, and exits with 128 more.
+fn is_by_signal_to_end(status: ExitStatus) -> bool {
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::SIGKILL, Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]
+        .iter()
+        .any(|ending| signal == Some(*ending as i32))
 }
 
 impl Life {

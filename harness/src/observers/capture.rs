@@ -17,13 +17,15 @@ use crate::settings::ELECTION_PORT;
 /// For election and for quorum traffic each, so that writes cannot crowd out late elections.
 const BUDGET_BYTES: usize = 8 << 20;
 
-pub(super) struct Capture {
+pub(crate) struct Capture {
     writer: PcapNgWriter<BufWriter<File>>,
     spent: [usize; 2],
+    has_users_znodes: bool,
 }
 
 impl Capture {
-    pub(super) fn create(path: &Path) -> io::Result<Self> {
+    /// Quorum traffic carries znodes, so where those are the user's own only elections are kept.
+    pub(crate) fn create(path: &Path, has_users_znodes: bool) -> io::Result<Self> {
         let mut writer =
             PcapNgWriter::new(BufWriter::new(File::create_new(path)?)).map_err(io::Error::other)?;
         let options = vec![InterfaceDescriptionOption::IfName("switch".into())];
@@ -38,12 +40,13 @@ impl Capture {
         Ok(Self {
             writer,
             spent: [0; 2],
+            has_users_znodes,
         })
     }
 
     pub(super) fn add(&mut self, port: u16, frame: &[u8]) -> io::Result<()> {
         let spent = &mut self.spent[usize::from(port == ELECTION_PORT)];
-        if *spent < BUDGET_BYTES {
+        if *spent < BUDGET_BYTES && (port == ELECTION_PORT || !self.has_users_znodes) {
             let timestamp = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
             let original_len = frame.len() as u32;
             let packet = EnhancedPacketBlock {

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use std::{io, path::Path};
+use std::io;
 
 use zoobreak_formats::election::{self, Notification};
 use zoobreak_history::{
@@ -59,11 +59,10 @@ impl Tap {
     pub(crate) fn start(
         recorder: Recorder,
         app_sessions: AppSessions,
-        capture_path: &Path,
+        capture: Capture,
     ) -> io::Result<(Self, SyncSender<Traffic>)> {
         let (sender, traffic) = mpsc::sync_channel(BACKLOG);
         let (finishing, learners) = (Arc::new(AtomicBool::new(false)), Learners::default());
-        let capture = Capture::create(capture_path)?;
         let (leaders, rollovers) = (Leaders::default(), Rollovers::default());
         let reader = Reader {
             app_sessions,

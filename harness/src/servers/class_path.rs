@@ -3,11 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::Error;
+use crate::{DEFAULT_RELEASE, Error};
 
 const SYSTEM_JARS: &str = "/usr/share/java";
-pub(super) const INSTALL: &str =
-    "On Debian and Ubuntu, `sudo apt-get install zookeeper` brings ZooKeeper and Java";
 
 /// Where Maven builds the server in a checkout.
 const BUILD: &str = "zookeeper-server/target";
@@ -16,7 +14,7 @@ pub(super) fn installed() -> Result<Vec<PathBuf>, Error> {
     let jar = Path::new(SYSTEM_JARS).join("zookeeper.jar");
     if !jar.exists() {
         return Err(Error::Host(format!(
-            "ZooKeeper is not installed: there is no {}. {INSTALL}. Or give --target a release's number or folder",
+            "ZooKeeper is not installed: there is no {}. On Debian and Ubuntu, `sudo apt-get install zookeeper` brings it. Or give --target a release's number or folder",
             jar.display()
         )));
     }
@@ -29,7 +27,7 @@ pub(super) fn installed() -> Result<Vec<PathBuf>, Error> {
 pub(super) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let refuse = |why: &str| {
         Error::Input(format!(
-            "target {}: {why}. A target is `builtin`, `zookeeper`, a release's number such as 3.9.5, or the folder of a binary release, of Kafka 3 or older, of a built checkout or of jars",
+            "target {}: {why}. A target is `builtin`, `zookeeper`, a release's number such as {DEFAULT_RELEASE}, or the folder of a binary release, of Kafka 3 or older, of a built checkout or of jars",
             folder.display()
         ))
     };

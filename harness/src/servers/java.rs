@@ -9,15 +9,19 @@ use std::{env, fs, io};
 use itertools::Itertools;
 use zoobreak_faults::Scenario;
 
-use super::class_path::{INSTALL, has_jar};
-use super::{Instance, OnExit, Server};
+use super::class_path::has_jar;
+use super::{Instance, OnExit, Server, WITHOUT_JAVA};
 use crate::cluster::Machine;
-use crate::{Error, launcher};
+use crate::{Error, exhaustion, launcher, secrets};
 
 const LOG_PATTERN: &str = "%d{ISO8601} [myid:%X{myid}] - %-5p [%t:%C{1}@%L] - %m%n";
 
 /// Small and quick to start, since a run starts many.
 const DEFAULT_FLAGS: &str = "-Xms16m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
+
+/// What zkServer.sh gives a server: that heap, the JVM's own choice of collector and compilers,
+/// and an end when the heap is full.
+pub(crate) const PRODUCTION_FLAGS: &str = "-Xmx1000m -XX:+ExitOnOutOfMemoryError";
 
 /// They follow the user's flags, and so win over them.
 const REQUIRED_FLAGS: &[&str] = &[
@@ -65,7 +69,10 @@ impl Java {
             .settings
             .get(Scenario::JVM_FLAGS)
             .map_or(DEFAULT_FLAGS, String::as_str);
-        let flags = format!("{flags} {}", self.extra_flags);
+        // ZooKeeper makes such a property of each key that it does not know.
+        let withheld = (config.secret_settings())
+            .map(|(key, placeholder)| format!("-Dzookeeper.{key}={placeholder}"));
+        let flags = format!("{flags} {} {}", self.extra_flags, withheld.format(" "));
         let mut command = java(Some(&flags), &self.jars, main_class)?;
         command.arg("./zoo.cfg");
         Ok(command)
@@ -83,36 +90,59 @@ pub(super) fn version(jars: &[PathBuf]) -> Result<String, Error> {
 
 pub(super) fn jdk_tool(name: &str) -> Command {
     let home = env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
-    Command::new(home.map_or(name.into(), |home| Path::new(&home).join("bin").join(name)))
+    let program = home.map_or(name.into(), |home| Path::new(&home).join("bin").join(name));
+    in_utf8(Command::new(program))
+}
+
+/// Without a locale, a JVM cannot open a path with an accent.
+pub(super) fn in_utf8(mut command: Command) -> Command {
+    command.env("LC_ALL", "C.UTF-8");
+    command
 }
 
 /// `flags` replace the default ones. They are split at white space, as zkServer.sh splits JVMFLAGS.
 fn bare_java(flags: Option<&str>) -> Command {
     let mut java = jdk_tool("java");
-    java.args(flags.unwrap_or(DEFAULT_FLAGS).split_whitespace())
-        .args(REQUIRED_FLAGS);
+    let flags = flags.unwrap_or(DEFAULT_FLAGS).split_whitespace();
+    java.args(flags.map(secrets::reveal)).args(REQUIRED_FLAGS);
+    if secrets::are_known() {
+        // The file that a crash leaves has the command line.
+        java.arg("-XX:+SuppressFatalErrorMessage");
+    }
     java
 }
 
 fn no_java(error: io::Error) -> Error {
-    Error::Host(format!(
-        "cannot run Java ({error}). {INSTALL}. Or put `java` on PATH, or set JAVA_HOME"
-    ))
+    Error::of_tool(&error, || {
+        format!(
+            "cannot run Java, which Apache ZooKeeper needs ({error}). Put `java` on PATH or set JAVA_HOME; on Debian and Ubuntu, `sudo apt-get install default-jdk-headless maven` brings all that is needed. {WITHOUT_JAVA}"
+        )
+    })
 }
 
 /// From stdout too, where a JVM says why it cannot start.
 pub(super) fn said(output: &Output) -> String {
     let text = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     let lines = text.iter().flat_map(|text| text.lines());
-    lines
-        .filter(|line| !line.is_empty() && !line.contains("Picked up "))
-        .join("\n")
+    let mut lines = lines.filter(|line| !line.is_empty() && !line.contains("Picked up "));
+    secrets::scrub(&lines.join("\n"))
+}
+
+/// Fails if the host, and not what the JVM was given, kept it from running.
+fn run(java: Command) -> Result<Output, Error> {
+    let output = launcher::output(java).map_err(no_java)?;
+    match exhaustion::shortage_in(&said(&output)).filter(|_| !output.status.success()) {
+        Some(shortage) => Err(Error::of_controller(&format!(
+            "Java cannot start: {shortage}"
+        ))),
+        None => Ok(output),
+    }
 }
 
 pub(crate) fn runtime_version() -> Result<String, Error> {
     let mut java = bare_java(None);
     java.arg("-version");
-    let output = launcher::output(java).map_err(no_java)?;
+    let output = run(java)?;
     let said = said(&output);
     match output.status.success() {
         true => Ok(said.lines().next().unwrap_or_default().into()),
@@ -137,7 +167,7 @@ pub(crate) fn check_flags(flags: Option<&str>) -> Result<(), Error> {
     let folder = tempfile::tempdir().map_err(|error| Error::Host(error.to_string()))?;
     let mut java = bare_java(flags);
     java.arg("-version").current_dir(&folder);
-    let output = launcher::output(java).map_err(|error| refuse(error.to_string()))?;
+    let output = run(java)?;
     if !output.status.success() {
         return Err(refuse(said(&output)));
     }
@@ -157,8 +187,7 @@ fn java(flags: Option<&str>, jars: &[PathBuf], main_class: &str) -> io::Result<C
 fn ask_version(jars: &[PathBuf]) -> Result<String, Error> {
     // No collector is named, since JAVA_TOOL_OPTIONS may name another.
     let flags = "-Xms16m -Xmx64m -XX:TieredStopAtLevel=1";
-    let output = java(Some(flags), jars, "org.apache.zookeeper.Version").and_then(launcher::output);
-    let output = output.map_err(no_java)?;
+    let output = run(java(Some(flags), jars, "org.apache.zookeeper.Version").map_err(no_java)?)?;
     let text = String::from_utf8_lossy(&output.stdout);
     let number = text
         .split([' ', '-', ',', '\n'])

@@ -4,8 +4,8 @@ mod builtin;
 mod cache;
 mod class_path;
 pub(crate) mod java;
-mod release;
-mod reused;
+pub(crate) mod release;
+pub(crate) mod reused;
 mod target;
 
 use std::io;
@@ -18,6 +18,9 @@ use zoobreak_sandbox::{Process, Signal};
 
 use crate::cluster::Machine;
 pub(crate) use target::{ServerOptions, Target};
+
+/// The other way on, for a host that lacks Java or Maven.
+const WITHOUT_JAVA: &str = "Or try zoobreak on its own node with `--target builtin`, which says nothing about Apache ZooKeeper";
 
 pub(crate) type OnExit = oneshot::Sender<io::Result<ExitStatus>>;
 

@@ -6,8 +6,11 @@ use std::{fmt, fs, io};
 
 use itertools::Itertools;
 
-use super::cache;
+use super::{WITHOUT_JAVA, cache, java};
 use crate::{Error, launcher};
+
+/// What is tested when no target is named.
+pub const DEFAULT_RELEASE: &str = "3.9.6";
 
 const POM: &str = include_str!("release.xml");
 const GOAL: &str = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies";
@@ -39,12 +42,14 @@ impl Release {
     }
 
     fn fetch(self, folder: &Path) -> Result<(), Error> {
+        // Maven would blame JAVA_HOME.
+        java::runtime_version()?;
         let pom = POM.replace("@RELEASE@", &self.to_string());
         fs::write(folder.join("pom.xml"), pom).map_err(|error| {
             Error::Host(format!("cannot write to {}: {error}", folder.display()))
         })?;
         eprintln!("Fetching ZooKeeper {self} with Maven, once");
-        let mut maven = Command::new("mvn");
+        let mut maven = maven();
         // Without `--update-snapshots`, Maven remembers for a day that a release was missing.
         maven
             .current_dir(folder)
@@ -52,18 +57,12 @@ impl Release {
             .args(["--strict-checksums", GOAL])
             .args(["-DoutputDirectory=lib", "-DincludeScope=runtime"])
             .args((self >= Self(3, 6, 0)).then_some("-Psince-3.6"));
-        let output = launcher::output(maven).map_err(|error| self.no_maven(error))?;
+        let output = launcher::output(maven).map_err(no_maven)?;
         let said = [output.stdout, output.stderr].concat();
         match output.status.success() {
             true => Ok(()),
             false => Err(self.failure(&String::from_utf8_lossy(&said).replace(RESET, ""))),
         }
-    }
-
-    fn no_maven(self, error: io::Error) -> Error {
-        Error::Host(format!(
-            "cannot run Maven to fetch ZooKeeper {self} ({error}). Put `mvn` on PATH; on Debian and Ubuntu, `sudo apt-get install maven` does. Or give --target the folder of an unpacked release"
-        ))
     }
 
     /// Maven has one exit code for all that can go wrong.
@@ -75,7 +74,7 @@ impl Release {
         }
         let (advice, reason) = match said.find("Could not transfer") {
             Some(start) => (
-                "Check the network, and the mirrors and proxies in Maven's settings.xml. ",
+                "Check the network, and the mirrors and proxies in Maven's settings.xml, or give --target the folder of an unpacked release. ",
                 said[start..].lines().next().unwrap_or_default(),
             ),
             None => ("", said.trim()),
@@ -84,6 +83,29 @@ impl Release {
             "Maven could not fetch ZooKeeper {self}. {advice}It said: {reason}"
         ))
     }
+}
+
+fn maven() -> Command {
+    java::in_utf8(Command::new("mvn"))
+}
+
+pub(crate) fn maven_version() -> Result<String, Error> {
+    let mut maven = maven();
+    maven.args(["--batch-mode", "--version"]);
+    let output = launcher::output(maven).map_err(no_maven)?;
+    let said = java::said(&output).replace(RESET, "");
+    match output.status.success() {
+        true => Ok(said.lines().next().unwrap_or_default().into()),
+        false => Err(Error::Host(format!("Maven does not start: {said}"))),
+    }
+}
+
+fn no_maven(error: io::Error) -> Error {
+    Error::of_tool(&error, || {
+        format!(
+            "cannot run Maven, which fetches ZooKeeper ({error}). Put `mvn` on PATH, as `sudo apt-get install maven` does on Debian and Ubuntu, or give --target the folder of an unpacked release. {WITHOUT_JAVA}"
+        )
+    })
 }
 
 impl fmt::Display for Release {

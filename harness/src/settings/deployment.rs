@@ -9,9 +9,9 @@ use zoobreak_formats::config::{self, ConfigError};
 use zoobreak_formats::properties::Properties;
 use zoobreak_history::{Members, RunInfo};
 
-use super::keys::{Key, misspelling};
+use super::keys::{Key, misspelling, untested_feature};
 use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, SECURE_CLIENT_PORT, Settings, is_about_quorums};
-use crate::{Error, NetworkKind};
+use crate::{Error, NetworkKind, secrets};
 
 const DEFAULT_TICK_MS: &str = "3000";
 const LIMITS: [&str; 2] = ["initLimit", "syncLimit"];
@@ -28,6 +28,8 @@ pub struct Deployment {
     pub shape: Option<(u8, u8)>,
     /// What was not taken over, and why.
     pub warnings: Vec<String>,
+    /// What it asks for that a run lacks, and without which it is another ensemble.
+    pub doubts: Vec<String>,
 }
 
 impl Deployment {
@@ -43,6 +45,7 @@ impl Deployment {
             settings: Settings::from([("tickTime".into(), DEFAULT_TICK_MS.into())]),
             shape: None,
             warnings: Vec::new(),
+            doubts: doubts(properties),
         };
         config::check_servers_place(properties)?;
         match config::dynamic_file(properties) {
@@ -157,7 +160,7 @@ impl Deployment {
                     self.warn(file.error(Some(entry), why + " It is left out."));
                 }
                 Key::Known | Key::Unknown => {
-                    self.settings.insert(key.into(), entry.value.clone());
+                    (self.settings).insert(key.into(), secrets::conceal(key, &entry.value));
                 }
             }
         }
@@ -191,6 +194,20 @@ impl Deployment {
     fn warn(&mut self, warning: ConfigError) {
         self.warnings.push(warning.to_string());
     }
+}
+
+fn doubts(file: &Properties) -> Vec<String> {
+    let in_force = (file.entries.iter().map(|entry| &entry.key).unique()).flat_map(|key| file.get(key));
+    let asked = in_force.filter_map(|it| Some((untested_feature(&it.key, &it.value)?, &it.key)));
+    let doubt = |(feature, keys): (&str, Vec<&String>)| {
+        let keys = keys.iter().join(", ");
+        let why = format!(
+            "it asks for {feature} ({keys}), which the run went without. To test the rest, give a copy without those lines"
+        );
+        file.error(None, why).to_string()
+    };
+    let by_feature = BTreeMap::from_iter(asked.into_group_map());
+    by_feature.into_iter().map(doubt).collect()
 }
 
 fn check_length(file: &Properties) -> Result<(), ConfigError> {
@@ -297,6 +314,23 @@ mod tests {
                 note.map_or(warnings.is_empty(), |note| warnings.ends_with(note)),
                 "{warnings}"
             );
+        }
+    }
+
+    #[test]
+    fn only_a_feature_that_is_asked_for_and_left_out_is_a_doubt() {
+        for (lines, feature) in [
+            ("quorum.auth.enableSasl=true", Some("SASL between servers")),
+            ("authProvider.1=a.SASLAuthenticationProvider", Some("SASL from clients")),
+            ("observerMasterPort=2191", Some("observer masters")),
+            ("quorum.auth.enableSasl=true\nquorum.auth.enableSasl=false", None),
+            ("DigestAuthenticationProvider.superDigest=super:x", None),
+            ("metricsProvider.httpPort=7000", None),
+        ] {
+            let file = read(&format!("initLimit=10\nsyncLimit=5\n{lines}\n{SERVERS}"));
+            let doubts = file.unwrap().doubts.concat();
+            let is_right = feature.map_or(doubts.is_empty(), |it| doubts.contains(it));
+            assert!(is_right, "{lines}: {doubts}");
         }
     }
 

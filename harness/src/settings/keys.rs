@@ -108,6 +108,21 @@ impl Key {
     }
 }
 
+/// What this line turns on that a run cannot have, and that changes how servers and clients meet.
+pub(super) fn untested_feature(key: &str, value: &str) -> Option<&'static str> {
+    let is_on = value.eq_ignore_ascii_case("true");
+    match key {
+        "quorum.auth.enableSasl" if is_on => Some("SASL between servers"),
+        "sessionRequireClientSASLAuth" if is_on => Some("SASL from clients"),
+        _ if key.starts_with("authProvider.") && value.contains("SASL") => Some("SASL from clients"),
+        "enforce.auth.enabled" if is_on => Some("a login from every client"),
+        "multiAddress.enabled" if is_on => Some("second addresses"),
+        "observerMasterPort" => Some("observer masters"),
+        "oraclePath" => Some("an oracle"),
+        _ => None,
+    }
+}
+
 fn begins(key: &str, prefixes: &str) -> bool {
     let mut prefixes = prefixes.split_whitespace();
     prefixes.any(|prefix| key.starts_with(prefix))

@@ -14,7 +14,7 @@ use zoobreak_sandbox::Host;
 
 use crate::{Error, features};
 pub use deployment::Deployment;
-pub(crate) use given_data::{copy_files, given_files};
+pub(crate) use given_data::GivenData;
 use keys::Key;
 pub use keys::{check_key, misspelling};
 pub(crate) use node_config::{NodeConfig, host_name};

@@ -9,6 +9,7 @@ use super::{
     CLIENT_PORT, DATA_DIR, DYNAMIC_FILE, ELECTION_PORT, FIXED, QUORUM_PORT, RECONFIG, Settings,
     host, is_about_quorums,
 };
+use crate::secrets::has_placeholder;
 
 #[derive(Clone, PartialEq)]
 pub(crate) struct NodeConfig {
@@ -35,7 +36,9 @@ impl NodeConfig {
     ) -> String {
         let client = network.listen_address(host(node), CLIENT_PORT);
         let mut entries = self.settings.clone();
-        entries.retain(|key, _| !OwnSettings::has_key(key) && !is_about_quorums(key));
+        entries.retain(|key, value| {
+            !OwnSettings::has_key(key) && !is_about_quorums(key) && !has_placeholder(value)
+        });
         entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
         entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
         entries.insert("clientPort".into(), client.port().to_string());
@@ -46,6 +49,12 @@ impl NodeConfig {
             None => entries.extend(self.member_lines(node, network)),
         }
         properties::write(entries)
+    }
+
+    /// With their placeholders. They stay out of the file.
+    pub(crate) fn secret_settings(&self) -> impl Iterator<Item = (&String, &String)> {
+        (self.settings.iter())
+            .filter(|(key, value)| !OwnSettings::has_key(key) && has_placeholder(value))
     }
 
     /// The `server`, `group` and `weight` entries.

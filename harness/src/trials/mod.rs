@@ -10,7 +10,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::UnboundedReceiver;
 use zoobreak_faults::Need;
@@ -57,14 +57,27 @@ pub(crate) struct Trials(pub UnboundedReceiver<String>);
 
 impl Director for Trials {
     async fn direct(mut self, cluster: &Rc<Cluster>) -> Result<()> {
-        let trace = Trace::attach(cluster);
         let disks = cluster.ensemble.nodes().flat_map(|node| &node.machine.disk);
         disks.for_each(|disk| disk.pretend_to_sync());
+        prove_servers(cluster).await?;
+        let trace = Trace::attach(cluster);
         while let Some(line) = self.0.recv().await {
             print_line(&play(cluster, &trace, &serde_json::from_str(&line)?).await?);
         }
         Ok(())
     }
+}
+
+/// Servers that do not form an ensemble from empty folders would make every crash state a suspect.
+async fn prove_servers(cluster: &Cluster) -> Result<()> {
+    let all = cluster.ensemble.ids();
+    cluster.start(&all).await?;
+    let formed = cluster.wait_until_formed().await;
+    cluster.ensemble.end(&all, Ending::Kill).await;
+    formed.map_err(|halt| match halt {
+        Halt::Stuck(why) => anyhow!("the servers of trials fail without any fault: {why}"),
+        Halt::Broken(error) => error,
+    })
 }
 
 async fn play(cluster: &Rc<Cluster>, trace: &Trace, trial: &Trial) -> Result<Report> {

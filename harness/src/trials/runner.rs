@@ -14,7 +14,7 @@ use zoobreak_sandbox::{Process, Signal};
 use zoobreak_search::crash_states::{Report, Trial};
 
 use super::{ORDERS, Orders};
-use crate::servers::Target;
+use crate::servers::{Target, reused};
 use crate::{Error, Stop, launcher};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -45,6 +45,7 @@ pub struct TrialRunner {
     line: BufReader<UnixStream>,
     exit: mpsc::Receiver<()>,
     complaints: PathBuf,
+    restarter: Option<PathBuf>,
 }
 
 impl TrialRunner {
@@ -68,6 +69,7 @@ impl TrialRunner {
                 line: BufReader::new(ours),
                 exit,
                 complaints,
+                restarter: orders.restarter,
             })
         };
         start().map_err(Error::of_launch)
@@ -82,7 +84,13 @@ impl TrialRunner {
                 .trim()
             {
                 "" => Error::Host(format!("the controller of trials failed: {error}")),
-                why => Error::of_controller(why),
+                why => match &self.restarter {
+                    Some(classes) if why.contains(reused::CLASS) => Error::Host(format!(
+                        "{why}. Remove {}, which is made again",
+                        classes.display()
+                    )),
+                    _ => Error::of_controller(why),
+                },
             }
         })
     }

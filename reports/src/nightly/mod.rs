@@ -139,6 +139,7 @@ pub fn junit(results: &Nightly) -> String {
         let name = scenario.unwrap_or_default() + &run.folder;
         runs.add_test_case(case(&name, outcome, run.duration_s));
     }
+    crate::junit::add_caveats(&mut runs, &results.unreached, &results.notes);
     let name = format!("zoobreak nightly on {}", results.version);
     crate::junit::document(name, [findings, runs])
 }

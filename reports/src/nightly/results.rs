@@ -29,6 +29,10 @@ pub struct Nightly {
     pub shards: Vec<String>,
     pub counts: Counts,
     pub doubts: Vec<String>,
+    /// For each scenario of a suite that passed without coming to what it aims at, a sentence.
+    pub unreached: Vec<String>,
+    /// Where the runs are not what the user's files and options describe.
+    pub notes: Vec<String>,
     /// Faults that could not be used, each with the reason.
     pub left_out: Vec<String>,
     /// The most harmful first, and the accepted ones last.
@@ -198,7 +202,13 @@ impl Nightly {
             new => words::count(new, "finding"),
         };
         let accepted = (accepted > 0).then(|| format!(", and {accepted} accepted"));
-        format!("{new} on {}{}", self.version, accepted.unwrap_or_default())
+        let unreached = match self.unreached.len() {
+            0 => String::new(),
+            1 => format!(". {}", self.unreached[0]),
+            many => format!(". {many} scenarios passed without coming to what they aim at"),
+        };
+        let (version, accepted) = (&self.version, accepted.unwrap_or_default());
+        format!("{new} on {version}{accepted}{unreached}")
     }
 
     /// When it ran, and for how long.
@@ -235,6 +245,10 @@ impl Nightly {
                 .iter()
                 .map(|defect| format!("The nodes ran with the seeded defect {defect}.")),
         );
+        if self.unreached.len() > 1 {
+            remarks.extend(self.unreached.iter().map(|it| format!("{it}.")));
+        }
+        remarks.extend(self.notes.iter().map(|note| format!("Note: {note}")));
         remarks.extend(self.left_out.iter().map(|why| format!("Left out: {why}.")));
         for states in &self.crash_states {
             remarks.push(format!("{states}."));

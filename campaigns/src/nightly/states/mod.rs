@@ -24,6 +24,9 @@ pub(super) use store::read_results;
 /// Also how much of the search a crash can lose.
 const SAVE_EVERY: Duration = Duration::from_secs(120);
 
+/// If so many trials were all inconclusive, the rest of the night would go the same way.
+const HOPELESS: usize = 8;
+
 pub(super) struct States<'a> {
     plan: &'a Plan,
     folder: &'a CampaignFolder,
@@ -83,7 +86,8 @@ impl<'a> States<'a> {
     }
 
     pub(super) fn has_trials_left(&self) -> bool {
-        self.options.trials.is_none_or(|most| self.trials < most)
+        let is_hopeless = self.results.inconclusive == self.results.trials && self.results.trials >= HOPELESS;
+        !is_hopeless && self.options.trials.is_none_or(|most| self.trials < most)
     }
 
     pub(super) fn next_trial(&mut self) -> (Bench, Choice) {
