@@ -47,13 +47,13 @@ impl RunOptions {
         Ok(())
     }
 
-    /// What `--set tickTime` does to the other timeouts of the user's zoo.cfg.
+    /// What `--set` does to the other timeouts of the user's zoo.cfg.
     pub(crate) fn side_effects(&self) -> Result<Option<String>> {
         let changes = self.set.iter().cloned().collect();
         let moved =
             (self.deployment()?).map(|file| timeouts::side_effects(&file.settings, &changes));
         let moved = moved.filter(|moved| !moved.is_empty());
-        Ok(moved.map(|moved| format!("the other tickTime also makes {}", moved.join("; "))))
+        Ok(moved.map(|moved| format!("--set also makes {}", moved.join("; "))))
     }
 
     /// If servers with these settings do not grant the session timeout that the user gave.

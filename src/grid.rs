@@ -6,9 +6,10 @@ use std::str::FromStr;
 
 use anyhow::Result;
 use itertools::Itertools;
+use zoobreak_campaigns::change::Spelling;
 use zoobreak_campaigns::compare::{Present, Variant};
-use zoobreak_faults::{OwnSettings, Parameters, Scenario, parse_size};
-use zoobreak_formats::timeouts;
+use zoobreak_faults::{Action, OwnSettings, Parameters, Scenario, Step, parse_size};
+use zoobreak_formats::timeouts::{self, TICK};
 use zoobreak_harness::secrets;
 use zoobreak_reports::comparison::Axis;
 
@@ -72,8 +73,8 @@ pub(crate) struct Grid {
     pub axes: Vec<Axis>,
     pub variants: Vec<Variant>,
     pub present: Option<Present>,
-    /// Which settings follow another tickTime, if any do.
-    pub note: Option<String>,
+    /// What is set that the user did not ask for.
+    pub notes: Vec<String>,
 }
 
 /// Every variant is checked, so that a mistake in the last costs no run.
@@ -110,12 +111,14 @@ pub(crate) fn build(
             )));
         }
     }
-    let mut present =
-        Option::zip(options.zoo_cfg.as_ref(), options.deployment()?).map(|(path, file)| {
-            let mut present = Present::default();
-            (present.file, present.settings) = (path.display().to_string(), file.settings);
-            present
-        });
+    let mut present = None;
+    if let Some((path, file)) = Option::zip(options.zoo_cfg.as_ref(), options.deployment()?) {
+        let present: &mut Present = present.insert(Present::default());
+        present.spelling = Spelling::read(path, &file.settings)?;
+        (present.file, present.settings) = (path.display().to_string(), file.settings);
+    }
+    let varies_timeouts = axes.iter().any(|axis| timeouts::is_timeout(&axis.key));
+    let mut uses_sample = false;
     let mut followers = Vec::new();
     let variant = |values: Vec<String>| -> Result<Variant> {
         let mut options = options.clone();
@@ -136,6 +139,9 @@ pub(crate) fn build(
             changes.extend(kept);
             present.changes.push(changes);
         }
+        let sample = sample_timeouts(&source, &options, varies_timeouts)?;
+        uses_sample |= sample.contains_key(TICK);
+        options.set.extend(sample);
         let mut spec = options.spec(scenario, &source)?;
         spec.anchor_target();
         spec.prepare()?;
@@ -148,16 +154,47 @@ pub(crate) fn build(
     let variants = grid.map(variant).try_collect()?;
     let note = (!followers.is_empty()).then(|| {
         format!(
-            "With another tickTime, these are set so that they last as long as in your zoo.cfg: {}.",
+            "These are set so that they last as long as in your zoo.cfg: {}.",
             followers.iter().unique().join(", ")
         )
     });
+    let sample = "No tickTime was given, so the runs have the 2000 ms of ZooKeeper's sample file.";
     Ok(Grid {
         axes,
         variants,
         present,
-        note,
+        notes: note
+            .into_iter()
+            .chain(uses_sample.then(|| sample.into()))
+            .collect(),
     })
+}
+
+/// For the timeouts that the user did not give, since advice on zoobreak's short ones fits no deployment.
+fn sample_timeouts(
+    source: &Source,
+    options: &RunOptions,
+    varies_timeouts: bool,
+) -> Result<BTreeMap<String, String>> {
+    let overrides = options.overrides()?;
+    let scenario = source.parse(&options.parameters(), &overrides)?;
+    let is_trap = |step: &Step| {
+        matches!(
+            step,
+            Step::Action(Action::TrapMessage(_) | Action::TrapFile(_))
+        )
+    };
+    let is_built_in = Source::built_in().any(|it| it.text == source.text);
+    let has_traps = scenario.steps.iter().flat_map(Step::flatten).any(is_trap);
+    let given = match (is_built_in, varies_timeouts) {
+        (true, true) => &overrides.settings,
+        // It stages a race, which other timeouts could hide.
+        (true, false) if has_traps => return Ok(BTreeMap::new()),
+        _ => &scenario.settings,
+    };
+    let mut sample = timeouts::sample();
+    sample.retain(|key, _| !given.contains_key(key));
+    Ok(sample)
 }
 
 fn axis(key: &str, values: &str, parameters: &Parameters) -> Result<Axis> {

@@ -1,5 +1,6 @@
 //! Many runs and a summary: a comparison of settings, a search for bugs, a replay, or a shrinking.
 
+pub mod change;
 pub mod compare;
 mod conclusion;
 mod folder;

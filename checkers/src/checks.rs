@@ -171,6 +171,12 @@ pub const CHECKERS: &[Checker] = &[
         judge: |run| read_only::check(run.history),
     },
     Checker {
+        name: "rollout",
+        promise: "while timeouts are changed node by node, no idle node loses its leader to them",
+        finds: Finds::Miss,
+        judge: |run| crate::rollout::check(run.info, run.history),
+    },
+    Checker {
         name: "application",
         promise: "your application has one holder of a name, reports no violation, stays up and makes progress",
         finds: Finds::Miss,

@@ -15,6 +15,7 @@ mod objectives;
 mod observed;
 mod replication;
 mod results;
+mod rollout;
 mod unreached;
 mod verdict;
 mod versions;

@@ -20,13 +20,23 @@ impl ZooCfg {
         let properties = Properties::read(file)?;
         check_servers_place(&properties)?;
         let servers = match dynamic_file(&properties)? {
-            Some(dynamic) => servers(&Properties::read(&dynamic)?)?,
+            Some(dynamic) => servers(&read_dynamic(&dynamic)?)?,
             None => servers(&properties)?,
         };
         Ok(Self {
             properties,
             servers,
         })
+    }
+}
+
+/// ZooKeeper refuses a key that it does not know in such a file, and so a byte-order mark.
+pub fn read_dynamic(file: &Path) -> Result<Properties, ConfigError> {
+    let dynamic = Properties::read(file)?;
+    let why = "it begins with a byte-order mark, and ZooKeeper would refuse to start; save it without one";
+    match dynamic.has_mark {
+        true => Err(dynamic.error(dynamic.hidden.as_ref(), why)),
+        false => Ok(dynamic),
     }
 }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::properties::{self, ConfigError, Properties};
+use crate::properties::{self, ConfigError, MARK, Properties, goes_on};
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
+const HIDDEN: &[u8] = b"# ZooKeeper ignored this line, since a byte-order mark stood before it: ";
 
-/// A key that the file lacks is added at its end. `file` only names the source in errors.
+/// A key that the file lacks is added at its end. A byte-order mark is dropped, and a setting
+/// that it hid stays without effect. `file` only names the source in errors.
 pub fn with_values(
     file: &Path,
     bytes: &[u8],
@@ -23,11 +24,14 @@ pub fn with_values(
     let replaced = before
         .entries
         .iter()
+        .chain(&before.hidden)
         .filter(|entry| changes.contains_key(&entry.key));
     let replaced = BTreeMap::from_iter(replaced.map(|entry| (entry.line, &entry.key)));
 
-    let body = bytes.strip_prefix(BOM).unwrap_or(bytes);
-    let mut edited = bytes[..bytes.len() - body.len()].to_vec();
+    let (body, mut edited) = (bytes.strip_prefix(MARK).unwrap_or(bytes), Vec::new());
+    if before.hidden.is_some() && !replaced.contains_key(&1) {
+        edited.extend(HIDDEN);
+    }
     let mut lines = body.split_inclusive(|byte| *byte == b'\n').zip(1..);
     while let Some((mut line, number)) = lines.next() {
         let Some(key) = replaced.get(&number) else {
@@ -41,7 +45,10 @@ pub fn with_values(
             line = next;
         }
     }
-    for key in changes.keys().filter(|key| before.get(key).is_none()) {
+    for key in changes
+        .keys()
+        .filter(|key| replaced.values().all(|it| it != key))
+    {
         if !body.is_empty() && !edited.ends_with(b"\n") {
             edited.extend(ending.bytes());
         }
@@ -54,15 +61,6 @@ pub fn with_values(
         Ok(after) if values(&after) == wanted => Ok(edited),
         _ => Err(before.error(None, "it cannot be edited line by line; save it as ASCII or UTF-8, with lines that end in LF or CRLF")),
     }
-}
-
-fn goes_on(line: &[u8]) -> bool {
-    let backslashes = line
-        .trim_ascii_end()
-        .iter()
-        .rev()
-        .take_while(|byte| **byte == b'\\');
-    backslashes.count() % 2 == 1
 }
 
 fn values(file: &Properties) -> BTreeMap<String, String> {
@@ -88,12 +86,19 @@ mod tests {
     fn comments_line_endings_and_other_bytes_stay() {
         assert_eq!(
             edit(b"\xef\xbb\xbftickTime : 1\r\n# tickTime=9\r\n\r\n tickTime = 20\\\r\n  00\r\ndataDir = /a").unwrap(),
-            b"\xef\xbb\xbftickTime=500\r\n# tickTime=9\r\n\r\ntickTime=500\r\ndataDir = /a\r\ninitLimit=40\r\n"
+            b"tickTime=500\r\n# tickTime=9\r\n\r\ntickTime=500\r\ndataDir = /a\r\ninitLimit=40\r\n"
         );
         assert_eq!(
             edit(b"# caf\xe9\ninitLimit=1\n").unwrap(),
             b"# caf\xe9\ninitLimit=40\ntickTime=500\n"
         );
+    }
+
+    #[test]
+    fn a_setting_that_a_mark_hid_does_not_come_to_life() {
+        let edited = edit(b"\xef\xbb\xbfforceSync=no\ntickTime=1\\ \nsyncLimit=2\n").unwrap();
+        let rest = b"forceSync=no\ntickTime=500\nsyncLimit=2\ninitLimit=40\n";
+        assert_eq!(edited, [HIDDEN, rest].concat());
     }
 
     #[test]

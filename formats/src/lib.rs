@@ -12,6 +12,7 @@ pub mod jute;
 pub mod log_lines;
 pub mod properties;
 pub mod quorum;
+pub mod rollout;
 pub mod snapshot;
 pub mod spelling;
 pub mod timeouts;

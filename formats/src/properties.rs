@@ -1,15 +1,18 @@
-//! Java properties files, the syntax of zoo.cfg.
+//! Java properties files, the syntax of zoo.cfg, read as ZooKeeper reads them and not as an editor shows them.
 
 use std::fmt::{self, Write};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{UTF_8, WINDOWS_1252};
+use encoding_rs::{UTF_8, mem};
 use java_properties::{LineContent, PropertiesIter};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: usize = 1 << 20;
+
+/// The byte-order mark of UTF-8, which Java takes for the start of the first key.
+pub(crate) const MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Displays as `file:line: reason`.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -42,10 +45,9 @@ impl Property {
 
     /// Java reads Latin-1, which garbles what an editor saved as UTF-8.
     fn legible_value(&self) -> String {
-        match WINDOWS_1252.encode(&self.value) {
-            (ref bytes, _, false) if let Ok(text) = str::from_utf8(bytes) => text.into(),
-            _ => self.value.clone(),
-        }
+        let bytes = self.value.chars().map(|c| u8::try_from(c).ok());
+        let text = (bytes.collect::<Option<_>>()).and_then(|bytes| String::from_utf8(bytes).ok());
+        text.unwrap_or_else(|| self.value.clone())
     }
 }
 
@@ -54,6 +56,9 @@ pub struct Properties {
     pub file: PathBuf,
     /// In file order, duplicates included.
     pub entries: Vec<Property>,
+    pub has_mark: bool,
+    /// The setting on the first line that a byte-order mark hides from ZooKeeper.
+    pub hidden: Option<Property>,
 }
 
 impl Properties {
@@ -76,27 +81,42 @@ impl Properties {
 
     /// `file` only names the source in errors.
     pub fn parse(file: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
-        let mut entries = Vec::new();
-        // Decoded here, since the parser panics on a file that ends inside a character.
-        let text = without_comments(&WINDOWS_1252.decode(bytes).0);
-        for line in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
-            let line = line.map_err(|cause| ConfigError {
+        if bytes.contains(&0) {
+            return Err(ConfigError {
                 file: file.to_owned(),
-                line: cause.line_number(),
-                reason: "malformed \\uXXXX escape; write a backslash as \\\\".into(),
-            })?;
-            if let LineContent::KVPair(key, value) = line.content() {
-                entries.push(Property {
-                    key: key.trim().into(),
-                    value: value.trim().into(),
-                    line: line.line_number(),
-                });
-            }
+                line: Some(1),
+                reason: "it is UTF-16 or no text at all, and ZooKeeper would read no setting from it; save it as ASCII".into(),
+            });
         }
+        let (mut entries, body) = (entries_of(file, bytes)?, bytes.strip_prefix(MARK));
+        entries.retain(|entry| body.is_none() || entry.line > 1);
+        let shown = body.map(|body| entries_of(file, body)).transpose()?;
         Ok(Self {
             file: file.to_owned(),
             entries,
+            has_mark: body.is_some(),
+            hidden: shown.into_iter().flatten().find(|entry| entry.line == 1),
         })
+    }
+
+    /// The lines that do not mean to ZooKeeper what they seem to. No value is quoted, since it may be a secret.
+    pub fn misreadings(&self) -> Vec<ConfigError> {
+        let hidden = self.hidden.iter().map(|entry| {
+            let why = format!(
+                "ZooKeeper ignores this {}, because it takes the file's byte-order mark for a part of the key",
+                entry.key
+            );
+            self.error(Some(entry), why)
+        });
+        let overruled = self.entries.iter().filter_map(|entry| {
+            let last = self.get(&entry.key).filter(|it| it.value != entry.value)?;
+            let why = format!(
+                "ZooKeeper ignores this {}, because line {} sets it again",
+                entry.key, last.line
+            );
+            Some(self.error(Some(entry), why))
+        });
+        hidden.chain(overruled).collect()
     }
 
     /// The last entry for `key`, which is the one that counts.
@@ -138,6 +158,33 @@ impl Properties {
     }
 }
 
+fn entries_of(file: &Path, bytes: &[u8]) -> Result<Vec<Property>, ConfigError> {
+    // Java's `trim`, which leaves a no-break space.
+    let trim = |text: &str| text.trim_matches(|c| c <= ' ').to_owned();
+    let (text, mut entries) = (without_comments(&mem::decode_latin1(bytes)), Vec::new());
+    for line in PropertiesIter::new_with_encoding(text.as_bytes(), UTF_8) {
+        let line = line.map_err(|cause| ConfigError {
+            file: file.to_owned(),
+            line: cause.line_number(),
+            reason: "malformed \\uXXXX escape; write a backslash as \\\\".into(),
+        })?;
+        if let LineContent::KVPair(key, value) = line.content() {
+            entries.push(Property {
+                key: trim(key),
+                value: trim(value),
+                line: line.line_number(),
+            });
+        }
+    }
+    Ok(entries)
+}
+
+/// Whether the next line belongs to this one. A space after the backslash prevents that.
+pub(crate) fn goes_on(line: &[u8]) -> bool {
+    let text = line.iter().rev().skip_while(|byte| b"\r\n".contains(byte));
+    text.take_while(|byte| **byte == b'\\').count() % 2 == 1
+}
+
 /// Empties comment lines. The parser would expand escapes in them, and reject `# C:\users`.
 fn without_comments(file: &str) -> String {
     let mut out = String::new();
@@ -147,7 +194,7 @@ fn without_comments(file: &str) -> String {
         if !continued && text.starts_with(['#', '!']) && !text.contains('\r') {
             out.push('\n');
         } else {
-            continued = text.bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1;
+            continued = goes_on(line.as_bytes());
             out.push_str(line);
         }
     }

@@ -20,7 +20,8 @@ fn servers(text: &str) -> Result<Vec<String>, String> {
 
 #[test]
 fn untidy_files_read_like_clean_ones() {
-    let text = "\u{feff}# from C:\\users\r\n\r\n tickTime = 100 \r\ninitLimit 5\r\ntickTime:2\\\r\n  00\r\n";
+    let text =
+        "# from C:\\users\r\n\r\n tickTime = 100 \r\ninitLimit 5\r\ntickTime:2\\\r\n  00\r\n";
     let properties = parse(text);
     assert_eq!(properties.number("tickTime"), Ok(Some(200)));
     let lines: Vec<_> = properties
@@ -29,7 +30,20 @@ fn untidy_files_read_like_clean_ones() {
         .map(|entry| (entry.key.as_str(), entry.line))
         .collect();
     assert_eq!(lines, [("tickTime", 3), ("initLimit", 4), ("tickTime", 5)]);
-    assert_eq!(parse("\u{feff}tickTime=7").number("tickTime"), Ok(Some(7)));
+}
+
+#[test]
+fn lines_that_zookeeper_ignores_are_ignored_and_named() {
+    let file = parse("\u{feff}tickTime=7\nsyncLimit=1\nsyncLimit=2\nsyncLimit=2\n");
+    assert_eq!(file.get("tickTime"), None);
+    let told = Vec::from_iter(file.misreadings().iter().map(ToString::to_string));
+    assert!(told[0].starts_with("zoo.cfg:1: ZooKeeper ignores this tickTime"));
+    assert_eq!(
+        told[1..],
+        ["zoo.cfg:2: ZooKeeper ignores this syncLimit, because line 4 sets it again"]
+    );
+    let harmless = parse("\u{feff}# Ours\ntickTime=7\n");
+    assert!(harmless.misreadings().is_empty() && harmless.entries.len() == 1);
 }
 
 #[test]
@@ -68,7 +82,7 @@ fn server_lines_are_taken_as_zookeeper_takes_them() {
 fn a_bad_number_is_quoted_as_its_editor_showed_it() {
     for bytes in [
         "tickTime=2秒é".as_bytes(),
-        "\u{feff}tickTime=2秒é".as_bytes(),
+        "\u{feff}\ntickTime=2秒é".as_bytes(),
     ] {
         let file = Properties::parse(Path::new("zoo.cfg"), bytes).unwrap();
         let error = file.number::<i32>("tickTime").unwrap_err();
@@ -139,9 +153,10 @@ fn written_text_stays_text() {
 }
 
 #[test]
-fn a_file_that_ends_inside_a_character_is_read() {
-    for bytes in [&b"\xef\xbb\xbfa=1\nb=\xc3"[..], b"\xff\xfea\0=\x001\0\n\0b"] {
-        let file = Properties::parse(Path::new("zoo.cfg"), bytes).unwrap();
-        assert_eq!(file.get("a").unwrap().value, "1");
+fn a_file_that_ends_inside_a_character_is_read_and_utf_16_is_not() {
+    let parse = |bytes| Properties::parse(Path::new("zoo.cfg"), bytes);
+    assert_eq!(parse(b"a=1\nb=\xc3").unwrap().get("a").unwrap().value, "1");
+    for bytes in [&b"\xff\xfea\0=\x001\0\n\0b"[..], b"\0a\0=\x001"] {
+        assert!(parse(bytes).unwrap_err().reason.contains("UTF-16"));
     }
 }

@@ -4,7 +4,7 @@ use itertools::{Itertools, chain};
 use quick_junit::TestSuite;
 use zoobreak_checkers::elections::words;
 use zoobreak_checkers::metrics::{OperationCounts, WriteOutage};
-use zoobreak_checkers::{Check, Finds, Metrics, Results, Verdict};
+use zoobreak_checkers::{Check, Metrics, Results, Verdict};
 use zoobreak_history::RunInfo;
 
 use crate::junit;
@@ -147,6 +147,7 @@ pub(crate) fn verdict(results: &Results) -> &'static str {
             crate::verdict_word(results.verdict)
         }
         _ if objectives.any(|it| it.verdict == Some(Verdict::Invalid)) => "objective missed",
+        _ if results.violated().any(|it| it.name == "rollout") => "unsafe rollout",
         _ => "application failed",
     }
 }
@@ -214,7 +215,7 @@ pub fn junit(info: &RunInfo, results: &Results) -> String {
     // Unless it is the whole check that lacks evidence, each objective stands for itself.
     let is_told_apart = results.objectives.iter().any(|it| it.verdict.is_some());
     for check in &results.checks {
-        if !is_told_apart || Finds::of(&check.name) != Finds::Miss {
+        if !is_told_apart || check.name != "objectives" {
             suite.add_test_case(junit::case(
                 "checks",
                 &check.name,

@@ -19,6 +19,7 @@ mod outages;
 mod palette;
 mod quotes;
 pub mod replay;
+pub mod rollout;
 mod run;
 mod story;
 mod surroundings;

@@ -9,6 +9,8 @@ use zoobreak_checkers::elections::words;
 use zoobreak_checkers::{Attainment, Verdict};
 use zoobreak_history::FORMAT;
 
+use crate::rollout::RolloutAdvice;
+
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Tuning {
@@ -22,6 +24,7 @@ pub struct Tuning {
     /// If there is one, the folder has the file.
     pub tuned: Option<Timeouts>,
     pub diff: Vec<String>,
+    pub rollout: RolloutAdvice,
     pub remarks: Vec<String>,
     pub caveats: Vec<String>,
     /// As stated before the first run.
@@ -51,6 +54,8 @@ pub enum Purpose {
     Survival,
     /// All of it, with the tuned file.
     Confirmation,
+    /// From the user's file to the tuned one, stage by stage, with no clients.
+    Rollout,
 }
 
 /// A figure is `None` if the run was not about it, or did not get so far.
@@ -67,7 +72,7 @@ pub struct TuningRun {
     pub version: Option<String>,
     pub complaint: Option<String>,
     pub overloaded: bool,
-    /// No node looked for a leader after any disturbance.
+    /// No node looked for a leader after any disturbance, or while a rollout was watched.
     pub survived: Option<bool>,
     pub sync_ms: Option<f64>,
     pub failover_ms: Option<f64>,
@@ -89,6 +94,7 @@ impl Tuning {
             network,
             tuned: None,
             diff: Vec::new(),
+            rollout: RolloutAdvice::default(),
             remarks: Vec::new(),
             caveats: Vec::new(),
             expected_s: 0.0,
@@ -139,9 +145,11 @@ impl TuningRun {
     }
 
     fn outcome(&self) -> String {
-        let survival = self
-            .survived
-            .map(|it| if it { "survived" } else { "had an election" }.to_owned());
+        let survival = self.survived.map(|it| match (self.purpose, it) {
+            (Purpose::Rollout, true) => "held while idle".to_owned(),
+            (_, true) => "survived".to_owned(),
+            (_, false) => "had an election".to_owned(),
+        });
         let time = |what: &str, millis: Option<f64>| {
             millis.map(|it| format!("{what} {}", words::millis(it)))
         };
@@ -200,6 +208,7 @@ pub fn text(results: &Tuning) -> String {
             .iter()
             .map(|line| format!("    {line}"))
             .join("\n"),
+        results.rollout.steps.join("\n"),
         results.remarks.join("\n"),
         results
             .caveats

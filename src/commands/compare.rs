@@ -17,8 +17,8 @@ use crate::scenarios::Source;
 use crate::{exit, grid};
 
 const EXAMPLES: &str = "Examples:
-  zoobreak compare --target zookeeper --zoo-cfg ./zoo.cfg --vary syncLimit=2,5,10 --vary initLimit=10,20
-  zoobreak compare brief-pause --target zookeeper --vary syncLimit=5,15";
+  zoobreak compare --zoo-cfg ./zoo.cfg --vary syncLimit=2,5,10 --vary initLimit=10,20
+  zoobreak compare brief-pause --param pause=12s --vary syncLimit=5,10";
 
 /// Measure what settings, versions or ensemble sizes change, and recommend one
 #[derive(Args)]
@@ -80,7 +80,7 @@ impl Compare {
         let grid = grid::build(&self.scenario, &self.vary, &self.options)?;
         let specs = grid.variants.iter().map(|variant| variant.spec.settings());
         let cuts = specs.filter_map(|settings| self.options.cut_session(&settings));
-        for note in grid.note.into_iter().chain(cuts.unique()) {
+        for note in grid.notes.into_iter().chain(cuts.unique()) {
             say(format!("note: {note}"));
             warnings.push(note);
         }

@@ -1,25 +1,21 @@
 use std::collections::BTreeMap;
-use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use zoobreak_campaigns::tune::{Disturbance, KEYS, KIND, Plan};
+use zoobreak_campaigns::change::Spelling;
+use zoobreak_campaigns::tune::{Disturbance, KEYS, KIND, Plan, TUNED};
 use zoobreak_campaigns::{CampaignFolder, Pool};
 use zoobreak_faults::{OwnSettings, Span};
-use zoobreak_formats::properties;
-use zoobreak_formats::timeouts::{INIT, SYNC, TICK};
+use zoobreak_formats::timeouts;
 
 use crate::exit::{self, bad_input};
 use crate::options::{RunOptions, key_and_value};
 use crate::out_folder;
 use crate::progress::{self, say};
 use crate::scenarios::Source;
-
-/// The timeouts of ZooKeeper's zoo_sample.cfg.
-const SAMPLE: [(&str, &str); 3] = [(TICK, "2000"), (INIT, "10"), (SYNC, "5")];
 
 /// Find the timeouts with the shortest failover that sit out your pauses, and write your zoo.cfg with them
 #[derive(Args)]
@@ -78,8 +74,8 @@ impl Tune {
         if results.tuned.is_some() {
             writeln!(
                 out,
-                "Tuned file: {}",
-                folder.root().join("zoo.cfg").display()
+                "Tuned file: {}\nOnly its owner can read it.",
+                folder.root().join(TUNED).display()
             )?;
         }
         writeln!(out, "Report: {}", folder.report_path().display())?;
@@ -107,13 +103,12 @@ impl Tune {
         let mut given = BTreeMap::from_iter(options.set.clone());
         given.retain(|key, _| !OwnSettings::has_key(key));
         let mut warnings = options.warn(&idle)?;
-        let (present, original) = match options.deployment()?.zip(options.zoo_cfg.as_ref()) {
-            Some((file, path)) => (file.settings, fs::read(path)?),
+        let present = match options.deployment()? {
+            Some(file) => file.settings,
             None => {
                 warnings.push("No zoo.cfg was given, so this starts from the timeouts of ZooKeeper's sample file.".into());
-                let sample = SAMPLE.map(|(key, value)| (key.to_owned(), value.to_owned()));
-                options.set.extend(sample.clone());
-                (sample.into(), properties::write(SAMPLE).into())
+                options.set.extend(timeouts::sample());
+                timeouts::sample()
             }
         };
         let mut spec = options.spec(KIND, &idle)?.seeded(options.seed());
@@ -122,16 +117,17 @@ impl Tune {
         let mut plan = Plan::new(spec, self.survive);
         (plan.present, plan.given, plan.warnings) = (present, given, warnings);
         (plan.confirmations, plan.force_keys) = (self.repeat.into(), options.force_keys);
-        plan.check(
-            options.zoo_cfg.as_deref().unwrap_or(Path::new("zoo.cfg")),
-            &original,
-        )?;
+        if let Some(file) = &options.zoo_cfg {
+            plan.source = Some(path::absolute(file)?);
+            plan.spelling = Spelling::read(file, &plan.present)?;
+        }
+        plan.check()?;
         let folder = CampaignFolder::create(
             &self
                 .out
                 .map_or_else(|| out_folder::make_default(KIND), Ok)?,
         )?;
-        plan.store(&folder, &original)?;
+        plan.store(&folder)?;
         Ok((plan, folder))
     }
 }

@@ -19,13 +19,14 @@ fn a_sync_limit_that_sits_out_a_pause_is_recommended() {
     let home = Home::new();
     home.write("zoo.cfg", "tickTime=2000\ninitLimit=10\nsyncLimit=5\n");
     let finished = home.zoobreak(
-        "compare brief-pause --zoo-cfg zoo.cfg --set tickTime=200 --vary syncLimit=3,25 --seed 7 --jobs 5 --out out",
+        "compare brief-pause --target builtin --zoo-cfg zoo.cfg --set tickTime=200 --vary syncLimit=3,25 --seed 7 --jobs 5 --out out",
     );
     let results = home.json("out/results.json");
     let lines = [
         "initLimit=100",
         "maxSessionTimeout=40000",
         "minSessionTimeout=4000",
+        "quorumCnxnTimeoutMs=10000",
         "syncLimit=25",
         "tickTime=200",
     ];
@@ -35,6 +36,7 @@ fn a_sync_limit_that_sits_out_a_pause_is_recommended() {
     for words in [
         "syncLimit × tickTime = 5 s, was 10 s",
         "+tickTime=200",
+        "Stage 1: the new file, but with syncLimit=50.",
         "Not measured: failover",
     ] {
         assert!(
@@ -68,6 +70,52 @@ fn a_sync_limit_that_sits_out_a_pause_is_recommended() {
     assert!(home.path("out/runs/0010/report.html").exists());
 }
 
+#[test]
+fn a_variant_that_loses_data_is_the_headline_of_however_few_runs() {
+    let home = Home::new();
+    let options = "--target builtin --vary forceSync=no,yes --repeat 1 --seed 1 --out out";
+    let finished = home.zoobreak(&format!("compare power-loss {options}"));
+    let headline =
+        "A check was violated with forceSync=no in 1 of 1 run. Recommended: forceSync=yes";
+    assert!(
+        finished.assert_exit(1).stdout.contains(headline),
+        "{}",
+        finished.stdout
+    );
+    assert!(
+        home.read("out/report.html")
+            .contains(&format!("<h1>{headline}"))
+    );
+}
+
+#[test]
+fn a_rollout_that_idle_followers_cannot_bear_fails_and_its_first_stage_passes() {
+    let roll = |limit: u32, idle: &str| {
+        let set =
+            format!("'set=tickTime=50, syncLimit={limit}, initLimit=400, maxSessionTimeout=40000'");
+        let options = format!("--set tickTime=2000 --param {set} --param idle={idle}");
+        Home::new().run(&format!("change-settings --target builtin {options}"))
+    };
+    let direct = roll(15, "3s");
+    assert!(
+        direct
+            .finished
+            .assert_exit(1)
+            .stdout
+            .contains("UNSAFE ROLLOUT")
+    );
+    let witness = &direct.check("rollout").witnesses[0].text;
+    assert!(witness.contains("It lost that leader"), "{witness}");
+    let staged = roll(200, "1500ms");
+    assert!(
+        staged
+            .assert_valid()
+            .check("rollout")
+            .summary
+            .contains("9.00 s late")
+    );
+}
+
 on_both_targets! {
     needs_switch:
     fn a_start_that_never_ends_counts_as_at_least_that_long(target) {
@@ -85,11 +133,15 @@ fn an_interrupted_comparison_resumes_with_the_runs_that_it_lacks() {
     let home = Home::new();
     let mut running = Running::start(
         &home,
-        "compare brief-pause --param pause=300ms --vary nodes=3,5 --repeat 2 --jobs 1",
+        "compare brief-pause --target builtin --param pause=300ms --vary nodes=3,5 --repeat 2 --jobs 1",
     );
     running.wait_for_line("1/4");
     let stopped = running.signal("INT");
     assert!(stopped.assert_exit(3).stdout.contains("runs are not done"));
+    assert!(
+        home.read("out/runs/0001/nodes/1/zoo.cfg")
+            .contains("tickTime=2000\n")
+    );
     let first = home.read("out/runs/0001/history.jsonl");
 
     home.zoobreak("compare --resume out --jobs 3")
@@ -113,7 +165,7 @@ fn a_users_zoo_cfg_gives_settings_and_shape_and_nothing_that_it_names_is_touched
     let servers = servers
         .map(|(id, role)| format!("server.{id}={address}:1{role}\r\n"))
         .concat();
-    let settings = "\u{feff}tickTime = 150\r\ninitLimit=20\r\nsyncLimit=7\r\nssl.keyStore.location=/k\r\nsnapcount=9\r\n";
+    let settings = "tickTime = 150\r\ninitLimit=20\r\nsyncLimit=7\r\nssl.keyStore.location=/k\r\nsnapcount=9\r\n";
     home.write(
         "zoo.cfg",
         &format!(
@@ -123,7 +175,9 @@ fn a_users_zoo_cfg_gives_settings_and_shape_and_nothing_that_it_names_is_touched
         ),
     );
 
-    let run = home.run("follower-restart --zoo-cfg zoo.cfg --set syncLimit=12 --profile 40ms");
+    let run = home.run(
+        "follower-restart --target builtin --zoo-cfg zoo.cfg --set syncLimit=12 --profile 40ms",
+    );
     let notes = &run.assert_valid().finished.stderr;
     assert!(
         notes.contains("zoo.cfg:5: ZooKeeper has no setting `snapcount`")
@@ -171,10 +225,10 @@ fn mistakes_in_a_comparison_cost_no_run() {
             "--vary tickTime=1,2,3,4,5 --vary initLimit=1,2,3,4,5 --vary syncLimit=1,2,3,4,5",
             "more than 100 variants",
         ),
-        ("--resume .", "was not made by `zoobreak compare`"),
     ] {
-        home.zoobreak(&format!("compare {arguments}"))
+        home.zoobreak(&format!("compare --target builtin {arguments}"))
             .assert_error(2, words);
     }
+    (home.zoobreak("compare --resume .")).assert_error(2, "was not made by `zoobreak compare`");
     assert!(!home.path("runs").exists());
 }

@@ -34,3 +34,4 @@ mod support;
 mod tune;
 mod verdicts;
 mod workloads;
+mod zoo_cfg;

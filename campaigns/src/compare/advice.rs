@@ -1,13 +1,16 @@
 //! Which variant to recommend, and what it costs.
 
 use itertools::Itertools;
+use zoobreak_checkers::Verdict;
 use zoobreak_checkers::elections::words;
 use zoobreak_formats::timeouts::{self, INIT, SYNC, TICK};
 use zoobreak_reports::comparison::{
-    Advice, Difference, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit, Variant,
+    Advice, ComparedRun, Difference, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit, VIOLATIONS,
+    Variant,
 };
 
 use super::{Plan, Present};
+use crate::change;
 
 /// With fewer runs of a variant, even a large difference may not be measurable.
 const ENOUGH_RUNS: usize = 4;
@@ -19,28 +22,70 @@ pub(super) fn advise(
     metrics: &[Metric],
     variants: &[Variant],
     differences: &[Difference],
+    runs: &[ComparedRun],
 ) -> Advice {
+    let count = |variant, verdict| {
+        let is_such = |run: &&ComparedRun| (run.variant, run.verdict) == (variant, verdict);
+        runs.iter().filter(is_such).count()
+    };
+    // One violation is a fact, and needs no statistics. Beside it, only a valid run speaks for a variant.
+    let (violating, mut eligible): (Vec<_>, Vec<_>) =
+        (0..variants.len()).partition(|&variant| count(variant, Verdict::Invalid) > 0);
+    eligible.retain(|&variant| violating.is_empty() || count(variant, Verdict::Valid) > 0);
+
     let edits = |variant| present.map_or(usize::MAX, |present| present.edits(variant).len());
     let varies_only_settings = plan.axes.iter().all(|axis| axis.option.is_none());
-    let unchanged =
-        (0..variants.len()).find(|&variant| varies_only_settings && edits(variant) == 0);
+    let is_unchanged = |variant: &usize| varies_only_settings && edits(*variant) == 0;
+    let unchanged = (0..variants.len()).filter(is_unchanged).collect_vec();
     let runs = variants
         .iter()
         .map(|variant| variant.runs)
         .min()
         .unwrap_or(0);
-    let mut advice = choose(plan, metrics, variants, differences, unchanged, edits);
+    let mut advice = choose(
+        plan,
+        metrics,
+        variants,
+        differences,
+        eligible,
+        &unchanged,
+        edits,
+    );
     advice.too_few_runs = runs < ENOUGH_RUNS;
     match (advice.variant, present) {
+        (None, _) if !violating.is_empty() => advice.headline = "No variant is recommended.".into(),
         (None, _) if advice.too_few_runs => {
             advice.headline = "There are too few runs to tell the variants apart.".into();
         }
-        (None, _) if unchanged.is_some() => advice.headline += " Keep your present settings.",
+        (None, _) if !unchanged.is_empty() => advice.headline += " Keep your present settings.",
         (None, _) => {}
-        (Some(pick), Some(present)) => against_the_file(&mut advice, present, pick, unchanged),
+        (Some(pick), Some(present)) => against_the_file(
+            &mut advice,
+            present,
+            pick,
+            &variants[pick].label,
+            unchanged.contains(&pick),
+        ),
         (Some(pick), None) => in_seconds(&mut advice, plan, pick),
     }
-    if let Some(present) = present.filter(|_| varies_only_settings && unchanged.is_none()) {
+    if !violating.is_empty() {
+        let tally = |&variant: &usize| {
+            let Variant { label, runs, .. } = &variants[variant];
+            let runs = words::count(*runs, "run");
+            format!("{label} in {} of {runs}", count(variant, Verdict::Invalid))
+        };
+        let tallies = violating.iter().map(tally).join("; ");
+        advice.headline = format!("A check was violated with {tallies}. {}", advice.headline);
+        if let Some(pick) = advice.variant {
+            advice.remarks.push(format!(
+                "{} violated no check in {}, which does not show that it never does.",
+                variants[pick].label,
+                words::count(variants[pick].runs, "run")
+            ));
+        }
+        advice.violating = violating;
+    }
+    if let Some(present) = present.filter(|_| varies_only_settings && unchanged.is_empty()) {
         advice.remarks.push(format!(
             "No variant is {} as it stands, so your present settings may be better than all of these.",
             present.file
@@ -73,12 +118,25 @@ pub(super) fn advise(
 }
 
 /// Every line that must change, also those that were set for all variants or made no difference.
-fn against_the_file(advice: &mut Advice, present: &Present, pick: usize, unchanged: Option<usize>) {
+fn against_the_file(
+    advice: &mut Advice,
+    present: &Present,
+    pick: usize,
+    label: &str,
+    is_unchanged: bool,
+) {
+    advice.rollout = change::rollout(&present.settings, &present.edits(pick));
     let edits = present.edits(pick).into_iter();
     advice.zoo_cfg = edits.map(|(key, value)| format!("{key}={value}")).collect();
     advice.diff = present.diff(pick);
-    if unchanged == Some(pick) {
+    if is_unchanged && present.is(pick) {
         advice.headline = "Your present settings are already the best of these.".into();
+    } else if is_unchanged {
+        advice.headline = format!(
+            "Keep your present settings: {label} did best, and changes none of your timeouts."
+        );
+    } else if advice.diff.is_empty() && !advice.options.is_empty() {
+        advice.headline = format!("Recommended: {}", advice.options.join(" "));
     } else if !advice.diff.is_empty() {
         let options = advice
             .options
@@ -105,21 +163,35 @@ fn in_seconds(advice: &mut Advice, plan: &Plan, pick: usize) {
         advice.headline += &format!(" at {TICK}={tick}");
         advice.zoo_cfg.insert(0, format!("{TICK}={tick}"));
     }
+    let chosen = advice
+        .zoo_cfg
+        .iter()
+        .filter_map(|line| line.split_once('='));
+    let chosen = chosen
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect();
+    let sample = timeouts::sample();
+    advice.rollout = change::rollout(&sample, &timeouts::effective(&sample, &chosen));
+    if !advice.rollout.steps.is_empty() {
+        let start = "If your servers have the sample file's tickTime=2000 and syncLimit=5 (for others, give --zoo-cfg):";
+        advice.rollout.steps.insert(0, start.into());
+    }
     advice.remarks.push(format!(
         "That is {}. Carry over the seconds and not the numbers, or give --zoo-cfg to get a diff against your file.",
         [SYNC, INIT].iter().filter_map(|key| timeouts::describe(&settings, key)).join(" and ")
     ));
 }
 
-/// Metric by metric, the variants that are measurably worse than another drop out. Of those that
-/// are left, the `unchanged` one is chosen, or else the one with the best means. On the axes that
+/// Metric by metric, the `eligible` variants that are measurably worse than another drop out. Of those that
+/// are left, an `unchanged` one is chosen, or else the one with the best means. On the axes that
 /// made no difference, it needs the fewest `edits`.
 fn choose(
     plan: &Plan,
     metrics: &[Metric],
     variants: &[Variant],
     differences: &[Difference],
-    unchanged: Option<usize>,
+    eligible: Vec<usize>,
+    unchanged: &[usize],
     edits: impl Fn(usize) -> usize,
 ) -> Advice {
     let axes = &plan.axes;
@@ -130,11 +202,14 @@ fn choose(
             .filter(|found| found.metric == metric.key)
             .collect_vec()
     };
-    let mut best = (0..variants.len()).collect_vec();
+    let mut best = eligible;
     for metric in deciding.clone() {
         let mut defeats = on(metric);
         defeats.retain(|found| best.contains(&found.better));
         best.retain(|variant| defeats.iter().all(|found| found.worse != *variant));
+    }
+    if best.is_empty() {
+        return Advice::default();
     }
     if best.len() == variants.len() {
         let headline = match differences {
@@ -165,7 +240,7 @@ fn choose(
             .expect("means are numbers")
     });
 
-    let pick = unchanged.filter(|it| best.contains(it)).unwrap_or(best[0]);
+    let pick = *(unchanged.iter().find(|it| best.contains(it))).unwrap_or(&best[0]);
     let (mut advice, mut chosen, mut decisive) = (Advice::default(), Vec::new(), Vec::new());
     for (index, (axis, value)) in axes.iter().zip(&variants[pick].values).enumerate() {
         let is_neighbour = |other: &usize| {
@@ -217,6 +292,11 @@ fn choose(
         for found in on(metric) {
             beaten.extend((found.better == pick).then_some(found.worse));
             beating.extend((found.worse == pick).then_some(found.better));
+        }
+        if metric.key == VIOLATIONS && variants[pick].metrics.contains_key(VIOLATIONS) {
+            let has_some =
+                |it: &Variant| it.metrics.get(VIOLATIONS).is_some_and(|it| it.mean > 0.0);
+            beaten.extend(variants.iter().positions(has_some));
         }
         advice.gains.extend(against(beaten));
         advice.costs.extend(against(beating));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_formats::timeouts;
 
 use crate::CampaignFolder;
+use crate::change::Spelling;
 
 const FILE: &str = "present.json";
 
@@ -17,6 +18,8 @@ type Settings = BTreeMap<String, String>;
 pub struct Present {
     pub file: String,
     pub settings: Settings,
+    #[serde(default)]
+    pub spelling: Spelling,
     /// For each variant, what it sets on top of the file.
     pub changes: Vec<Settings>,
 }
@@ -30,12 +33,21 @@ impl Present {
         folder.read_optional(FILE)
     }
 
-    /// What must be changed in the file to get this variant.
+    /// What must be changed in the file to get this variant. Other numbers for the same windows are no change.
     pub(super) fn edits(&self, variant: usize) -> Settings {
-        timeouts::effective(&self.settings, &self.changes[variant])
+        let changes = &self.changes[variant];
+        match timeouts::changes_no_window(&self.settings, changes) {
+            true => Settings::new(),
+            false => timeouts::effective(&self.settings, changes),
+        }
+    }
+
+    /// Whether this variant is the file to the letter.
+    pub(super) fn is(&self, variant: usize) -> bool {
+        timeouts::effective(&self.settings, &self.changes[variant]).is_empty()
     }
 
     pub(super) fn diff(&self, variant: usize) -> Vec<String> {
-        timeouts::diff(&self.settings, &self.changes[variant])
+        self.spelling.diff(&self.settings, &self.edits(variant))
     }
 }

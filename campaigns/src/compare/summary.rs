@@ -81,7 +81,7 @@ pub(super) fn summarise(
         network: spec.network.name().into(),
         seed: plan.seed,
         planned_runs,
-        advice: advice::advise(plan, present, &metrics, &variants, &differences),
+        advice: advice::advise(plan, present, &metrics, &variants, &differences, &runs),
         caveats: caveats(plan, &runs, planned_runs),
         axes: plan.axes.clone(),
         metrics,
@@ -141,6 +141,10 @@ mod tests {
 
     use super::*;
 
+    /// No metrics: how many of a variant's runs have this verdict.
+    const INVALID: &str = "invalid";
+    const UNKNOWN: &str = "unknown";
+
     /// A grid of syncLimit and snapCount. `measure` gets syncLimit's value.
     fn compare(measure: impl Fn(f64) -> Vec<(&'static str, f64, bool)>) -> Comparison {
         compare_with(None, 5, measure)
@@ -199,12 +203,21 @@ mod tests {
                     0.0
                 }
             };
+            let has = |key| {
+                samples
+                    .clone()
+                    .any(|it| it.0 == key && it.1 > slot.seed as f64)
+            };
             ComparedRun {
                 number: slot.number,
                 folder: String::new(),
                 variant: slot.variant,
                 seed: slot.seed,
-                verdict: Verdict::Valid,
+                verdict: match () {
+                    () if has(INVALID) => Verdict::Invalid,
+                    () if has(UNKNOWN) => Verdict::Unknown,
+                    () => Verdict::Valid,
+                },
                 version: None,
                 complaint: None,
                 overloaded: false,
@@ -223,10 +236,19 @@ mod tests {
         });
         let settings = |values: [&str; 3]| {
             let keys = ["tickTime", "syncLimit", "snapCount"].map(String::from);
-            keys.into_iter().zip(values.map(String::from)).collect()
+            let sessions = [
+                ("minSessionTimeout", "4000"),
+                ("maxSessionTimeout", "40000"),
+            ];
+            let sessions = sessions.map(|(key, value)| (key.into(), value.into()));
+            keys.into_iter()
+                .zip(values.map(String::from))
+                .chain(sessions)
+                .collect()
         };
         let present = file.map(|(tick, limit)| Present {
             file: "zoo.cfg".into(),
+            spelling: Default::default(),
             settings: settings([tick, limit, "8"]),
             changes: (plan.variants.iter())
                 .map(|it| settings(["500", &it.values[0], &it.values[1]]))
@@ -281,6 +303,55 @@ mod tests {
             ["failover time: 1.00 s, against 402 ms with syncLimit=2 snapCount=7"]
         );
         assert!(advice.gains[0].starts_with("needless elections: 0, against 1"));
+    }
+
+    #[test]
+    fn one_violation_outranks_every_figure_however_few_the_runs() {
+        for (file, repeat) in [
+            (None, 1),
+            (None, 5),
+            (Some(("500", "2")), 3),
+            (Some(("500", "2")), 5),
+        ] {
+            let results = compare_with(file, repeat, |limit| {
+                vec![
+                    (FAILOVER, limit * 200.0, false),
+                    (INVALID, f64::from(limit == 2.0), false),
+                ]
+            });
+            let (advice, start) = (
+                results.advice,
+                "A check was violated with syncLimit=2 snapCount=7 in 1 of",
+            );
+            assert!(advice.headline.starts_with(start), "{}", advice.headline);
+            assert_eq!(advice.violating, [0, 1]);
+            assert!(advice.variant > Some(1) && advice.as_good.iter().all(|it| *it > 1));
+            assert!(advice.zoo_cfg.contains(&"syncLimit=5".into()));
+        }
+    }
+
+    #[test]
+    fn beside_a_violation_a_variant_with_no_valid_run_is_not_recommended() {
+        for others in [INVALID, UNKNOWN] {
+            let verdict = |limit| if limit == 2.0 { INVALID } else { others };
+            let advice = compare(|limit| vec![(verdict(limit), 5.0, false)]).advice;
+            assert!(advice.headline.ends_with("No variant is recommended."));
+            assert!(advice.variant.is_none() && advice.zoo_cfg.is_empty());
+        }
+    }
+
+    #[test]
+    fn the_same_windows_in_other_numbers_are_no_advice_and_a_shorter_one_takes_two_stages() {
+        let advice = compare_with(Some(("1250", "2")), 5, five_ticks_are_best).advice;
+        assert!(advice.headline.starts_with("Keep your present settings"));
+        assert!(
+            advice.diff.is_empty() && advice.zoo_cfg.is_empty() && advice.rollout.steps.is_empty()
+        );
+        let advice = compare_with(Some(("2000", "5")), 5, five_ticks_are_best).advice;
+        assert_eq!(
+            advice.rollout.steps[1],
+            "Stage 1: the new file, but with syncLimit=20."
+        );
     }
 
     #[test]

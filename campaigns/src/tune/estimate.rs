@@ -1,10 +1,10 @@
 //! How long a tuning takes, if the limit that the source implies holds.
 
 use anyhow::Result;
-use zoobreak_faults::{OwnSettings, Step};
+use zoobreak_faults::{Action, OwnSettings, Step};
 use zoobreak_reports::tuning::{Purpose, Timeouts, TuningRun};
 
-use super::{Plan, goal};
+use super::Plan;
 
 /// For clients to be served again after a fault.
 const RECONNECTING_S: f64 = 1.0;
@@ -51,19 +51,21 @@ impl Plan {
 
     /// What the steps and the timeouts take, however fast the host is.
     fn scripted(&self, purpose: Purpose, timeouts: Timeouts) -> Result<f64> {
-        let steps = goal::steps(&self.goal, purpose, timeouts)?;
+        let steps = self.steps(purpose, timeouts)?;
         let waits: f64 = steps
             .iter()
             .map(|step| step.least_time().as_secs_f64())
             .sum();
         let faults = steps.iter().filter_map(Step::fault_kind).count() as f64;
         // The silent leader is noticed after one window, and backs off for part of that again.
-        let silence = if purpose == Purpose::Survival {
+        let silence = if matches!(purpose, Purpose::Survival | Purpose::Rollout) {
             0.0
         } else {
             1.3 * timeouts.sync_ms() as f64 / 1e3
         };
-        Ok(waits + faults * RECONNECTING_S + silence)
+        let is_rolling = |step: &&Step| matches!(step, Step::Action(Action::RollingRestart { .. }));
+        let restarts = steps.iter().filter(is_rolling).count() as f64 * self.usual_overhead() / 2.0;
+        Ok(waits + faults * RECONNECTING_S + silence + restarts)
     }
 
     /// Each node starts twice, and its data is written, loaded and read.

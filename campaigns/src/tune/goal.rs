@@ -7,7 +7,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Parameters, Scenario, Span, Step};
+use zoobreak_formats::timeouts::{self, TICK};
 use zoobreak_reports::tuning::{Purpose, Timeouts};
+
+use super::Settings;
 
 const LONGEST: Duration = Duration::from_secs(600);
 
@@ -115,6 +118,40 @@ pub(super) fn steps(
     } else {
         FAILURES
     };
-    let text = format!(r#"steps = [{{ do = "wait", for = "1s" }}, {passing}{failures}]"#);
+    parse(&format!(
+        r#"{{ do = "wait", for = "1s" }}, {passing}{failures}"#
+    ))
+}
+
+/// In each stage one follower goes first, and is watched beside the old leader for several of its pings.
+pub(super) fn rollout(before: &Settings, stages: &[Settings]) -> Result<Vec<Step>> {
+    let watch = |settings: &Settings| {
+        let lasts = Span::millis(1000 + 2 * timeouts::window(settings, TICK).unwrap_or(0));
+        format!(
+            r#"{{ do = "wait", until = "healthy" }},
+            {{ do = "expect", that = "serving", node = "all", for = "{lasts}" }},"#
+        )
+    };
+    let (mut now, mut steps) = (before.clone(), String::new());
+    for stage in stages {
+        let set = stage
+            .iter()
+            .map(|(key, value)| format!("{key} = {value:?}"));
+        steps += &format!(
+            r#"{{ do = "configure", node = "all", set = {{ {} }} }},
+            {{ do = "restart", node = "follower" }},
+            {}
+            {{ do = "rolling-restart", order = "leader-last" }},"#,
+            set.format(", "),
+            watch(&now)
+        );
+        now.extend(stage.clone());
+    }
+    // Without a write, the checks would have nothing to judge.
+    parse(&(steps + &watch(&now) + r#"{ do = "write", node = "leader" }"#))
+}
+
+fn parse(steps: &str) -> Result<Vec<Step>> {
+    let text = format!("steps = [{steps}]");
     Ok(Scenario::parse(super::KIND, &text, &Parameters::default(), |_| {})?.steps)
 }

@@ -1,39 +1,36 @@
 //! `tune`: the timeouts with the shortest failover that sit out the user's disturbances.
 
 mod estimate;
+mod file;
 mod goal;
 mod observation;
 mod search;
 mod summary;
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_formats::editing;
+use zoobreak_faults::{OwnSettings, Step};
 use zoobreak_formats::timeouts::{self, CONNECT, INIT, SYNC, TICK};
-use zoobreak_harness::{Deployment, NetworkKind, Spec};
-use zoobreak_history::Members;
+use zoobreak_harness::{NetworkKind, Spec};
 use zoobreak_reports::tuning::{self, Purpose, Timeouts, Tuning, TuningRun};
 
+use crate::change::{self, Spelling};
 use crate::folder::{Journal, RESULTS, refuse};
 use crate::pool::{Attempt, HUNG_AFTER};
 use crate::{CampaignFolder, Pool};
+use file::Original;
+pub use file::TUNED;
 pub use goal::Disturbance;
 use search::{Halt, Problem};
 
 pub const KIND: &str = "tune";
 /// The settings that it chooses.
 pub const KEYS: [&str; 4] = [TICK, SYNC, INIT, CONNECT];
-
-const ORIGINAL: &str = "zoo.cfg.before";
-/// The file gets its proper name only once runs have confirmed it.
-const CANDIDATE: &str = "zoo.cfg.unconfirmed";
-const TUNED: &str = "zoo.cfg";
 
 type Settings = BTreeMap<String, String>;
 
@@ -50,6 +47,13 @@ pub struct Plan {
     pub given: Settings,
     pub force_keys: bool,
     pub warnings: Vec<String>,
+    /// The user's zoo.cfg, of which no copy is stored, since it may hold secrets.
+    #[serde(default)]
+    pub source: Option<PathBuf>,
+    #[serde(default)]
+    pub spelling: Spelling,
+    #[serde(default)]
+    rehearses_rollout: bool,
 }
 
 impl Plan {
@@ -62,19 +66,24 @@ impl Plan {
             given: Settings::new(),
             force_keys: false,
             warnings: Vec::new(),
+            source: None,
+            spelling: Spelling::default(),
+            rehearses_rollout: true,
         }
     }
 
-    /// Whether its runs can be done here, and the bytes of this `file` be edited.
-    pub fn check(&self, file: &Path, original: &[u8]) -> Result<()> {
+    /// Whether its runs can be done here, and the user's file be edited.
+    pub fn check(&self) -> Result<()> {
         let start = self.problem()?.start();
-        self.spec_of(Purpose::Confirmation, start)?.prepare()?;
-        let edited = editing::with_values(file, original, &self.edits(start));
-        edited.map(drop).map_err(|why| refuse(why.to_string()))
+        for purpose in [Purpose::Confirmation, Purpose::Rollout] {
+            self.spec_of(purpose, start)?.prepare()?;
+        }
+        let edit = |path: &Path| Original::at(path)?.edited(&self.edits(start)).map(drop);
+        self.source.as_deref().map_or(Ok(()), edit)
     }
 
-    pub fn store(&self, folder: &CampaignFolder, original: &[u8]) -> Result<()> {
-        folder.write(ORIGINAL, original)?;
+    pub fn store(&self, folder: &CampaignFolder) -> Result<()> {
+        Original::store_stand_in(self, folder)?;
         folder.write_plan(KIND, self)
     }
 
@@ -99,6 +108,9 @@ impl Plan {
         mut live: Option<(&Pool, Journal)>,
     ) -> Result<Tuning> {
         let mut stored = folder.read_runs(|run: &TuningRun| run.number)?.into_iter();
+        // Read once, so that an edit meanwhile changes nothing. Only a run and the tuned file need it.
+        let original = Original::read(self, folder);
+        let original = || original.as_ref().map_err(|why| refuse(why.to_string()));
         let mut runs = Vec::new();
         let mut next = |purpose, timeouts| -> Result<Option<TuningRun>> {
             let run = match (stored.next(), &mut live) {
@@ -112,7 +124,7 @@ impl Plan {
                     let number = runs.len() + 1;
                     let run =
                         TuningRun::new(number, CampaignFolder::run_name(number), purpose, timeouts);
-                    let Some(run) = self.measure(run, folder, pool)? else {
+                    let Some(run) = self.measure(run, original()?, folder, pool)? else {
                         return Ok(None);
                     };
                     journal.add(&run)?;
@@ -135,10 +147,9 @@ impl Plan {
             }),
         };
         let results = self.summarise(found, runs)?;
-        if let Some(tuned) = results.tuned {
-            self.write_file(folder, CANDIDATE, tuned)?;
-            let [from, to] = [CANDIDATE, TUNED].map(|name| folder.root().join(name));
-            fs::rename(from, &to).with_context(|| format!("cannot write {}", to.display()))?;
+        let is_written = self.source.is_some() && folder.root().join(TUNED).exists();
+        if let Some(tuned) = results.tuned.filter(|_| !is_written) {
+            original()?.write_tuned(&self.edits(tuned), folder)?;
         }
         folder.write_json(RESULTS, &results)?;
         folder.write_report(|| tuning::report(&results))?;
@@ -149,6 +160,7 @@ impl Plan {
     fn measure(
         &self,
         mut run: TuningRun,
+        original: &Original,
         folder: &CampaignFolder,
         pool: &Pool,
     ) -> Result<Option<TuningRun>> {
@@ -157,24 +169,12 @@ impl Plan {
         spec.seed = spec.seed.wrapping_add(run.number as u64);
         spec.command = shlex::try_join(["zoobreak", "replay", &path.display().to_string()])?;
         match run.purpose {
-            Purpose::Present => {}
+            Purpose::Present | Purpose::Rollout => {}
             Purpose::Failures | Purpose::Survival => {
                 spec.scenario.settings.extend(self.edits(run.timeouts))
             }
             Purpose::Confirmation => {
-                self.write_file(folder, CANDIDATE, run.timeouts)?;
-                let file = Deployment::read(
-                    &folder.root().join(CANDIDATE),
-                    spec.network,
-                    self.force_keys,
-                )?;
-                // Whether the run has its groups was settled with the original.
-                let is_a_group =
-                    |key: &str| key.starts_with(Members::GROUP) || key.starts_with(Members::WEIGHT);
-                let settings = file
-                    .settings
-                    .into_iter()
-                    .filter(|(key, _)| !is_a_group(key));
+                let settings = original.read_back(self, &self.edits(run.timeouts), folder)?;
                 spec.scenario.settings.extend(settings);
             }
         }
@@ -194,8 +194,23 @@ impl Plan {
     fn spec_of(&self, purpose: Purpose, timeouts: Timeouts) -> Result<Spec> {
         let mut spec = self.spec.clone();
         spec.name = format!("{KIND}-{purpose}");
-        spec.scenario.steps = goal::steps(&self.goal, purpose, timeouts)?;
+        spec.scenario.steps = self.steps(purpose, timeouts)?;
+        if purpose == Purpose::Rollout {
+            spec.scenario.workload.start = false;
+            spec.scenario.settings.remove(OwnSettings::APP);
+        }
         Ok(spec)
+    }
+
+    fn steps(&self, purpose: Purpose, timeouts: Timeouts) -> Result<Vec<Step>> {
+        if purpose != Purpose::Rollout {
+            return goal::steps(&self.goal, purpose, timeouts);
+        }
+        let mut stages = change::rollout(&self.present, &self.edits(timeouts)).stages;
+        for stage in &mut stages {
+            stage.retain(|key, _| timeouts::is_timeout(key));
+        }
+        goal::rollout(&self.spec.settings(), &stages)
     }
 
     fn problem(&self) -> Result<Problem> {
@@ -229,6 +244,7 @@ impl Plan {
             silence_ms: longest(Disturbance::millis) + trip,
             slowest_trip_ms: longest(Disturbance::delay_ms) + trip,
             confirmations: self.confirmations.max(1),
+            rehearses_rollout: self.rehearses_rollout,
         })
     }
 
@@ -251,14 +267,6 @@ impl Plan {
 
     fn edits(&self, tuned: Timeouts) -> Settings {
         timeouts::effective(&self.present, &self.changes(tuned))
-    }
-
-    fn write_file(&self, folder: &CampaignFolder, name: &str, tuned: Timeouts) -> Result<()> {
-        let path = folder.root().join(ORIGINAL);
-        let original = fs::read(&path)
-            .map_err(|why| refuse(format!("cannot read {}: {why}", path.display())))?;
-        let edited = editing::with_values(&path, &original, &self.edits(tuned));
-        folder.write(name, edited.map_err(|why| refuse(why.to_string()))?)
     }
 
     /// Such as `pause=8s and fsync=2s`.

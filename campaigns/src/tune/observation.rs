@@ -3,7 +3,7 @@
 use zoobreak_checkers::Verdict;
 use zoobreak_checkers::elections::{ElectionEnd, elections_of};
 use zoobreak_faults::FaultKind;
-use zoobreak_reports::tuning::TuningRun;
+use zoobreak_reports::tuning::{Purpose, TuningRun};
 
 use crate::conclusion::Checked;
 
@@ -15,6 +15,13 @@ pub(super) fn observe(run: &mut TuningRun, checked: &Checked) {
         .filter(|_| run.verdict != Verdict::Valid);
     run.version = Some(results.version.clone());
     run.overloaded = metrics.host_was_overloaded();
+    if run.purpose == Purpose::Rollout {
+        // Its steps expect every server to go on serving. Other checks may lack evidence without clients.
+        let evidence = results.checks.iter().find(|check| check.name == "evidence");
+        let is_done = evidence.is_some_and(|check| check.verdict == Verdict::Valid);
+        run.survived = (is_done && run.verdict != Verdict::Invalid).then_some(true);
+        return;
+    }
     run.objectives = results.objectives.clone();
 
     // A follower that was dropped has looked for a leader too, and has lost its clients.

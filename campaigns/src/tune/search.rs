@@ -21,6 +21,7 @@ pub(super) struct Problem {
     /// Between the farthest nodes, with a disturbance's latency.
     pub slowest_trip_ms: u64,
     pub confirmations: usize,
+    pub rehearses_rollout: bool,
 }
 
 /// Why there is no answer.
@@ -105,7 +106,22 @@ impl Problem {
                     )));
                 }
             }
-            return Ok(best);
+            return self.rehearse_rollout(best, trial).map(|()| best);
+        }
+    }
+
+    /// Load hides what rare pings do, so this is tried without any.
+    fn rehearse_rollout(&self, best: Timeouts, trial: &mut Trial) -> Result<(), Halt> {
+        if !self.rehearses_rollout {
+            return Ok(());
+        }
+        let run = trial(Purpose::Rollout, best)?;
+        match run.survived {
+            Some(true) => Ok(()),
+            _ => Err(Halt::GaveUp(format!(
+                "the rollout of {best} was not seen to hold on an idle ensemble in {}",
+                run.folder
+            ))),
         }
     }
 
@@ -188,6 +204,7 @@ mod tests {
             silence_ms: 8030,
             slowest_trip_ms: 30,
             confirmations: 3,
+            rehearses_rollout: true,
         }
     }
 
@@ -198,7 +215,7 @@ mod tests {
     ) -> (Result<Timeouts, Halt>, usize) {
         let mut runs = 0;
         let found = problem.solve(&mut |purpose, timeouts| {
-            runs += 1;
+            runs += usize::from(purpose != Purpose::Rollout);
             let mut run = TuningRun::new(runs, String::new(), purpose, timeouts);
             (run.survived, run.sync_ms, run.election_ms) = (Some(true), Some(900.0), Some(250.0));
             ensemble(&mut run);
@@ -273,7 +290,8 @@ mod tests {
 
     #[test]
     fn what_never_works_or_cannot_be_judged_gives_no_answer() {
-        let spoilers: [fn(&mut TuningRun); 3] = [
+        let spoilers: [fn(&mut TuningRun); 4] = [
+            |run| run.survived = (run.purpose != Purpose::Rollout).then_some(true),
             |run| run.survived = Some(false),
             |run| run.survived = None,
             |run| run.sync_ms = None,

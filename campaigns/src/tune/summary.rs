@@ -5,11 +5,12 @@ use itertools::Itertools;
 use zoobreak_checkers::elections::words;
 use zoobreak_checkers::{Objective, Verdict};
 use zoobreak_faults::{OwnSettings, Scenario};
-use zoobreak_formats::timeouts::{self, seconds};
+use zoobreak_formats::timeouts::seconds;
 use zoobreak_reports::tuning::{Purpose, Timeouts, Tuning, TuningRun};
 
 use super::search::Halt;
 use super::{Disturbance, Plan};
+use crate::change;
 
 /// Voters wait this long for a better vote.
 const SHORTEST_ELECTION_MS: u64 = 200;
@@ -55,7 +56,13 @@ impl Plan {
                         .into()
             }
             (Err(Halt::GaveUp(why)), _) => {
-                results.headline = format!("No settings were found: {why}.")
+                results.headline = format!("No settings were found: {why}.");
+                if runs
+                    .last()
+                    .is_some_and(|run| run.verdict == Verdict::Invalid)
+                {
+                    results.verdict = Verdict::Invalid;
+                }
             }
             (Ok(tuned), _) => self.tell(tuned, &runs, &mut results),
         }
@@ -119,6 +126,10 @@ impl Plan {
                 seconds(tuned.init_ms())
             ),
         ];
+        if runs.iter().any(|run| run.purpose == Purpose::Rollout) {
+            let idle = "With no clients, every server kept serving at each stage of the rollout and after it, in 1 run.";
+            results.remarks.push(idle.into());
+        }
         let attained = confirmed
             .clone()
             .flat_map(|run| &run.objectives)
@@ -147,7 +158,8 @@ impl Plan {
             .iter()
             .filter_map(|it| it.verdict)
             .fold(checks, Verdict::max);
-        results.diff = timeouts::diff(&self.present, &self.changes(tuned));
+        results.diff = self.spelling.diff(&self.present, &self.changes(tuned));
+        results.rollout = change::rollout(&self.present, &self.edits(tuned));
         results.tuned = Some(tuned);
         let missed = worst
             .iter()
@@ -170,6 +182,9 @@ impl Plan {
             }
             Verdict::Valid if results.diff.is_empty() => {
                 format!("Your present settings are already the best for {goal}.")
+            }
+            Verdict::Valid if results.rollout.stages.len() > 1 => {
+                format!("Tuned to survive {goal}. The rollout takes two stages.")
             }
             Verdict::Valid => format!("Tuned to survive {goal}."),
         };

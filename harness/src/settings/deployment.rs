@@ -47,11 +47,13 @@ impl Deployment {
             warnings: Vec::new(),
             doubts: doubts(properties),
         };
+        check_hidden(properties)?;
+        (properties.misreadings().into_iter()).for_each(|it| deployment.warn(it));
         config::check_servers_place(properties)?;
         match config::dynamic_file(properties) {
             Ok(None) => deployment.take_shape(properties)?,
             Ok(Some(path)) => {
-                let dynamic = Properties::read(&path)?;
+                let dynamic = config::read_dynamic(&path)?;
                 check_length(&dynamic)?;
                 deployment.take_shape(&dynamic)?;
                 deployment.leave_all_but_servers(&dynamic);
@@ -218,6 +220,20 @@ fn check_length(file: &Properties) -> Result<(), ConfigError> {
     }
 }
 
+fn check_hidden(file: &Properties) -> Result<(), ConfigError> {
+    let is_needed = |key: &str| LIMITS.contains(&key) || key == "dataDir";
+    match &file.hidden {
+        Some(entry) if is_needed(&entry.key) && file.get(&entry.key).is_none() => {
+            let why = format!(
+                "the file's byte-order mark hides {} from ZooKeeper, which would refuse to start; save it without one",
+                entry.key
+            );
+            Err(file.error(Some(entry), why))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn check_timeouts(properties: &Properties, is_ensemble: bool) -> Result<(), ConfigError> {
     for key in ["tickTime", "initLimit", "syncLimit", CONNECT_TIMEOUT] {
         match properties.number::<i32>(key)? {
@@ -260,7 +276,7 @@ mod tests {
     #[test]
     fn settings_and_shape_are_kept_and_places_are_not() {
         let deployment = read(
-            "\u{feff}initLimit 7\r\nsyncLimit=1\r\nsyncLimit : 4 \r\ndataDir=/srv/zk\r\nmaxClientCnxns=60\r\n\
+            "initLimit 7\r\nsyncLimit=1\r\nsyncLimit : 4 \r\ndataDir=/srv/zk\r\nmaxClientCnxns=60\r\n\
              dynamicConfigFile=/etc/zk/zoo.cfg.dynamic\r\nsslQuorum=true\r\nssl.keyStore.location=/k\r\n\
              metricsProvider.httpPort=7000\r\nsnapcount=5\r\n",
         )
@@ -357,6 +373,10 @@ mod tests {
             (
                 format!("dynamicConfigFile=absent\n{SERVERS}"),
                 "zoo.cfg:2: with a dynamicConfigFile, server lines belong in that file",
+            ),
+            (
+                format!("\u{feff}initLimit=5\nsyncLimit=2\n{SERVERS}"),
+                "zoo.cfg:1: the file's byte-order mark hides initLimit",
             ),
             (String::new(), "this is no zoo.cfg"),
         ] {

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::Verdict;
 
+use crate::rollout::RolloutAdvice;
+
 /// The two metrics whose trade is plotted.
 pub const FAILOVER: &str = "failover_ms";
 pub const NEEDLESS_ELECTIONS: &str = "needless_elections";
@@ -48,6 +50,9 @@ pub struct Advice {
     pub costs: Vec<String>,
     /// Against the user's zoo.cfg, if one was given.
     pub diff: Vec<String>,
+    pub rollout: RolloutAdvice,
+    /// The variants that violated a check in some run. None of them is ever recommended.
+    pub violating: Vec<usize>,
     /// So that `as_good` and `indifferent` mean only that no difference could be shown.
     pub too_few_runs: bool,
     /// What it rests on, and what it does not know.

@@ -29,6 +29,7 @@ pub fn text(results: &Comparison) -> String {
     if !advice.diff.is_empty() {
         lines.push(format!("\n    {}\n", advice.diff.join("\n    ")));
     }
+    lines.extend(advice.rollout.steps.iter().map(|step| format!("  {step}")));
     lines.extend(advice.gains.iter().map(|gain| format!("  Gains  {gain}")));
     lines.extend(advice.costs.iter().map(|cost| format!("  Costs  {cost}")));
     if advice.variant.is_some() && advice.costs.is_empty() {
