@@ -9,8 +9,7 @@ use anyhow::Result;
 use clap::Args;
 use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
-use zoobreak_campaigns::nightly::Baseline;
-use zoobreak_checkers::RunFinding;
+use zoobreak_campaigns::nightly::{Acceptance, Baseline};
 use zoobreak_harness::NetworkKind;
 use zoobreak_reports::nightly::Nightly;
 
@@ -38,21 +37,13 @@ impl Judging {
         let lines = lines
             .map(|line| line.split('#').next().unwrap_or_default().trim())
             .zip(1..);
-        let signature = |(line, number): (&str, usize)| match line
-            .split_whitespace()
-            .collect::<Vec<_>>()[..]
-        {
-            [signature] if signature.contains('/') => Ok(signature.into()),
-            [signature, cause] if signature.contains('/') && RunFinding::is_cause(cause) => {
-                Ok(RunFinding::name(signature, Some(cause)))
-            }
-            _ => Err(bad_input(format!(
-                "{file}:{number}: this is no signature, such as no-committed-truncation/hole-in-log, alone or with a cause, such as epoch-before-diff; a comment begins with #"
-            ))),
+        let checked = |(line, number): (&str, usize)| match line.parse::<Acceptance>() {
+            Ok(_) => Ok(line.into()),
+            Err(why) => Err(bad_input(format!("{file}:{number}: {why}"))),
         };
         lines
             .filter(|(line, _)| !line.is_empty())
-            .map(signature)
+            .map(checked)
             .collect()
     }
 
@@ -74,6 +65,9 @@ pub(crate) fn print_findings(results: &Nightly, folder: &CampaignFolder) -> Resu
         writeln!(out, "\n{}{accepted}", finding.signature)?;
         if let Some(cause) = &finding.cause {
             writeln!(out, "  Cause: {cause}")?;
+        }
+        if let Some(scenario) = &finding.scenario {
+            writeln!(out, "  Scenario: {scenario}")?;
         }
         writeln!(out, "  {}", finding.tally())?;
         writeln!(out, "  {}", finding.witness.replace('\n', "\n  "))?;

@@ -7,7 +7,7 @@ use zoobreak_faults::OwnSettings;
 use zoobreak_history::Micros;
 
 use crate::elections::words;
-use crate::metrics::{FaultMetrics, Limits, Outage};
+use crate::metrics::{FaultMetrics, Limits, Outage, Succession};
 use crate::observed::Observed;
 use crate::verdict::Judgement;
 use crate::{Metrics, Verdict, Witness};
@@ -20,6 +20,9 @@ pub struct Attainment {
     /// A count or milliseconds, as is `figure`.
     pub limit: f64,
     pub figure: Option<f64>,
+    /// The run did not see all of it, so the truth may be worse than `figure`.
+    #[serde(default)]
+    pub at_least: bool,
     /// `None` if the scenario has no fault that bears on it.
     pub verdict: Option<Verdict>,
     /// The figure, its fault and the setting that governs it; or why there is no figure.
@@ -31,8 +34,8 @@ pub struct Attainment {
 #[derive(Default)]
 struct Figure {
     value: f64,
-    /// The run did not see its end.
-    at_least: bool,
+    /// Why the truth may be worse.
+    doubt: Option<String>,
     at_ms: Option<f64>,
     /// Such as ` after "kill node 3"`.
     occasion: String,
@@ -68,7 +71,7 @@ pub(crate) fn assess(run: &Observed) -> Vec<Attainment> {
 }
 
 fn attain(objective: Objective, limit: f64, metrics: &Metrics, limits: Limits) -> Attainment {
-    let figure = measure(objective, metrics, limits);
+    let figure = measure(objective, limit, metrics, limits);
     let (verdict, text) = match &figure {
         Ok(figure) => {
             let (verdict, text) = judge(objective, figure, limit, metrics);
@@ -90,35 +93,45 @@ fn attain(objective: Objective, limit: f64, metrics: &Metrics, limits: Limits) -
         verdict,
         text,
         figure: figure.as_ref().map(|figure| figure.value),
+        at_least: figure.as_ref().is_some_and(|it| it.doubt.is_some()),
         at: figure.and_then(|figure| Some((figure.at_ms? * 1e3) as Micros)),
     }
 }
 
 fn judge(objective: Objective, figure: &Figure, most: f64, metrics: &Metrics) -> (Verdict, String) {
     let [value, limit] = [figure.value, most].map(|it| amount(objective, it));
-    let bound = if figure.at_least { "at least " } else { "" };
+    let bound = if figure.doubt.is_some() {
+        "at least "
+    } else {
+        ""
+    };
     let miss = format!(
         "{objective} was {bound}{value}{}, and the limit is {limit}. {}",
         figure.occasion, figure.governor
     );
-    match figure.value > most {
-        true if metrics.host_was_overloaded() => (
+    match (figure.value > most, &figure.doubt) {
+        (true, _) if metrics.host_was_overloaded() => (
             Verdict::Unknown,
             format!("{miss}, but the host was overloaded"),
         ),
-        true => (Verdict::Invalid, miss),
-        false if figure.at_least => (
+        (true, _) => (Verdict::Invalid, miss),
+        (false, Some(doubt)) => (
             Verdict::Unknown,
-            format!("{objective} was at least {value}, and the run did not see its end"),
+            format!("{objective} was at least {value}, and {doubt}"),
         ),
-        false => (
+        (false, None) => (
             Verdict::Valid,
             format!("{objective} {value} (limit {limit})"),
         ),
     }
 }
 
-fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Figure, Lack> {
+fn measure(
+    objective: Objective,
+    limit: f64,
+    metrics: &Metrics,
+    limits: Limits,
+) -> Result<Figure, Lack> {
     let window = |name: &str, length: Option<Micros>| match length {
         Some(length) => format!("{name} × tickTime = {}", words::duration(length)),
         None => format!("{name} × tickTime"),
@@ -127,31 +140,62 @@ fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Fi
     let after = |fault: &FaultMetrics| format!(" after \"{}\"", fault.description);
     let of_outage = |outage: &Outage, occasion| Figure {
         value: outage.duration_ms,
-        at_least: outage.at_least,
+        doubt: unended(outage.at_least),
         at_ms: Some(outage.started_ms),
         occasion,
         governor: governor(outage, metrics, &sync_window),
     };
+    let unwatched = |fault: &FaultMetrics| Figure {
+        doubt: Some(format!("no client was at work{}", after(fault))),
+        ..Figure::default()
+    };
     match objective {
         Objective::WriteOutage => {
             metrics.availability.ok_or(Lack::Clients)?;
-            let brief = (metrics.faults.iter())
-                .filter_map(|fault| Some(of_outage(fault.outage.as_ref()?, after(fault))));
+            let brief = metrics
+                .faults
+                .iter()
+                .filter_map(|fault| match &fault.outage {
+                    Some(outage) => Some(of_outage(outage, after(fault))),
+                    None => (!fault.spared_the_servers).then(|| unwatched(fault)),
+                });
             let listed = (metrics.outages.iter())
                 .map(|it| of_outage(&it.outage, format!(" {}", it.occasion(metrics))));
-            Ok(worst(brief.chain(listed)).unwrap_or_default())
+            let mut figure = worst(brief.chain(listed)).unwrap_or_default();
+            if figure.value <= limit && limit < metrics.longest_lull_ms {
+                figure.doubt.get_or_insert(format!(
+                    "the clients' writes were up to {} apart, which may be their own pace; give a higher --rate or limit",
+                    words::millis(metrics.longest_lull_ms)
+                ));
+            }
+            Ok(figure)
         }
         Objective::Failover => {
-            let failure = metrics.faults.iter().find(|fault| !fault.passing);
-            failure.ok_or(Lack::Fault("lasting failure"))?;
-            let (outage, fault) = metrics.failover().ok_or(Lack::Clients)?;
-            Ok(of_outage(outage, after(fault)))
+            let failovers = metrics.leader_failures().map(|fault| {
+                let Some(outage) = &fault.outage else {
+                    return unwatched(fault);
+                };
+                let figure = of_outage(outage, after(fault));
+                let doubt = match fault.succession {
+                    Succession::NoSuccessor => "no new leader was elected",
+                    Succession::AfterHeal => "the leader was back before it was given up",
+                    Succession::Elected | Succession::NotNeeded | Succession::NotRecorded => {
+                        return figure;
+                    }
+                };
+                let doubt = Some(format!("{doubt}{}", after(fault)));
+                Figure { doubt, ..figure }
+            });
+            let figure = worst(failovers).ok_or(Lack::Fault("lasting failure of the leader"))?;
+            metrics.failover().map(|_| figure).ok_or(Lack::Clients)
         }
         Objective::RejoinTime => {
             let rejoins = metrics.faults.iter().filter_map(|fault| {
+                // A leader that was deposed may say that it serves until well after the heal.
+                let rejoin = (fault.rejoin).filter(|it| !fault.kept_serving || it.duration_ms > 0.0)?;
                 Some(Figure {
-                    value: fault.rejoin?.duration_ms,
-                    at_least: fault.rejoin?.at_least,
+                    value: rejoin.duration_ms,
+                    doubt: unended(rejoin.at_least),
                     at_ms: fault.healed_ms,
                     occasion: format!(" after the heal of \"{}\"", fault.description),
                     governor: format!(
@@ -160,29 +204,43 @@ fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Fi
                     ),
                 })
             });
-            worst(rejoins).ok_or(Lack::Fault("fault that was healed"))
+            worst(rejoins).ok_or(Lack::Fault(
+                "healed fault that had put a node out of service",
+            ))
         }
         Objective::ExpiredSessions => {
             let sessions = &metrics.sessions;
             let granted = words::millis(sessions.timeout_ms.ok_or(Lack::Clients)?.into());
+            let governor = match sessions.expired_in_apps.first() {
+                Some(lost) => format!(
+                    "App {} lost a session of {}: what it asked for",
+                    lost.app,
+                    words::millis(lost.timeout_ms.into())
+                ),
+                None => format!(
+                    "The servers granted sessions of {granted}: the clients' session-timeout"
+                ),
+            };
             let fault = (sessions.first_expired_after).and_then(|id| metrics.fault(id));
             Ok(Figure {
                 value: sessions.expired as f64,
-                at_least: false,
+                doubt: (sessions.undecided > 0).then(|| {
+                    let undecided = words::count(sessions.undecided, "session");
+                    format!("the clients stopped before they learnt the fate of {undecided}")
+                }),
                 at_ms: fault.map(|fault| fault.started_ms),
                 occasion: fault.map(after).unwrap_or_default(),
-                governor: format!(
-                    "The servers granted sessions of {granted}: the clients' session-timeout, within minSessionTimeout and maxSessionTimeout"
-                ),
+                governor: format!("{governor}, within minSessionTimeout and maxSessionTimeout"),
             })
         }
         Objective::NeedlessElections => {
-            let count = (metrics.needless_elections()).ok_or(Lack::Fault("passing fault"))?;
+            let count =
+                (metrics.needless_elections()).ok_or(Lack::Fault("passing fault on a server"))?;
             let mut passing = metrics.faults.iter().filter(|fault| fault.passing);
             let fault = passing.find(|fault| fault.elections.new_epochs > 0);
             Ok(Figure {
                 value: count as f64,
-                at_least: false,
+                doubt: None,
                 at_ms: fault.map(|fault| fault.started_ms),
                 occasion: fault.map(after).unwrap_or_default(),
                 governor: format!("A leader is given up after a silence of {sync_window}"),
@@ -199,10 +257,14 @@ fn measure(objective: Objective, metrics: &Metrics, limits: Limits) -> Result<Fi
     }
 }
 
-/// One that had not ended could have become the worst.
+fn unended(at_least: bool) -> Option<String> {
+    at_least.then(|| "the run did not see its end".into())
+}
+
+/// One that was not seen whole could have been the worst.
 fn worst(figures: impl Iterator<Item = Figure>) -> Option<Figure> {
     figures.reduce(|a, b| Figure {
-        at_least: a.at_least || b.at_least,
+        doubt: a.doubt.clone().or(b.doubt.clone()),
         ..if b.value > a.value { b } else { a }
     })
 }

@@ -46,7 +46,7 @@ impl Objective {
         matches!(self, Self::ExpiredSessions | Self::NeedlessElections)
     }
 
-    pub(crate) fn parse_limit(self, text: &str) -> Result<f64, String> {
+    pub fn parse_limit(self, text: &str) -> Result<f64, String> {
         if !self.is_count() {
             return text.parse().map(|Span(time)| time.as_secs_f64() * 1e3);
         }

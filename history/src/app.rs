@@ -48,6 +48,10 @@ pub enum AppEvent {
         limit: Micros,
         progressed: bool,
     },
+    /// Of an application's first copy: no copy held a name for this long after the last heal.
+    NoHolder {
+        limit: Micros,
+    },
     /// Of an application's first copy. A final command that did not end has no code.
     Judged {
         code: Option<i32>,

@@ -119,6 +119,9 @@ fn sessions(metrics: &Metrics) -> Option<String> {
         "Expired sessions: {} of {}, with a timeout of {timeout}.",
         sessions.expired, sessions.opened
     );
+    if let lost @ 1.. = sessions.expired_in_apps.len() {
+        line += &format!(" Your application lost {lost} of them.");
+    }
     if sessions.lost_with_zone > 0 {
         line += &format!(
             " Apart from those, {} expired in a lost zone.",

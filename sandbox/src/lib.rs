@@ -20,7 +20,7 @@ pub use network::{
     CLIENTS, Effect, Flow, GUESTS, Gate, Host, Links, MONITOR, Mishaps, Network, Plan, Release,
     Rule, RuleId, Shaping, Traffic,
 };
-pub use process::{Process, Signal, die_with_parent, keep_new_files_private, kill_group};
+pub use process::{Process, Signal, die_with_parent, keep_new_files_private};
 pub use program::{Program, Terminal, keep};
 pub use proxy::{Protocol, Proxy};
 pub use switch::Switch;

@@ -9,7 +9,7 @@ use std::{fs, io, thread};
 use nix::errno::Errno;
 use nix::sys::prctl::set_pdeathsig;
 pub use nix::sys::signal::Signal;
-use nix::sys::signal::{kill, killpg};
+use nix::sys::signal::kill;
 use nix::sys::stat::{Mode, umask};
 use nix::sys::wait::{Id, WaitPidFlag, waitid};
 use nix::unistd::Pid;
@@ -98,9 +98,4 @@ pub fn die_with_parent(command: &mut Command) {
 /// For this process and its children.
 pub fn keep_new_files_private() {
     umask(Mode::S_IRWXG | Mode::S_IRWXO);
-}
-
-/// For a child of [`die_with_parent`] that has not been waited for, with all that it started.
-pub fn kill_group(child: u32) {
-    let _ = killpg(Pid::from_raw(child as i32), Signal::SIGKILL);
 }

@@ -1,3 +1,4 @@
+use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,6 +27,13 @@ impl Heal {
         let folder = run_folder::open(&self.dir)?;
         let outside = Outside::read(&folder)?
             .ok_or_else(|| bad_input("that run had nodes of its own, which ended with it"))?;
+        // The run holds this lock for as long as it lives.
+        let claim = File::open(folder.root())?;
+        if let Err(TryLockError::WouldBlock) = claim.try_lock() {
+            return Err(bad_input(
+                "that run is still going, or another `heal` is at work on it. End the run with Ctrl-C or SIGTERM, and it heals the cluster by itself",
+            ));
+        }
         outside.owed(&folder)?.iter().for_each(say);
         if !self.yes {
             connect::confirm("Do this?")?;

@@ -12,11 +12,12 @@ use crate::support::{Home, NEWEST, Run};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// Opens a session with bash alone, and keeps its connection. It never pings.
+/// Opens a session with bash alone, and keeps it alive by pings.
 const CONNECT: &str = r#"server=${ZOOBREAK_CONNECT%%,*}
 exec 3<>"/dev/tcp/${server%:*}/${server#*:}"
 { printf '\0\0\0\x2c'; head -c 12 /dev/zero; printf '\0\0\x0f\xa0'; head -c 11 /dev/zero; printf '\x10'; head -c 16 /dev/zero; } >&3
 head -c 20 <&3 >/dev/null
+while sleep 0.5; do printf '\0\0\0\x08\xff\xff\xff\xfe\0\0\0\x0b' >&3; done &
 "#;
 const WORK: &str = "while sleep 0.1; do echo zoobreak: progress; done";
 
@@ -183,6 +184,40 @@ fn lines_that_a_runtime_would_buffer_have_true_times_and_a_kill_takes_the_hold_a
     let events = run.assert_valid().history.app_events();
     let holds = events.filter(|(.., event)| matches!(event, AppEvent::Acquired { .. }));
     assert_eq!(holds.count(), 2);
+}
+
+#[test]
+fn reports_in_colour_and_capitals_catch_two_holders() {
+    let rest = r"printf '\033[32mZoobreak: acquired it\033[0m\n'; sleep 600";
+    let steps = r#"{ do = "wait", for = "2500ms" }"#;
+    let home = scripted(&format!("echo zoobreak: progress; {WORK} & {rest}"), steps);
+    let run = home.run("steps.toml --target builtin --app 'bash worker.sh'");
+    assert!(
+        run.assert_violates("application")
+            .contains("both held `it`")
+    );
+}
+
+#[test]
+fn a_name_that_nobody_takes_over_fails_and_the_lost_session_is_counted() {
+    // It lets go as soon as the server ends its connection, and never comes back.
+    let rest =
+        "echo zoobreak: acquired it; cat <&3 >/dev/null; echo zoobreak: released it; sleep 600";
+    let steps = r#"{ do = "reset", app = "holder" }, { do = "wait", until = "app-expired" }"#;
+    let app = "--app 'bash worker.sh' --app-copies 1 --app-patience 3s";
+    let options = format!("--target builtin --require expired-sessions=0 {app}");
+    let run = scripted(rest, steps).run(&format!("steps.toml {options}"));
+    run.assert_took_effect("reset");
+    assert_eq!(run.results.metrics.sessions.expired_in_apps.len(), 1);
+    assert!(run.results.objectives[0].verdict > Some(Verdict::Valid));
+    // On an overloaded host it is a doubt, and no violation.
+    if !run.check("evidence").summary.contains("took over") {
+        assert!(
+            run.assert_violates("application")
+                .contains("none took over")
+        );
+        assert!(run.home.read("out/junit.xml").contains("none took over"));
+    }
 }
 
 #[test]

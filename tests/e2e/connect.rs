@@ -150,6 +150,29 @@ impl Staging {
         assert!(home.read("out/owed.json").contains("resume"));
         running
     }
+
+    /// The pause is on the far side of ssh when zoobreak is killed, and strikes only later.
+    fn heal_after_a_kill_in_mid_command(&self) {
+        let home = self.home();
+        fs::remove_dir_all(home.path("out")).unwrap();
+        let here = home.path("").display().to_string();
+        let late = format!(
+            "cd {here}; touch begun; until [ -e go ] || [ ! -e begun ]; do sleep 0.05; done; sh staging.sh \"$@\""
+        );
+        home.write("late.sh", &late);
+        let commands = home.read("staging.toml");
+        let commands = commands.replace("staging.sh pause", "late.sh pause");
+        home.write("late.toml", &commands);
+        let running = Running::start(home, "run long.toml --deployment late.toml --yes");
+        eventually(|| home.path("begun").exists());
+        running.signal("KILL");
+
+        let mut heal = Running::spawn(home.command("heal out --yes"));
+        heal.wait_for_line("waiting for a command");
+        assert!(!home.read("out/commands.log").contains("--- resume"));
+        home.write("go", "");
+        heal.finish().assert_exit(0);
+    }
 }
 
 impl Drop for Staging {
@@ -213,7 +236,11 @@ async fn faults_go_through_ssh_and_the_cluster_is_left_as_it_was() {
     });
     staging.assert_as_it_was().await;
 
-    staging.start_pause().signal("INT").assert_exit(3);
+    let live = staging.start_pause();
+    let home = staging.home();
+    (home.zoobreak("heal out --yes")).assert_error(2, "still going");
+    assert!(home.read("out/owed.json").contains("resume"));
+    live.signal("INT").assert_exit(3);
     staging.assert_as_it_was().await;
 
     staging.start_pause().signal("KILL");
@@ -221,6 +248,9 @@ async fn faults_go_through_ssh_and_the_cluster_is_left_as_it_was() {
     let mut heal = heal.stdin(Stdio::piped()).spawn().unwrap();
     heal.stdin.take().unwrap().write_all(b"yes\n").unwrap();
     assert!(heal.wait().unwrap().success());
+    staging.assert_as_it_was().await;
+
+    staging.heal_after_a_kill_in_mid_command();
     staging.assert_as_it_was().await;
 
     let secure = format!(

@@ -3,7 +3,7 @@
 use zoobreak_checkers::{Objective, Verdict};
 use zoobreak_history::Event;
 
-use crate::support::{Home, Run, run};
+use crate::support::{Home, Run, run, run_toml};
 
 const ZOO_CFG: &str = "# Ours\r\ntickTime=200\r\ninitLimit=20\r\nsyncLimit=10\r\n";
 
@@ -212,5 +212,53 @@ fn a_suite_judges_each_scenario_and_carries_its_trend_from_night_to_night() {
             .matches("<circle class=\"was-")
             .count(),
         3
+    );
+}
+
+#[test]
+fn a_leader_that_is_cut_off_and_never_replaced_meets_no_failover() {
+    let steps = r#"steps = [
+        { do = "isolate", node = "leader" }, { do = "wait", for = "1s" }, { do = "heal" },
+    ]"#;
+    let objectives = "--require failover=1h --require write-outage=1h --require rejoin-time=1h";
+    let options = format!("--target builtin --set syncLimit=100 {objectives}");
+    let run = run_toml(steps, &options);
+    run.assert_took_effect("isolate");
+    let said = &run.finished.assert_exit(3).stdout;
+    assert!(said.contains("no new leader was elected after"), "{said}");
+    let verdicts = run.results.objectives.iter().map(|it| it.verdict);
+    assert!(verdicts.eq([Some(Verdict::Valid), Some(Verdict::Unknown), None]));
+}
+
+#[test]
+fn accepting_a_miss_accepts_it_in_one_scenario_and_up_to_one_figure() {
+    let home = Home::new();
+    let steps = r#"steps = [{ do = "wait", for = "300ms" }]"#;
+    home.write("a.toml", steps);
+    home.write("b.toml", steps);
+    let options = "--target builtin --require write-latency=1us";
+    let night = home.zoobreak(&format!("nightly a.toml b.toml {options} --out night"));
+    let accepting = |lines: &str, out: &str| {
+        home.write("known.txt", lines);
+        home.zoobreak(&format!("merge night --accept known.txt --out {out}"))
+    };
+    accepting("\nobjectives/write-latency", "bare").assert_error(2, "known.txt:2: a missed");
+    // On an overloaded host a miss is a doubt, which nothing accepts.
+    if night.stdout.contains("the host was overloaded") {
+        return;
+    }
+    night.assert_exit(1);
+    let a = "objectives/write-latency a 1h\n";
+    let one = accepting(a, "one");
+    assert!(one.assert_exit(1).stdout.contains("1 finding on"));
+    accepting(&format!("{a}objectives/write-latency b 2us"), "low").assert_exit(1);
+    accepting(&format!("{a}objectives/write-latency b 1h"), "both").assert_exit(0);
+
+    let later = home.zoobreak("nightly a.toml --target builtin --baseline night --out later");
+    let said = &later.assert_exit(0).stdout;
+    let unjudged = "not judged again: objectives/write-latency a, objectives/write-latency b.";
+    assert!(
+        said.contains("Vanished since night: none.") && said.contains(unjudged),
+        "{said}"
     );
 }

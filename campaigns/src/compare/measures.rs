@@ -71,8 +71,9 @@ pub(super) const MEASURES: &[Measure] = &[
         |run| exactly(run.metrics.needless_elections()? as f64),
     ),
     time(FAILOVER, "failover time", |run| {
-        let (outage, _) = run.metrics.failover()?;
-        Some(sample(outage.duration_ms, outage.at_least))
+        let (outage, fault) = run.metrics.failover()?;
+        let at_least = outage.at_least || fault.succession.is_incomplete();
+        Some(sample(outage.duration_ms, at_least))
     }),
     part("detection_ms", "time to detect", |run| {
         share_of_failover(run, |parts| &parts.detection)

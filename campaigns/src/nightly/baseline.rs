@@ -14,6 +14,7 @@ use zoobreak_history::History;
 use zoobreak_reports::nightly::{Changes, FailoverChange};
 
 use super::Shards;
+use super::circumstances::{Circumstances, Effort};
 use super::record::Record;
 use super::trend::Figures;
 use crate::folder::refuse;
@@ -64,13 +65,36 @@ impl Failovers {
 pub struct Baseline {
     folder: String,
     signatures: BTreeSet<String>,
-    /// By signature. The first release stored none.
+    /// A stored plan may lack it, and `circumstances`. Nothing can then be said to have vanished.
+    #[serde(default)]
+    target: Option<Target>,
+    /// By the finding's name.
+    #[serde(default)]
+    circumstances: BTreeMap<String, Vec<Circumstances>>,
+    /// By signature, and for a missed objective its scenarios. A stored plan may lack them.
     #[serde(default)]
     causes: BTreeMap<String, BTreeSet<String>>,
     failovers: Vec<Failovers>,
     /// Of that night and those before it.
     #[serde(default)]
     pub(super) nights: Vec<Figures>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Target {
+    /// As `--target` has it. A folder that was built anew is the same target in another version.
+    name: String,
+    version: String,
+}
+
+impl Target {
+    fn of(shards: &Shards) -> Self {
+        let plan = &shards.shards[0].plan;
+        Self {
+            name: plan.spec.target.clone(),
+            version: plan.version.clone(),
+        }
+    }
 }
 
 impl Baseline {
@@ -84,7 +108,11 @@ impl Baseline {
                 network.name()
             )));
         }
-        let own = Self::of(folder.display().to_string(), &shards.records);
+        let own = Self::of(
+            folder.display().to_string(),
+            Target::of(&shards),
+            &shards.records,
+        );
         let past = shards
             .shards
             .into_iter()
@@ -98,20 +126,53 @@ impl Baseline {
         self
     }
 
-    fn of(folder: String, records: &[Record]) -> Self {
+    fn of(folder: String, target: Target, records: &[Record]) -> Self {
         let found = || records.iter().flat_map(Record::found);
-        let causes = found().filter_map(|it| Some((it.signature.into(), it.cause?.into())));
+        let causes = found().filter_map(|it| Some((it.signature.into(), it.distinction()?.into())));
+        let mut circumstances = BTreeMap::<_, Vec<_>>::new();
+        for found in found() {
+            let (known, own) = (
+                circumstances.entry(found.name()).or_default(),
+                Circumstances::of(&found),
+            );
+            if !known.contains(&own) {
+                known.push(own);
+            }
+        }
         Self {
             folder,
+            nights: Vec::from_iter(Figures::of(records, &target.name)),
+            target: Some(target),
+            circumstances,
             signatures: found().map(|it| it.signature.into()).collect(),
             causes: causes.into_grouping_map().collect().into_iter().collect(),
             failovers: records.iter().map(|record| record.failovers).collect(),
-            nights: Vec::from_iter(Figures::of(records)),
         }
     }
 
-    pub(super) fn changes(&self, records: &[Record]) -> Changes {
-        self.changes_to(&Self::of(String::new(), records))
+    pub(super) fn changes(&self, night: &Shards, is_conclusive: bool) -> Changes {
+        let mut states = night.shards.iter().flat_map(|shard| &shard.crash_states);
+        let effort = Effort {
+            records: &night.records,
+            is_conclusive,
+            has_judged_trials: states.any(|it| it.trials > it.inconclusive),
+        };
+        let now = Self::of(String::new(), Target::of(night), &night.records);
+        self.changes_to(&now, &effort)
+    }
+
+    /// A search need only have looked in one place where it showed, and a suite in each.
+    fn was_judged(&self, finding: &str, effort: &Effort) -> bool {
+        self.circumstances.get(finding).is_some_and(|all| {
+            let is_scenario = |it: &&Circumstances| {
+                matches!(
+                    it,
+                    Circumstances::Scenario { .. } | Circumstances::Miss { .. }
+                )
+            };
+            all.iter().any(|it| effort.covers(it))
+                && all.iter().filter(is_scenario).all(|it| effort.covers(it))
+        })
     }
 
     /// The findings that `other` lacks. A signature without causes stands for any.
@@ -129,7 +190,7 @@ impl Baseline {
         names.collect()
     }
 
-    fn changes_to(&self, now: &Self) -> Changes {
+    fn changes_to(&self, now: &Self, effort: &Effort) -> Changes {
         // Logarithms, so that one election that backed off does not hide a shift of all.
         let samples = |night: &Self| {
             let measured = night
@@ -164,6 +225,13 @@ impl Baseline {
                 worse,
             })
         });
+        let other_target = (self.target.as_ref())
+            .filter(|then| now.target.iter().any(|now| now.name != then.name));
+        let (vanished_findings, not_judged): (Vec<_>, Vec<_>) = (self.beyond(now).into_iter())
+            .partition(|name| other_target.is_none() && self.was_judged(name, effort));
+        let is_in_doubt = |signature: &str| {
+            (not_judged.iter()).any(|name| name.split(' ').next() == Some(signature))
+        };
         Changes {
             folder: self.folder.clone(),
             new: now
@@ -174,10 +242,16 @@ impl Baseline {
             vanished: self
                 .signatures
                 .difference(&now.signatures)
+                .filter(|signature| !is_in_doubt(signature))
                 .cloned()
                 .collect(),
             new_findings: now.beyond(self),
-            vanished_findings: self.beyond(now),
+            vanished_findings,
+            not_judged,
+            other_target: other_target.map(|it| match it.version.contains(&it.name) {
+                true => it.version.clone(),
+                false => format!("{} ({})", it.version, it.name),
+            }),
             failover: failover.collect(),
         }
     }
@@ -189,8 +263,70 @@ mod tests {
     use zoobreak_history::{Entry, Event, FaultStart};
 
     use super::*;
+    use crate::nightly::record::tests::{missing, record};
+
+    /// A search of crash states, which looks wherever an earlier one did.
+    const TRIALS: Effort = Effort {
+        records: &[],
+        is_conclusive: true,
+        has_judged_trials: true,
+    };
+
+    /// What has vanished, and what was not judged, once `then` is followed by `now` on `target`.
+    fn fates(then: &Record, now: Record, target: &str, is_conclusive: bool) -> [usize; 2] {
+        let night = |name: &str, records: &[Record]| {
+            let (name, version) = (name.into(), String::new());
+            Baseline::of(String::new(), Target { name, version }, records)
+        };
+        let records = &[now];
+        let effort = Effort {
+            records,
+            is_conclusive,
+            has_judged_trials: false,
+        };
+        let baseline = night("3.9.6", std::slice::from_ref(then));
+        let changes = baseline.changes_to(&night(target, records), &effort);
+        assert_eq!(changes.vanished.len(), changes.vanished_findings.len());
+        [changes.vanished_findings.len(), changes.not_judged.len()]
+    }
+
+    const VANISHED: [usize; 2] = [1, 0];
+    const NOT_JUDGED: [usize; 2] = [0, 1];
+
+    #[test]
+    fn a_searchs_finding_vanishes_only_under_its_faults_and_check_on_its_target() {
+        let (then, clean) = (record(None, Some("recovers/stuck")), || record(None, None));
+        assert_eq!(fates(&then, clean(), "3.9.6", true), VANISHED);
+        assert_eq!(fates(&then, clean(), "builtin", true), NOT_JUDGED);
+        assert_eq!(fates(&then, clean(), "3.9.6", false), NOT_JUDGED);
+        let (mut other_faults, mut other_checks) = (clean(), clean());
+        other_faults.meetings = [("pause".into(), "leading".into())].into();
+        other_checks.judged = Some(BTreeSet::new());
+        for now in [other_faults, other_checks, record(Some("smoke"), None)] {
+            assert_eq!(fates(&then, now, "3.9.6", true), NOT_JUDGED);
+        }
+    }
+
+    #[test]
+    fn a_miss_vanishes_only_if_its_scenario_now_meets_the_old_limit() {
+        use zoobreak_checkers::Verdict::{Unknown, Valid};
+        let mut then = record(Some("a"), Some("objectives/failover"));
+        missing(&mut then, 12e3);
+        for (scenario, figure, verdict, fate) in [
+            ("a", 9e3, Some(Valid), VANISHED),
+            ("b", 9e3, Some(Valid), NOT_JUDGED),
+            ("a", 12e3, Some(Valid), NOT_JUDGED),
+            ("a", 9e3, Some(Unknown), NOT_JUDGED),
+            ("a", 9e3, None, NOT_JUDGED),
+        ] {
+            let mut now = record(Some(scenario), None);
+            missing(&mut now, figure).verdict = verdict;
+            assert_eq!(fates(&then, now, "3.9.6", true), fate);
+        }
+    }
 
     fn night(signatures: [&str; 2], silence_ms: f64) -> Baseline {
+        let names = signatures.into_iter().chain(["a x"]);
         let run = |nth: u32| {
             Failovers([
                 Some(300.0 + f64::from(nth * 7 % 50)),
@@ -199,6 +335,10 @@ mod tests {
         };
         Baseline {
             folder: String::new(),
+            target: None,
+            circumstances: names
+                .map(|it| (it.into(), vec![Circumstances::CrashState]))
+                .collect(),
             signatures: signatures.map(String::from).into(),
             causes: BTreeMap::new(),
             failovers: (0..10).map(run).collect(),
@@ -234,6 +374,9 @@ mod tests {
             }),
             rejoin: None,
             elections: Default::default(),
+            succession: Default::default(),
+            spared_the_servers: false,
+            kept_serving: false,
         };
         let metrics = Metrics {
             faults: vec![fault],
@@ -261,7 +404,8 @@ mod tests {
 
     #[test]
     fn new_and_vanished_findings_and_only_the_slower_failover_are_named() {
-        let changes = night(["old", "both"], 1200.0).changes_to(&night(["both", "new"], 2200.0));
+        let changes =
+            night(["old", "both"], 1200.0).changes_to(&night(["both", "new"], 2200.0), &TRIALS);
         assert_eq!(
             (changes.new, changes.vanished),
             (vec!["new".to_owned()], vec!["old".to_owned()])
@@ -282,17 +426,17 @@ mod tests {
             causes: [("a".into(), [cause.into()].into())].into(),
             ..night(["a", "b"], 1200.0)
         };
-        let changes = with("x").changes_to(&with("y"));
+        let changes = with("x").changes_to(&with("y"), &TRIALS);
         assert_eq!(changes.new_findings, ["a y"]);
         assert_eq!(changes.vanished_findings, ["a x"]);
-        let changes = night(["a", "b"], 1200.0).changes_to(&with("y"));
+        let changes = night(["a", "b"], 1200.0).changes_to(&with("y"), &TRIALS);
         assert!(changes.new_findings.is_empty() && changes.vanished_findings.is_empty());
     }
 
     #[test]
     fn a_failover_that_is_quicker_or_within_the_noise_is_not_worse() {
         for now in [600.0, 1210.0] {
-            let changes = night(["a", "b"], 1200.0).changes_to(&night(["a", "b"], now));
+            let changes = night(["a", "b"], 1200.0).changes_to(&night(["a", "b"], now), &TRIALS);
             assert!(changes.failover.iter().all(|change| !change.worse));
         }
     }

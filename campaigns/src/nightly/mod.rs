@@ -1,7 +1,9 @@
 //! `nightly`: searching schedules and crash states within a budget, and keeping a journal of the runs.
 
+mod acceptance;
 mod agenda;
 mod baseline;
+mod circumstances;
 mod merge;
 mod plan;
 mod record;
@@ -16,6 +18,7 @@ use anyhow::Result;
 use zoobreak_reports::nightly::Nightly;
 
 use crate::{CampaignFolder, Pool};
+pub use acceptance::Acceptance;
 use agenda::Night;
 pub use baseline::Baseline;
 pub use merge::Shards;

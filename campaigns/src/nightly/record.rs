@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Exception, Finds, RunFinding, Verdict};
+use zoobreak_checkers::{Attainment, Exception, Finds, RunFinding, Verdict};
 use zoobreak_reports::nightly::{NightlyRun, RunStatus};
 use zoobreak_search::schedules::Reached;
 
+use super::Acceptance;
 use super::baseline::Failovers;
 use super::suite::Played;
 use crate::CampaignFolder;
@@ -27,6 +28,9 @@ pub(super) struct Record {
     pub run: NightlyRun,
     /// The checks that it violated.
     pub checks: Vec<String>,
+    /// The checks that came to a verdict, good or bad. A journal may lack the field.
+    #[serde(default)]
+    pub judged: Option<BTreeSet<String>>,
     pub witness: Option<String>,
     /// The description of the suspect that it was to confirm.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,19 +61,34 @@ pub(super) struct Found<'r> {
     /// From 1.
     pub number: usize,
     pub signature: &'r str,
+    pub check: &'r str,
     pub cause: Option<&'r str>,
     pub explanation: &'r str,
     pub witness: &'r str,
+    pub miss: Option<Miss<'r>>,
+}
+
+/// Of an objective, in a suite.
+#[derive(Clone, Copy)]
+pub(super) struct Miss<'r> {
+    pub scenario: &'r str,
+    pub attainment: &'r Attainment,
 }
 
 impl Found<'_> {
     pub(super) fn name(&self) -> String {
-        RunFinding::name(self.signature, self.cause)
+        RunFinding::name(self.signature, self.distinction())
     }
 
-    /// A signature alone accepts every cause.
+    /// What tells it from others of its signature: its cause, or the scenario of a miss.
+    pub(super) fn distinction(&self) -> Option<&str> {
+        self.miss.map(|miss| miss.scenario).or(self.cause)
+    }
+
+    /// A stored plan may have a line that is now refused, and that accepts nothing.
     pub(super) fn is_among(&self, accepted: &BTreeSet<String>) -> bool {
-        accepted.contains(self.signature) || accepted.contains(&self.name())
+        let mut lines = accepted.iter().flat_map(|line| line.parse::<Acceptance>());
+        lines.any(|line| line.covers(self))
     }
 }
 
@@ -95,6 +114,7 @@ impl Record {
                 faults: Vec::new(),
             },
             checks: Vec::new(),
+            judged: None,
             witness: None,
             confirms,
             played: scenario.map(|scenario| Played {
@@ -118,6 +138,7 @@ impl Record {
                     record.unreached = results.unreached.clone();
                     played.started = checked.info.started.clone();
                     played.objectives = results.objectives.clone();
+                    played.doubt = Played::doubt_beside_misses(results);
                 }
                 // An objective that this scenario does not bear on is left to the suite's others.
                 let judged = results.objectives.iter().filter_map(|it| it.verdict);
@@ -134,6 +155,11 @@ impl Record {
                 record.findings = results.findings.clone();
                 record.exceptions = results.exceptions.clone();
                 record.checks = results.violated().map(|check| check.name.clone()).collect();
+                let judged = results
+                    .checks
+                    .iter()
+                    .filter(|it| it.verdict != Verdict::Unknown);
+                record.judged = Some(judged.map(|check| check.name.clone()).collect());
                 let reached = Reached::by(&checked.history);
                 (record.states, record.meetings) = (reached.states, reached.meetings);
                 record.struck_an_app = checked.history.faults().iter().any(|span| {
@@ -165,21 +191,36 @@ impl Record {
                 record: self,
                 number,
                 signature: &finding.signature,
+                check: &finding.check,
                 cause: Some(&finding.cause),
                 explanation: &finding.explanation,
                 witness: &finding.witness.text,
+                miss: self.miss(finding),
             });
         let released = self.run.signature.as_deref().map(|signature| Found {
             record: self,
             number: 1,
             signature,
+            check: self.checks.first().map_or("", String::as_str),
             cause: None,
             explanation: "",
             witness: self.witness.as_deref().unwrap_or_default(),
+            miss: None,
         });
         stored
             .chain(released.filter(|_| self.findings.is_empty()))
             .collect()
+    }
+
+    fn miss(&self, finding: &RunFinding) -> Option<Miss<'_>> {
+        let played = self.played.as_ref()?;
+        let attainment = played.objectives.iter().find(|it| {
+            finding.check == "objectives" && it.objective.name() == finding.witness.kind
+        })?;
+        Some(Miss {
+            scenario: &played.scenario,
+            attainment,
+        })
     }
 
     pub(super) fn has_new_finding(&self, accepted: &BTreeSet<String>) -> bool {
@@ -188,5 +229,44 @@ impl Record {
 
     pub(super) fn lost_writes(&self) -> bool {
         (self.checks.iter()).any(|check| Finds::of(check) == Finds::LostWrites)
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::{from_value, json};
+    use zoobreak_checkers::Witness;
+
+    use super::*;
+
+    /// A run that killed a node, in which `recovers` and `objectives` came to a verdict.
+    pub(in crate::nightly) fn record(scenario: Option<&str>, signature: Option<&str>) -> Record {
+        let origin = scenario.map_or(Origin::Schedule, |name| Origin::Suite(name.into()));
+        let mut record = Record::of(1, origin, &Attempt::Crashed(String::new())).unwrap();
+        record.run.outcome = signature.map_or(RunStatus::Passed, |_| RunStatus::Violation);
+        record.judged = Some(["recovers", "objectives"].map(String::from).into());
+        record.meetings.insert(("kill".into(), "leading".into()));
+        if let Some((check, kind)) = signature.and_then(|it| it.split_once('/')) {
+            let witness = Witness {
+                kind: kind.into(),
+                ..Witness::default()
+            };
+            let finding = json!({
+                "signature": signature, "cause": "unknown", "explanation": "",
+                "check": check, "witness": witness,
+            });
+            record.findings.push(from_value(finding).unwrap());
+        }
+        record
+    }
+
+    /// Gives it a failover that is over its limit of 10 s.
+    pub(in crate::nightly) fn missing(record: &mut Record, figure: f64) -> &mut Attainment {
+        let attainment = json!({
+            "objective": "failover", "limit": 10e3, "figure": figure, "verdict": "invalid", "text": "",
+        });
+        let objectives = &mut record.played.as_mut().unwrap().objectives;
+        objectives.push(from_value(attainment).unwrap());
+        &mut objectives[0]
     }
 }

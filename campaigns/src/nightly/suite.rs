@@ -3,7 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Attainment, Verdict};
+use zoobreak_checkers::{Attainment, Finds, Results, Verdict};
 use zoobreak_harness::Spec;
 use zoobreak_reports::nightly::RunStatus;
 
@@ -25,6 +25,27 @@ pub(super) struct Played {
     /// As in `run.json`, and empty if the run crashed.
     pub started: String,
     pub objectives: Vec<Attainment>,
+    /// What was left unjudged in a run that only missed an objective or failed its application.
+    #[serde(default)]
+    pub doubt: Option<String>,
+}
+
+impl Played {
+    /// Accepting a miss must not accept what could not be judged beside it.
+    pub(super) fn doubt_beside_misses(results: &Results) -> Option<String> {
+        let only_misses = results
+            .violated()
+            .all(|it| Finds::of(&it.name) == Finds::Miss);
+        if results.verdict != Verdict::Invalid || !only_misses {
+            return None;
+        }
+        let checks = (results.checks.iter()).filter(|it| it.name != "objectives");
+        let checks = checks.map(|it| (Some(it.verdict), &it.summary));
+        let objectives = results.objectives.iter().map(|it| (it.verdict, &it.text));
+        let mut all = checks.chain(objectives);
+        let (_, why) = all.find(|(verdict, _)| *verdict == Some(Verdict::Unknown))?;
+        Some(why.clone())
+    }
 }
 
 impl Suite {
@@ -57,10 +78,15 @@ impl Suite {
 /// Each scenario was asked for by name, so none may go unjudged.
 pub(super) fn doubts(plan: &Plan, records: &[&Record]) -> Vec<String> {
     let unsure = records.iter().filter_map(|record| {
-        let (run, scenario) = (&record.run, &record.played.as_ref()?.scenario);
-        let why = run.complaint.as_deref().unwrap_or_default();
-        matches!(run.outcome, RunStatus::Inconclusive | RunStatus::Crashed)
-            .then(|| format!("run {} of {scenario} was not judged ({why})", run.number))
+        let (run, played) = (&record.run, record.played.as_ref()?);
+        let why = match run.outcome {
+            RunStatus::Inconclusive | RunStatus::Crashed => {
+                run.complaint.as_deref().unwrap_or_default()
+            }
+            RunStatus::Passed | RunStatus::Violation => played.doubt.as_deref()?,
+        };
+        let (number, scenario) = (run.number, &played.scenario);
+        Some(format!("run {number} of {scenario} was not judged ({why})"))
     });
     let planned = plan.max_runs.unwrap_or(0);
     let unplayed = (records.len() < planned)

@@ -1,5 +1,6 @@
 //! From a search's runs to its results.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
@@ -51,6 +52,7 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
     if is_merge || plan.shard.1 == 1 {
         doubts.extend(suite::unmeasured(records));
     }
+    let changes = (plan.baseline.as_ref()).map(|it| it.changes(shards, doubts.is_empty()));
     let earlier = plan.baseline.as_ref().map_or(&[][..], |it| &it.nights);
     let scenarios = records
         .iter()
@@ -101,12 +103,10 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .collect(),
         findings,
         exceptions: NightlyException::group(records.iter().map(|it| (&it.run, &it.exceptions[..]))),
-        baseline: plan
-            .baseline
-            .as_ref()
-            .map(|baseline| baseline.changes(records)),
+        baseline: changes,
         suite: scenarios.collect(),
-        objectives: Figures::of(records).map_or(Vec::new(), |now| now.trends(earlier)),
+        objectives: Figures::of(records, &plan.spec.target)
+            .map_or(Vec::new(), |now| now.trends(earlier)),
         coverage: coverage(records, plans().flat_map(|plan| &plan.faults)),
         crash_states: (shards.shards.iter())
             .flat_map(|shard| shard.crash_states.clone())
@@ -118,7 +118,10 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
 fn finding(found: &[Found], accepted: &BTreeSet<String>) -> Finding {
     let telling = |found: &&Found| {
         let (record, run) = (found.record, &found.record.run);
+        let figure = found.miss.and_then(|miss| miss.attainment.figure);
         (
+            found.is_among(accepted),
+            Reverse(figure.map(f64::to_bits)),
             !run.kept,
             found.number,
             !record.lost_writes(),
@@ -133,6 +136,7 @@ fn finding(found: &[Found], accepted: &BTreeSet<String>) -> Finding {
     Finding {
         signature: example.signature.into(),
         cause: example.cause.map(String::from),
+        scenario: example.miss.map(|miss| miss.scenario.into()),
         explanation: example.explanation.into(),
         accepted: example.is_among(accepted),
         checks: records

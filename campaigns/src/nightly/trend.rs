@@ -15,12 +15,15 @@ const MOST_NIGHTS: usize = 60;
 pub(super) struct Figures {
     /// When its first run began.
     started: String,
+    /// As `--target` had it. A stored plan may lack it.
+    #[serde(default)]
+    target: Option<String>,
     worst: Vec<(String, Attainment)>,
 }
 
 impl Figures {
     /// `None` if no objective was measured.
-    pub(super) fn of(records: &[Record]) -> Option<Self> {
+    pub(super) fn of(records: &[Record], target: &str) -> Option<Self> {
         let runs = records.iter().flat_map(|record| &record.played);
         let measured = runs.flat_map(|run| run.objectives.iter().map(move |it| (run, it)));
         let measured = measured.filter(|(_, it)| it.figure.is_some()).collect_vec();
@@ -36,6 +39,7 @@ impl Figures {
         let worst = worst.into_iter().sorted_by_key(|(key, _)| *key);
         Some(Self {
             started: measured.iter().map(|(run, _)| &run.started).min()?.clone(),
+            target: Some(target.into()),
             worst: worst
                 .map(|(_, (run, it))| (run.scenario.clone(), (*it).clone()))
                 .collect(),
@@ -55,7 +59,7 @@ impl Figures {
             .collect()
     }
 
-    /// One for each of this night's figures, which is its last point.
+    /// One for each of this night's figures, which is its last point. Other targets' are left out.
     pub(super) fn trends(&self, earlier: &[Self]) -> Vec<Trend> {
         let trend = |(scenario, now): &(String, Attainment)| {
             let point = |night: &Self| {
@@ -68,9 +72,31 @@ impl Figures {
                     then.verdict?,
                 ))
             };
-            let points = earlier.iter().chain([self]).filter_map(point);
+            let is_alike = |night: &&Self| night.target.is_none() || night.target == self.target;
+            let points = earlier
+                .iter()
+                .filter(is_alike)
+                .chain([self])
+                .filter_map(point);
             Trend::new(scenario.clone(), now.clone(), points.collect())
         };
         self.worst.iter().map(trend).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nightly::record::tests::{missing, record};
+
+    #[test]
+    fn a_trend_leaves_out_the_nights_of_another_target() {
+        let night = |figure, target| {
+            let mut run = record(Some("a"), None);
+            missing(&mut run, figure);
+            Figures::of(&[run], target).unwrap()
+        };
+        let trends = night(3.0, "3.9.6").trends(&[night(1.0, "3.9.6"), night(2.0, "builtin")]);
+        assert!(trends[0].nights.iter().map(|it| it.figure).eq([1.0, 3.0]));
     }
 }

@@ -2,6 +2,7 @@
 
 mod copies;
 mod overlaps;
+mod takeover;
 #[cfg(test)]
 mod tests;
 
@@ -38,10 +39,13 @@ pub(crate) fn check(run: &Observed) -> Option<Judgement> {
     found.overlaps(&copies, run.metrics().host_was_overloaded());
     for copy in &copies {
         found.conduct(copy, &faults);
+        found.unrivalled(copy, &copies);
     }
     for (app, ids) in apps.numbered() {
         let own = copies.iter().filter(|copy| ids.contains(&copy.id));
-        found.ending(app, &own.collect_vec());
+        let own = own.collect_vec();
+        found.ending(app, &own);
+        found.vacancy(app, &own, &faults);
     }
     found.witnesses.sort_by_key(|witness| witness.at);
     // One of each kind comes first, so that a flood of one hides no other.
@@ -187,10 +191,11 @@ impl Findings {
             || (app.finally.is_some() && !is_judged);
         if is_cut_short {
             (self.doubts).push(format!("the run ended before `{command}` was judged"));
-        } else if last_progress.is_none() && !has_holds && !is_judged {
+        } else if last_progress.is_none() && !has_holds {
+            // A final command also passes over an application that did nothing.
             let output = quote(copies[0].last_output());
             self.doubts.push(format!(
-                "`{command}` printed no line that begins with `zoobreak:`, so there is nothing to judge.{output}"
+                "`{command}` printed no line `zoobreak: acquired NAME` or `zoobreak: progress`, so nothing shows that it was at work.{output}"
             ));
         } else if last_progress.is_none() {
             (self.remarks).push("progress was never reported, and so is not checked".into());

@@ -9,9 +9,9 @@ use super::{AppCopy, Hold, time};
 use crate::elections::words::duration;
 
 /// What a copy that was frozen is given to find out.
-const TO_WAKE: Micros = 2_000_000;
+pub(super) const TO_WAKE: Micros = 2_000_000;
 /// A line that is printed just after the unlock it tells of may be this late.
-const SLACK: Micros = 100_000;
+pub(super) const SLACK: Micros = 100_000;
 /// The longest are kept, since a copy that never lets go overlaps with every later hold.
 const MOST_OVERLAPS: usize = 1000;
 
@@ -97,7 +97,10 @@ impl<'c> Overlap<'c> {
 }
 
 /// How much of `span` lies outside the pauses and the waking after each.
-fn awake<'p>(span: &Range<Micros>, pauses: impl Iterator<Item = &'p Range<Micros>>) -> Micros {
+pub(super) fn awake<'p>(
+    span: &Range<Micros>,
+    pauses: impl Iterator<Item = &'p Range<Micros>>,
+) -> Micros {
     let (mut from, mut awake) = (span.start, 0);
     for pause in pauses.sorted_by_key(|pause| pause.start) {
         awake += pause.start.min(span.end).saturating_sub(from);

@@ -200,3 +200,58 @@ fn a_program_that_never_connects_or_never_reports_is_inconclusive() {
     let silent = judge(beginning()[..4].to_vec(), None);
     assert!(silent.verdict == Verdict::Unknown && silent.summary.contains("printed no line"));
 }
+
+#[test]
+fn a_final_command_does_not_vouch_for_a_program_that_never_reports() {
+    let (code, last_output) = (Some(0), String::new());
+    let judged = app(60_000, 1, AppEvent::Judged { code, last_output });
+    let check = judge([&beginning()[..4], &[judged]].concat(), Some("true"));
+    assert!(check.verdict == Verdict::Unknown && check.summary.contains("printed no line"));
+}
+
+#[test]
+fn a_name_that_was_lost_under_a_fault_must_find_a_holder() {
+    let fault = FaultStart {
+        fault: 1,
+        ..FaultStart::default()
+    };
+    let releasing_at = |millis| {
+        after_beginning(&[
+            (3000, Event::FaultStarted(fault.clone().into())),
+            released(millis, 1, millis),
+            app(50_000, 1, AppEvent::NoHolder { limit: 34_000_000 }),
+        ])
+    };
+    let story = assert_kind(&releasing_at(5000), "no-holder");
+    assert!(
+        story.contains("App 1 had let go of `L` at 5.00 s"),
+        "{story}"
+    );
+    assert_eq!(releasing_at(2000).verdict, Verdict::Valid);
+}
+
+#[test]
+fn holding_on_after_an_expiry_is_no_pass_just_because_no_copy_took_over() {
+    let releasing_at = |millis, more: &[Line]| {
+        let lines = [
+            session(5000, 1, SessionChange::Expired),
+            released(millis, 1, millis),
+        ];
+        after_beginning(&[&lines, more].concat())
+    };
+    let stale = releasing_at(10_000, &[]);
+    assert!(stale.verdict == Verdict::Unknown && stale.summary.contains("no other copy acquired"));
+    assert_eq!(releasing_at(5500, &[]).verdict, Verdict::Valid);
+    let frozen = [
+        app(2000, 1, AppEvent::Paused),
+        app(9500, 1, AppEvent::Resumed),
+    ];
+    assert_eq!(releasing_at(10_000, &frozen).verdict, Verdict::Valid);
+    let second_session = AppEvent::Session {
+        session: 7,
+        node: 1,
+        change: SessionChange::Opened { timeout_ms: 4000 },
+    };
+    let with_another = releasing_at(10_000, &[app(500, 1, second_session)]);
+    assert_eq!(with_another.verdict, Verdict::Valid);
+}

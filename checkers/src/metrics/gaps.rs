@@ -57,6 +57,11 @@ impl Gaps {
         (self.0.iter()).filter(move |gap| gap.span.end - gap.span.start > length)
     }
 
+    pub(super) fn longest_up_to(&self, length: Micros) -> Micros {
+        let lengths = self.0.iter().map(|gap| gap.span.end - gap.span.start);
+        lengths.filter(|it| *it <= length).max().unwrap_or(0)
+    }
+
     /// The longest that is running at some time from one fault's start to the next one's.
     pub(super) fn longest(&self, fault: Range<Micros>) -> Option<Gap> {
         let first = self.0.partition_point(|gap| gap.span.end <= fault.start);

@@ -7,6 +7,7 @@ mod limits;
 mod operations;
 mod outages;
 mod sessions;
+mod succession;
 #[cfg(test)]
 mod tests;
 
@@ -21,12 +22,13 @@ use zoobreak_history::{
 pub use crate::contract::Staleness;
 use crate::elections::{Election, Roles, elections_of};
 pub use anatomy::{Anatomy, Limits, Part};
-use gaps::Gaps;
+use gaps::{Gaps, OUTAGE_MICROS};
 pub use leadership::{ElectionCounts, Rejoin};
 pub(crate) use limits::LimitsOverTime;
 pub use operations::{Latency, OperationCounts};
 pub use outages::WriteOutage;
-pub use sessions::Sessions;
+pub use sessions::{AppExpiry, Sessions};
+pub use succession::Succession;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Metrics {
@@ -42,6 +44,9 @@ pub struct Metrics {
     /// The first release stored none of these, nor `sessions`.
     #[serde(default)]
     pub outages: Vec<WriteOutage>,
+    /// The longest gap in acknowledged writes that the clients' own pace may explain.
+    #[serde(default)]
+    pub longest_lull_ms: f64,
     /// From the scenario's start to the harness's own restart, as are `syncs`.
     pub elections: ElectionCounts,
     pub syncs: SyncCounts,
@@ -78,6 +83,14 @@ pub struct FaultMetrics {
     /// `None` if it was never healed.
     pub rejoin: Option<Rejoin>,
     pub elections: ElectionCounts,
+    #[serde(default)]
+    pub succession: Succession,
+    /// It struck an application, or had no effect.
+    #[serde(default)]
+    pub spared_the_servers: bool,
+    /// Its nodes served until it was healed.
+    #[serde(default)]
+    pub kept_serving: bool,
 }
 
 /// The longest gap in acknowledged writes.
@@ -122,7 +135,11 @@ impl Metrics {
             .into_iter()
             .find_map(|phase| history.phase_start(phase))
             .unwrap_or(history.end() + 1);
+        // At a low rate, a few times the distance of two writes is no outage.
+        let rate = info.scenario["workload"]["rate"].as_u64();
+        let usual_gap = rate.and_then(|rate| 4_000_000_u64.checked_div(rate));
         let views = Views {
+            shortest_outage: usual_gap.unwrap_or(0).max(OUTAGE_MICROS),
             history,
             by_srvr_alone: !info.sees_quorum_traffic(),
             limits: LimitsOverTime::of(info, history),
@@ -131,9 +148,6 @@ impl Metrics {
             gaps: Gaps::new(history, operations),
             end,
         };
-        // At a low rate, a few times the distance of two writes is no outage.
-        let rate = info.scenario["workload"]["rate"].as_u64();
-        let usual_gap = rate.and_then(|rate| 4_000_000_u64.checked_div(rate));
         let sessions = Sessions::of(history);
         let mut metrics = Self {
             operations: OperationCounts::of(operations),
@@ -141,7 +155,8 @@ impl Metrics {
             read_latency: Latency::of(operations, false),
             availability: views.gaps.availability(),
             faults: views.faults(),
-            outages: views.outages(usual_gap.unwrap_or(0)),
+            outages: views.outages(),
+            longest_lull_ms: millis(views.gaps.longest_up_to(views.shortest_outage)),
             expired_sessions: sessions.expired,
             sessions,
             elections: ElectionCounts::within(&views.elections, &views.roles, start..end),
@@ -194,6 +209,8 @@ struct Views<'h> {
     elections: Vec<Election>,
     roles: Roles,
     gaps: Gaps,
+    /// The clients' writes may be this far apart by themselves.
+    shortest_outage: Micros,
     /// When the harness took over the nodes.
     end: Micros,
 }
@@ -213,7 +230,10 @@ impl Views<'_> {
         let measure = |(index, span): (usize, &FaultSpan)| {
             let later = &faults[index + 1..];
             let until = later.first().map_or(self.end, |next| next.started);
-            let outage = self.gaps.longest(span.started..until).map(|gap| Outage {
+            let gap = self.gaps.longest(span.started..until);
+            let succession = self.succession(span, until, gap.as_ref());
+            let in_force = span.started..span.healed.unwrap_or(self.end);
+            let outage = gap.map(|gap| Outage {
                 started_ms: millis(gap.span.start),
                 duration_ms: millis(gap.span.end - gap.span.start),
                 at_least: gap.unended,
@@ -240,6 +260,9 @@ impl Views<'_> {
                 healed_ms: span.healed.map(millis),
                 outage,
                 rejoin,
+                succession,
+                spared_the_servers: succession::spared_the_servers(span),
+                kept_serving: !self.had_role(&span.fault.nodes, in_force, |it| !it.is_serving()),
                 elections: ElectionCounts::within(
                     &self.elections,
                     &self.roles,

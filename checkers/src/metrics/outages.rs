@@ -6,8 +6,8 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_history::{FaultId, FaultSpan, Micros};
 
-use super::gaps::{Gap, OUTAGE_MICROS};
-use super::{Anatomy, FaultMetrics, Metrics, Outage, Part, Views, millis};
+use super::gaps::Gap;
+use super::{Anatomy, FaultMetrics, Metrics, Outage, Part, Succession, Views, millis};
 use crate::elections::{Election, words};
 
 /// For a node that a heal has started to reach the others.
@@ -29,9 +29,8 @@ pub struct WriteOutage {
 }
 
 impl Views<'_> {
-    /// `usual` is how far apart the clients' writes may be by themselves.
-    pub(super) fn outages(&self, usual: Micros) -> Vec<WriteOutage> {
-        let (faults, shortest) = (self.history.faults(), usual.max(OUTAGE_MICROS));
+    pub(super) fn outages(&self) -> Vec<WriteOutage> {
+        let (faults, shortest) = (self.history.faults(), self.shortest_outage);
         let outages = self.gaps.longer_than(shortest);
         outages
             .map(|gap| self.explain(gap, &faults, shortest))
@@ -92,16 +91,21 @@ impl Metrics {
         self.faults.iter().find(|fault| fault.fault == id)
     }
 
-    /// The longest write outage after a real failure, and that failure.
+    /// The lasting faults that called for a new leader.
+    pub(crate) fn leader_failures(&self) -> impl Iterator<Item = &FaultMetrics> {
+        (self.faults.iter()).filter(|it| !it.passing && it.succession != Succession::NotNeeded)
+    }
+
+    /// The longest write outage after a lasting fault that called for a new leader, and that fault.
     pub fn failover(&self) -> Option<(&Outage, &FaultMetrics)> {
-        let failures = self.faults.iter().filter(|fault| !fault.passing);
+        let failures = self.leader_failures();
         (failures.filter_map(|fault| Some((fault.outage.as_ref()?, fault))))
             .max_by(|a, b| a.0.duration_ms.total_cmp(&b.0.duration_ms))
     }
 
     /// The new epochs after faults that passed by themselves. `None` if there was no such fault.
     pub fn needless_elections(&self) -> Option<usize> {
-        let passing = self.faults.iter().filter(|fault| fault.passing);
+        let passing = (self.faults.iter()).filter(|it| it.passing && !it.spared_the_servers);
         passing.map(|fault| fault.elections.new_epochs).sum1()
     }
 }

@@ -1,11 +1,14 @@
-//! What became of the sessions of the clients that behave as Java's does.
+//! What became of the sessions of applications, and of the clients that behave as Java's does.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use zoobreak_history::{
-    ClientId, Event, FIRST_JAVA_CLIENT, FaultId, History, Micros, Outcome, SessionChange, SessionId,
+    AppEvent, AppId, ClientId, Event, FIRST_JAVA_CLIENT, FaultId, History, Micros, Outcome,
+    SessionChange, SessionId,
 };
+
+use crate::application::{AppCopy, SessionState};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -19,6 +22,18 @@ pub struct Sessions {
     pub timeout_ms: Option<u32>,
     /// The latest to have begun when the first of `expired` lost its server.
     pub first_expired_after: Option<FaultId>,
+    /// Those of `expired` that a running copy of an application lost.
+    #[serde(default)]
+    pub expired_in_apps: Vec<AppExpiry>,
+    /// They had been without a server for longer than their timeout when the clients stopped.
+    #[serde(default)]
+    pub undecided: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AppExpiry {
+    pub app: AppId,
+    pub timeout_ms: u32,
 }
 
 #[derive(Default)]
@@ -27,6 +42,7 @@ struct Life {
     timeout: Micros,
     last_heard: Micros,
     is_cut_off: bool,
+    is_disconnected: bool,
     lost_server_after: Option<FaultId>,
 }
 
@@ -43,6 +59,13 @@ impl Sessions {
                     for life in alive.values_mut() {
                         life.is_cut_off |= clients.contains(&life.client);
                     }
+                }
+                Event::ClientsStopped => {
+                    let is_overdue = |_: &SessionId, life: &mut Life| {
+                        life.is_disconnected && entry.at > life.last_heard + life.timeout
+                    };
+                    let overdue = alive.extract_if(.., is_overdue);
+                    sessions.undecided += overdue.filter(|(_, life)| !life.is_cut_off).count();
                 }
                 Event::Invoke(call) if call.client >= first => {
                     senders.insert(call.op, call.session);
@@ -63,9 +86,7 @@ impl Sessions {
                     let life = alive.entry(session).or_default();
                     let has_ended = life.follow(client, change, entry.at, latest_fault);
                     if let SessionChange::Opened { timeout_ms } = change {
-                        sessions.opened += 1;
-                        let shortest = sessions.timeout_ms.get_or_insert(timeout_ms);
-                        *shortest = timeout_ms.min(*shortest);
+                        sessions.count_opening(timeout_ms);
                     }
                     if has_ended && ended.insert(session) {
                         sessions.count_expiry(life);
@@ -75,7 +96,43 @@ impl Sessions {
                 _ => {}
             }
         }
+        sessions.add_applications(history);
         sessions
+    }
+
+    /// The session of a copy that has ended must expire, so that is not counted.
+    fn add_applications(&mut self, history: &History) {
+        let mut timeouts = BTreeMap::new();
+        for (.., event) in history.app_events() {
+            if let &AppEvent::Session {
+                session,
+                change: SessionChange::Opened { timeout_ms },
+                ..
+            } = event
+            {
+                timeouts.insert(session, timeout_ms);
+                self.count_opening(timeout_ms);
+            }
+        }
+        let faults = history.faults();
+        for copy in AppCopy::all(history) {
+            for lost in (copy.sessions.iter()).filter(|it| it.state == SessionState::Expired) {
+                self.expired += 1;
+                self.expired_in_apps.push(AppExpiry {
+                    app: copy.id,
+                    timeout_ms: timeouts.get(&lost.session).copied().unwrap_or_default(),
+                });
+                let latest = faults.iter().rfind(|it| it.started <= lost.span.start);
+                let latest = latest.map(|it| it.fault.fault);
+                self.first_expired_after = self.first_expired_after.or(latest);
+            }
+        }
+    }
+
+    fn count_opening(&mut self, timeout_ms: u32) {
+        self.opened += 1;
+        let shortest = self.timeout_ms.get_or_insert(timeout_ms);
+        *shortest = timeout_ms.min(*shortest);
     }
 
     fn count_expiry(&mut self, life: &Life) {
@@ -97,6 +154,7 @@ impl Life {
         at: Micros,
         fault: Option<FaultId>,
     ) -> bool {
+        self.is_disconnected = change == SessionChange::Disconnected;
         match change {
             SessionChange::Opened { timeout_ms } => {
                 (self.client, self.last_heard) = (client, at);

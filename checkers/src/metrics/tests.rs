@@ -1,6 +1,6 @@
 use zoobreak_history::{
-    Entry, FIRST_JAVA_CLIENT, FaultStart, Invocation, NodeExit, NodeInfo, Outcome, PeerState,
-    QuorumEvent, Reply, Request, Role, RoleSample, SessionChange, Vote, Zxid,
+    AppEvent, Entry, FIRST_JAVA_CLIENT, FaultStart, Invocation, NodeExit, NodeInfo, Outcome,
+    PeerState, QuorumEvent, Reply, Request, Role, RoleSample, SessionChange, Vote, Zxid,
 };
 
 use super::*;
@@ -432,6 +432,78 @@ fn expiries_count_for_java_like_clients_alone_and_apart_for_those_of_a_lost_zone
         lost_with_zone: 1,
         timeout_ms: Some(3000),
         first_expired_after: Some(7),
+        ..Sessions::default()
     };
     assert_eq!(script.measure().sessions, expected);
+}
+
+#[test]
+fn an_applications_expiry_counts_unless_its_copy_had_ended() {
+    let mut script = Script::settled();
+    script.fault(2000, 7, 1);
+    for app in [1, 2] {
+        let session = |change| AppEvent::Session {
+            session: app.into(),
+            node: 1,
+            change,
+        };
+        for (millis, event) in [
+            (1000, session(SessionChange::Opened { timeout_ms: 4000 })),
+            (if app == 1 { 3000 } else { 9000 }, AppEvent::Ending),
+            (7000, session(SessionChange::Expired)),
+        ] {
+            let event = event.into();
+            script.at(millis, Event::App { app, event });
+        }
+    }
+    let (app, timeout_ms) = (2, 4000);
+    let expected = Sessions {
+        opened: 2,
+        expired: 1,
+        timeout_ms: Some(timeout_ms),
+        first_expired_after: Some(7),
+        expired_in_apps: vec![AppExpiry { app, timeout_ms }],
+        ..Sessions::default()
+    };
+    assert_eq!(script.measure().sessions, expected);
+}
+
+#[test]
+fn a_session_is_undecided_if_the_clients_stop_while_it_is_overdue() {
+    let undecided_at = |stop| {
+        let mut script = Script::settled();
+        let opened = SessionChange::Opened { timeout_ms: 3000 };
+        for (millis, change) in [(1000, opened), (3000, SessionChange::Disconnected)] {
+            let event = Event::Session {
+                client: FIRST_JAVA_CLIENT,
+                session: 1,
+                node: 1,
+                change,
+            };
+            script.at(millis, event);
+        }
+        script.at(stop, Event::ClientsStopped);
+        script.measure().sessions.undecided
+    };
+    assert_eq!([3500, 9000].map(undecided_at), [0, 1]);
+}
+
+#[test]
+fn a_fault_calls_for_a_successor_if_it_stops_the_leaders_writes() {
+    let succession = |node, writes_resume, elected: Option<u64>| {
+        let mut script = Script::settled();
+        script.writes(1010, 2000);
+        script.fault(2005, 0, node);
+        script.at(4000, Event::FaultHealed { fault: 0 });
+        if let Some(millis) = elected {
+            script.elect(millis, &[1, 2], 2);
+        }
+        script.writes(writes_resume, 6000);
+        script.measure().faults[0].succession
+    };
+    assert_eq!(succession(3, 3300, Some(3005)), Succession::Elected);
+    assert_eq!(succession(3, 4400, Some(4100)), Succession::AfterHeal);
+    assert_eq!(succession(3, 4100, None), Succession::NoSuccessor);
+    assert_eq!(succession(3, 2010, None), Succession::NotNeeded);
+    assert_eq!(succession(1, 2500, None), Succession::NotNeeded);
 }

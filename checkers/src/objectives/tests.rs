@@ -21,12 +21,20 @@ fn metrics() -> Metrics {
         passing: true,
         started_ms: 0.0,
         healed_ms: Some(1.0),
-        outage: None,
+        outage: Some(Outage {
+            started_ms: 0.0,
+            duration_ms: 1.0,
+            at_least: false,
+            anatomy: None,
+        }),
         rejoin: Some(Rejoin {
             duration_ms: 12e3,
             at_least: false,
         }),
         elections: Default::default(),
+        succession: Succession::Elected,
+        spared_the_servers: false,
+        kept_serving: false,
     };
     pause.elections.new_epochs = 12_000;
     let silence = FaultMetrics {
@@ -115,4 +123,56 @@ fn what_was_not_measured_or_never_ended_is_no_pass() {
         Some(Verdict::Invalid)
     );
     assert!(check(&[]).is_none());
+}
+
+#[test]
+fn a_failover_is_met_only_by_a_successor_and_not_judged_where_none_was_needed() {
+    use Verdict::{Invalid, Unknown, Valid};
+    for (succession, within, beyond) in [
+        (Succession::Elected, Some(Valid), Some(Invalid)),
+        (Succession::NoSuccessor, Some(Unknown), Some(Invalid)),
+        (Succession::AfterHeal, Some(Unknown), Some(Invalid)),
+        (Succession::NotNeeded, None, None),
+    ] {
+        let mut run = metrics();
+        run.faults[1].succession = succession;
+        let verdicts = [20e3, 10e3].map(|limit| verdict(Objective::Failover, limit, &run));
+        assert_eq!(verdicts, [within, beyond], "{succession:?}");
+    }
+}
+
+#[test]
+fn a_failure_that_no_client_saw_is_not_made_up_for_by_one_that_they_did() {
+    let mut run = metrics();
+    run.faults.remove(0);
+    run.faults.push(FaultMetrics {
+        outage: None,
+        ..run.faults[0].clone()
+    });
+    for objective in [Objective::Failover, Objective::WriteOutage] {
+        assert_eq!(verdict(objective, 20e3, &run), Some(Verdict::Unknown));
+    }
+}
+
+#[test]
+fn a_fault_that_cost_the_servers_nothing_measures_no_rejoin_and_no_election() {
+    let mut run = metrics();
+    for fault in &mut run.faults {
+        (fault.kept_serving, fault.spared_the_servers) = (true, true);
+        fault.rejoin.as_mut().unwrap().duration_ms = 0.0;
+    }
+    for objective in [Objective::RejoinTime, Objective::NeedlessElections] {
+        assert_eq!(verdict(objective, 20e3, &run), None);
+    }
+}
+
+#[test]
+fn clients_that_write_too_seldom_or_stop_too_soon_meet_no_limit() {
+    let mut run = metrics();
+    (run.longest_lull_ms, run.sessions.undecided) = (30e3, 1);
+    for objective in [Objective::WriteOutage, Objective::ExpiredSessions] {
+        assert_eq!(verdict(objective, 20e3, &run), Some(Verdict::Unknown));
+    }
+    let lenient = verdict(Objective::WriteOutage, 30e3, &run);
+    assert_eq!(lenient, Some(Verdict::Valid));
 }

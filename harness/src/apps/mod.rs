@@ -4,6 +4,7 @@ mod copy;
 mod output;
 mod reports;
 
+use std::cell::Cell;
 use std::fs;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -45,6 +46,8 @@ pub(crate) struct Application {
     app: App,
     copies: Vec<Rc<AppCopy>>,
     finally: Option<Launch>,
+    /// When the steps could begin.
+    ready_at: Cell<Micros>,
 }
 
 impl Application {
@@ -87,6 +90,7 @@ impl Application {
             Ok(Self {
                 app: app.clone(),
                 copies: ids.map(copy).collect(),
+                ready_at: Cell::default(),
                 finally: (app.finally.as_ref()).map(|it| launch(it, 0, CLIENTS, final_log)),
             })
         };
@@ -96,6 +100,13 @@ impl Application {
     fn latest_progress(&self) -> Option<Micros> {
         let times = self.copies.iter().map(|copy| copy.heard().progress_at);
         times.max().flatten()
+    }
+
+    fn has_held_since(&self, time: Micros) -> bool {
+        self.copies.iter().any(|copy| {
+            let heard = copy.heard();
+            !heard.held.is_empty() || heard.released_at > Some(time)
+        })
     }
 
     async fn judge(&self) -> Result<()> {
@@ -139,9 +150,7 @@ impl Cluster {
             let Application { app, copies, .. } = application;
             let has_session = |copy: &Rc<AppCopy>| self.app_sessions.has_connected(copy.id);
             let is_lost = |copy: &&Rc<AppCopy>| !has_session(copy) && !copy.is_running();
-            // One that has only a final command need not report.
-            let has_reported =
-                || app.finally.is_some() || copies.iter().any(|copy| copy.heard().has_reported);
+            let has_reported = || copies.iter().any(|copy| copy.heard().has_reported);
             let is_up = || copies.iter().all(has_session) && has_reported();
             let is_decided = || is_up() || copies.iter().any(|copy| is_lost(&copy));
             let _ = fair_timeout(app.patience.0, poll(is_decided)).await;
@@ -152,6 +161,7 @@ impl Cluster {
             // A standstill is judged only of one that was seen at work, so let it begin.
             let is_at_work = poll(|| application.latest_progress().is_some());
             let _ = fair_timeout(Duration::from_secs(2), is_at_work).await;
+            application.ready_at.set(self.narrator.now());
         }
         Ok(())
     }
@@ -168,7 +178,8 @@ impl Cluster {
                 let holders = copies.filter(|copy| !copy.heard().held.is_empty());
                 return holders.max_by_key(|copy| copy.heard().progress_at);
             }
-            copies.max_by_key(|copy| copy.heard().progress_at)
+            let at_work = copies.filter(|copy| copy.heard().progress_at.is_some());
+            at_work.max_by_key(|copy| copy.heard().progress_at)
         };
         let any = || {
             let running = self.copies().filter(|copy| copy.is_running());
@@ -179,7 +190,7 @@ impl Cluster {
         for pick in picks {
             if *pick == AppPick::Holder && !lenient {
                 let waited = fair_timeout(self.patience(), poll(|| holder().is_some())).await;
-                let why = "a step is aimed at the holder, and no copy came to hold a name";
+                let why = "a step is aimed at the holder, and no copy came to hold a name or to report progress";
                 waited.map_err(|_| Halt::Stuck(why.into()))?;
             }
             match *pick {
@@ -192,7 +203,7 @@ impl Cluster {
         Ok(chosen.iter().map(|copy| copy.id).unique().collect())
     }
 
-    /// Waits for progress, ends the copies and runs the final commands. The ensemble must serve.
+    /// Waits for progress and a holder, ends the copies and runs the final commands. The ensemble must serve.
     pub(crate) async fn finish_apps(&self) -> Result<()> {
         let healed = self.narrator.now();
         let await_progress = async |application: &Application| {
@@ -214,7 +225,27 @@ impl Cluster {
             let limit = limit.as_micros() as Micros;
             application.copies[0].record(AppEvent::Awaited { limit, progressed });
         };
-        join_all(self.apps.iter().map(await_progress)).await;
+        let await_holder = async |application: &Application| {
+            if !application.has_held_since(application.ready_at.get()) {
+                return;
+            }
+            let limit = application.app.patience.0 + self.app_sessions.longest_timeout();
+            match fair_timeout(limit, poll(|| application.has_held_since(healed))).await {
+                Ok(()) => {}
+                Err(TimedOut { host_overloaded }) if host_overloaded => {
+                    let why = "no copy of an application took over, but the host was overloaded";
+                    self.narrator.doubt(Doubt::Scenario(why.into()));
+                }
+                Err(_) => {
+                    let limit = limit.as_micros() as Micros;
+                    application.copies[0].record(AppEvent::NoHolder { limit });
+                }
+            }
+        };
+        tokio::join!(
+            join_all(self.apps.iter().map(await_progress)),
+            join_all(self.apps.iter().map(await_holder))
+        );
         self.end_apps(Duration::from_secs(2)).await;
         for application in &self.apps {
             application.judge().await?;

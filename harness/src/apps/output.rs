@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use anstream::adapter::strip_str;
 use itertools::Itertools;
 use zoobreak_history::{Micros, Recorder};
 use zoobreak_sandbox::Terminal;
@@ -13,7 +14,7 @@ use super::reports::Listener;
 
 /// A full log is renamed to `.old`, in place of the one before.
 const MOST_LOG_BYTES: u64 = 4 << 20;
-/// The rest of a longer line is dropped.
+/// The middle of a longer line is dropped, since a report may stand at either end.
 const MOST_LINE_BYTES: usize = 2000;
 const LAST_LINES: usize = 8;
 
@@ -57,7 +58,7 @@ pub(super) fn follow(
         (listener.iter_mut()).for_each(|listener| listener.arrived(bytes.len(), now));
         let mut kept = String::new();
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            line.extend(piece.iter().take(MOST_LINE_BYTES - line.len()));
+            extend_line(&mut line, piece);
             if piece.ends_with(b"\n") {
                 let text = printable(&std::mem::take(&mut line));
                 (listener.iter_mut()).for_each(|listener| listener.line(&text, after, now));
@@ -74,9 +75,16 @@ pub(super) fn follow(
     }
 }
 
-/// It may be quoted on the user's terminal, so it keeps no control character.
+fn extend_line(line: &mut Vec<u8>, piece: &[u8]) {
+    line.extend(piece);
+    if line.len() > MOST_LINE_BYTES {
+        line.drain(MOST_LINE_BYTES / 2..line.len() - MOST_LINE_BYTES / 2);
+    }
+}
+
+/// It may be quoted on the user's terminal, so it keeps no colour code or control character.
 fn printable(line: &[u8]) -> String {
-    let text = String::from_utf8_lossy(line);
+    let text = strip_str(&String::from_utf8_lossy(line)).to_string();
     let is_control = |it: char| it.is_control() && it != '\t';
     text.trim_end().replace(is_control, "\u{fffd}")
 }
@@ -84,6 +92,16 @@ fn printable(line: &[u8]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_report_survives_colour_and_a_long_line() {
+        let coloured = b"\x1b[1;32mzoobreak:\x1b[0m\tacquired \xc3\xa9\x1b[K\r\n";
+        assert_eq!(printable(coloured), "zoobreak:\tacquired \u{e9}");
+        let mut line = Vec::new();
+        extend_line(&mut line, &[b'.'; 5000]);
+        extend_line(&mut line, b"zoobreak: acquired it\n");
+        assert!(line.len() == MOST_LINE_BYTES && line.ends_with(b".zoobreak: acquired it\n"));
+    }
 
     #[test]
     fn a_log_keeps_its_end_and_stays_bounded() {

@@ -5,7 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use zoobreak_history::{AppEvent, AppId, Event, Micros, Recorder};
 
+const NAME: &str = "zoobreak";
 const PREFIX: &str = "zoobreak:";
+const PROGRESS: &str = "zoobreak: progress";
+const VERBS: [&str; 4] = ["acquired", "released", "progress", "violation"];
 const PROGRESS_EVERY: Micros = 100_000;
 /// Of one copy, so that a flood of lines cannot fill the history.
 const MOST_HOLDS: usize = 100_000;
@@ -20,11 +23,40 @@ const SILENCE: Micros = 100_000;
 pub(crate) struct Heard {
     pub held: BTreeSet<String>,
     pub has_acquired: bool,
+    /// When it last let go of a name, by a line or by its end.
+    pub released_at: Option<Micros>,
     pub has_reported: bool,
     pub progress_at: Option<Micros>,
     holds: usize,
     violations: usize,
     is_unclear: bool,
+}
+
+enum Line<'l> {
+    /// What follows the prefix.
+    Report(&'l str),
+    /// It may be a report behind a logger's prefix, or only quote one, as a stack trace does.
+    Doubtful,
+    Other,
+}
+
+impl<'l> Line<'l> {
+    fn of(line: &'l str) -> Self {
+        let line = line.trim_start_matches([' ', '\t', '\u{feff}']);
+        let lower = line.to_ascii_lowercase();
+        let has_verb = |rest: &&str| {
+            let rest = rest.trim_start_matches(|it: char| !it.is_alphanumeric() && it != '/');
+            VERBS.iter().any(|verb| rest.starts_with(verb))
+        };
+        // Another thread's output may cling to either end of this one, and changes nothing.
+        let is_progress = lower.starts_with(PROGRESS) || lower.ends_with(PROGRESS);
+        match lower.split(NAME).skip(1).filter(has_verb).count() {
+            1 if is_progress => Self::Report("progress"),
+            0 | 1 if lower.starts_with(PREFIX) => Self::Report(&line[PREFIX.len()..]),
+            0 => Self::Other,
+            _ => Self::Doubtful,
+        }
+    }
 }
 
 /// Output that came with no silence in it.
@@ -76,18 +108,22 @@ impl Listener {
 
     /// It was printed between `after` and `now`.
     pub(super) fn line(&mut self, line: &str, after: Micros, now: Micros) {
-        let Some(report) = line
-            .trim_start_matches([' ', '\t', '\u{feff}'])
-            .strip_prefix(PREFIX)
-        else {
-            return;
+        let report = match Line::of(line) {
+            Line::Report(report) => report.trim(),
+            Line::Other => return,
+            Line::Doubtful => {
+                self.heard.lock().unwrap().has_reported = true;
+                return self.unclear(format!(
+                    "`{}` may hold a report; print each on a line of its own, which begins with `{PREFIX}`",
+                    line.trim()
+                ));
+            }
         };
-        let report = report.trim();
         let (verb, rest) = report.split_once([' ', '\t']).unwrap_or((report, ""));
         let (text, mut heard) = (rest.trim().to_owned(), self.heard.lock().unwrap());
         self.burst.reports += 1;
         heard.has_reported = true;
-        let event = match verb {
+        let event = match &*verb.to_ascii_lowercase() {
             "progress" if (heard.progress_at).is_some_and(|at| now < at + PROGRESS_EVERY) => return,
             "progress" => {
                 heard.progress_at = Some(now);
@@ -102,7 +138,10 @@ impl Listener {
                 heard.held.insert(text.clone());
                 Ok(AppEvent::Acquired { name: text })
             }
-            "released" if heard.held.remove(&text) => Ok(AppEvent::Released { name: text, after }),
+            "released" if heard.held.remove(&text) => {
+                heard.released_at = Some(now);
+                Ok(AppEvent::Released { name: text, after })
+            }
             "released" if !text.is_empty() => return,
             "violation" if heard.violations == MOST_VIOLATIONS => return,
             "violation" => {
@@ -122,7 +161,11 @@ impl Listener {
     }
 
     pub(super) fn exited(self, code: i32, after: Micros, last_output: String) {
-        self.heard.lock().unwrap().held.clear();
+        let mut heard = self.heard.lock().unwrap();
+        if !std::mem::take(&mut heard.held).is_empty() {
+            heard.released_at = Some(after);
+        }
+        drop(heard);
         self.record(AppEvent::Exited {
             code,
             after,
@@ -166,9 +209,9 @@ mod tests {
 
     #[test]
     fn only_a_line_that_begins_with_the_prefix_is_a_report() {
-        let text = "  print('zoobreak: violation quoted')\n zoobreak:  acquired  the lock \n\
+        let text = "/opt/zoobreak: not found\n Zoobreak:  ACQUIRED  the lock \n\
             zoobreak: acquired the lock\nzoobreak: released another\nzoobreak: released the lock\n\
-            zoobreak: progress\nzoobreak: progress\nzoobreak: relased x\nzoobreak: acquired";
+            ...zoobreak: progress\nzoobreak: progressLost\nzoobreak: relased x\nzoobreak: acquired";
         let name = || "the lock".to_owned();
         let events = events(&[(0, text)]);
         let expected = [
@@ -181,6 +224,27 @@ mod tests {
         ];
         assert_eq!(events[..3], expected);
         assert!(matches!(&events[3..], [AppEvent::Unclear(why)] if why.contains("relased")));
+    }
+
+    #[test]
+    fn what_may_be_a_report_is_neither_believed_nor_passed_over() {
+        for line in [
+            "waiting for the lock... zoobreak: acquired leader",
+            "  print('zoobreak: violation quoted')",
+            r#"{"message": "zoobreak: released leader"}"#,
+            "[zoobreak] acquired leader",
+            "zoobreak: progress zoobreak: acquired leader",
+            "zoobreak acquired leader",
+            "> zoobreak: acquired leader zoobreak: progress",
+        ] {
+            let events = events(&[(0, line)]);
+            let is_quoted = |why: &String| why.contains(line.trim());
+            assert!(
+                matches!(&events[..], [AppEvent::Unclear(why)] if is_quoted(why)),
+                "{line}"
+            );
+        }
+        assert_eq!(events(&[(0, "File /src/zoobreak/progress.py")]), []);
     }
 
     #[test]

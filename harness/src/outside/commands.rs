@@ -1,18 +1,18 @@
 //! Running the user's commands, and keeping the list of heals that are owed.
 
 use std::cell::{Cell, RefCell};
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use tokio::time::timeout;
 use zoobreak_faults::CommandKind;
 use zoobreak_history::{NodeId, RunFolder};
 
-use super::Outside;
+use super::{FILE, Outside};
 use crate::Error;
 use crate::cluster::poll;
 
@@ -20,6 +20,11 @@ pub(super) const OWED_FILE: &str = "owed.json";
 const OUTPUT_FILE: &str = "commands.log";
 /// Shorter than the silence after which a controller counts as hung.
 const PATIENCE: Duration = Duration::from_secs(100);
+/// Runs the command `$1` for `$0` seconds at most, and keeps its own stdin open for that long.
+///
+/// Killing ssh or kubectl does not call back what they have begun on the server. So a command is
+/// left to end even if zoobreak is killed, and a lock on that stdin shows that it has not yet.
+const WATCHER: &str = r#"timeout -s KILL "$0" /bin/sh -c "$1" </dev/null; exit"#;
 
 pub(super) type Debt = (NodeId, CommandKind);
 
@@ -82,6 +87,18 @@ impl Operator {
         poll(|| self.running.get() == 0).await;
     }
 
+    /// As [`Self::await_commands`], for those that a process which is now gone had started.
+    pub(super) fn await_orphans(&self, say: impl Fn(String)) -> Result<()> {
+        let lock = File::open(self.folder.join(FILE))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                say("waiting for a command that the run had begun".into());
+                Ok(lock.lock()?)
+            }
+            tried => Ok(tried?),
+        }
+    }
+
     fn write_owed(&self) -> Result<()> {
         let write = || {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
@@ -109,32 +126,31 @@ impl Operator {
             .open(path)?;
         writeln!(output, "--- {kind}, for node {node} at {server}")?;
         let begins = output.stream_position()?;
+        let lock = File::open(self.folder.join(FILE))?;
+        lock.lock_shared()?;
+        let (seconds, began) = (PATIENCE.as_secs().to_string(), Instant::now());
         let mut command = Command::new("/bin/sh");
         command
-            .args(["-c", &self.outside.commands[&kind]])
+            .args(["-c", WATCHER, &seconds, &self.outside.commands[&kind]])
+            .process_group(0)
             .current_dir(&self.outside.dir)
             .env("ZOOBREAK_NODE", node.to_string())
             .env("ZOOBREAK_HOST", &server.host)
             .env("ZOOBREAK_PORT", server.port.to_string())
-            .stdin(Stdio::null())
+            .stdin(lock)
             .stdout(stdout.map_or_else(|| output.try_clone(), Ok)?)
             .stderr(output.try_clone()?);
-        zoobreak_sandbox::die_with_parent(&mut command);
         let what = format!("the `{kind}` command for node {node}");
         let spawned = tokio::process::Command::from(command).spawn();
         let mut child = spawned.with_context(|| format!("cannot run {what}"))?;
         self.running.update(|count| count + 1);
-        let ended = timeout(PATIENCE, child.wait()).await;
+        let status = child.wait().await;
         self.running.update(|count| count - 1);
-        let Ok(status) = ended else {
-            child
-                .id()
-                .into_iter()
-                .for_each(zoobreak_sandbox::kill_group);
-            bail!("{what} did not end within {} s", PATIENCE.as_secs());
-        };
         let status = status?;
         if !status.success() {
+            if began.elapsed() >= PATIENCE {
+                bail!("{what} did not end within {seconds} s");
+            }
             let mut said = Vec::new();
             output.seek(SeekFrom::Start(begins))?;
             output.take(500).read_to_end(&mut said)?;

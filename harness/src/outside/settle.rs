@@ -66,6 +66,9 @@ impl Outside {
     /// after a failure, and can be done again.
     pub fn settle(&self, folder: &RunFolder, say: impl Fn(String)) -> Result<()> {
         let operator = Operator::new(self.clone(), folder)?;
+        if !operator.owed().is_empty() {
+            operator.await_orphans(&say)?;
+        }
         let mut failures = Vec::new();
         Builder::new_current_thread()
             .enable_all()

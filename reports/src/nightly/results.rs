@@ -64,6 +64,8 @@ pub struct Finding {
     pub signature: String,
     /// `None` for runs that the first release stored.
     pub cause: Option<String>,
+    /// Of a missed objective, which is a finding of its own in each scenario.
+    pub scenario: Option<String>,
     pub explanation: String,
     pub accepted: bool,
     /// Those that any of its runs violated.
@@ -89,6 +91,10 @@ pub struct Changes {
     /// Signatures with their causes, as are `vanished_findings`.
     pub new_findings: Vec<String>,
     pub vanished_findings: Vec<String>,
+    /// The baseline's findings that did not show, where this night could not have shown them.
+    pub not_judged: Vec<String>,
+    /// What the baseline ran on, if that is another target.
+    pub other_target: Option<String>,
     pub failover: Vec<FailoverChange>,
 }
 
@@ -264,10 +270,15 @@ impl Nightly {
                     signatures.join(", ")
                 ),
             };
-            remarks.extend([
-                since("New", &changes.new_findings),
-                since("Vanished", &changes.vanished_findings),
-            ]);
+            remarks.push(since("New", &changes.new_findings));
+            remarks.push(match &changes.other_target {
+                Some(target) => format!("{} ran on another target, {target}.", changes.folder),
+                None => since("Vanished", &changes.vanished_findings),
+            });
+            if !changes.not_judged.is_empty() {
+                let (folder, names) = (&changes.folder, changes.not_judged.join(", "));
+                remarks.push(format!("Found in {folder}, and not judged again: {names}."));
+            }
             remarks.extend(changes.failover.iter().map(|change| format!("{change}.")));
             if changes.failover.is_empty() {
                 remarks.push("There were too few failovers to compare their times.".into());
@@ -305,9 +316,10 @@ impl Finding {
         }
     }
 
-    /// As a line of an `--accept` file has it.
+    /// As a line of an `--accept` file begins.
     pub fn name(&self) -> String {
-        RunFinding::name(&self.signature, self.cause.as_deref())
+        let distinction = self.scenario.as_ref().or(self.cause.as_ref());
+        RunFinding::name(&self.signature, distinction.map(String::as_str))
     }
 
     /// For `replay` and `shrink`, given the path of the example as a shell takes it.

@@ -1,0 +1,107 @@
+//! A line of an `--accept` file.
+
+use std::str::FromStr;
+
+use zoobreak_checkers::{Objective, RunFinding};
+
+use super::record::Found;
+
+#[derive(Debug, PartialEq)]
+pub enum Acceptance {
+    /// Without a cause it accepts every cause.
+    Bug {
+        signature: String,
+        cause: Option<String>,
+    },
+    /// A missed objective has a size, and means another thing in each scenario.
+    Miss {
+        signature: String,
+        scenario: String,
+        most: f64,
+    },
+}
+
+impl FromStr for Acceptance {
+    type Err = String;
+
+    fn from_str(line: &str) -> Result<Self, String> {
+        let words = Vec::from_iter(line.split_whitespace());
+        let objective = line.strip_prefix("objectives/");
+        let objective = objective.and_then(|rest| rest.split(['/', ' ', '\t']).next());
+        let bug = |signature: &str, cause: Option<&str>| Self::Bug {
+            signature: signature.into(),
+            cause: cause.map(String::from),
+        };
+        match (objective.map(Objective::from_str).transpose()?, &words[..]) {
+            (Some(objective), [signature, scenario @ .., most]) if !scenario.is_empty() => {
+                Ok(Self::Miss {
+                    signature: (*signature).into(),
+                    scenario: scenario.join(" "),
+                    most: objective.parse_limit(most)?,
+                })
+            }
+            (Some(objective), _) => Err(format!(
+                "a missed objective is accepted in one scenario and up to a figure, as in `objectives/{objective} zone-loss {}`",
+                if objective.is_count() { "2" } else { "15s" }
+            )),
+            (None, [signature]) if signature.contains('/') => Ok(bug(signature, None)),
+            (None, [signature, cause]) if signature.contains('/') && RunFinding::is_cause(cause) => {
+                Ok(bug(signature, Some(cause)))
+            }
+            (None, _) => Err("this is no signature, such as no-committed-truncation/hole-in-log, alone or with a cause, such as epoch-before-diff; a comment begins with #".into()),
+        }
+    }
+}
+
+impl Acceptance {
+    pub(super) fn covers(&self, found: &Found) -> bool {
+        match self {
+            Self::Bug { signature, cause } => {
+                signature == found.signature && (cause.is_none() || cause.as_deref() == found.cause)
+            }
+            Self::Miss {
+                signature,
+                scenario,
+                most,
+            } => found.miss.is_some_and(|miss| {
+                (&**signature, &**scenario) == (found.signature, miss.scenario)
+                    && !miss.attainment.at_least
+                    && miss.attainment.figure.is_some_and(|figure| figure <= *most)
+            }),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nightly::record::tests::{missing, record};
+
+    #[test]
+    fn a_miss_is_accepted_in_its_scenario_up_to_its_figure_if_that_was_seen_whole() {
+        let accepted: Acceptance = "objectives/failover  my zones\t12s".parse().unwrap();
+        let covers = |scenario, figure, at_least| {
+            let mut run = record(Some(scenario), Some("objectives/failover"));
+            missing(&mut run, figure).at_least = at_least;
+            accepted.covers(&run.found()[0])
+        };
+        assert!(covers("my zones", 12e3, false));
+        assert!(!covers("my zones", 12.1e3, false));
+        assert!(!covers("my zones", 11e3, true));
+        assert!(!covers("leader-kill", 11e3, false));
+    }
+
+    #[test]
+    fn a_miss_without_a_scenario_and_a_figure_is_refused() {
+        for (line, words) in [
+            ("objectives/failover", "zone-loss 15s"),
+            ("objectives/failover missed-objective", "zone-loss 15s"),
+            ("objectives/expired-sessions 2", "zone-loss 2"),
+            ("objectives/failover zone-loss 15", "needs a unit"),
+            ("objectives/outage zone-loss 15s", "no objective `outage`"),
+        ] {
+            let why = line.parse::<Acceptance>().unwrap_err();
+            assert!(why.contains(words), "{why}");
+        }
+    }
+}
