@@ -101,10 +101,13 @@ fn footprint(duration: &str, options: &[String]) {
         tempfile::tempdir().unwrap(),
         humantime::parse_duration(duration).unwrap(),
     );
-    let mut run = zoobreak(folder.path(), &format!("run smoke --target builtin --duration {duration}"))
-        .args(options)
-        .spawn()
-        .unwrap();
+    let mut run = zoobreak(
+        folder.path(),
+        &format!("run smoke --target builtin --duration {duration}"),
+    )
+    .args(options)
+    .spawn()
+    .unwrap();
     let began = Instant::now();
     for tenth in 1..=10 {
         let (mut most_memory, mut most_files) = (0.0, 0);

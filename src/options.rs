@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
-use zoobreak_faults::{DeploymentFile, Overrides, OwnSettings, Parameters, Profile, Scenario, Span, parse_size};
+use zoobreak_faults::{
+    DeploymentFile, Overrides, OwnSettings, Parameters, Profile, Scenario, Span, parse_size,
+};
 use zoobreak_harness::{DEFAULT_RELEASE, Deployment, NetworkKind, Spec, secrets};
 use zoobreak_history::{Differences, RunInfo};
 use zoobreak_node::Defect;
@@ -304,7 +306,10 @@ impl RunOptions {
         let single = [
             given("--deployment", self.deployment.as_ref()),
             given("--target", on_own_nodes.then(|| self.target())),
-            given("--jvm-flags", self.jvm_flags.as_deref().map(secrets::conceal_in_flags)),
+            given(
+                "--jvm-flags",
+                self.jvm_flags.as_deref().map(secrets::conceal_in_flags),
+            ),
             given("--nodes", self.nodes),
             given("--duration", self.duration),
             given("--zoo-cfg", self.zoo_cfg.as_deref().map(Path::display)),

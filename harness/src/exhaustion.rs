@@ -33,7 +33,10 @@ pub(crate) fn shortage_in(output: &str) -> Option<io::Error> {
 pub fn end_when_threads_run_out(exit_code: u8) {
     let usual = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
-        if !panic.payload_as_str().is_some_and(|it| it.contains(NO_THREAD)) {
+        if !panic
+            .payload_as_str()
+            .is_some_and(|it| it.contains(NO_THREAD))
+        {
             return usual(panic);
         }
         let refusal = io::Error::from_raw_os_error(libc::EAGAIN);

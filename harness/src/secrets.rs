@@ -84,12 +84,14 @@ impl Secrets {
         let secrets = self.0.iter().sorted_by_key(|(_, value)| value.len()).rev();
         // Marked and then named, or a secret could be found in another's placeholder.
         let mark = |nth: usize| String::from_iter(char::from_u32(0xf_0000 + nth as u32));
-        let marked = (secrets.clone().enumerate()).fold(text.to_owned(), |text, (nth, secret)| {
-            match secret.1 {
-                value if value.len() >= SHORTEST_DISTINCT => text.replace(value, &mark(nth)),
-                value => text.replace(&format!("={value}"), &format!("={}", mark(nth))),
-            }
-        });
+        let marked =
+            (secrets.clone().enumerate()).fold(
+                text.to_owned(),
+                |text, (nth, secret)| match secret.1 {
+                    value if value.len() >= SHORTEST_DISTINCT => text.replace(value, &mark(nth)),
+                    value => text.replace(&format!("={value}"), &format!("={}", mark(nth))),
+                },
+            );
         secrets.enumerate().fold(marked, |text, (nth, (name, _))| {
             text.replace(&mark(nth), &format!("<{name}>"))
         })
@@ -121,7 +123,9 @@ pub(crate) fn has_placeholder(text: &str) -> bool {
 }
 
 fn variables_in(text: &str) -> impl Iterator<Item = &str> {
-    let names = text.split('<').filter_map(|rest| Some(rest.split_once('>')?.0));
+    let names = text
+        .split('<')
+        .filter_map(|rest| Some(rest.split_once('>')?.0));
     names.filter(|name| name.starts_with(PREFIX))
 }
 
@@ -162,7 +166,9 @@ pub fn missing(scenario: &Scenario) -> Vec<String> {
 }
 
 pub fn supply(variable: String, value: String) {
-    known().0.extend((!value.is_empty()).then_some((variable, value)));
+    known()
+        .0
+        .extend((!value.is_empty()).then_some((variable, value)));
 }
 
 pub(crate) fn require_all(scenario: &Scenario) -> Result<(), Error> {
@@ -179,7 +185,8 @@ pub(crate) fn are_known() -> bool {
 }
 
 pub(crate) fn reveal(text: &str) -> String {
-    let reveal = |text: String, (name, value): (_, &String)| text.replace(&format!("<{name}>"), value);
+    let reveal =
+        |text: String, (name, value): (_, &String)| text.replace(&format!("<{name}>"), value);
     known().0.iter().fold(text.into(), reveal)
 }
 
@@ -220,11 +227,23 @@ mod tests {
     #[test]
     fn a_secret_is_told_by_its_name_or_by_a_login_in_its_address() {
         for (flags, wanted) in [
-            ("-Xmx1g  -Da.keyStorePassword=x=,y", "-Xmx1g  -Da.keyStorePassword=<A_KEYSTOREPASSWORD>"),
-            ("-DsuperDigest=super:x -Dtoken=y", "-DsuperDigest=<SUPERDIGEST> -Dtoken=<TOKEN>"),
-            ("-javaagent:a.jar=port=1,api_key=x", "-javaagent:a.jar=port=1,api_key=<API_KEY>"),
+            (
+                "-Xmx1g  -Da.keyStorePassword=x=,y",
+                "-Xmx1g  -Da.keyStorePassword=<A_KEYSTOREPASSWORD>",
+            ),
+            (
+                "-DsuperDigest=super:x -Dtoken=y",
+                "-DsuperDigest=<SUPERDIGEST> -Dtoken=<TOKEN>",
+            ),
+            (
+                "-javaagent:a.jar=port=1,api_key=x",
+                "-javaagent:a.jar=port=1,api_key=<API_KEY>",
+            ),
             ("-Durl=https://me:x@example", "-Durl=<URL>"),
-            ("-Dtoken=x -Dtoken=y -Dtoken=x", "-Dtoken=<TOKEN> -Dtoken=<TOKEN_2> -Dtoken=<TOKEN>"),
+            (
+                "-Dtoken=x -Dtoken=y -Dtoken=x",
+                "-Dtoken=<TOKEN> -Dtoken=<TOKEN_2> -Dtoken=<TOKEN>",
+            ),
         ] {
             assert_eq!(concealed(flags), wanted);
         }

@@ -168,7 +168,11 @@ pub fn conclusion(results: &Results) -> Vec<String> {
     let outside = outside.map(|fault| {
         format!("This need not be a bug: \"{fault}\" lies outside ZooKeeper's fault model.")
     });
-    let verdict = format!("Verdict on {}: {verdict}{}", results.version, results.reservation());
+    let verdict = format!(
+        "Verdict on {}: {verdict}{}",
+        results.version,
+        results.reservation()
+    );
     chain!([verdict], outside, results.allowed_by.clone()).collect()
 }
 

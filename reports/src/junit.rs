@@ -22,7 +22,11 @@ pub(crate) fn case(class: &str, name: &str, verdict: Option<Verdict>, message: &
 
 /// What a scenario never came to was not tested, and so is a skipped case.
 pub(crate) fn add_caveats(suite: &mut TestSuite, unreached: &[String], notes: &[String]) {
-    suite.add_test_cases(unreached.iter().map(|what| case("unreached", what, None, what)));
+    suite.add_test_cases(
+        unreached
+            .iter()
+            .map(|what| case("unreached", what, None, what)),
+    );
     if !notes.is_empty() {
         suite.set_system_out(notes.join("\n"));
     }

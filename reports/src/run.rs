@@ -163,7 +163,11 @@ impl RunPage<'_> {
             .filter(|check| check.verdict == self.results.verdict);
         let names = with_verdict.map(|check| &check.name).join(", ");
         match self.results.verdict {
-            Verdict::Valid => format!("All {} passed{}.", words::count(checks.len(), "check"), self.results.reservation()),
+            Verdict::Valid => format!(
+                "All {} passed{}.",
+                words::count(checks.len(), "check"),
+                self.results.reservation()
+            ),
             Verdict::Invalid => format!("Violated: {names}."),
             Verdict::Unknown if names.is_empty() => "Nothing could be checked.".to_owned(),
             Verdict::Unknown => format!("Evidence is missing for {names}."),

@@ -18,9 +18,7 @@ use crate::{exit, out_folder};
 
 /// Start an ensemble, break it under load, check what happened and write a report
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  zoobreak run leader-pause --set syncLimit=10"
-)]
+#[command(after_help = "Example:\n  zoobreak run leader-pause --set syncLimit=10")]
 pub(crate) struct RunCommand {
     /// A built-in scenario's name, or a TOML file [default: smoke, or with --connect watch]
     scenario: Option<String>,

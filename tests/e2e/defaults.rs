@@ -8,8 +8,13 @@ use crate::support::{Finished, Home, NEWEST, run, run_toml};
 const WRITE: &str = "steps = [{ do = 'write', node = 1 }]\nworkload.start = false\n";
 
 fn plan(home: &Home, arguments: &str) -> String {
-    let output = home.as_typed(&format!("run {arguments} --dry-run")).output();
-    Finished::from(output.unwrap()).assert_exit(0).stdout.clone()
+    let output = home
+        .as_typed(&format!("run {arguments} --dry-run"))
+        .output();
+    Finished::from(output.unwrap())
+        .assert_exit(0)
+        .stdout
+        .clone()
 }
 
 #[test]
@@ -24,7 +29,12 @@ fn the_subject_is_apache_zookeeper_unless_a_defect_is_asked_for() {
 #[test]
 fn without_java_every_command_gives_both_ways_on_and_tests_nothing_else() {
     let home = Home::new();
-    for command in ["run", "nightly", "compare --vary syncLimit=5,10", "tune --survive pause=1s"] {
+    for command in [
+        "run",
+        "nightly",
+        "compare --vary syncLimit=5,10",
+        "tune --survive pause=1s",
+    ] {
         let mut command = home.as_typed(command);
         command.env("PATH", "/nonexistent").env_remove("JAVA_HOME");
         let finished = Finished::from(command.output().unwrap());
@@ -54,15 +64,19 @@ fn objectives_are_judged_on_the_jvm_of_production_unless_flags_are_given() {
     let production = r#"jvm-flags = "-Xmx1000m -XX:+ExitOnOutOfMemoryError""#;
     assert!(!plan(&home, "leader-kill").contains("jvm-flags"));
     assert!(plan(&home, "leader-kill --require failover=5s").contains(production));
-    let own = plan(&home, "leader-kill --require failover=5s --jvm-flags -Xmx2g");
+    let own = plan(
+        &home,
+        "leader-kill --require failover=5s --jvm-flags -Xmx2g",
+    );
     assert!(own.contains(r#"jvm-flags = "-Xmx2g""#));
 }
 
 #[test]
 fn an_upgrade_asks_where_to_and_says_if_that_is_where_it_began() {
-    Home::new()
-        .zoobreak("run upgrade")
-        .assert_error(2, "upgrade.toml:12: `to` has no default; give --param to=RELEASE");
+    Home::new().zoobreak("run upgrade").assert_error(
+        2,
+        "upgrade.toml:12: `to` has no default; give --param to=RELEASE",
+    );
     let same = run("upgrade --param to=builtin");
     let stdout = &same.assert_valid().finished.stdout;
     assert!(stdout.contains(": valid, but no node changed its version\n"));
@@ -73,8 +87,19 @@ fn a_pass_without_its_crash_point_says_so_in_each_verdict() {
     const MISSED: &str = "its crash point never came";
     let missed = run("zk-snapshot-overwritten");
     let home = &missed.assert_valid().home;
-    assert!(missed.finished.stdout.contains(&format!(": valid, but {MISSED}\n")));
-    assert!(home.read("out/summary.md").lines().next().unwrap().ends_with(MISSED));
+    assert!(
+        missed
+            .finished
+            .stdout
+            .contains(&format!(": valid, but {MISSED}\n"))
+    );
+    assert!(
+        home.read("out/summary.md")
+            .lines()
+            .next()
+            .unwrap()
+            .ends_with(MISSED)
+    );
     for file in ["results.json", "junit.xml", "report.html"] {
         assert!(home.read(&format!("out/{file}")).contains(MISSED), "{file}");
     }
@@ -90,7 +115,10 @@ fn a_pass_without_its_crash_point_says_so_in_each_verdict() {
     );
     let suite = home.zoobreak("nightly never.toml --out suite");
     let headline = suite.assert_exit(0).stdout.lines().rev().nth(1).unwrap();
-    assert!(headline.ends_with("never passed, but its trap `late` never fired"), "{headline}");
+    assert!(
+        headline.ends_with("never passed, but its trap `late` never fired"),
+        "{headline}"
+    );
 }
 
 #[test]
@@ -103,12 +131,20 @@ fn a_gate_whose_sasl_was_left_out_is_inconclusive_and_every_output_says_why() {
          metricsProvider.httpPort=7000\nserver.1=a:1:2\nserver.2=b:1:2\nserver.3=c:1:2\n",
     );
     for command in ["run", "nightly"] {
-        home.zoobreak(&format!("{command} write.toml --zoo-cfg zoo.cfg --out {command}"))
-            .assert_exit(3);
+        home.zoobreak(&format!(
+            "{command} write.toml --zoo-cfg zoo.cfg --out {command}"
+        ))
+        .assert_exit(3);
         for file in ["summary.md", "junit.xml", "results.json", "report.html"] {
             let text = home.read(&format!("{command}/{file}"));
-            assert!(text.contains("it asks for SASL between servers"), "{command}/{file}");
-            assert!(text.contains("metricsProvider.httpPort"), "{command}/{file}");
+            assert!(
+                text.contains("it asks for SASL between servers"),
+                "{command}/{file}"
+            );
+            assert!(
+                text.contains("metricsProvider.httpPort"),
+                "{command}/{file}"
+            );
         }
     }
 }
@@ -121,7 +157,13 @@ fn several_replicas_or_an_empty_snapshot_are_nothing_to_start_from() {
     let all = (1..=3).map(|node| format!(" --start-from out/nodes/{node}/data"));
     home.zoobreak(&format!("run --target {NEWEST}{}", String::from_iter(all)))
         .assert_error(2, "the files of several servers");
-    fs::write(home.path("out/nodes/1/data/version-2/snapshot.900000001"), "").unwrap();
-    home.zoobreak(&format!("run --target {NEWEST} --start-from out/nodes/1/data"))
-        .assert_error(2, "snapshot.900000001 cannot be loaded");
+    fs::write(
+        home.path("out/nodes/1/data/version-2/snapshot.900000001"),
+        "",
+    )
+    .unwrap();
+    home.zoobreak(&format!(
+        "run --target {NEWEST} --start-from out/nodes/1/data"
+    ))
+    .assert_error(2, "snapshot.900000001 cannot be loaded");
 }

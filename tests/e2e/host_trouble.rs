@@ -46,10 +46,17 @@ fn servers_that_can_never_start_are_no_finding() {
     let options = format!("--target {NEWEST} --set electionAlg=1");
     let night = home.zoobreak(&format!("nightly --search states {options} --out night"));
     assert!(night.assert_exit(3).stdout.contains("Invalid electionAlg"));
-    home.write("late.toml", "start = [1, 2]\nsteps = [{ do = 'start', node = 3 }]");
+    home.write(
+        "late.toml",
+        "start = [1, 2]\nsteps = [{ do = 'start', node = 3 }]",
+    );
     let run = home.run(&format!("late.toml {options}"));
     run.finished.assert_exit(3);
-    assert!(run.check("recovers").summary.contains("Invalid electionAlg"));
+    assert!(
+        run.check("recovers")
+            .summary
+            .contains("Invalid electionAlg")
+    );
 }
 
 #[test]
@@ -57,14 +64,22 @@ fn servers_that_can_never_start_are_no_finding() {
 fn trials_work_without_a_locale_and_not_with_a_damaged_cache() {
     let home = Home::new();
     let night = |out: &str| {
-        let mut command = home.command(&format!("nightly --target {NEWEST} --trials 1 --search states --out {out}"));
-        command.env_remove("LANG").env_remove("LC_ALL").env_remove("LC_CTYPE");
+        let mut command = home.command(&format!(
+            "nightly --target {NEWEST} --trials 1 --search states --out {out}"
+        ));
+        command
+            .env_remove("LANG")
+            .env_remove("LC_ALL")
+            .env_remove("LC_CTYPE");
         Finished::from(command.output().unwrap())
     };
     assert!(night("café").assert_exit(0).stdout.contains("1 trial"));
 
     let classes = fs::read_dir(home.path("cache/zoobreak/restarter")).unwrap();
-    let folder = classes.map(|it| it.unwrap().path()).find(|it| it.is_dir()).unwrap();
+    let folder = classes
+        .map(|it| it.unwrap().path())
+        .find(|it| it.is_dir())
+        .unwrap();
     fs::write(folder.join("Restarter.class"), "damaged").unwrap();
     let remedy = format!("Remove {}", folder.display());
     assert!(night("damaged").assert_exit(3).stdout.contains(&remedy));

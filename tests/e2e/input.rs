@@ -167,7 +167,8 @@ fn a_small_file_cannot_take_much_memory() {
         ),
     ] {
         home.write("big", &text);
-        let script = format!("ulimit -v 2000000; exec ./zoobreak run --target builtin {option} ./big");
+        let script =
+            format!("ulimit -v 2000000; exec ./zoobreak run --target builtin {option} ./big");
         let output = home.program("sh").args(["-c", &script]).output();
         Finished::from(output.unwrap()).assert_error(2, words);
     }

@@ -127,7 +127,8 @@ fn without_namespaces(home: &Home, arguments: &str) -> Finished {
 #[ignore = "needs namespaces"]
 fn it_is_chosen_where_namespaces_are_refused_needs_switch() {
     let home = Home::new();
-    without_namespaces(&home, "run --target builtin --network switch").assert_error(4, "refuses the namespaces");
+    without_namespaces(&home, "run --target builtin --network switch")
+        .assert_error(4, "refuses the namespaces");
     let doctor = without_namespaces(&home, "doctor");
     assert!(
         doctor

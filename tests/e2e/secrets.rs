@@ -23,7 +23,8 @@ fn a_secret_reaches_the_jvm_and_no_file_and_a_replay_needs_it_again() {
     let home = Home::new();
     home.write("write.toml", WRITE);
     // The JVM prints its properties, and so would log each secret.
-    let flags = format!("-XX:TieredStopAtLevel=1 -XshowSettings:properties -Dmy.password={CANARY}a");
+    let flags =
+        format!("-XX:TieredStopAtLevel=1 -XshowSettings:properties -Dmy.password={CANARY}a");
     let mut command = home.command(&format!(
         "run write.toml --target {NEWEST},builtin,builtin --jvm-flags '{flags}' \
          --force-keys --set vault.token={CANARY}b --out out"
@@ -40,16 +41,24 @@ fn a_secret_reaches_the_jvm_and_no_file_and_a_replay_needs_it_again() {
     // The scrubber would put the placeholder back, so only a value that it cannot know shows
     // that the JVM is given the real one.
     let mut replay = home.command("replay out --times 1 --out again");
-    replay.env(VARIABLE, "x").env("ZOOBREAK_SECRET_VAULT_TOKEN", CANARY);
+    replay
+        .env(VARIABLE, "x")
+        .env("ZOOBREAK_SECRET_VAULT_TOKEN", CANARY);
     Finished::from(replay.output().unwrap()).assert_exit(0);
-    assert!(home.read("again/runs/0001/nodes/1/node.log").contains("my.password = x\n"));
+    assert!(
+        home.read("again/runs/0001/nodes/1/node.log")
+            .contains("my.password = x\n")
+    );
     assert_eq!(files_with(home, "again", CANARY), [""; 0]);
 }
 
 #[test]
 fn no_campaign_stores_a_secret_wherever_it_was_given() {
     let home = Home::new();
-    home.write("prod.toml", &format!("jvm-flags = '-Dzookeeper.superDigest=super:{CANARY}'"));
+    home.write(
+        "prod.toml",
+        &format!("jvm-flags = '-Dzookeeper.superDigest=super:{CANARY}'"),
+    );
     home.write("write.toml", WRITE);
     home.write(
         "change.toml",
@@ -69,14 +78,20 @@ fn no_campaign_stores_a_secret_wherever_it_was_given() {
         assert!(!files_with(&home, out, "<ZOOBREAK_SECRET_").is_empty());
     }
     let finding = &home.json("night/results.json")["findings"][0]["write_up"];
-    assert!(home.read(&format!("night/{}", finding.as_str().unwrap())).contains("superDigest"));
+    assert!(
+        home.read(&format!("night/{}", finding.as_str().unwrap()))
+            .contains("superDigest")
+    );
 }
 
 #[test]
 #[ignore = "needs Maven"]
 fn the_users_znodes_are_only_in_files_that_nobody_else_can_read() {
     let home = Home::new();
-    home.write("first.toml", "steps = [{ do = 'preload', znodes = 5 }]\nworkload.start = false");
+    home.write(
+        "first.toml",
+        "steps = [{ do = 'preload', znodes = 5 }]\nworkload.start = false",
+    );
     home.zoobreak("run first.toml --out first").assert_exit(0);
     let znode = "/zoobreak/preload";
     assert!(!files_with(&home, "first/nodes/1/data", znode).is_empty());
@@ -85,12 +100,17 @@ fn the_users_znodes_are_only_in_files_that_nobody_else_can_read() {
         "snap.toml",
         "workload.start = false\nsteps = [{ do = 'wipe', node = 1 }, { do = 'wait', until = 'synced-by-snap', node = 1 }]",
     );
-    let run = home.run(&format!("snap.toml --target {NEWEST} --start-from first/nodes/1/data"));
+    let run = home.run(&format!(
+        "snap.toml --target {NEWEST} --start-from first/nodes/1/data"
+    ));
     let home = &run.assert_valid().home;
     let files = files_with(home, "out", znode);
     assert!(!files.is_empty());
     for file in files.iter().chain([&"out/nodes/1/zoo.cfg".into()]) {
         let mode = fs::metadata(home.path(file)).unwrap().permissions().mode();
-        assert!(file.starts_with("out/nodes/") && mode & 0o077 == 0, "{file} has {mode:o}");
+        assert!(
+            file.starts_with("out/nodes/") && mode & 0o077 == 0,
+            "{file} has {mode:o}"
+        );
     }
 }

@@ -208,7 +208,9 @@ fn sighup_ends_a_run_unless_it_was_ignored() {
     // Each is set, since the tests may run under `nohup` themselves.
     for (signal, code) in [("ignore", 0), ("default", 3)] {
         let home = Home::new();
-        let script = format!("exec env --{signal}-signal=HUP ./zoobreak run leader-kill --target builtin --out out");
+        let script = format!(
+            "exec env --{signal}-signal=HUP ./zoobreak run leader-kill --target builtin --out out"
+        );
         let mut running = Running::spawn(shell(&home, &script));
         running.wait_for_line("kill node");
         running.signal("HUP").assert_exit(code);

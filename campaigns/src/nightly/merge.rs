@@ -164,7 +164,10 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         return Ok(());
     }
     // A folder of the user's own data stays as closed as it was.
-    fs::set_permissions(to, Permissions::from_mode(fs::metadata(from)?.mode() | 0o700))?;
+    fs::set_permissions(
+        to,
+        Permissions::from_mode(fs::metadata(from)?.mode() | 0o700),
+    )?;
     let entries: Vec<_> = fs::read_dir(from)?.try_collect()?;
     entries
         .iter()

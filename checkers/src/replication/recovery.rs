@@ -74,10 +74,17 @@ fn never_formed(history: &History, attempts: &[(Micros, &Recovery)]) -> Option<S
     let has_served = events().any(|it| matches!(it, Event::Role(seen) if seen.role.is_serving()));
     let failures = attempts.iter().map(|(_, it)| it.failure.as_deref());
     let failures: Vec<&str> = failures.collect::<Option<_>>()?;
-    let keeps_ending = attempts.iter().filter(|(_, it)| it.waited < it.bound).count();
+    let keeps_ending = attempts
+        .iter()
+        .filter(|(_, it)| it.waited < it.bound)
+        .count();
     let (started, first) = (started.unique().count(), failures.first()?);
-    (started > 0 && !has_served && [0, started].contains(&keeps_ending))
-        .then(|| format!("the ensemble never formed (node {}: {first})", attempts[0].1.node))
+    (started > 0 && !has_served && [0, started].contains(&keeps_ending)).then(|| {
+        format!(
+            "the ensemble never formed (node {}: {first})",
+            attempts[0].1.node
+        )
+    })
 }
 
 /// Its first process ended by itself, before it had served and before any fault could harm it.

@@ -38,16 +38,23 @@ impl Parameters {
                     .problem("`parameters` must be a table"));
             }
         };
-        let mut unset = values.iter().filter(|(name, _)| !self.0.contains_key(*name));
+        let mut unset = values
+            .iter()
+            .filter(|(name, _)| !self.0.contains_key(*name));
         if let Some((name, what)) = unset.find_map(|(name, it)| Some((name, required(it)?))) {
             let place = Place::default().key("parameters").key(name);
-            return Err(place.problem(format!("`{name}` has no default; give --param {name}={what}")));
+            return Err(place.problem(format!(
+                "`{name}` has no default; give --param {name}={what}"
+            )));
         }
         for (name, text) in &self.0 {
             let default = values
                 .get(name)
                 .ok_or_else(|| Place::default().problem(undeclared(name, &values)))?;
-            let typed = text.parse().ok().filter(|_| !default.is_str() && required(default).is_none());
+            let typed = text
+                .parse()
+                .ok()
+                .filter(|_| !default.is_str() && required(default).is_none());
             values.insert(name.clone(), typed.unwrap_or_else(|| text.as_str().into()));
         }
         let mut filler = Filler {

@@ -76,7 +76,8 @@ impl HostWatch {
         let before = self.read.borrow_mut().insert(node.id, length);
         // Each trial empties the log.
         let before = before.filter(|before| *before <= length).unwrap_or(0);
-        let from = (before.saturating_sub(OVERLAP_BYTES)).max(length.saturating_sub(MOST_READ_BYTES));
+        let from =
+            (before.saturating_sub(OVERLAP_BYTES)).max(length.saturating_sub(MOST_READ_BYTES));
         let mut bytes = Vec::new();
         log.seek(SeekFrom::Start(from)).ok()?;
         log.take(length - from).read_to_end(&mut bytes).ok()?;

@@ -367,9 +367,14 @@ impl Node {
 /// No server sends these to itself. A JVM catches all but the first, and exits with 128 more.
 fn is_by_signal_to_end(status: ExitStatus) -> bool {
     let signal = status.signal().or(status.code().map(|code| code - 128));
-    [Signal::SIGKILL, Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]
-        .iter()
-        .any(|ending| signal == Some(*ending as i32))
+    [
+        Signal::SIGKILL,
+        Signal::SIGTERM,
+        Signal::SIGINT,
+        Signal::SIGHUP,
+    ]
+    .iter()
+    .any(|ending| signal == Some(*ending as i32))
 }
 
 impl Life {

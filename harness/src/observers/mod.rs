@@ -11,9 +11,9 @@ mod roles;
 mod tap;
 
 pub(crate) use app_sessions::AppSessions;
+pub(crate) use capture::Capture;
 pub(crate) use decoder::Decoder;
 pub(crate) use dialogue::{Dialogue, Said};
-pub(crate) use capture::Capture;
 pub(crate) use disk::{disk_error, last_error, read_disk};
 pub(crate) use leaders::Leaders;
 pub(crate) use roles::{ask_role, ask_srvr};

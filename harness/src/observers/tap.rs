@@ -1,12 +1,12 @@
 //! The thread that reads what the network delivered, so that forwarding never waits for it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use std::io;
 
 use zoobreak_formats::election::{self, Notification};
 use zoobreak_history::{

@@ -199,7 +199,8 @@ impl Deployment {
 }
 
 fn doubts(file: &Properties) -> Vec<String> {
-    let in_force = (file.entries.iter().map(|entry| &entry.key).unique()).flat_map(|key| file.get(key));
+    let in_force =
+        (file.entries.iter().map(|entry| &entry.key).unique()).flat_map(|key| file.get(key));
     let asked = in_force.filter_map(|it| Some((untested_feature(&it.key, &it.value)?, &it.key)));
     let doubt = |(feature, keys): (&str, Vec<&String>)| {
         let keys = keys.iter().join(", ");
@@ -337,9 +338,15 @@ mod tests {
     fn only_a_feature_that_is_asked_for_and_left_out_is_a_doubt() {
         for (lines, feature) in [
             ("quorum.auth.enableSasl=true", Some("SASL between servers")),
-            ("authProvider.1=a.SASLAuthenticationProvider", Some("SASL from clients")),
+            (
+                "authProvider.1=a.SASLAuthenticationProvider",
+                Some("SASL from clients"),
+            ),
             ("observerMasterPort=2191", Some("observer masters")),
-            ("quorum.auth.enableSasl=true\nquorum.auth.enableSasl=false", None),
+            (
+                "quorum.auth.enableSasl=true\nquorum.auth.enableSasl=false",
+                None,
+            ),
             ("DigestAuthenticationProvider.superDigest=super:x", None),
             ("metricsProvider.httpPort=7000", None),
         ] {

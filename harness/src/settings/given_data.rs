@@ -16,7 +16,8 @@ use zoobreak_history::Zxid;
 use super::Settings;
 use crate::Error;
 
-const ONE_SERVER: &str = "Give one server's dataDir, and after a comma its dataLogDir if that is another";
+const ONE_SERVER: &str =
+    "Give one server's dataDir, and after a comma its dataLogDir if that is another";
 
 /// Epoch files are left out: those of a running server may be older than its log, and ZooKeeper
 /// makes missing ones from the last zxid.
@@ -69,7 +70,8 @@ impl GivenData {
     }
 
     fn check_history(&self) -> Result<(), String> {
-        let newest = (self.snapshots.last()).ok_or(format!("there is no snapshot. {ONE_SERVER}"))?;
+        let newest =
+            (self.snapshots.last()).ok_or(format!("there is no snapshot. {ONE_SERVER}"))?;
         let read = |file: &DataFile| {
             let snapshot = Snapshot::read_file(&file.path);
             let damage = |why| format!("{} cannot be loaded ({why})", file.path.display());
@@ -84,7 +86,9 @@ impl GivenData {
         })?;
         let is_own = |path: &str| ["", "zookeeper"].contains(&path.split('/').nth(1).unwrap_or(""));
         match self.replay(taken)? == taken && snapshot.znodes.iter().all(|it| is_own(&it.path)) {
-            true => Err(format!("the tree is empty, and no log adds to it. {ONE_SERVER}")),
+            true => Err(format!(
+                "the tree is empty, and no log adds to it. {ONE_SERVER}"
+            )),
             false => Ok(()),
         }
     }
@@ -159,14 +163,20 @@ mod tests {
                             acl_key: -1,
                             stat: Default::default(),
                         }];
-                        let snapshot = Snapshot { znodes, ..Snapshot::default() };
+                        let snapshot = Snapshot {
+                            znodes,
+                            ..Snapshot::default()
+                        };
                         (data_dir::snapshot_name(*zxid), snapshot.to_file_bytes())
                     }
                     EmptySnapshotFile(zxid) => (data_dir::snapshot_name(*zxid), Vec::new()),
                     Log(zxids) => {
                         let mut bytes = FILE_HEADER.to_vec();
                         for zxid in zxids.clone() {
-                            let header = TxnHeader { zxid, ..TxnHeader::default() };
+                            let header = TxnHeader {
+                                zxid,
+                                ..TxnHeader::default()
+                            };
                             write_record(&mut bytes, &header.to_bytes());
                         }
                         (data_dir::log_name(*zxids.start()), bytes)
@@ -183,14 +193,21 @@ mod tests {
 
     #[test]
     fn one_servers_whole_history_is_taken() {
-        let (empty, log) = (|| Stored::Snapshot(0, "/zookeeper"), || Log(EPOCH + 1..=EPOCH + 9));
+        let (empty, log) = (
+            || Stored::Snapshot(0, "/zookeeper"),
+            || Log(EPOCH + 1..=EPOCH + 9),
+        );
         for folders in [
             &[&[empty(), log()][..]][..],
             &[&[empty()], &[log(), Log(3 * EPOCH + 1..=3 * EPOCH + 2)]],
             &[&[Stored::Snapshot(EPOCH + 5, "/a")]],
             &[&[empty(), EmptySnapshotFile(EPOCH + 5), log()]],
             // As after a SNAP.
-            &[&[log(), Stored::Snapshot(EPOCH + 20, "/a"), Log(EPOCH + 21..=EPOCH + 22)]],
+            &[&[
+                log(),
+                Stored::Snapshot(EPOCH + 20, "/a"),
+                Log(EPOCH + 21..=EPOCH + 22),
+            ]],
         ] {
             assert_eq!(verdict(folders), "whole");
         }
@@ -198,15 +215,27 @@ mod tests {
 
     #[test]
     fn what_no_server_had_is_refused() {
-        let (empty, log) = (|| Stored::Snapshot(0, "/zookeeper"), || Log(EPOCH + 1..=EPOCH + 9));
+        let (empty, log) = (
+            || Stored::Snapshot(0, "/zookeeper"),
+            || Log(EPOCH + 1..=EPOCH + 9),
+        );
         for (folders, words) in [
             (&[&[empty(), log()][..], &[empty()]][..], "several servers"),
             (&[&[empty(), log()], &[log()]], "several servers"),
             (&[&[log()]], "no snapshot"),
             (&[&[empty()]], "the tree is empty"),
-            (&[&[empty(), EmptySnapshotFile(EPOCH + 5)]], "snapshot.100000005 cannot be loaded"),
-            (&[&[empty(), log(), EmptySnapshotFile(EPOCH + 10)]], "cannot be loaded"),
-            (&[&[empty()], &[Log(EPOCH + 4..=EPOCH + 9)]], "between 0x0 and 0x100000004"),
+            (
+                &[&[empty(), EmptySnapshotFile(EPOCH + 5)]],
+                "snapshot.100000005 cannot be loaded",
+            ),
+            (
+                &[&[empty(), log(), EmptySnapshotFile(EPOCH + 10)]],
+                "cannot be loaded",
+            ),
+            (
+                &[&[empty()], &[Log(EPOCH + 4..=EPOCH + 9)]],
+                "between 0x0 and 0x100000004",
+            ),
         ] {
             let verdict = verdict(folders);
             assert!(verdict.contains(words), "{verdict}");

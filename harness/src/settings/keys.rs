@@ -114,7 +114,9 @@ pub(super) fn untested_feature(key: &str, value: &str) -> Option<&'static str> {
     match key {
         "quorum.auth.enableSasl" if is_on => Some("SASL between servers"),
         "sessionRequireClientSASLAuth" if is_on => Some("SASL from clients"),
-        _ if key.starts_with("authProvider.") && value.contains("SASL") => Some("SASL from clients"),
+        _ if key.starts_with("authProvider.") && value.contains("SASL") => {
+            Some("SASL from clients")
+        }
         "enforce.auth.enabled" if is_on => Some("a login from every client"),
         "multiAddress.enabled" if is_on => Some("second addresses"),
         "observerMasterPort" => Some("observer masters"),

@@ -86,7 +86,8 @@ impl<'a> States<'a> {
     }
 
     pub(super) fn has_trials_left(&self) -> bool {
-        let is_hopeless = self.results.inconclusive == self.results.trials && self.results.trials >= HOPELESS;
+        let is_hopeless =
+            self.results.inconclusive == self.results.trials && self.results.trials >= HOPELESS;
         !is_hopeless && self.options.trials.is_none_or(|most| self.trials < most)
     }
 
