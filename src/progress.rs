@@ -58,6 +58,8 @@ impl Drop for Display {
 pub(crate) fn stop_on_signal() -> Result<Stop> {
     let stop = Stop::default();
     let asked = stop.clone();
-    keeping_hangups_ignored(|| ctrlc::set_handler(move || asked.request()))?;
-    Ok(stop)
+    match keeping_hangups_ignored(|| ctrlc::set_handler(move || asked.request())) {
+        Err(ctrlc::Error::System(error)) => Err(zoobreak_harness::Error::of_launch(error).into()),
+        handled => Ok(handled.map(|()| stop)?),
+    }
 }

@@ -55,7 +55,7 @@ impl Error {
         }
     }
 
-    pub(crate) fn of_launch(error: io::Error) -> Self {
+    pub fn of_launch(error: io::Error) -> Self {
         Self::of_controller(&format!("{CANNOT_RUN}: {error}"))
     }
 

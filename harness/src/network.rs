@@ -39,7 +39,11 @@ pub enum NetworkKind {
 impl NetworkKind {
     /// The switch, unless this host refuses namespaces.
     pub fn best() -> Self {
-        launcher::namespaces_allowed().map_or(Self::Proxy, |()| Self::Switch)
+        match launcher::namespaces_allowed() {
+            // A host that is short of processes has refused nothing, and the run will say what it lacks.
+            Err(why) if !Error::of_controller(&why).is_exhaustion() => Self::Proxy,
+            _ => Self::Switch,
+        }
     }
 
     pub(crate) fn of_run(info: &RunInfo) -> serde_json::Result<Self> {

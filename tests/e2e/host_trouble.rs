@@ -28,7 +28,8 @@ on_both_targets! {
 #[test]
 fn a_node_that_someone_else_kills_ends_the_run_as_the_hosts_failure() {
     let home = Home::new();
-    let mut running = Running::start(&home, "run follower-restart --duration 5m");
+    home.write("idle.toml", "duration = '5m'\nsteps = [{ do = 'heal' }]");
+    let mut running = Running::start(&home, "run idle.toml");
     running.wait_for_line("waiting out the duration");
     let is_node = |pid: &u32| {
         fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd.ends_with("nodes/2"))

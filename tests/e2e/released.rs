@@ -138,12 +138,16 @@ fn stored_campaigns_and_their_runs_are_reported_alike() {
 #[test]
 fn a_stored_comparison_resumes() {
     let home = with_released();
-    let then = home.json("comparison/results.json");
+    let mut then = home.json("comparison/results.json");
     interrupt(&home, "comparison", 3);
     home.zoobreak("compare --resume comparison").assert_exit(0);
     let now = home.json("comparison/results.json");
     assert_eq!(now["runs"].as_array().unwrap().len(), 4);
     assert_eq!(now["runs"][3]["samples"], then["runs"][3]["samples"]);
+    // This run was played anew, and the restart of a follower is no failover.
+    assert!(now["runs"][0]["samples"]["failover_ms"].is_null());
+    let samples = then["runs"][0]["samples"].as_object_mut().unwrap();
+    samples.remove("failover_ms");
     assert_keeps_fields(&now["runs"][0], &then["runs"][0]);
 }
 

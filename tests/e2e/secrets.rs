@@ -90,15 +90,15 @@ fn the_users_znodes_are_only_in_files_that_nobody_else_can_read() {
     let home = Home::new();
     home.write(
         "first.toml",
-        "steps = [{ do = 'preload', znodes = 5 }]\nworkload.start = false",
+        "steps = [{ do = 'preload', znodes = 5 }, { do = 'write', node = 1 }]\nworkload.start = false",
     );
     home.zoobreak("run first.toml --out first").assert_exit(0);
-    let znode = "/zoobreak/preload";
+    let znode = "/zoobreak-preloaded";
     assert!(!files_with(&home, "first/nodes/1/data", znode).is_empty());
     // A wiped node is sent the whole tree.
     home.write(
         "snap.toml",
-        "workload.start = false\nsteps = [{ do = 'wipe', node = 1 }, { do = 'wait', until = 'synced-by-snap', node = 1 }]",
+        "workload.start = false\nsteps = [{ do = 'wipe', node = 1 }, { do = 'wait', until = 'synced-by-snap', node = 1 }, { do = 'write', node = 1 }]",
     );
     let run = home.run(&format!(
         "snap.toml --target {NEWEST} --start-from first/nodes/1/data"

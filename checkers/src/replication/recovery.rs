@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use zoobreak_faults::FaultKind;
-use zoobreak_history::{Event, History, Micros, NodeId, Recovery, RunInfo};
+use zoobreak_history::{Event, History, Micros, NodeId, QuorumMessage, Recovery, RunInfo};
 
 use super::{rounds, time, when};
 use crate::elections::words::nodes;
@@ -71,7 +71,7 @@ fn never_formed(history: &History, attempts: &[(Micros, &Recovery)]) -> Option<S
         Event::NodeStarted { node, .. } => Some(node),
         _ => None,
     });
-    let has_served = events().any(|it| matches!(it, Event::Role(seen) if seen.role.is_serving()));
+    let has_served = events().any(|event| served(event).is_some());
     let failures = attempts.iter().map(|(_, it)| it.failure.as_deref());
     let failures: Vec<&str> = failures.collect::<Option<_>>()?;
     let keeps_ending = attempts
@@ -91,7 +91,7 @@ fn never_formed(history: &History, attempts: &[(Micros, &Recovery)]) -> Option<S
 fn could_never_start(history: &History, node: NodeId) -> bool {
     let first_sign = history.entries.iter().find_map(|entry| match &entry.event {
         Event::NodeExited(exit) if exit.node == node => Some(!exit.expected),
-        Event::Role(seen) if seen.node == node && seen.role.is_serving() => Some(false),
+        event if served(event) == Some(node) => Some(false),
         // A frozen disk only makes a process wait.
         Event::FaultStarted(fault) if fault.kind != FaultKind::FreezeDisk.name() => {
             fault.nodes.contains(&node).then_some(false)
@@ -99,4 +99,13 @@ fn could_never_start(history: &History, node: NodeId) -> bool {
         _ => None,
     });
     first_sign == Some(true)
+}
+
+/// The node that the event shows at work.
+fn served(event: &Event) -> Option<NodeId> {
+    match event {
+        Event::Role(seen) if seen.role.is_serving() => Some(seen.node),
+        Event::Quorum(said) if said.message == QuorumMessage::UpToDate => Some(said.learner),
+        _ => None,
+    }
 }

@@ -5,7 +5,7 @@ mod cache;
 mod class_path;
 pub(crate) mod java;
 pub(crate) mod release;
-pub(crate) mod reused;
+mod reused;
 mod target;
 
 use std::io;

@@ -23,7 +23,7 @@ use super::{Instance, OnExit, Server, cache};
 use crate::cluster::Machine;
 use crate::{Error, launcher};
 
-pub(crate) const CLASS: &str = "Restarter";
+const CLASS: &str = "Restarter";
 const SOURCE: &str = include_str!("../../java/Restarter.java");
 
 /// Returns the folder of its class. That uses only what every release has, so any release's jars

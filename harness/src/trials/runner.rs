@@ -14,7 +14,7 @@ use zoobreak_sandbox::{Process, Signal};
 use zoobreak_search::crash_states::{Report, Trial};
 
 use super::{ORDERS, Orders};
-use crate::servers::{Target, reused};
+use crate::servers::Target;
 use crate::{Error, Stop, launcher};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -85,7 +85,8 @@ impl TrialRunner {
             {
                 "" => Error::Host(format!("the controller of trials failed: {error}")),
                 why => match &self.restarter {
-                    Some(classes) if why.contains(reused::CLASS) => Error::Host(format!(
+                    // As in ClassFormatError and NoClassDefFoundError.
+                    Some(classes) if why.contains("Class") => Error::Host(format!(
                         "{why}. Remove {}, which is made again",
                         classes.display()
                     )),
