@@ -16,9 +16,11 @@ use itertools::Itertools;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
-use support::{arguments, zoobreak};
+use strum::VariantArray;
 use zoobreak_faults::Span;
 use zoobreak_node::Defect;
+
+use support::{arguments, zoobreak};
 
 const SEARCHES: [(&str, &str); 2] = [("search", ""), ("timer", "--timed")];
 
@@ -59,12 +61,12 @@ fn main() {
         .parse()
         .unwrap();
     let seeds: usize = arguments.get(1).map_or(5, |seeds| seeds.parse().unwrap());
-    let subjects: Vec<&str> = match arguments.get(2..) {
-        None | Some([]) => Defect::ALL.iter().map(|defect| defect.name()).collect(),
-        Some(named) => named.iter().map(String::as_str).collect(),
+    let subjects: Vec<String> = match arguments.get(2..) {
+        None | Some([]) => Defect::VARIANTS.iter().map(Defect::to_string).collect(),
+        Some(named) => named.to_vec(),
     };
     let mut ratios = Vec::new();
-    for subject in subjects {
+    for subject in &subjects {
         let (options, check) = match subject.parse::<Defect>() {
             Ok(_) => ("--defect", None),
             Err(_) => ("--target", Some("no-lost-writes")),

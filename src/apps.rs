@@ -1,6 +1,5 @@
 //! The options for a user's own application.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
@@ -8,8 +7,6 @@ use clap::Args;
 use zoobreak_faults::{App, Apps, Span};
 
 use crate::exit::bad_input;
-
-type Settings = BTreeMap<String, String>;
 
 #[derive(Args, Clone)]
 pub(crate) struct AppOptions {
@@ -34,17 +31,16 @@ pub(crate) struct AppOptions {
 }
 
 impl AppOptions {
-    pub(crate) fn store(&self, settings: &mut Settings) -> Result<()> {
+    pub(crate) fn apps(&self) -> Result<Apps> {
         let Some(mut app) = self.app.clone().map(App::new) else {
-            return Ok(());
+            return Ok(Apps::default());
         };
         app.copies = self.app_copies.unwrap_or(app.copies);
         app.finally = self.app_finally.clone();
         app.patience = self.app_patience.unwrap_or(app.patience);
-        let mut apps = Apps::default();
-        apps.0.push(app);
+        let mut apps = Apps(vec![app]);
         apps.anchor(Path::new(""))?;
-        apps.store(settings).map_err(bad_input)
+        apps.check().map(|()| apps).map_err(bad_input)
     }
 
     /// As they were given.
@@ -60,8 +56,6 @@ impl AppOptions {
 }
 
 /// The `[[app]]` of a file run in its folder.
-pub(crate) fn anchor_beside(file: &str, settings: &mut Settings) -> Result<()> {
-    let mut apps = Apps::of(settings);
-    apps.anchor(Path::new(file).parent().unwrap_or(Path::new("")))?;
-    apps.store(settings).map_err(bad_input)
+pub(crate) fn anchor_beside(file: &str, apps: &mut Apps) -> Result<()> {
+    Ok(apps.anchor(Path::new(file).parent().unwrap_or(Path::new("")))?)
 }

@@ -48,9 +48,3 @@ impl CampaignOptions {
         }
     }
 }
-
-/// As many runs as keep a core busy. A run on Java starts a JVM for each node at once, again and
-/// again, and each start takes a second of CPU.
-pub(crate) fn filling_a_core(spec: &zoobreak_harness::Spec) -> f64 {
-    if spec.uses_java() { 0.5 } else { 5.0 }
-}

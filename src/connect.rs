@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf, absolute};
 
 use anyhow::Result;
 use clap::Args;
-use zoobreak_faults::{Overrides, OwnSettings, Scenario};
+use zoobreak_faults::Overrides;
 use zoobreak_harness::{NetworkKind, Outside, Spec};
 
 use crate::exit::bad_input;
@@ -121,7 +121,7 @@ impl ConnectOptions {
                 ..Overrides::default()
             },
         )?;
-        if let Some(key) = alone.settings.keys().find(|key| !OwnSettings::has_key(key)) {
+        if let Some(key) = alone.settings.zoo_cfg.keys().next() {
             return Err(refuse(&format!("the scenario's setting `{key}`")));
         }
         if alone.start.is_some() || alone.profile.is_some() {
@@ -139,8 +139,8 @@ impl ConnectOptions {
             },
         )?;
         let settings = &mut scenario.settings;
-        settings.retain(|key, _| ![OwnSettings::DATA, Scenario::JVM_FLAGS].contains(&key.as_str()));
-        if settings.contains_key(OwnSettings::APP) {
+        (settings.data_bytes, settings.jvm_flags) = (None, None);
+        if !settings.apps.is_empty() {
             return Err(refuse("an application"));
         }
         let mut command = options.command(name, false)?;

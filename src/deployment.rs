@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_faults::{DeploymentFile, Overrides, OwnSettings};
+use zoobreak_faults::{DeploymentFile, Objective, Overrides};
 use zoobreak_formats::timeouts::{self, MAX_SESSION, MIN_SESSION, seconds};
 
 use crate::exit::bad_input;
@@ -30,7 +30,7 @@ impl RunOptions {
             return Ok(());
         };
         let mut file = DeploymentFile::parse(name, &read_small_file(name, "deployment")?)?;
-        crate::apps::anchor_beside(name, &mut file.settings)?;
+        crate::apps::anchor_beside(name, &mut file.settings.apps)?;
         let folder = Path::new(name).parent().unwrap_or(Path::new(""));
         let target = file.target.as_ref().map(|targets| {
             let beside = targets.split(',').map(|target| match target.trim() {
@@ -60,7 +60,7 @@ impl RunOptions {
     pub(crate) fn cut_session(&self, settings: &BTreeMap<String, String>) -> Option<String> {
         let given = self
             .session_timeout
-            .or(OwnSettings::of(&self.deployed.settings).session_timeout);
+            .or(self.deployed.settings.session_timeout);
         let asked = given?.0.as_millis() as u64;
         let bound = |key| timeouts::window(settings, key);
         let granted = asked.max(bound(MIN_SESSION)?).min(bound(MAX_SESSION)?);
@@ -75,25 +75,11 @@ impl RunOptions {
         })
     }
 
-    /// Adds the objectives, zones, distances and data. The options win over the file.
+    /// Adds what the file has. The options win over it.
     pub(crate) fn deploy(&self, mut overrides: Overrides) -> Result<Overrides> {
         let mut settings = self.deployed.settings.clone();
-        settings.extend(self.require.iter().cloned());
-        let own = [
-            (OwnSettings::DATA, self.data.map(|bytes| bytes.to_string())),
-            (
-                OwnSettings::SESSION_TIMEOUT,
-                self.session_timeout.map(|it| it.to_string()),
-            ),
-        ];
-        settings.extend(
-            own.into_iter()
-                .filter_map(|(key, value)| Some((key.into(), value?))),
-        );
-        settings.append(&mut overrides.settings);
-
-        let mut zones = OwnSettings::of(&settings).zones;
-        if let listed @ 1.. = zones.node_count() {
+        settings.overlay(&overrides.settings);
+        if let listed @ 1.. = settings.zones.node_count() {
             let observers = usize::from(*overrides.observers.get_or_insert(0));
             let voters = listed
                 .saturating_sub(observers)
@@ -101,8 +87,7 @@ impl RunOptions {
                 .unwrap_or(u8::MAX);
             let count = usize::from(*overrides.nodes.get_or_insert(voters)) + observers;
             if count != listed && self.nodes.is_some() {
-                zones = zones.dealt(1..=count as i64);
-                OwnSettings::set_zones(&mut settings, &zones);
+                settings.zones = settings.zones.dealt(1..=count as i64);
             } else if count != listed {
                 let file = self.deployment.as_deref().unwrap_or("--set");
                 return Err(bad_input(format!(
@@ -110,7 +95,7 @@ impl RunOptions {
                 )));
             }
         }
-        let zones = zones.or_dealt(1..=3);
+        let zones = settings.zones.or_dealt(1..=3);
         let distances = (self.deployed.round_trip).map(|it| zones.profile(it.inside, it.between));
         Ok(Overrides {
             profile: overrides.profile.or(distances),
@@ -120,8 +105,9 @@ impl RunOptions {
     }
 }
 
-/// As a setting.
-pub(crate) fn requirement(text: &str) -> Result<(String, String), String> {
+/// With its limit as it was typed.
+pub(crate) fn requirement(text: &str) -> Result<(Objective, String), String> {
     let (objective, limit) = key_and_value(text)?;
-    OwnSettings::requirement(&objective, &limit)
+    let objective: Objective = objective.parse()?;
+    objective.parse_limit(&limit).map(|_| (objective, limit))
 }

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::nightly::{Acceptance, Baseline};
 use zoobreak_harness::NetworkKind;
-use zoobreak_reports::nightly::Nightly;
+use zoobreak_summaries::nightly::Nightly;
 
 use crate::exit::{self, bad_input};
 use crate::scenarios::read_small_file;
@@ -33,7 +33,7 @@ impl Judging {
             return Ok(BTreeSet::new());
         };
         let text = read_small_file(file, "accepted signatures")?;
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = text.lines();
         let lines = lines
             .map(|line| line.split('#').next().unwrap_or_default().trim())
             .zip(1..);

@@ -8,10 +8,10 @@ use anyhow::Result;
 use itertools::Itertools;
 use zoobreak_campaigns::change::Spelling;
 use zoobreak_campaigns::compare::{Present, Variant};
-use zoobreak_faults::{Action, OwnSettings, Parameters, Scenario, Step, parse_size};
+use zoobreak_faults::{Action, OwnKey, Parameters, Scenario, Step, parse_size};
 use zoobreak_formats::timeouts::{self, TICK};
 use zoobreak_harness::secrets;
-use zoobreak_reports::comparison::Axis;
+use zoobreak_summaries::comparison::Axis;
 
 use crate::exit::bad_input;
 use crate::options::RunOptions;
@@ -132,7 +132,7 @@ pub(crate) fn build(
         }
         if let Some(present) = &mut present {
             let mut changes = BTreeMap::from_iter(options.set.clone());
-            changes.retain(|key, _| !OwnSettings::has_key(key));
+            changes.retain(|key, _| OwnKey::of(key).is_none());
             let kept = timeouts::keeping_windows(&present.settings, &changes);
             followers.extend(kept.keys().cloned());
             options.set.extend(kept.clone());
@@ -187,10 +187,10 @@ fn sample_timeouts(
     let is_built_in = Source::built_in().any(|it| it.text == source.text);
     let has_traps = scenario.steps.iter().flat_map(Step::flatten).any(is_trap);
     let given = match (is_built_in, varies_timeouts) {
-        (true, true) => &overrides.settings,
+        (true, true) => &overrides.settings.zoo_cfg,
         // It stages a race, which other timeouts could hide.
         (true, false) if has_traps => return Ok(BTreeMap::new()),
-        _ => &scenario.settings,
+        _ => &scenario.settings.zoo_cfg,
     };
     let mut sample = timeouts::sample();
     sample.retain(|key, _| !given.contains_key(key));

@@ -7,7 +7,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use zoobreak_faults::{
-    DeploymentFile, Overrides, OwnSettings, Parameters, Profile, Scenario, Span, parse_size,
+    DeploymentFile, Objective, Overrides, OwnKey, Parameters, Profile, Settings, Span,
+    WorkloadKind, ZooCfg, parse_size,
 };
 use zoobreak_harness::{DEFAULT_RELEASE, Deployment, NetworkKind, Spec, secrets};
 use zoobreak_history::{Differences, RunInfo};
@@ -28,7 +29,7 @@ pub(crate) struct RunOptions {
     /// A limit on write-outage, failover, rejoin-time, expired-sessions, needless-elections or
     /// write-latency, such as write-outage=10s
     #[arg(long, value_name = "KEY=VALUE", value_parser = crate::deployment::requirement)]
-    pub require: Vec<(String, String)>,
+    pub require: Vec<(Objective, String)>,
     /// Set by the commands whose answer is a time.
     #[arg(skip)]
     pub is_measuring: bool,
@@ -83,7 +84,7 @@ pub(crate) struct RunOptions {
 
     /// What the clients do
     #[arg(long, value_name = "W", help_heading = "Workload")]
-    pub workload: Option<String>,
+    pub workload: Option<WorkloadKind>,
     /// [default: two for each node]
     #[arg(long, value_name = "N", help_heading = "Workload")]
     pub clients: Option<u32>,
@@ -212,8 +213,7 @@ impl RunOptions {
                 doubts: judged.map_or(Vec::new(), |file| file.doubts),
             },
         };
-        let objectives = OwnSettings::of(&spec.scenario.settings).objectives;
-        if self.is_measuring || !objectives.is_empty() {
+        if self.is_measuring || !spec.scenario.settings.objectives.is_empty() {
             spec.use_production_jvm();
         }
         Ok(spec)
@@ -226,23 +226,25 @@ impl RunOptions {
                 .iter()
                 .try_for_each(|(key, _)| zoobreak_harness::check_key(key))?;
         }
-        let (mut settings, shape) = self
-            .deployment()?
-            .map(|file| (file.settings, file.shape))
-            .unwrap_or_default();
-        settings.extend(self.set.iter().cloned());
-        settings.extend(
-            self.jvm_flags
-                .clone()
-                .map(|flags| (Scenario::JVM_FLAGS.into(), flags)),
-        );
-        settings.extend(
-            self.start_from()?
-                .map(|folders| (Scenario::START_FROM.into(), folders)),
-        );
-        settings.extend((self.in_flight).map(|n| (RunInfo::IN_FLIGHT.into(), n.to_string())));
-        settings.extend(self.tls.into_iter().flat_map(Tls::settings));
-        self.apps.store(&mut settings)?;
+        let file = self.deployment()?.map(|file| (file.settings, file.shape));
+        let (zoo_cfg, shape) = file.unwrap_or_default();
+        let mut settings = Settings {
+            data_bytes: self.data,
+            session_timeout: self.session_timeout,
+            ..zoo_cfg.into()
+        };
+        let required = (self.require.iter())
+            .map(|(objective, limit)| (format!("{}.{objective}", OwnKey::Require), limit.clone()));
+        let tls = self.tls.into_iter().flat_map(Tls::settings);
+        let entries: ZooCfg = required.chain(self.set.clone()).chain(tls).collect();
+        settings.set_all(entries).map_err(bad_input)?;
+        settings.overlay(&Settings {
+            jvm_flags: self.jvm_flags.clone(),
+            start_from: self.start_from()?,
+            in_flight: self.in_flight,
+            apps: self.apps.apps()?,
+            ..Settings::default()
+        });
         let (nodes, observers) = shape.unzip();
         let mut overrides = self.deploy(Overrides {
             nodes: self.nodes.or(nodes),
@@ -250,7 +252,7 @@ impl RunOptions {
             duration: self.duration,
             profile: self.profile.as_deref().map(read_profile).transpose()?,
             settings,
-            workload: self.workload.clone(),
+            workload: self.workload,
             clients: self.clients,
             rate: self.rate,
             keys: self.keys,
@@ -285,13 +287,12 @@ impl RunOptions {
     }
 
     /// They mean the same from any working directory, so that a stored run can be replayed.
-    fn start_from(&self) -> Result<Option<String>> {
-        let folders: Vec<_> = self
+    fn start_from(&self) -> Result<Vec<PathBuf>> {
+        Ok(self
             .start_from
             .iter()
             .map(std::path::absolute)
-            .try_collect()?;
-        Ok((!folders.is_empty()).then(|| folders.iter().map(|folder| folder.display()).join(",")))
+            .try_collect()?)
     }
 
     /// The `zoobreak run` line that does the same, less the seed.
@@ -303,6 +304,7 @@ impl RunOptions {
             Some((flag, value?.to_string()))
         }
         let is_default_network = !on_own_nodes || self.network() == NetworkKind::Switch;
+        let folders = self.start_from()?.iter().map(|it| it.display()).join(",");
         let single = [
             given("--deployment", self.deployment.as_ref()),
             given("--target", on_own_nodes.then(|| self.target())),
@@ -313,7 +315,7 @@ impl RunOptions {
             given("--nodes", self.nodes),
             given("--duration", self.duration),
             given("--zoo-cfg", self.zoo_cfg.as_deref().map(Path::display)),
-            given("--start-from", self.start_from()?),
+            given("--start-from", Some(folders).filter(|it| !it.is_empty())),
             given("--profile", self.profile.as_ref()),
             given("--defect", self.defect),
             given(
@@ -343,8 +345,7 @@ impl RunOptions {
                 );
             }
         }
-        for (key, limit) in &self.require {
-            let objective = key.split_once('.').map_or(key.as_str(), |(_, name)| name);
+        for (objective, limit) in &self.require {
             line += &format!(" --require {objective}={}", shlex::try_quote(limit)?);
         }
         if let Some(ports) = self.tls.and_then(|tls| tls.to_possible_value()) {

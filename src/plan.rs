@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_faults::{OwnSettings, Span};
+use zoobreak_faults::Span;
 use zoobreak_formats::timeouts;
 use zoobreak_harness::Spec;
 use zoobreak_history::RunInfo;
@@ -12,9 +12,7 @@ pub(crate) fn resolved(info: &RunInfo) -> Result<String> {
     let mut spec = Spec::of_run(info)?;
     let expected = Span::millis(spec.expected_time()?.as_secs() * 1000);
     let scenario = &mut spec.scenario;
-    let zones = OwnSettings::of(&info.settings)
-        .zones
-        .or_dealt(scenario.node_ids());
+    let zones = info.settings.zones.or_dealt(scenario.node_ids());
     let mut notes = vec![
         format!(
             "{} on {}, {} network, seed {}",
@@ -23,7 +21,7 @@ pub(crate) fn resolved(info: &RunInfo) -> Result<String> {
         format!("Expected time: roughly {expected}"),
         format!("Zones: {zones}"),
     ];
-    notes.extend(timeouts::windows(&info.settings));
+    notes.extend(timeouts::windows(&info.settings.zoo_cfg));
     notes.push(info.command.clone());
     scenario.settings = info.settings.clone();
     let lines = notes.iter().flat_map(|note| note.lines());

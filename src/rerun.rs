@@ -9,9 +9,8 @@ use clap::Args;
 use console::Term;
 use zoobreak_campaigns::CampaignFolder;
 use zoobreak_campaigns::replay::Original;
-use zoobreak_faults::Apps;
 use zoobreak_harness::secrets;
-use zoobreak_reports::replay::Replay;
+use zoobreak_summaries::replay::Replay;
 
 use crate::options::Network;
 use crate::progress::say;
@@ -42,7 +41,10 @@ impl StoredRun {
         let spec = &mut original.spec;
         if let Some(target) = &self.target {
             spec.target = target.clone();
-            spec.defect = spec.defect.take().filter(|_| spec.uses_builtin_node());
+            spec.defect = spec
+                .defect
+                .take()
+                .filter(|_| spec.capabilities().takes_defects);
         }
         spec.network = self.network.map_or(spec.network, Into::into);
         if self.target.is_some() || self.network.is_some() {
@@ -59,7 +61,7 @@ impl StoredRun {
             spec.command = shlex::try_join(words)?;
         }
         // They come from the folder, and not from the command line.
-        for app in Apps::of(&spec.scenario.settings).0 {
+        for app in spec.scenario.settings.apps.0.clone() {
             for command in [Some(app.command), app.finally].into_iter().flatten() {
                 say(format!(
                     "note: this runs `{command}` in {}",
@@ -68,7 +70,7 @@ impl StoredRun {
             }
         }
         let terminal = Term::stderr();
-        if spec.uses_java() && terminal.is_term() && io::stdin().is_terminal() {
+        if spec.capabilities().takes_jvm_flags && terminal.is_term() && io::stdin().is_terminal() {
             for variable in secrets::missing(&spec.scenario) {
                 terminal.write_str(&format!("The run's secret {variable}: "))?;
                 secrets::supply(variable, terminal.read_secure_line()?);

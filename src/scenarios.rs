@@ -1,15 +1,12 @@
 //! Finding and reading a scenario: among the built-in ones, or in a file.
 
-use std::fmt::Display;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
 use zoobreak_faults::{Overrides, Parameters, Scenario, ScenarioError};
 use zoobreak_formats::spelling::closest;
-use zoobreak_harness::{Work, check_setting, misspelling, secrets};
+use zoobreak_harness::{check_setting, misspelling, secrets};
 
 use crate::exit::bad_input;
 
@@ -54,18 +51,14 @@ impl Source {
         Self::new(Path::new(name), r#"steps = [{ do = "heal" }]"#.into())
     }
 
-    /// Also refuses, by their lines, a workload or settings of the file's that no run can have.
+    /// Also refuses, by their lines, settings of the file's that no run can have.
     pub(crate) fn parse(&self, parameters: &Parameters, overrides: &Overrides) -> Result<Scenario> {
         let mut scenario = Scenario::parse(&self.file, &self.text, parameters, |scenario| {
             overrides.apply(scenario)
         })?;
-        crate::apps::anchor_beside(&self.file, &mut scenario.settings)?;
-        if overrides.workload.is_none() {
-            let kind = scenario.workload.kind.parse::<Work>();
-            kind.map_err(|why| self.error_in("workload", why))?;
-        }
-        for (key, value) in &scenario.settings {
-            if !overrides.settings.contains_key(key) {
+        crate::apps::anchor_beside(&self.file, &mut scenario.settings.apps)?;
+        for (key, value) in &scenario.settings.zoo_cfg {
+            if !overrides.settings.zoo_cfg.contains_key(key) {
                 check_setting(key, value)
                     .map_err(|why| self.error_in("settings", why.to_string()))?;
             }
@@ -78,7 +71,7 @@ impl Source {
         let scenario = Scenario::parse(&self.file, &self.text, parameters, |_| {});
         let keys = scenario
             .iter()
-            .flat_map(|scenario| scenario.settings.keys());
+            .flat_map(|scenario| scenario.settings.zoo_cfg.keys());
         let mut misspelt = keys.filter_map(|key| misspelling(key));
         let on_its_line = |why| self.error_in("settings", why).to_string();
         let mut notes: Vec<_> = misspelt
@@ -107,17 +100,6 @@ impl Source {
 }
 
 pub(crate) fn read_small_file(name: &str, what: &str) -> Result<String> {
-    let unreadable = |why: &dyn Display| bad_input(format!("cannot read the {what} {name}: {why}"));
-    let mut bytes = Vec::new();
-    let limit = Scenario::MAX_FILE_BYTES;
-    let read =
-        File::open(name).and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| unreadable(&error))? > limit {
-        return Err(unreadable(&"the file is over 1 MiB"));
-    }
-    String::from_utf8(bytes).map_err(|error| {
-        let sound = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        let line = sound.split(|byte| *byte == b'\n').count();
-        unreadable(&format!("it is not UTF-8 text, at line {line}"))
-    })
+    zoobreak_formats::text::read(Path::new(name), Scenario::MAX_FILE_BYTES as u64 >> 20)
+        .map_err(|why| bad_input(format!("cannot read the {what} {name}: {why}")))
 }

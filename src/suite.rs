@@ -23,7 +23,7 @@ impl RunOptions {
             spec.anchor_target();
             notes.extend(options.warnings(source)?);
             notes.extend(options.side_effects()?);
-            notes.extend(options.cut_session(&spec.prepare()?.settings));
+            notes.extend(options.cut_session(&spec.prepare()?.settings.zoo_cfg));
             specs.push(spec);
         }
         if let Some((key, _)) = unused.first() {

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use zoobreak_checkers::elections::words;
 use zoobreak_checkers::{Check, Finds, NodeVersions, Results, RunFinding};
+use zoobreak_history::words;
 use zoobreak_reports::digest;
 
 pub(crate) fn print_summary(results: &Results) -> io::Result<()> {

@@ -6,15 +6,14 @@ use std::path::Path;
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use zoobreak_faults::ZooCfg;
 use zoobreak_formats::properties::Properties;
 use zoobreak_formats::rollout::Rollout;
 use zoobreak_formats::timeouts::{self, TICK, seconds};
 use zoobreak_history::RunInfo;
-use zoobreak_reports::rollout::RolloutAdvice;
+use zoobreak_summaries::rollout::RolloutAdvice;
 
 use crate::folder::refuse;
-
-type Settings = BTreeMap<String, String>;
 
 const RESTARTS: &str =
     "Restart one server at a time, the leader last, each once the one before serves again.";
@@ -30,7 +29,7 @@ pub struct Spelling {
 
 impl Spelling {
     /// It holds values only for `settings`, which are those that a run takes over.
-    pub fn read(file: &Path, settings: &Settings) -> Result<Self> {
+    pub fn read(file: &Path, settings: &ZooCfg) -> Result<Self> {
         let file = Properties::read(file).map_err(|why| refuse(why.to_string()))?;
         let values = |key: &String| {
             let entries = file.entries.iter().filter(|entry| entry.key == *key);
@@ -46,7 +45,7 @@ impl Spelling {
         })
     }
 
-    pub(crate) fn diff(&self, before: &Settings, changes: &Settings) -> Vec<String> {
+    pub(crate) fn diff(&self, before: &ZooCfg, changes: &ZooCfg) -> Vec<String> {
         let edits = timeouts::effective(before, changes);
         let hidden = self.hidden.iter().filter(|key| edits.contains_key(*key));
         let hidden = hidden.map(|key| {
@@ -59,14 +58,14 @@ impl Spelling {
 }
 
 /// It speaks only of the settings in which servers are known to have to agree.
-pub(crate) fn rollout(before: &Settings, edits: &Settings) -> RolloutAdvice {
+pub(crate) fn rollout(before: &ZooCfg, edits: &ZooCfg) -> RolloutAdvice {
     let rollout = Rollout::of(before, edits);
-    let listed = |held: &Settings| {
+    let listed = |held: &ZooCfg| {
         held.iter()
             .map(|(key, value)| format!("{key}={value}"))
             .join(", ")
     };
-    let two_stages = |first: String, slow: &Settings| {
+    let two_stages = |first: String, slow: &ZooCfg| {
         let ping = seconds(timeouts::window(slow, TICK).unwrap_or(0) / 2);
         vec![
             format!(
@@ -109,7 +108,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let text = "\u{feff}tickTime=400\nsyncLimit=9\nsyncLimit=5\ntoken=a\ntoken=b\n";
         std::fs::write(&file, text).unwrap();
-        let settings = |pairs: &[(&str, &str)]| -> Settings {
+        let settings = |pairs: &[(&str, &str)]| -> ZooCfg {
             pairs
                 .iter()
                 .map(|&(key, value)| (key.into(), value.into()))

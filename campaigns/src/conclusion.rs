@@ -5,12 +5,12 @@ use std::fs;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anyhow::{Context, Result};
-use zoobreak_checkers::diagnoses::{Explanation, Quote};
 use zoobreak_checkers::{Results, Verdict, Witness, check_run};
-use zoobreak_faults::{FaultKind, OwnSettings};
+use zoobreak_explain::diagnoses::{Explanation, Quote};
+use zoobreak_explain::logs::{NodeLogs, Reading, Request};
+use zoobreak_faults::FaultKind;
 use zoobreak_history::{Doubt, Event, History, Micros, NodeId, RunFolder, RunInfo};
-use zoobreak_logs::{NodeLogs, Reading, Request};
-use zoobreak_reports::{LogSummary, Surroundings, digest, explanation_report, run_report_in};
+use zoobreak_reports::{LogSummary, Surroundings, digest, explanation_report, run_report};
 
 use crate::CampaignFolder;
 
@@ -65,7 +65,7 @@ pub fn logs_page(reading: &Reading) -> String {
 
 /// Removes the nodes' files of a run that began with `data`, unless they are a violation's evidence.
 pub fn shed_data(folder: &RunFolder, info: &RunInfo, results: &Results) -> Result<()> {
-    if OwnSettings::of(&info.settings).data_bytes == 0 || results.safety() == Verdict::Invalid {
+    if !info.settings.has_data() || results.safety() == Verdict::Invalid {
         return Ok(());
     }
     let mut nodes = info.nodes.iter();
@@ -82,14 +82,15 @@ impl Checked {
     pub(crate) fn read(folder: &RunFolder) -> Result<Self> {
         let (info, history) = (folder.read_info()?, folder.read_history()?);
         let mut results = check_run(&info, &history);
-        results.exceptions = zoobreak_logs::exceptions(folder, &info);
+        results.exceptions = zoobreak_explain::logs::exceptions(folder, &info);
         let fetched = || Request {
             paths: vec![folder.root().join("nodes")],
             ..Request::default()
         };
         Ok(Self {
-            reading: (info.is_outside().then(fetched))
-                .and_then(|logs| zoobreak_logs::explain(&logs).ok()),
+            reading: (!info.control().starts_nodes)
+                .then(fetched)
+                .and_then(|logs| zoobreak_explain::logs::explain(&logs).ok()),
             folder: folder.clone(),
             info,
             history,
@@ -100,7 +101,7 @@ impl Checked {
 
     pub(crate) fn write_report(&self) -> Result<()> {
         let path = self.folder.report_path();
-        let report = page(|| run_report_in(self, &self.info, &self.history, &self.results));
+        let report = page(|| run_report(self, &self.info, &self.history, &self.results));
         fs::write(&path, report).with_context(|| format!("cannot write {}", path.display()))
     }
 
@@ -129,10 +130,9 @@ impl Checked {
 
 impl Surroundings for Checked {
     fn excerpts(&self, witness: &Witness) -> Vec<Quote> {
-        match self.info.is_outside() {
-            // Its clocks and time zones are not ours.
-            true => Vec::new(),
-            false => self.logs().excerpts(witness),
+        match self.info.control().shares_clock {
+            true => self.logs().excerpts(witness),
+            false => Vec::new(),
         }
     }
 
@@ -143,7 +143,7 @@ impl Surroundings for Checked {
         });
         self.logs()
             .line_at(node, at)
-            .filter(|_| !has_false_clock && !self.info.is_outside())
+            .filter(|_| !has_false_clock && self.info.control().shares_clock)
     }
 
     fn lines(&self, node: NodeId, numbers: &BTreeSet<u64>) -> BTreeMap<u64, String> {

@@ -154,18 +154,10 @@ impl CampaignFolder {
         Ok(exists.then(|| self.read_json(name)).transpose()?)
     }
 
-    fn read(&self, name: &str) -> Result<String, FolderError> {
-        let path = self.root.join(name);
-        fs::read_to_string(&path).map_err(|cause| FolderError::Read { path, cause })
-    }
-
     /// A last line that a killed campaign left torn is dropped.
     pub(crate) fn read_journal<R: DeserializeOwned>(&self) -> Result<Vec<R>, FolderError> {
-        let text = self.read(JOURNAL)?;
-        let lines = text
-            .trim_start_matches('\u{feff}')
-            .split_inclusive('\n')
-            .zip(1..);
+        let text = zoobreak_history::read_text(&self.root.join(JOURNAL))?;
+        let lines = text.split_inclusive('\n').zip(1..);
         let whole = lines.filter(|(line, _)| line.ends_with('\n') && !line.trim().is_empty());
         let parse = |(text, line)| {
             serde_json::from_str(text).map_err(|error| FolderError::Malformed {
@@ -212,8 +204,12 @@ impl CampaignFolder {
                 self.root.display()
             )));
         }
-        let whole = self.read(JOURNAL)?.rfind('\n').map_or(0, |end| end + 1);
-        file.set_len(whole as u64).with_context(failed)?;
+        let whole = fs::read(&path)
+            .with_context(failed)?
+            .iter()
+            .rposition(|byte| *byte == b'\n');
+        file.set_len(whole.map_or(0, |end| end as u64 + 1))
+            .with_context(failed)?;
         Ok(Journal { file, path })
     }
 }
@@ -246,9 +242,16 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let folder = CampaignFolder::create(root.path()).unwrap();
         folder.write_report(|| "whole".into()).unwrap();
-        assert_eq!(folder.read(REPORT).unwrap(), "whole");
+        assert_eq!(
+            fs::read_to_string(folder.root.join(REPORT)).unwrap(),
+            "whole"
+        );
         folder.write_report(|| panic!("no page")).unwrap();
-        assert!(folder.read(REPORT).unwrap().contains("zoobreak crashed"));
+        assert!(
+            fs::read_to_string(folder.root.join(REPORT))
+                .unwrap()
+                .contains("zoobreak crashed")
+        );
     }
 
     #[test]

@@ -7,7 +7,8 @@ use anyhow::Result;
 use zoobreak_checkers::{Results, RunFinding, Verdict};
 use zoobreak_harness::{NetworkKind, Spec};
 use zoobreak_history::{FORMAT, RunFolder};
-use zoobreak_reports::replay::{self, Replay, ReplayedRun};
+use zoobreak_reports::replay;
+use zoobreak_summaries::replay::{Replay, ReplayedRun};
 
 use crate::conclusion::Checked;
 use crate::folder::{RESULTS, refuse};
@@ -19,7 +20,7 @@ use crate::{CampaignFolder, Pool};
 pub struct Original {
     pub spec: Spec,
     pub signature: Option<String>,
-    /// `None` also if the first release pruned the run, and then any cause will do.
+    /// `None` also if the run was pruned and its results lack `findings`, and then any cause will do.
     cause: Option<String>,
     findings: Vec<RunFinding>,
     pub(crate) lost_writes: bool,
@@ -29,7 +30,7 @@ pub struct Original {
 impl Original {
     pub fn read(folder: &RunFolder) -> Result<Self> {
         let info = folder.read_info()?;
-        if info.is_outside() {
+        if !info.control().starts_nodes {
             return Err(refuse(format!(
                 "that run was on a cluster that zoobreak did not start, and a stored folder contacts no host. To do it again: {}",
                 info.command
@@ -145,7 +146,7 @@ impl Original {
         &self,
         runs: Vec<ReplayedRun>,
         planned: usize,
-        shrunk: Option<replay::Shrunk>,
+        shrunk: Option<zoobreak_summaries::replay::Shrunk>,
         folder: &CampaignFolder,
     ) -> Result<Replay> {
         let has_lost_the_bug = shrunk.is_some() && !runs.iter().any(|run| run.reproduced);

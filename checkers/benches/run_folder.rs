@@ -88,7 +88,7 @@ fn record(root: &Path, ops: u64) -> RunFolder {
     let folder = RunFolder::create(root).unwrap();
     let info = RunInfo {
         format: FORMAT,
-        workload: "mixed".into(),
+        workload: "mixed".parse().unwrap(),
         ..RunInfo::default()
     };
     folder.write_info(&info).unwrap();

@@ -2,7 +2,7 @@
 
 use crate::contract::invariants::{constant_total, counter, fencing, queue, unique_ids};
 use crate::contract::{
-    acls, ephemerals, freshness, mortals, persistent_watches, read_only, request_order,
+    acls, ephemerals, expiring, freshness, persistent_watches, read_only, request_order,
     session_order, watches, writes,
 };
 use crate::objectives;
@@ -21,7 +21,6 @@ pub struct Checker {
 
 /// What a check's violation says about a run, which decides the run's signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Finds {
     /// What the other checks find in the same run follows from it.
     Cause,
@@ -52,7 +51,7 @@ pub const CHECKERS: &[Checker] = &[
         name: "one-leader-per-epoch",
         promise: "no epoch has two established leaders, and no zxid is committed twice",
         finds: Finds::Cause,
-        judge: |run| (!run.info.is_outside()).then(|| leaders::check(run)),
+        judge: |run| run.info.control().taps_network.then(|| leaders::check(run)),
     },
     Checker {
         name: "no-committed-truncation",
@@ -156,7 +155,7 @@ pub const CHECKERS: &[Checker] = &[
         name: "lifetimes",
         promise: "container and TTL znodes go neither early nor never",
         finds: Finds::Symptom,
-        judge: mortals::check,
+        judge: expiring::check,
     },
     Checker {
         name: "persistent-watches",

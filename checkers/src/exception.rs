@@ -7,7 +7,6 @@ use zoobreak_history::NodeId;
 
 /// All of one class and frame.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Exception {
     pub class: String,
     /// The topmost in ZooKeeper's own code. Empty if the log has no stack for it.

@@ -5,7 +5,6 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use serde::Deserialize;
 use zoobreak_faults::{FaultKind, Step};
 use zoobreak_history::{Event, History, Phase, RunInfo};
 
@@ -19,8 +18,8 @@ const PHASES: [Phase; 4] = [
 
 /// The faults that the steps inject, whatever the traps do. `None` for a history that no run made.
 pub(crate) fn scheduled_faults(info: &RunInfo) -> Option<Vec<FaultKind>> {
-    let steps = Vec::<Step>::deserialize(&info.schedule).ok()?;
-    let faults = steps.iter().filter_map(|step| match step {
+    info.scenario.steps.first()?;
+    let faults = info.schedule.iter().filter_map(|step| match step {
         Step::Fault(step) => Some(step.fault.kind()),
         Step::Action(_) => None,
     });
@@ -76,7 +75,7 @@ fn undone_step(info: &RunInfo, scheduled: &[FaultKind], history: &History) -> Op
     if history.phase_start(Phase::Healing).is_none() {
         return Some("it finishes without having healed".into());
     }
-    if !info.scenario["duration"].is_null() {
+    if info.scenario.duration.is_some() {
         return None;
     }
     let faults = history.faults();

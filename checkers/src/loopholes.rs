@@ -1,6 +1,6 @@
 //! Settings with which ZooKeeper gives up a promise, and so may lose data without a bug.
 
-use zoobreak_faults::{FaultKind, Scenario};
+use zoobreak_faults::FaultKind;
 use zoobreak_history::{History, RunInfo};
 
 /// A key, its value, the fault that it lets through, and how.
@@ -22,11 +22,15 @@ const LOOPHOLES: [(&str, &str, FaultKind, &str); 2] = [
 /// A sentence for each that the run had, together with its fault.
 pub(crate) fn open_in(info: &RunInfo, history: &History) -> Vec<String> {
     let setting = |key: &str| {
-        info.settings.get(key).map(String::as_str).or_else(|| {
-            let flags = info.settings.get(Scenario::JVM_FLAGS)?.split_whitespace();
-            let prefix = format!("-Dzookeeper.{key}=");
-            flags.rev().find_map(|flag| flag.strip_prefix(&prefix))
-        })
+        info.settings
+            .zoo_cfg
+            .get(key)
+            .map(String::as_str)
+            .or_else(|| {
+                let flags = info.settings.jvm_flags.as_ref()?.split_whitespace();
+                let prefix = format!("-Dzookeeper.{key}=");
+                flags.rev().find_map(|flag| flag.strip_prefix(&prefix))
+            })
     };
     let faults = history.faults();
     let open = LOOPHOLES.iter().filter(|(key, value, kind, _)| {

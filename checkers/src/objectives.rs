@@ -2,19 +2,17 @@
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-pub use zoobreak_faults::Objective;
-use zoobreak_faults::OwnSettings;
-use zoobreak_history::Micros;
+use zoobreak_elections::Limits;
+use zoobreak_faults::Objective;
+use zoobreak_history::{Micros, words};
 
-use crate::elections::words;
-use crate::metrics::{FaultMetrics, Limits, Outage, Succession};
+use crate::metrics::{FaultMetrics, Outage, Succession};
 use crate::observed::Observed;
 use crate::verdict::Judgement;
 use crate::{Metrics, Verdict, Witness};
 
 /// How one run did on one objective.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Attainment {
     pub objective: Objective,
     /// A count or milliseconds, as is `figure`.
@@ -63,7 +61,7 @@ fn amount(objective: Objective, value: f64) -> String {
 }
 
 pub(crate) fn assess(run: &Observed) -> Vec<Attainment> {
-    let objectives = OwnSettings::of(&run.info.settings).objectives.into_iter();
+    let objectives = run.info.settings.objectives.clone().into_iter();
     let limits = Limits::of(run.info);
     objectives
         .map(|(objective, limit)| attain(objective, limit, run.metrics(), limits))
@@ -253,7 +251,6 @@ fn measure(
                 .into(),
             ..Figure::default()
         }),
-        _ => unreachable!("every objective has an arm, as a test shows"),
     }
 }
 
@@ -295,7 +292,7 @@ pub(crate) fn check(attainments: &[Attainment]) -> Option<Judgement> {
     Some(match worst {
         Some(Verdict::Invalid) => {
             let witnesses = with(worst).map(|miss| Witness {
-                kind: miss.objective.name().into(),
+                kind: miss.objective.to_string(),
                 text: format!("{}.", miss.text),
                 at: miss.at,
                 ..Witness::default()

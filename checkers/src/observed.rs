@@ -70,7 +70,7 @@ impl<'h> Observed<'h> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::judge;
+    use crate::judging::judge;
     use crate::{CHECKERS, Checker, Verdict};
 
     #[test]

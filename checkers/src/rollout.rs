@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use zoobreak_history::{Event, History, Micros, NodeId, Role, RunInfo};
+use zoobreak_elections::{ElectionEnd, LookReason, elections_of};
+use zoobreak_history::{Event, History, Micros, NodeId, Role, RunInfo, words};
 
-use crate::elections::{Cause, ElectionEnd, elections_of, words};
 use crate::verdict::{Judgement, Witness};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,7 +49,10 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Option<Judgement> {
         let losses = elections.iter().filter(|it| {
             (from..=to).contains(&it.started)
                 && (it.trigger.node, it.trigger.leader) == (learner, Some(leader))
-                && matches!(it.trigger.cause, Cause::LeaderTimedOut | Cause::LeftLeader)
+                && matches!(
+                    it.trigger.cause,
+                    LookReason::LeaderTimedOut | LookReason::LeftLeader
+                )
                 && matches!(
                     it.outcome,
                     ElectionEnd::Joined { .. } | ElectionEnd::NotJoined { .. }
@@ -99,7 +102,7 @@ fn mixed_pairs(info: &RunInfo, history: &History) -> Option<BTreeMap<Pair, (Micr
         tick_ms: 0,
         sync_ticks: 0,
     }
-    .with(&info.settings);
+    .with(&info.settings.zoo_cfg);
     let (mut paces, mut pairs) = (BTreeMap::new(), BTreeMap::new());
     let (mut running, mut leading) = (BTreeSet::new(), BTreeSet::new());
     let (mut has_changed, mut present) = (false, Vec::new());
@@ -177,7 +180,7 @@ mod tests {
         let mut history = History::default();
         (history.entries).extend((1..).zip(events).map(|(at, event)| Entry { at, event }));
         let info = RunInfo {
-            settings: settings(old),
+            settings: zoobreak_faults::Settings::from(settings(old)),
             ..RunInfo::default()
         };
         Some(check(&info, &history)?.named("rollout").verdict)

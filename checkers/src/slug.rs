@@ -10,23 +10,23 @@ macro_rules! causes {
         by_sync { $($of_sync:ident $sync_slug:literal $sync_meaning:literal,)+ }
     ) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(super) enum Cause { $($plain,)+ $($of_sync(SyncKind),)+ }
+        pub(crate) enum Cause { $($plain,)+ $($of_sync(SyncKind),)+ }
 
         impl Cause {
-            pub(super) fn all() -> impl Iterator<Item = Self> {
+            pub(crate) fn all() -> impl Iterator<Item = Self> {
                 let kinds = [SyncKind::Diff, SyncKind::Trunc, SyncKind::Snap].into_iter();
                 let of_syncs = kinds.flat_map(|kind| [$(Self::$of_sync(kind)),+]);
                 [$(Self::$plain),+].into_iter().chain(of_syncs)
             }
 
-            pub(super) fn slug(self) -> String {
+            pub(crate) fn slug(self) -> String {
                 match self {
                     $(Self::$plain => $slug.into(),)+
                     $(Self::$of_sync(kind) => naming($sync_slug, kind).to_lowercase(),)+
                 }
             }
 
-            pub(super) fn meaning(self) -> String {
+            pub(crate) fn meaning(self) -> String {
                 match self {
                     $(Self::$plain => $meaning.into(),)+
                     $(Self::$of_sync(kind) => naming($sync_meaning, kind),)+
@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn every_cause_is_in_the_manual() {
-        let manual = include_str!("../../../docs/causes.md");
+        let manual = include_str!("../../docs/causes.md");
         let manuals = ["diff", "trunc", "snap"].map(|kind| manual.replace("SYNC", kind));
         let is_listed = |slug: &String| manuals.iter().any(|it| it.contains(&format!("`{slug}`")));
         assert_eq!(

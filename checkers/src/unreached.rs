@@ -4,14 +4,12 @@
 //! otherwise altogether. Such a pass says nothing about the crash that did not happen.
 
 use itertools::{Itertools, chain};
-use serde::Deserialize;
-use zoobreak_faults::{Action, FaultKind, Scenario, Step};
+use zoobreak_faults::{Action, FaultKind, Step};
 use zoobreak_history::{Event, History, RunInfo};
 
 /// Clauses that can follow "valid, but". Faults that a seed drew aim at nothing, and have none.
 pub(crate) fn in_run(info: &RunInfo, history: &History) -> Vec<String> {
-    let scenario = Scenario::deserialize(&info.scenario).unwrap_or_default();
-    let steps = || scenario.steps.iter().flat_map(Step::flatten);
+    let steps = || info.scenario.steps.iter().flat_map(Step::flatten);
 
     let freezes = history.faults();
     let freezes = (freezes.iter()).filter(|span| span.fault.kind == FaultKind::FreezeDisk.name());

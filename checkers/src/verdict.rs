@@ -1,6 +1,7 @@
 //! What a check concludes.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use serde::{Deserialize, Serialize};
 use zoobreak_history::{Micros, NodeId, OpId, Zxid};
@@ -38,14 +39,14 @@ pub struct Check {
 }
 
 /// A [`Check`] before it has a name.
-pub(crate) enum Judgement {
+pub enum Judgement {
     Valid(String),
     Unknown(String),
     Invalid(String, Vec<Witness>),
 }
 
 impl Judgement {
-    pub(crate) fn named(self, name: &str) -> Check {
+    pub fn named(self, name: &str) -> Check {
         let (verdict, summary, mut witnesses) = match self {
             Self::Valid(summary) => (Verdict::Valid, summary, Vec::new()),
             Self::Unknown(summary) => (Verdict::Unknown, summary, Vec::new()),
@@ -77,10 +78,22 @@ pub struct Witness {
 
 impl Witness {
     /// The `kind` for a node whose process keeps ending.
-    pub const DOES_NOT_START: &str = "does-not-start";
+    pub(crate) const DOES_NOT_START: &str = "does-not-start";
     /// The `kind` for a TRUNC or SNAP that took committed transactions from a learner.
     pub const REMOVED_BY_SYNC: &str = "removed-by-sync";
     /// The `kind` for an epoch that two nodes established.
     pub const TWO_LEADERS: &str = "two-leaders";
     pub(crate) const ZXID_REUSED: &str = "zxid-reused";
+}
+
+pub(crate) fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T, Judgement> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let formatted = panic.downcast_ref::<String>().map(String::as_str);
+        let why = formatted
+            .or(panic.downcast_ref().copied())
+            .unwrap_or("a panic");
+        Judgement::Unknown(format!(
+            "zoobreak crashed here, which is its own bug: {why}"
+        ))
+    })
 }

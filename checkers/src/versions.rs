@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use zoobreak_history::{Event, History, NodeId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct NodeVersions {
     pub node: NodeId,
     /// In order. Each lasts until the next begins.
@@ -15,7 +14,6 @@ pub struct NodeVersions {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct VersionFrom {
     pub version: String,
     pub from_ms: f64,

@@ -1,12 +1,13 @@
 //! An outage in its parts, each with the timeout that governed it.
 
+use std::fmt;
 use std::ops::Range;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_history::{Micros, RunInfo};
+use zoobreak_history::{Micros, RunInfo, words};
 
-use super::millis;
-use crate::elections::{Cause, Election, ElectionEnd};
+use crate::{Election, ElectionEnd, LookReason};
 
 /// How long a voter with a quorum waits for a better vote. It is not a setting.
 const FINALIZE_WAIT_MICROS: Micros = 200_000;
@@ -44,7 +45,7 @@ pub struct Limits {
 
 impl Limits {
     pub fn of(info: &RunInfo) -> Self {
-        let setting = |key| info.settings.get(key)?.trim().parse().ok();
+        let setting = |key| info.settings.zoo_cfg.get(key)?.trim().parse().ok();
         Self {
             tick_ms: setting("tickTime"),
             init_ticks: setting("initLimit"),
@@ -67,7 +68,7 @@ impl Limits {
 
 impl Anatomy {
     /// The elections in which a new leader was sought meanwhile.
-    pub(super) fn attempts(
+    pub fn attempts(
         outage: Range<Micros>,
         elections: &[Election],
     ) -> impl Iterator<Item = &Election> {
@@ -103,8 +104,8 @@ impl Anatomy {
         let detection = looked - outage.start;
         let waited_out = |limit: Option<Micros>, took| limit.is_some_and(|limit| took >= limit / 2);
         let timed_out = match opener.trigger.cause {
-            Cause::LeaderTimedOut => true,
-            Cause::Started | Cause::Retry | Cause::StillLooking => false,
+            LookReason::LeaderTimedOut => true,
+            LookReason::Started | LookReason::Retry | LookReason::StillLooking => false,
             _ => waited_out(limits.sync(), detection),
         };
         let ran_out = attempts.iter().any(|election| {
@@ -132,9 +133,51 @@ impl Anatomy {
 impl Part {
     fn new(duration: Micros, timeout: Option<(&str, Option<Micros>)>) -> Self {
         Self {
-            duration_ms: millis(duration),
+            duration_ms: as_millis(duration),
             timeout: timeout.map(|(name, _)| name.to_owned()),
-            timeout_ms: timeout.and_then(|(_, limit)| limit).map(millis),
+            timeout_ms: timeout.and_then(|(_, limit)| limit).map(as_millis),
         }
+    }
+}
+
+fn as_millis(micros: Micros) -> f64 {
+    micros as f64 / 1e3
+}
+
+impl Anatomy {
+    /// In order, each with its name.
+    pub fn parts(&self) -> [(&'static str, &Part); 4] {
+        [
+            ("detection", &self.detection),
+            ("election", &self.election),
+            ("sync", &self.sync),
+            ("first write", &self.first_write),
+        ]
+    }
+}
+
+impl Part {
+    /// Such as `syncLimit × tickTime = 10.0 s`.
+    pub fn governor(&self) -> Option<String> {
+        let name = self.timeout.as_ref()?;
+        Some(match self.timeout_ms {
+            Some(limit) => format!("{name} = {}", words::millis(limit)),
+            None => name.clone(),
+        })
+    }
+}
+
+impl fmt::Display for Anatomy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let reached = (self.parts().into_iter()).filter(|(_, part)| part.duration_ms > 0.0);
+        let told = reached.map(|(name, part)| {
+            let ran_out = part
+                .timeout_ms
+                .is_none_or(|it| part.duration_ms >= it / 2.0);
+            let governor = part.governor().filter(|_| ran_out);
+            let governor = governor.map(|it| format!(" ({it})")).unwrap_or_default();
+            format!("{name} {}{governor}", words::millis(part.duration_ms))
+        });
+        told.format(", ").fmt(f)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::cmp::Ordering;
 
-use zoobreak_history::{NodeId, PeerState, SyncKind, Vote};
+use zoobreak_history::{NodeId, PeerState, SyncKind, Vote, words};
 
-use super::{Ballot, Handshake, Step, StepKind, words};
+use crate::{Ballot, Handshake, Step, StepKind};
 
 impl From<&Vote> for Ballot {
     fn from(vote: &Vote) -> Self {

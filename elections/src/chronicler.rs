@@ -5,8 +5,8 @@ use std::mem;
 
 use zoobreak_history::{Epoch, Members, Micros, NodeId, PeerState, Vote};
 
-use super::draft::{Draft, Progress};
-use super::{Ballot, Cause, Election, ElectionEnd, Loss, Sighting, Sign, StepKind, Trigger};
+use crate::draft::{Draft, Progress};
+use crate::{Ballot, Election, ElectionEnd, LookReason, Loss, Sighting, Sign, StepKind, Trigger};
 
 /// A node that is still looking this long after the others settled was left out.
 const GRACE_MICROS: Micros = 1_000_000;
@@ -14,7 +14,7 @@ const GRACE_MICROS: Micros = 1_000_000;
 #[derive(Default)]
 struct Peer {
     /// Why it would next look.
-    cause: Option<Cause>,
+    cause: Option<LookReason>,
     /// The round of the election that gave it its leader. It next looks in the one after.
     settled_round: i64,
     /// The highest round it voted in when it last looked, and who heard that.
@@ -35,12 +35,6 @@ pub struct Chronicler {
 }
 
 impl Chronicler {
-    pub fn for_wire(voters: BTreeSet<NodeId>) -> Self {
-        let mut chronicler = Self::default();
-        chronicler.members.voters = voters;
-        chronicler
-    }
-
     pub(super) fn set_members(&mut self, members: Members) {
         self.members = members;
     }
@@ -69,16 +63,16 @@ impl Chronicler {
             Sign::Started => {
                 self.leave(at, node, None);
                 self.peers.remove(&node);
-                self.peer(node).cause = Some(Cause::Started);
+                self.peer(node).cause = Some(LookReason::Started);
             }
             Sign::Exited => self.leave(at, node, Some(StepKind::Exited)),
             Sign::Silent => self.leave(at, node, None),
             Sign::LostLeader(loss) => {
                 let cause = &mut self.peer(node).cause;
-                if matches!(cause, None | Some(Cause::LeftLeader)) {
+                if matches!(cause, None | Some(LookReason::LeftLeader)) {
                     *cause = Some(match loss {
-                        Loss::Closed => Cause::LeaderClosed,
-                        Loss::TimedOut => Cause::LeaderTimedOut,
+                        Loss::Closed => LookReason::LeaderClosed,
+                        Loss::TimedOut => LookReason::LeaderTimedOut,
                     });
                 }
             }
@@ -135,7 +129,7 @@ impl Chronicler {
         self.logged.is_empty() || self.logged.contains(&node)
     }
 
-    fn trigger(&self, node: NodeId, cause: Cause) -> Trigger {
+    fn trigger(&self, node: NodeId, cause: LookReason) -> Trigger {
         Trigger {
             node,
             cause,
@@ -144,9 +138,9 @@ impl Chronicler {
     }
 
     fn look(&mut self, at: Micros, node: NodeId) {
-        let next_cause = self.is_watched(node).then_some(Cause::Retry);
+        let next_cause = self.is_watched(node).then_some(LookReason::Retry);
         let peer = self.peer(node);
-        let cause = mem::replace(&mut peer.cause, next_cause).unwrap_or(Cause::Unknown);
+        let cause = mem::replace(&mut peer.cause, next_cause).unwrap_or(LookReason::Unknown);
         peer.round = 0;
         peer.heard_by.clear();
         let trigger = self.trigger(node, cause);
@@ -200,7 +194,8 @@ impl Chronicler {
             since = election.ended;
             self.ended.push(election);
         }
-        let left_out = |&(node, _): &(NodeId, Progress)| self.trigger(node, Cause::StillLooking);
+        let left_out =
+            |&(node, _): &(NodeId, Progress)| self.trigger(node, LookReason::StillLooking);
         if let Some(trigger) = next.or(carried.first().map(left_out)) {
             let mut draft = Draft::new(if next.is_some() { at } else { since }, trigger);
             draft.members.extend(carried);
@@ -250,7 +245,7 @@ impl Chronicler {
         if vote.state == PeerState::Looking {
             if self.opens_a_search(vote) {
                 if vote.round == 1 {
-                    self.peer(vote.from).cause = Some(Cause::Started);
+                    self.peer(vote.from).cause = Some(LookReason::Started);
                 }
                 self.look(at, vote.from);
             }
@@ -332,18 +327,18 @@ impl Chronicler {
     fn establish(&mut self, at: Micros, node: NodeId, epoch: Option<Epoch>) {
         let taken = |draft: &Draft| draft.established().is_some();
         if self.draft.as_ref().is_none_or(taken) {
-            self.close(at, false, Some(self.trigger(node, Cause::Unknown)));
+            self.close(at, false, Some(self.trigger(node, LookReason::Unknown)));
         }
         if let Some(draft) = &mut self.draft {
             draft.establish(at, node, epoch);
         }
         self.settle(node, Some(node));
-        self.peer(node).cause = self.is_watched(node).then_some(Cause::SteppedDown);
+        self.peer(node).cause = self.is_watched(node).then_some(LookReason::SteppedDown);
         self.leader = Some(node);
     }
 
     fn serve(&mut self, at: Micros, node: NodeId) {
-        self.peer(node).cause = Some(Cause::LeftLeader);
+        self.peer(node).cause = Some(LookReason::LeftLeader);
         self.decide(at, node, None);
         let Some(draft) = self.draft_of(node) else {
             return;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use zoobreak_history::{Epoch, Members, Micros, NodeId, PeerState, Vote};
 
-use super::{Ballot, Election, ElectionEnd, Handshake, Step, StepKind, Sync, Trigger};
+use crate::{Ballot, Election, ElectionEnd, Handshake, Step, StepKind, Sync, Trigger};
 
 /// Twice what seven nodes need for a contested election.
 const MAX_STEPS: usize = 160;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use zoobreak_history::{Epoch, Micros, NodeId, PeerState, SyncKind, Zxid};
+use zoobreak_history::{Epoch, Micros, NodeId, PeerState, SyncKind, Zxid, words};
 
-use super::{Handshake, words};
+use crate::Handshake;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Election {
@@ -33,13 +33,13 @@ pub struct Election {
 pub struct Trigger {
     /// The first to look.
     pub node: NodeId,
-    pub cause: Cause,
+    pub cause: LookReason,
     /// The leader until then.
     pub leader: Option<NodeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum LookReason {
     Started,
     LeaderClosed,
     LeaderTimedOut,
@@ -53,7 +53,8 @@ pub enum Cause {
     Unknown,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum ElectionEnd {
     /// A new epoch, whose number a follower's log may not show.
     Elected {
@@ -139,7 +140,7 @@ impl Election {
 
     /// Whether it began with the loss of the sitting leader, not with one node's start or lapse.
     pub fn follows_a_lost_leader(&self) -> bool {
-        let lost = self.trigger.is_a_loss() || self.trigger.cause == Cause::Unknown;
+        let lost = self.trigger.is_a_loss() || self.trigger.cause == LookReason::Unknown;
         lost && matches!(
             self.outcome,
             ElectionEnd::Elected { .. } | ElectionEnd::Collapsed { .. } | ElectionEnd::NoQuorum
@@ -147,10 +148,10 @@ impl Election {
     }
 
     /// Whether the last leader itself looked for a new one, with its epoch's zxids used up.
-    pub(crate) fn follows_a_rollover(&self) -> bool {
+    pub fn follows_a_rollover(&self) -> bool {
         /// Its last proposals may never have been logged.
         const NEAR_THE_END: u32 = Zxid::LAST_COUNTER - 64;
-        self.trigger.cause != Cause::LeaderTimedOut
+        self.trigger.cause != LookReason::LeaderTimedOut
             && self.steps.iter().any(|step| {
                 matches!(step.kind, StepKind::Vote { ballot, .. }
                     if Some(step.node) == self.trigger.leader
@@ -197,14 +198,7 @@ pub fn fold_into(elections: &mut Vec<Election>, next: Election) {
 
 impl ElectionEnd {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Elected { .. } => "elected",
-            Self::Joined { .. } => "joined",
-            Self::Collapsed { .. } => "collapsed",
-            Self::NotJoined { .. } => "not-joined",
-            Self::NoQuorum => "no-quorum",
-            Self::Unknown => "unknown",
-        }
+        self.into()
     }
 
     pub fn leader(self) -> Option<NodeId> {
@@ -220,12 +214,15 @@ impl ElectionEnd {
 
 impl Trigger {
     /// Whether the node lost the sitting leader, or the lead.
-    pub(crate) fn is_a_loss(self) -> bool {
+    pub fn is_a_loss(self) -> bool {
         match self.cause {
-            Cause::LeaderClosed | Cause::LeaderTimedOut | Cause::LeftLeader => true,
+            LookReason::LeaderClosed | LookReason::LeaderTimedOut | LookReason::LeftLeader => true,
             // One that was replaced already loses nothing by stepping down.
-            Cause::SteppedDown => self.leader == Some(self.node),
-            Cause::Started | Cause::Retry | Cause::StillLooking | Cause::Unknown => false,
+            LookReason::SteppedDown => self.leader == Some(self.node),
+            LookReason::Started
+            | LookReason::Retry
+            | LookReason::StillLooking
+            | LookReason::Unknown => false,
         }
     }
 }
@@ -238,14 +235,14 @@ impl fmt::Display for Trigger {
             None => "its leader".to_owned(),
         };
         match self.cause {
-            Cause::Started => write!(f, "node {node} started"),
-            Cause::LeaderClosed => write!(f, "node {node}'s connection to {leader} closed"),
-            Cause::LeaderTimedOut => write!(f, "node {node} timed out waiting for {leader}"),
-            Cause::LeftLeader => write!(f, "node {node} gave up on {leader}"),
-            Cause::SteppedDown => write!(f, "leader {node} stepped down"),
-            Cause::Retry => write!(f, "node {node} tried again"),
-            Cause::StillLooking => write!(f, "node {node} was left out of the last election"),
-            Cause::Unknown => write!(f, "node {node} began to look"),
+            LookReason::Started => write!(f, "node {node} started"),
+            LookReason::LeaderClosed => write!(f, "node {node}'s connection to {leader} closed"),
+            LookReason::LeaderTimedOut => write!(f, "node {node} timed out waiting for {leader}"),
+            LookReason::LeftLeader => write!(f, "node {node} gave up on {leader}"),
+            LookReason::SteppedDown => write!(f, "leader {node} stepped down"),
+            LookReason::Retry => write!(f, "node {node} tried again"),
+            LookReason::StillLooking => write!(f, "node {node} was left out of the last election"),
+            LookReason::Unknown => write!(f, "node {node} began to look"),
         }
     }
 }

@@ -2,18 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use zoobreak_history::links::{Link, Links, Stage};
 use zoobreak_history::{
-    Entry, Epoch, Event, History, Members, NodeId, Phase, QuorumEvent, QuorumMessage, Role, RunInfo,
+    Entry, Epoch, Event, History, Members, NodeId, Phase, QuorumMessage, Role, RunInfo,
 };
 
-use super::from_polls::Polls;
-use super::{Chronicler, Election, Handshake, Loss, Sighting, Sign, fold_into};
+use crate::from_polls::Polls;
+use crate::{Chronicler, Election, Handshake, Loss, Sighting, Sign, fold_into};
 
 /// Every election of a run, unfolded, up to the harness's last stop.
 pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
     let mut chronicler = Chronicler::default();
     chronicler.set_members(Members::of_run(info));
-    let mut wire = Wire::default();
+    let (mut wire, mut links) = (Wire::default(), Links::default());
     let mut polls = (!info.sees_quorum_traffic()).then(|| Polls::of(history));
     let mut elections = Vec::new();
     let mut end = history.end();
@@ -29,12 +30,12 @@ pub fn elections_of(info: &RunInfo, history: &History) -> Vec<Election> {
             elections.extend(polls.read(at, event, &mut chronicler));
             continue;
         }
-        wire.read(event, &mut |node, sign| {
+        wire.read(event, links.follow(at, event), &mut |node, sign| {
             elections.extend(chronicler.observe(&Sighting { at, node, sign }));
         });
     }
     elections.extend(chronicler.finish(end));
-    if info.is_outside() {
+    if !info.control().starts_nodes {
         // The first answers of nodes that were serving all along look like an election.
         let began = history.phase_start(Phase::Scenario).unwrap_or(end);
         elections.retain(|election| election.started >= began);
@@ -52,16 +53,9 @@ pub fn listed_elections(info: &RunInfo, history: &History) -> Vec<Election> {
 }
 
 #[derive(Default)]
-struct Link {
-    accepted_epoch: Epoch,
-    epoch: Option<Epoch>,
-    serving: bool,
-}
-
-#[derive(Default)]
 struct Wire {
     /// By learner: its newest link. What trickles in on an older one is no longer read.
-    links: BTreeMap<NodeId, (u64, Link)>,
+    newest_links: BTreeMap<NodeId, u64>,
     established: BTreeSet<(NodeId, Epoch)>,
     /// The nodes that have answered a poll as serving since their last handshake.
     polled_serving: BTreeSet<NodeId>,
@@ -70,13 +64,13 @@ struct Wire {
 }
 
 impl Wire {
-    fn read(&mut self, event: &Event, see: &mut impl FnMut(NodeId, Sign)) {
+    fn read(&mut self, event: &Event, link: Option<&Link>, see: &mut impl FnMut(NodeId, Sign)) {
         match event {
             Event::NodeStarted { node, .. } => see(*node, Sign::Started),
             Event::NodeExited(exit) => {
                 self.polled_serving.remove(&exit.node);
                 self.syncing.remove(&exit.node);
-                self.links.remove(&exit.node);
+                self.newest_links.remove(&exit.node);
                 see(exit.node, Sign::Exited);
             }
             Event::Vote(vote) => see(vote.from, Sign::Vote(*vote)),
@@ -90,39 +84,41 @@ impl Wire {
             Event::Role(sample) if sample.role.is_serving() => {
                 self.polled_serving.insert(sample.node);
             }
-            Event::Quorum(event) => self.read_quorum(event, see),
+            Event::Quorum(event) if let Some(link) = link => {
+                self.read_quorum(&event.message, link, see)
+            }
             _ => {}
         }
     }
 
-    fn read_quorum(&mut self, event: &QuorumEvent, see: &mut impl FnMut(NodeId, Sign)) {
-        let QuorumEvent {
-            leader, learner, ..
-        } = *event;
-        if let QuorumMessage::LearnerInfo { .. } = event.message {
-            self.links.insert(learner, (event.link, Link::default()));
+    fn read_quorum(
+        &mut self,
+        message: &QuorumMessage,
+        link: &Link,
+        see: &mut impl FnMut(NodeId, Sign),
+    ) {
+        let (leader, learner) = (link.leader, link.learner);
+        if let QuorumMessage::LearnerInfo { .. } = message {
+            self.newest_links.insert(learner, link.number);
             self.syncing.insert(learner);
         }
-        let Some((_, link)) = (self.links.get_mut(&learner)).filter(|(id, _)| *id == event.link)
-        else {
+        if self.newest_links.get(&learner) != Some(&link.number) {
             return;
-        };
+        }
         let mut handshake = |message| {
             let leader = Some(leader);
             see(learner, Sign::Handshake { leader, message });
         };
-        match event.message {
+        match *message {
             QuorumMessage::LearnerInfo { accepted_epoch, .. } => {
-                link.accepted_epoch = accepted_epoch;
                 handshake(Handshake::LearnerInfo { accepted_epoch });
             }
             QuorumMessage::LeaderInfo { epoch } => {
-                link.epoch = Some(epoch);
                 handshake(Handshake::LeaderInfo { epoch });
-                if epoch < link.accepted_epoch {
+                if epoch < link.accepted {
                     handshake(Handshake::Refused {
                         offered: epoch,
-                        accepted: link.accepted_epoch,
+                        accepted: link.accepted,
                     });
                 }
             }
@@ -138,7 +134,6 @@ impl Wire {
                 handshake(Handshake::Sync { kind, zxid });
             }
             QuorumMessage::UpToDate => {
-                link.serving = true;
                 if let Some(epoch) = link.epoch
                     && self.established.insert((leader, epoch))
                 {
@@ -151,7 +146,7 @@ impl Wire {
             }
             QuorumMessage::Closed { by } => {
                 self.syncing.remove(&learner);
-                if link.serving && by == leader {
+                if link.stage == Stage::UpToDate && by == leader {
                     see(learner, Sign::LostLeader(Loss::Closed));
                 }
             }

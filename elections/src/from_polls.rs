@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use zoobreak_history::{Epoch, Event, History, Micros, NodeId, Role, RoleSample};
 
-use super::{Chronicler, Election, Sighting, Sign};
+use crate::{Chronicler, Election, Sighting, Sign};
 
 #[derive(Default)]
 pub(super) struct Polls {
@@ -133,7 +133,11 @@ mod tests {
         };
         let info = RunInfo {
             nodes: (1..=3).map(node).collect(),
-            settings: [(RunInfo::QUORUM_TLS.into(), "true".into())].into(),
+            settings: std::collections::BTreeMap::from([(
+                RunInfo::QUORUM_TLS.into(),
+                "true".into(),
+            )])
+            .into(),
             ..RunInfo::default()
         };
         let elected = |leader, epoch| ElectionEnd::Elected {

@@ -3,6 +3,7 @@
 //! Packets and log lines both become [`Sighting`]s. A [`Chronicler`] reads those in order of time
 //! and hands back each [`Election`] as it ends.
 
+mod anatomy;
 mod ballot;
 mod chronicler;
 mod draft;
@@ -13,15 +14,12 @@ mod roles;
 mod sighting;
 #[cfg(test)]
 mod tests;
-pub mod words;
 
+pub use anatomy::{Anatomy, Limits, Part};
 pub use chronicler::Chronicler;
 pub use election::{
-    Ballot, Cause, Election, ElectionEnd, Step, StepKind, Sync, Trigger, fold_into,
+    Ballot, Election, ElectionEnd, LookReason, Step, StepKind, Sync, Trigger, fold_into,
 };
 pub use from_history::{elections_of, listed_elections};
 pub use roles::{RoleSpan, Roles};
 pub use sighting::{Handshake, Loss, Sighting, Sign};
-
-/// As the first release named it.
-pub use ElectionEnd as Outcome;

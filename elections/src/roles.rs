@@ -73,7 +73,7 @@ impl Roles {
         roles
     }
 
-    pub(crate) fn set(&mut self, node: NodeId, at: Micros, role: Role, epoch: Option<Epoch>) {
+    pub fn set(&mut self, node: NodeId, at: Micros, role: Role, epoch: Option<Epoch>) {
         let epoch = epoch.filter(|_| role.is_serving());
         let spans = self.by_node.entry(node).or_default();
         if let Some(last) = spans.last_mut() {
@@ -94,7 +94,7 @@ impl Roles {
     }
 
     /// From here on, the node's role is only the last one known.
-    pub(crate) fn presume(&mut self, node: NodeId, at: Micros) {
+    pub fn presume(&mut self, node: NodeId, at: Micros) {
         if let Some(spans) = self.by_node.get_mut(&node)
             && let Some(last) = spans.last_mut().filter(|last| !last.presumed)
         {
@@ -109,7 +109,7 @@ impl Roles {
     }
 
     /// Ends a role that is only presumed, since other nodes show that this one is gone.
-    pub(crate) fn presume_down(&mut self, node: NodeId, at: Micros) {
+    pub fn presume_down(&mut self, node: NodeId, at: Micros) {
         if let Some(spans) = self.by_node.get_mut(&node)
             && let Some(last) =
                 (spans.last_mut()).filter(|last| last.presumed && last.role != Role::Down)
@@ -126,7 +126,7 @@ impl Roles {
     }
 
     /// A start proves that a node which was presumed down really was.
-    pub(crate) fn start(&mut self, node: NodeId, at: Micros) {
+    pub fn start(&mut self, node: NodeId, at: Micros) {
         let last = self
             .by_node
             .get_mut(&node)
@@ -138,13 +138,13 @@ impl Roles {
     }
 
     /// As far as its own lines show.
-    pub(crate) fn at(&self, node: NodeId, at: Micros) -> Option<Role> {
+    pub fn at(&self, node: NodeId, at: Micros) -> Option<Role> {
         let spans = self.by_node.get(&node)?;
         let span = spans[..spans.partition_point(|span| span.from <= at)].last()?;
         Some(if span.presumed { Role::Down } else { span.role })
     }
 
-    pub(crate) fn end(&mut self, at: Micros) {
+    pub fn end(&mut self, at: Micros) {
         let lanes = self.by_node.values_mut();
         for last in lanes.filter_map(|spans| spans.last_mut()) {
             last.to = at.max(last.from);

@@ -55,7 +55,11 @@ fn establishment() -> Vec<(NodeId, Sign)> {
 }
 
 fn elections(parts: &[Vec<(NodeId, Sign)>]) -> Vec<Election> {
-    let mut chronicler = Chronicler::for_wire(BTreeSet::from([1, 2, 3]));
+    let mut chronicler = Chronicler::default();
+    chronicler.set_members(zoobreak_history::Members {
+        voters: BTreeSet::from([1, 2, 3]),
+        ..Default::default()
+    });
     let (mut ended, mut at) = (Vec::new(), 0);
     for (node, sign) in parts.concat() {
         at += 10_000;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::step::{is_default, is_one, is_true, one, yes};
+use crate::defaults::{is_default, is_one, is_true, one, yes};
 use crate::{Configure, FaultKind, FileTrap, MessageTrap, Procedure, Selector, Span, Step};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,26 +1,19 @@
-//! A user's own applications: their commands, and how a step aims at their copies.
+//! A user's own applications.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use zoobreak_history::AppId;
 
-use crate::reading::{Checked, require, within};
-use crate::{Action, Condition, FaultKind, OwnSettings, Pick, Selector, Span, Step};
+use crate::checked::{Checked, require, within};
+use crate::{AppId, Span};
 
-type Settings = BTreeMap<String, String>;
-
-/// How a step's `app` key is kept in its `node`.
-const AIM: &str = "app ";
 const MOST_COPIES: u32 = 32;
 const MOST_COMMAND_BYTES: usize = 10_000;
 
 /// One `[[app]]`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct App {
     /// For `/bin/sh`.
     pub command: String,
@@ -37,19 +30,9 @@ pub struct App {
     pub dir: PathBuf,
 }
 
-/// All of a run's, which its settings keep as one TOML list.
+/// All of a run's.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct Apps(pub Vec<App>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AppPick {
-    /// One that holds a name, or else the last to make progress.
-    Holder,
-    Any,
-    All,
-    Copy(AppId),
-}
 
 fn two() -> u32 {
     2
@@ -95,21 +78,6 @@ impl App {
 }
 
 impl Apps {
-    /// What can strike a copy.
-    pub const FAULTS: &[FaultKind] = &[
-        FaultKind::Kill,
-        FaultKind::Pause,
-        FaultKind::Isolate,
-        FaultKind::Slow,
-        FaultKind::Reset,
-        FaultKind::LoseReply,
-    ];
-
-    pub fn of(settings: &Settings) -> Self {
-        let list = settings.get(OwnSettings::APP);
-        (list.and_then(|list| Self::parse(list).ok())).unwrap_or_default()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -128,50 +96,15 @@ impl Apps {
         for app in &mut self.0 {
             let dir = std::path::absolute(Path::new(".").join(base).join(&app.dir))?;
             app.dir = dir.components().collect();
+            dir.to_str().ok_or(std::io::ErrorKind::InvalidFilename)?;
         }
         Ok(())
     }
 
-    /// In place of those that `settings` has.
-    pub fn store(&self, settings: &mut Settings) -> Result<(), String> {
-        settings.remove(OwnSettings::APP);
-        if !self.is_empty() {
-            self.check()?;
-            let list = toml::Value::try_from(&self.0).map_err(|error| error.to_string())?;
-            settings.insert(OwnSettings::APP.into(), list.to_string());
-        }
-        Ok(())
-    }
-
-    /// Whether the steps aim at, or wait for, only copies that there are.
-    pub fn check_steps(&self, steps: &[Step]) -> Result<(), String> {
-        let count = self.copies();
-        for step in steps.iter().flat_map(Step::flatten) {
-            let picks = match step {
-                Step::Fault(step) => step.fault.aim().map(Selector::apps).unwrap_or_default(),
-                Step::Action(
-                    Action::Wait {
-                        until: Some(Condition::AppExpired),
-                        ..
-                    }
-                    | Action::Expect {
-                        that: Condition::AppExpired,
-                        ..
-                    },
-                ) => vec![AppPick::Any],
-                Step::Action(_) => continue,
-            };
-            require(
-                picks.is_empty() || count > 0,
-                "the scenario is for an application; give one with --app 'COMMAND'",
-            )?;
-            for pick in picks {
-                if let AppPick::Copy(id) = pick {
-                    within("app", id.into(), 1..=count)?;
-                }
-            }
-        }
-        Ok(())
+    /// As a list of tables. `None` if there is no application.
+    pub(crate) fn to_toml(&self) -> Option<toml::Value> {
+        (!self.is_empty())
+            .then(|| toml::Value::try_from(&self.0).expect("`anchor` allows only text"))
     }
 
     pub(crate) fn parse(list: &str) -> Result<Self, String> {
@@ -180,74 +113,16 @@ impl Apps {
         apps.check().map(|()| apps)
     }
 
-    fn copies(&self) -> u32 {
+    pub(crate) fn copies(&self) -> u32 {
         self.0.iter().map(|app| app.copies).sum()
     }
 
-    fn check(&self) -> Checked {
+    pub fn check(&self) -> Checked {
         self.0.iter().try_for_each(App::check)?;
         require(
             self.copies() <= MOST_COPIES,
             &format!("there are more than {MOST_COPIES} copies of applications"),
         )
-    }
-}
-
-impl From<AppPick> for Selector {
-    fn from(pick: AppPick) -> Self {
-        let word = match pick {
-            AppPick::Holder => "holder".into(),
-            AppPick::Any => "any".into(),
-            AppPick::All => "all".into(),
-            AppPick::Copy(id) => id.to_string(),
-        };
-        Pick::Name(format!("{AIM}{word}")).into()
-    }
-}
-
-impl Pick {
-    pub(crate) fn app(&self) -> Option<AppPick> {
-        let Self::Name(name) = self else { return None };
-        Some(match name.strip_prefix(AIM)? {
-            "holder" => AppPick::Holder,
-            "any" => AppPick::Any,
-            "all" => AppPick::All,
-            number => AppPick::Copy(number.parse().ok()?),
-        })
-    }
-}
-
-impl Selector {
-    /// Empty unless it aims at copies alone.
-    pub fn apps(&self) -> Vec<AppPick> {
-        let picks: Option<_> = self.0.iter().map(Pick::app).collect();
-        picks.unwrap_or_default()
-    }
-}
-
-/// Turns a step's `app = "holder"` into its `node = "app holder"`.
-pub(crate) fn aim_by_app(step: &mut toml::Table) -> Checked {
-    let Some(apps) = step.remove("app") else {
-        return Ok(());
-    };
-    let apps = apps.as_array().cloned().unwrap_or(vec![apps]);
-    let words = apps.iter().map(crate::units::plain_text);
-    let aims = Vec::from_iter(words.map(|word| format!("{AIM}{}", word.trim().to_lowercase())));
-    require(
-        aims.iter().all(|aim| Pick::parse(aim).app().is_some()),
-        "`app` takes holder, any, all, a copy's number, or a list of them",
-    )?;
-    let node = step.insert("node".into(), aims.into());
-    require(node.is_none(), "a step takes `app` or `node`, not both")
-}
-
-/// The reverse of [`aim_by_app`], for a step that is written out.
-pub(crate) fn write_aim(step: &mut toml::Table, aim: &Selector) {
-    if !aim.apps().is_empty() {
-        let words = aim.0.iter().map(|pick| pick.to_string().replace(AIM, ""));
-        let words = Selector(words.map(|word| Pick::parse(&word)).collect());
-        step.remove("node");
-        step.insert("app".into(), words.into());
     }
 }
 
@@ -266,7 +141,7 @@ mod tests {
             [[app]]\r\ncommand = '''$HOME/w \"a\\b\"\r\n# ]'''\r\n\
             [[app]]\r\ncommand = 'x'\r\ncopies = 1\r\nfinally = '$CHECK'\r\npatience = '1 min'\r\n";
         let scenario = parse(text).unwrap();
-        let apps = Apps::of(&scenario.settings);
+        let apps = &scenario.settings.apps;
         assert_eq!(apps.0[0].command, "$HOME/w \"a\\b\"\n# ]");
         let copies = Vec::from_iter(apps.numbered().map(|(_, copies)| copies));
         assert_eq!(copies, [1..=2, 3..=3]);

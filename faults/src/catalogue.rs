@@ -5,11 +5,12 @@
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
+use crate::checked::{Checked, require, within};
+use crate::defaults::{is_default, is_one, one};
 use crate::fault::Trait::{self, *};
 use crate::planner::Dice;
-use crate::reading::{Checked, require, within};
-use crate::step::{is_default, is_one, one};
 use crate::{
     Bandwidth, Call, Damage, Direction, FileKind, NameChange, Need, Offset, Pick, Reach, Selector,
     Shape, Share, Span, Traffic,
@@ -303,7 +304,7 @@ catalogue! {
         how: Damage,
     }
     aim: Some(node),
-    draw: |dice| Self::Damage { node: dice.one_node, how: dice.planner.one_of(&crate::Damage::ALL) };
+    draw: |dice| Self::Damage { node: dice.one_node, how: dice.planner.one_of(crate::Damage::VARIANTS) };
 
     DiskFull "disk-full" "cut a write short for want of space, and fail all that follow"
         [Needs(Need::FileCalls), Later] {

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize};
-use zoobreak_history::NodeId;
 
-use crate::step::is_default;
-use crate::{Action, Selector, Step};
+use crate::defaults::is_default;
+use crate::{Action, NodeId, Selector, Step};
 
 /// How the nodes learn of other members.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum Procedure {
     #[default]
     Reconfig,
@@ -23,7 +21,6 @@ pub enum Procedure {
 /// An edit of some nodes' zoo.cfg, which takes hold when they next start.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-#[non_exhaustive]
 pub struct Configure {
     pub node: Selector,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -83,7 +80,8 @@ fn table_or_text<'de, D: Deserializer<'de>>(
 ) -> Result<BTreeMap<String, String>, D::Error> {
     let value = toml::Value::deserialize(deserializer)?;
     let Some(text) = value.as_str() else {
-        return crate::scenario::settings(value).map_err(serde::de::Error::custom);
+        return (toml::Table::deserialize(value).map_err(serde::de::Error::custom))
+            .and_then(|table| crate::settings::flattened(table).map_err(serde::de::Error::custom));
     };
     let pairs = text.split(',').filter(|pair| !pair.trim().is_empty());
     let read = |pair: &str| match pair.split_once('=') {

@@ -10,7 +10,6 @@ pub type Commands = BTreeMap<CommandKind, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
 pub enum CommandKind {
     Kill,
     Start,

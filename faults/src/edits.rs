@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use rand::Rng;
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH};
+use zoobreak_formats::data_folder::DataFolder;
 use zoobreak_formats::txn_log::{LogReader, Record};
-use zoobreak_history::{Epoch, Zxid};
 
 use crate::Damage;
 
@@ -17,8 +17,8 @@ const LONGEST_CUT: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Epochs {
-    pub accepted: Epoch,
-    pub current: Epoch,
+    pub accepted: i64,
+    pub current: i64,
 }
 
 impl Epochs {
@@ -32,7 +32,7 @@ impl Epochs {
     }
 
     pub fn shifted(self, accepted: i32, current: i32) -> Self {
-        let shift = |epoch: Epoch, by: i32| (epoch + Epoch::from(by)).max(0);
+        let shift = |epoch: i64, by: i32| (epoch + i64::from(by)).max(0);
         Self {
             accepted: shift(self.accepted, accepted),
             current: shift(self.current, current),
@@ -68,16 +68,22 @@ pub fn damage(folder: &Path, how: Damage, rng: &mut impl Rng) -> io::Result<Opti
         let record = &tail[rng.random_range(0..tail.len())];
         let (offset, zxid) = (
             rng.random_range(record.txn_offset()..record.end() - 1),
-            Zxid(record.header.zxid),
+            record.header.zxid,
         );
         if how == Damage::FlipLogBit {
             flip_bit(&path, offset)?;
-            return Ok(Some(format!("flipped a bit of {zxid} in {}", name(&path))));
+            return Ok(Some(format!(
+                "flipped a bit of {zxid:#x} in {}",
+                name(&path)
+            )));
         }
         File::options().write(true).open(&path)?.set_len(offset)?;
-        return Ok(Some(format!("cut {} in the middle of {zxid}", name(&path))));
+        return Ok(Some(format!(
+            "cut {} in the middle of {zxid:#x}",
+            name(&path)
+        )));
     }
-    let Some(snapshot) = data_dir::snapshots(folder)?.pop() else {
+    let Some(snapshot) = DataFolder::at(folder)?.snapshots.pop() else {
         return Ok(None);
     };
     let length = fs::metadata(&snapshot.path)?.len();
@@ -95,7 +101,7 @@ pub fn damage(folder: &Path, how: Damage, rng: &mut impl Rng) -> io::Result<Opti
 /// The last records of the newest log that has any.
 fn log_tail(folder: &Path) -> io::Result<Option<(PathBuf, Vec<Record>)>> {
     use itertools::Itertools;
-    for log in data_dir::logs(folder)?.into_iter().rev() {
+    for log in DataFolder::at(folder)?.logs.into_iter().rev() {
         let tail: Vec<Record> = LogReader::open(&log.path)?
             .map_while(Result::ok)
             .tail(LONGEST_CUT)

@@ -36,22 +36,13 @@ pub enum Shape {
     Ring,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
 pub enum Damage {
     CutLogTail,
     FlipLogBit,
     FlipSnapshotBit,
     RemoveSnapshot,
-}
-
-impl Damage {
-    pub(crate) const ALL: [Self; 4] = [
-        Self::CutLogTail,
-        Self::FlipLogBit,
-        Self::FlipSnapshotBit,
-        Self::RemoveSnapshot,
-    ];
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -67,8 +58,7 @@ pub enum NameChange {
 }
 
 /// What a fault asks of the host or the network.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::VariantArray)]
 pub enum Need {
     /// A network that sees single frames, and not only streams.
     Frames,
@@ -80,17 +70,6 @@ pub enum Need {
     Names,
     /// What the built-in node lacks.
     Apache,
-}
-
-impl Need {
-    pub const ALL: &[Self] = &[
-        Self::Frames,
-        Self::Messages,
-        Self::FileCalls,
-        Self::FakeClock,
-        Self::Names,
-        Self::Apache,
-    ];
 }
 
 #[derive(PartialEq)]
@@ -139,10 +118,6 @@ impl FaultKind {
 
     pub fn needs(self, need: Need) -> bool {
         self.has(Trait::Needs(need))
-    }
-
-    pub fn needs_file_calls(self) -> bool {
-        self.needs(Need::FileCalls)
     }
 
     pub fn needs_fake_clock(self) -> bool {

@@ -2,46 +2,52 @@
 //! edits that faults make to a stopped node's files. `docs/scenarios.md` is the user's view.
 
 mod action;
+mod app_steps;
 mod apps;
 mod catalogue;
 mod change;
+mod checked;
 mod commands;
+mod defaults;
 pub mod edits;
 mod fault;
 mod objective;
 mod overrides;
-mod own_settings;
 mod planner;
 mod profile;
 mod reading;
 mod scenario;
 mod selector;
+mod settings;
 pub mod shapes;
 mod step;
 mod trap;
 mod units;
+mod workload_kind;
 mod zones;
 
 use rand::SeedableRng;
+use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 pub use action::{Action, Condition, DiskError, Order};
-pub use apps::{App, AppPick, Apps};
+pub use apps::{App, Apps};
 pub use catalogue::{Fault, FaultKind};
 pub use change::{Configure, Procedure};
 pub use commands::{CommandKind, Commands};
 pub use fault::{Damage, Direction, NameChange, Need, Shape, Traffic};
 pub use objective::Objective;
 pub use overrides::Overrides;
-pub use own_settings::OwnSettings;
 pub use planner::{Planner, Reach, schedule};
 pub use profile::{Profile, Sites};
 pub use reading::{DeploymentFile, Parameters, RoundTrip, ScenarioError};
 pub use scenario::{Scenario, Workload};
-pub use selector::{Pick, Selector};
+pub use selector::{AppId, AppPick, NodeId, Pick, Selector};
+pub use settings::{OwnKey, Settings, ZooCfg};
 pub use step::{FaultStep, Step};
 pub use trap::{Call, FileKind, FileTrap, Message, MessageTrap, Moment};
 pub use units::{Bandwidth, Offset, Share, Span, parse_size};
+pub use workload_kind::WorkloadKind;
 pub use zones::Zones;
 
 /// What chance is needed for. Each has its own stream, so that a draw more for one leaves the
@@ -60,4 +66,8 @@ pub fn rng(seed: u64, concern: Concern) -> ChaCha8Rng {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     rng.set_stream(concern as u64);
     rng
+}
+
+pub fn one_of<T: Clone>(rng: &mut impl rand::Rng, choices: &[T]) -> T {
+    choices.choose(rng).expect("there are choices").clone()
 }

@@ -1,16 +1,30 @@
 //! What a user can require of a run, besides ZooKeeper's own promises.
 
-use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::Span;
-use crate::reading::advice;
+use crate::checked::advice;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
+#[strum(serialize_all = "kebab-case")]
 pub enum Objective {
     WriteOutage,
     Failover,
@@ -21,26 +35,6 @@ pub enum Objective {
 }
 
 impl Objective {
-    pub const ALL: &[Self] = &[
-        Self::WriteOutage,
-        Self::Failover,
-        Self::RejoinTime,
-        Self::ExpiredSessions,
-        Self::NeedlessElections,
-        Self::WriteLatency,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::WriteOutage => "write-outage",
-            Self::Failover => "failover",
-            Self::RejoinTime => "rejoin-time",
-            Self::ExpiredSessions => "expired-sessions",
-            Self::NeedlessElections => "needless-elections",
-            Self::WriteLatency => "write-latency",
-        }
-    }
-
     /// If not, its figure and its limit are in milliseconds.
     pub fn is_count(self) -> bool {
         matches!(self, Self::ExpiredSessions | Self::NeedlessElections)
@@ -61,17 +55,13 @@ impl FromStr for Objective {
     fn from_str(text: &str) -> Result<Self, String> {
         let spelling = text.trim().to_lowercase().replace([' ', '_'], "-");
         let stem = |name: &str| name.trim_end_matches("-time").to_owned();
-        let mut all = Self::ALL.iter().copied();
-        let found = all.find(|known| stem(known.name()) == stem(&spelling));
+        let mut all = Self::VARIANTS.iter().copied();
+        let found = all.find(|known| stem(known.into()) == stem(&spelling));
         found.ok_or_else(|| {
-            let names = Self::ALL.iter().map(|known| known.name() as &str);
+            let names = Self::VARIANTS
+                .iter()
+                .map(|known| <&'static str>::from(known) as &str);
             format!("there is no objective `{text}`; {}", advice(text, names))
         })
-    }
-}
-
-impl fmt::Display for Objective {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }

@@ -1,10 +1,8 @@
 //! What the command line fixes of a scenario, whichever it is.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
-use crate::{OwnSettings, Profile, Scenario, Span};
+use crate::{Profile, Scenario, Settings, Span, WorkloadKind};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Overrides {
@@ -12,8 +10,8 @@ pub struct Overrides {
     pub observers: Option<u8>,
     pub duration: Option<Span>,
     pub profile: Option<Profile>,
-    pub settings: BTreeMap<String, String>,
-    pub workload: Option<String>,
+    pub settings: Settings,
+    pub workload: Option<WorkloadKind>,
     pub clients: Option<u32>,
     pub rate: Option<u32>,
     pub keys: Option<u32>,
@@ -26,17 +24,11 @@ impl Overrides {
         scenario.observers = self.observers.unwrap_or(scenario.observers);
         scenario.duration = self.duration.or(scenario.duration);
         scenario.profile = self.profile.clone().or(scenario.profile.take());
-        let own = OwnSettings::of(&self.settings);
-        if own.zones.node_count() > 0 {
-            OwnSettings::set_zones(&mut scenario.settings, &own.zones);
-        }
-        scenario.settings.extend(self.settings.clone());
+        scenario.settings.overlay(&self.settings);
         let workload = &mut scenario.workload;
-        if let Some(timeout) = OwnSettings::of(&scenario.settings).session_timeout {
-            scenario.settings.remove(OwnSettings::SESSION_TIMEOUT);
-            workload.session_timeout = timeout;
-        }
-        workload.kind = self.workload.clone().unwrap_or(workload.kind.clone());
+        let session_timeout = scenario.settings.session_timeout.take();
+        workload.session_timeout = session_timeout.unwrap_or(workload.session_timeout);
+        workload.kind = self.workload.unwrap_or(workload.kind);
         workload.clients = self.clients.or(workload.clients);
         workload.rate = self.rate.unwrap_or(workload.rate);
         workload.keys = self.keys.unwrap_or(workload.keys);

@@ -4,7 +4,6 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use rand::Rng;
-use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 
 use crate::fault::Trait;
@@ -334,9 +333,6 @@ impl Planner {
     }
 
     pub(crate) fn one_of<T: Clone>(&mut self, choices: &[T]) -> T {
-        choices
-            .choose(&mut self.rng)
-            .expect("there are choices")
-            .clone()
+        crate::one_of(&mut self.rng, choices)
     }
 }

@@ -1,14 +1,11 @@
 //! A whole scenario file.
 
-use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use serde::{Deserialize, Deserializer, Serialize};
-use zoobreak_history::NodeId;
+use serde::{Deserialize, Serialize};
 
-use crate::step::is_default;
-use crate::units::plain_text;
-use crate::{OwnSettings, Profile, Span, Step};
+use crate::defaults::is_default;
+use crate::{NodeId, OwnKey, Profile, Settings, Span, Step, WorkloadKind};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,16 +27,14 @@ pub struct Scenario {
     pub profile: Option<Profile>,
     #[serde(alias = "step")]
     pub steps: Vec<Step>,
-    /// For zoo.cfg, but for the [`crate::OwnSettings`].
-    #[serde(deserialize_with = "settings")]
-    pub settings: BTreeMap<String, String>,
+    pub settings: Settings,
     pub workload: Workload,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Workload {
-    pub kind: String,
+    pub kind: WorkloadKind,
     /// By default, two for each node.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clients: Option<u32>,
@@ -65,7 +60,7 @@ impl Default for Scenario {
             duration: None,
             profile: None,
             steps: Vec::new(),
-            settings: BTreeMap::new(),
+            settings: Settings::default(),
             workload: Workload::default(),
         }
     }
@@ -74,7 +69,7 @@ impl Default for Scenario {
 impl Default for Workload {
     fn default() -> Self {
         Self {
-            kind: "register".into(),
+            kind: WorkloadKind::Register,
             clients: None,
             rate: 200,
             keys: 4,
@@ -86,17 +81,6 @@ impl Default for Workload {
 }
 
 impl Scenario {
-    /// Several times what ZooKeeper has.
-    pub const MAX_SETTINGS: usize = 1000;
-    /// The setting that replaces the default flags of Apache ZooKeeper's JVMs.
-    pub const JVM_FLAGS: &str = "jvm-flags";
-    /// The setting that names the folders whose snapshots and logs every node starts from.
-    pub const START_FROM: &str = "start-from";
-
-    pub fn jvm_flags(&self) -> Option<&str> {
-        self.settings.get(Self::JVM_FLAGS).map(String::as_str)
-    }
-
     pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + Clone + use<> {
         1..=NodeId::from(self.nodes) + NodeId::from(self.observers)
     }
@@ -108,12 +92,11 @@ impl Scenario {
     /// A file that reads back as this scenario, with one step on each line.
     pub fn to_toml(&self) -> String {
         let mut scenario = self.clone();
-        let apps = scenario.settings.remove(OwnSettings::APP);
-        let apps = apps.and_then(|list| Some((OwnSettings::APP.into(), list.parse().ok()?)));
-        let apps = toml::Table::from_iter::<Option<(String, toml::Value)>>(apps);
+        let apps = std::mem::take(&mut scenario.settings.apps).to_toml();
+        let apps = toml::Table::from_iter(apps.map(|list| (OwnKey::App.to_string(), list)));
         let mut table = toml::Table::try_from(&scenario).expect("a scenario is a table");
         table.remove("steps");
-        if scenario.settings.is_empty() {
+        if is_default(&scenario.settings) {
             table.remove("settings");
         }
         let (sections, keys): (toml::Table, toml::Table) =
@@ -125,41 +108,4 @@ impl Scenario {
         let gap = if apps.is_empty() { "" } else { "\n" };
         format!("{text}]\n\n{sections}{gap}{apps}")
     }
-}
-
-/// TOML reads `admin.enableServer = false` as a table in a table; ZooKeeper reads one key.
-pub(crate) fn settings<'de, D: Deserializer<'de>>(
-    deserializer: D,
-) -> Result<BTreeMap<String, String>, D::Error> {
-    let mut settings = BTreeMap::new();
-    flatten("", toml::Table::deserialize(deserializer)?, &mut settings)
-        .map_err(serde::de::Error::custom)?;
-    Ok(settings)
-}
-
-pub(crate) fn flatten(
-    prefix: &str,
-    table: toml::Table,
-    settings: &mut BTreeMap<String, String>,
-) -> Result<(), String> {
-    const MAX_KEY_BYTES: usize = 1000;
-    for (key, value) in table {
-        let key = format!("{prefix}{key}");
-        if key.len() > MAX_KEY_BYTES {
-            return Err(format!(
-                "a setting's key is over {MAX_KEY_BYTES} bytes long"
-            ));
-        }
-        match value {
-            toml::Value::Table(inner) => flatten(&format!("{key}."), inner, settings)?,
-            value => drop(settings.insert(key, plain_text(&value))),
-        }
-        if settings.len() > Scenario::MAX_SETTINGS {
-            return Err(format!(
-                "there are more than {} settings",
-                Scenario::MAX_SETTINGS
-            ));
-        }
-    }
-    Ok(())
 }

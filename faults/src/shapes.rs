@@ -1,9 +1,8 @@
 //! Partitions, as the directed links that they cut.
 
 use itertools::Itertools;
-use zoobreak_history::NodeId;
 
-use crate::{Direction, Shape};
+use crate::{Direction, NodeId, Shape};
 
 pub type Link = (NodeId, NodeId);
 

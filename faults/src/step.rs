@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::reading::advice;
-use crate::{Action, Fault, FaultKind, Span};
+use crate::checked::advice;
+use crate::defaults::is_default;
+use crate::{Action, Fault, FaultKind, Selector, Span};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
@@ -100,14 +101,13 @@ impl Step {
         if let Self::Fault(step) = self
             && let Some(aim) = step.fault.aim()
         {
-            crate::apps::write_aim(&mut table, aim);
+            aim.write_apps(&mut table);
         }
         toml::Value::from(table).to_string()
     }
 
     pub(crate) fn from_table(mut table: toml::Table) -> Result<Self, String> {
-        crate::zones::aim_by_zone(&mut table)?;
-        crate::apps::aim_by_app(&mut table)?;
+        Selector::gather(&mut table)?;
         let verb = table
             .get("do")
             .and_then(toml::Value::as_str)
@@ -131,24 +131,4 @@ impl<'de> Deserialize<'de> for Step {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Self::from_table(toml::Table::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
-}
-
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-pub(crate) fn one() -> u32 {
-    1
-}
-
-pub(crate) fn is_one(number: &u32) -> bool {
-    *number == 1
-}
-
-pub(crate) fn yes() -> bool {
-    true
-}
-
-pub(crate) fn is_true(flag: &bool) -> bool {
-    *flag
 }

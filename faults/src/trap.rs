@@ -7,7 +7,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::step::{is_default, is_one, one};
+use crate::defaults::{is_default, is_one, one};
 use crate::{Selector, Step};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

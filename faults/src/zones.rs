@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use itertools::Itertools;
-use zoobreak_history::NodeId;
 
-use crate::reading::{Checked, advice, require};
-use crate::{Pick, Profile, Sites, Span};
+use crate::checked::{Checked, advice, require};
+use crate::{NodeId, Profile, Sites, Span};
 
-/// How a step's `zone` key is kept in its `node`.
-const AIM: &str = "zone ";
 const MOST_ZONES: usize = 15;
 
 /// The nodes of each, by its name.
@@ -114,25 +111,4 @@ impl fmt::Display for Zones {
         let zones = (self.0.iter()).map(|(name, nodes)| format!("{name} = {nodes:?}"));
         zones.format(", ").fmt(f)
     }
-}
-
-impl Pick {
-    /// The zone that it aims at, unless a step has given this name to other nodes.
-    pub fn zone(&self) -> Option<&str> {
-        match self {
-            Self::Name(name) => name.strip_prefix(AIM),
-            _ => None,
-        }
-    }
-}
-
-/// Turns a step's `zone = "c"` into its `node = "zone c"`.
-pub(crate) fn aim_by_zone(step: &mut toml::Table) -> Checked {
-    let Some(zones) = step.remove("zone") else {
-        return Ok(());
-    };
-    let zones = zones.as_array().cloned().unwrap_or(vec![zones]);
-    let aims = (zones.iter()).map(|zone| format!("{AIM}{}", crate::units::plain_text(zone)));
-    let node = step.insert("node".into(), aims.collect_vec().into());
-    require(node.is_none(), "a step takes `zone` or `node`, not both")
 }

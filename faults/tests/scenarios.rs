@@ -45,7 +45,7 @@ fn a_file_as_people_save_it_reads_the_same() {
         .replace("8Mbit", "8000 kbit/s");
     assert_eq!(parse(&untidy).unwrap(), parse(SAMPLE).unwrap());
     assert_eq!(
-        parse(SAMPLE).unwrap().settings["admin.enableServer"],
+        parse(SAMPLE).unwrap().settings.zoo_cfg["admin.enableServer"],
         "false"
     );
 }

@@ -1,7 +1,8 @@
-//! The `version-2` folder: logs, snapshots and epoch files.
+//! The names in a `version-2` folder: logs, snapshots and epoch files.
 
+use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 /// The folder inside `dataDir` and `dataLogDir` that holds the files.
 pub const VERSION_FOLDER: &str = "version-2";
@@ -23,50 +24,36 @@ pub fn snapshot_name(last_zxid: i64) -> String {
     format!("snapshot.{last_zxid:x}")
 }
 
-/// The logs in a `version-2` folder, oldest first.
-pub fn logs(folder: &Path) -> io::Result<Vec<DataFile>> {
-    list(folder, "log.", &[""])
-}
-
-/// The snapshots in a `version-2` folder, oldest first.
-pub fn snapshots(folder: &Path) -> io::Result<Vec<DataFile>> {
-    list(folder, "snapshot.", &["", ".gz", ".snappy"])
-}
-
-/// Those that have not been renamed into place.
-pub fn staged_snapshots(folder: &Path) -> io::Result<Vec<DataFile>> {
-    list(folder, "snapshot.", &[".tmp"])
-}
-
-fn list(folder: &Path, prefix: &str, suffixes: &[&str]) -> io::Result<Vec<DataFile>> {
+pub(crate) fn named(paths: &[PathBuf], prefix: &str, suffixes: &[&str]) -> Vec<DataFile> {
     let zxid_in = |name: &str| {
         let rest = name.strip_prefix(prefix)?;
         suffixes
             .iter()
             .find_map(|suffix| i64::from_str_radix(rest.strip_suffix(suffix)?, 16).ok())
     };
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        if let Some(zxid) = entry.file_name().to_str().and_then(zxid_in) {
-            files.push(DataFile {
-                zxid,
-                path: entry.path(),
-            });
-        }
-    }
+    let file = |path: &PathBuf| {
+        let zxid = zxid_in(path.file_name()?.to_str()?)?;
+        Some(DataFile {
+            zxid,
+            path: path.clone(),
+        })
+    };
+    let mut files = Vec::from_iter(paths.iter().filter_map(file));
     files.sort();
-    Ok(files)
+    files
 }
 
 /// The number in an epoch file or in `myid`, or `None` if there is no such file.
 pub fn read_number(path: &Path) -> io::Result<Option<i64>> {
-    let text = match fs::read_to_string(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        text => text?,
-    };
-    let number = text.trim_start_matches('\u{feff}').trim().parse();
-    number
-        .map(Some)
-        .map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "expected one decimal number"))
+    match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        file => number_in(file?).map(Some),
+    }
+}
+
+pub(crate) fn number_in(file: impl io::Read) -> io::Result<i64> {
+    let number = io::read_to_string(crate::text::decoded(file))?
+        .trim()
+        .parse();
+    number.map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "expected one decimal number"))
 }

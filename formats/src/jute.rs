@@ -79,7 +79,7 @@ pub fn write_frame(out: &mut Vec<u8>, payload: impl FnOnce(&mut Vec<u8>)) {
     out[start..start + 4].copy_from_slice(&length.to_be_bytes());
 }
 
-pub fn write_buffer(out: &mut Vec<u8>, bytes: &[u8]) {
+pub(crate) fn write_buffer(out: &mut Vec<u8>, bytes: &[u8]) {
     (bytes.len() as i32).write(out);
     out.extend_from_slice(bytes);
 }
@@ -276,7 +276,7 @@ macro_rules! coded {
         pub enum $name { $($variant = $code),+ }
 
         impl $name {
-            pub fn from_code(code: i32) -> Option<Self> {
+            pub(crate) fn from_code(code: i32) -> Option<Self> {
                 match code {
                     $($code => Some(Self::$variant),)+
                     _ => None,

@@ -6,18 +6,21 @@
 pub mod client;
 pub mod config;
 pub mod data_dir;
+pub mod data_folder;
 pub mod editing;
 pub mod election;
 pub mod jute;
-pub mod log_lines;
 pub mod properties;
 pub mod quorum;
+mod release;
 pub mod rollout;
 pub mod snapshot;
 pub mod spelling;
+pub mod text;
 pub mod timeouts;
 pub mod txn;
 pub mod txn_log;
 pub mod zxid;
 
 pub use jute::{DecodeError, Jute};
+pub use release::Release;

@@ -95,7 +95,7 @@ impl Snapshot {
     }
 
     /// As [`Self::read_file`], of a file that is not on a disk.
-    pub fn read_named(path: &Path, file: impl Read) -> Result<Self, SnapshotError> {
+    pub(crate) fn read_named(path: &Path, file: impl Read) -> Result<Self, SnapshotError> {
         let stored = read_bounded(file)?;
         let bytes = match path.extension().and_then(|suffix| suffix.to_str()) {
             Some("gz") => gunzip(&stored)?,

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use zoobreak_formats::data_folder::DataFolder;
 use zoobreak_formats::snapshot::{Snapshot, SnapshotError};
 use zoobreak_formats::txn::Txn;
 use zoobreak_formats::txn_log::{self, LogError, LogReader, Record};
@@ -87,7 +88,7 @@ fn a_flipped_bit_is_damage() {
 
 #[test]
 fn snapshots_are_listed_and_read_in_every_compression() {
-    let files = data_dir::snapshots(recorded()).unwrap();
+    let files = DataFolder::at(recorded()).unwrap().snapshots;
     let read = |file: &data_dir::DataFile| {
         let snapshot = Snapshot::read_file(&file.path).unwrap();
         (file.zxid, snapshot.sessions.len(), snapshot.znodes.len())
@@ -125,7 +126,7 @@ fn any_flipped_bit_invalidates_a_snapshot() {
 #[test]
 fn half_a_snapshot_is_invalid_in_every_compression() {
     let folder = tempfile::tempdir().unwrap();
-    for file in data_dir::snapshots(recorded()).unwrap() {
+    for file in DataFolder::at(recorded()).unwrap().snapshots {
         let bytes = fs::read(&file.path).unwrap();
         let copy = folder.path().join(file.path.file_name().unwrap());
         fs::write(&copy, &bytes[..bytes.len() / 2]).unwrap();
@@ -142,8 +143,9 @@ fn logs_sort_by_number_and_other_files_are_passed_over() {
     for name in ["log.10", "log.f", "log.f.bak", "currentEpoch"] {
         fs::write(folder.path().join(name), "12\r\n").unwrap();
     }
-    let zxids: Vec<_> = data_dir::logs(folder.path())
+    let zxids: Vec<_> = DataFolder::at(folder.path())
         .unwrap()
+        .logs
         .iter()
         .map(|file| file.zxid)
         .collect();

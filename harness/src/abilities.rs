@@ -6,7 +6,7 @@ use zoobreak_faults::{FaultKind, Need};
 use zoobreak_sandbox::Disk;
 
 use crate::cluster::clock;
-use crate::servers::{Target, java, release};
+use crate::servers::{Target, java};
 use crate::{Error, launcher};
 
 pub(crate) const ALLOW_NAMESPACES: &str = "On Ubuntu 24.04, allow them with \
@@ -52,7 +52,7 @@ const TABLE: [Entry; 6] = [
         name: "Maven",
         needed_for: "a release by its number, such as the default target",
         meets: None,
-        try_out: release::maven_version,
+        try_out: crate::releases::maven_version,
     },
     Entry {
         name: "ZooKeeper",

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use zoobreak_faults::{Action, Configure, Need, Procedure, Scenario, Step};
+use zoobreak_faults::{Action, Configure, Need, Procedure, Settings, Step, ZooCfg};
 use zoobreak_history::{Members, NodeId, NodeInfo};
 
-use crate::settings::{self, RECONFIG, Settings};
+use crate::settings::{self, RECONFIG};
 use crate::{Error, NetworkKind};
 
 /// The switch has addresses for so many.
@@ -31,18 +31,21 @@ pub(crate) fn added_nodes(schedule: &[Step]) -> impl Iterator<Item = bool> {
 pub(crate) fn add_settings(schedule: &[Step], settings: &mut Settings) {
     let reconfigures = procedures(schedule).contains(&Procedure::Reconfig);
     if reconfigures {
-        settings.insert(RECONFIG.into(), "true".into());
+        settings.zoo_cfg.insert(RECONFIG.into(), "true".into());
     }
-    if reconfigures || settings.contains_key(Scenario::START_FROM) {
+    if reconfigures || !settings.start_from.is_empty() {
         let (key, digest) = zoobreak_workloads::Admin::SETTING;
-        settings.insert(key.into(), digest.into());
+        settings.zoo_cfg.insert(key.into(), digest.into());
     }
 }
 
 /// The first thing that only Apache ZooKeeper can do.
 pub(crate) fn beyond_builtin(schedule: &[Step], settings: &Settings) -> Option<String> {
-    let has_groups = settings.keys().any(|key| settings::is_about_quorums(key));
-    let has_data = settings.contains_key(Scenario::START_FROM);
+    let has_groups = settings
+        .zoo_cfg
+        .keys()
+        .any(|key| settings::is_about_quorums(key));
+    let has_data = !settings.start_from.is_empty();
     let has_wildcard = Configure::all_in(schedule).any(|edit| edit.wildcard == Some(true));
     let wanted = [
         (procedures(schedule).next().is_some(), "changes of members"),
@@ -68,7 +71,10 @@ pub(crate) fn check(
         true => Err(Error::Input(why.into())),
         false => Ok(()),
     };
-    let (edits, reconfigures) = (Configure::all_in(schedule), settings.contains_key(RECONFIG));
+    let (edits, reconfigures) = (
+        Configure::all_in(schedule),
+        settings.zoo_cfg.contains_key(RECONFIG),
+    );
     let has_wildcard = edits.clone().any(|edit| edit.wildcard == Some(true));
     let has_own_lists = has_wildcard || edits.clone().any(|edit| edit.servers.is_some());
     refuse(
@@ -89,10 +95,10 @@ pub(crate) fn check(
     (settings::GivenData::of(settings)?.iter()).try_for_each(|given| given.check())?;
     let promotes = all(schedule).any(|step| matches!(step, Step::Action(Action::Promote { .. })));
     let voters = nodes.iter().filter(|node| promotes || !node.observer);
-    check_groups(settings, voters.map(|node| node.id).collect()).map_err(Error::Input)
+    check_groups(&settings.zoo_cfg, voters.map(|node| node.id).collect()).map_err(Error::Input)
 }
 
-fn check_groups(settings: &Settings, voters: BTreeSet<NodeId>) -> Result<(), String> {
+fn check_groups(settings: &ZooCfg, voters: BTreeSet<NodeId>) -> Result<(), String> {
     if !settings.keys().any(|key| settings::is_about_quorums(key)) {
         return Ok(());
     }

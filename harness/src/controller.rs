@@ -9,7 +9,6 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::LocalSet;
-use zoobreak_faults::Scenario;
 use zoobreak_history::{Doubt, RunFolder};
 
 use crate::NetworkKind;
@@ -32,7 +31,7 @@ pub fn control(folder: Option<&Path>) -> Result<()> {
     };
     let folder = RunFolder::open(&folder.canonicalize()?)?;
     let info = folder.read_info()?;
-    if info.settings.contains_key(Scenario::START_FROM) {
+    if !info.settings.start_from.is_empty() {
         // The servers write the user's znodes into files of their own too.
         zoobreak_sandbox::keep_new_files_private();
     }
@@ -43,8 +42,8 @@ pub fn control(folder: Option<&Path>) -> Result<()> {
             let cluster = Cluster::build(&folder, orders.blueprint(&info)?, |_| {}).await?;
             return conduct(&cluster, Trials(lines), closed).await;
         }
-        let mut script = Script::of_run(&info)?;
-        if info.is_outside() {
+        let mut script = Script::of_run(&info);
+        if !info.control().starts_nodes {
             let outside = Outside::read(&folder)?.context("the folder names no cluster")?;
             script.operator = Some(Rc::new(Operator::new(outside, &folder)?));
         }

@@ -15,13 +15,14 @@ mod nemeses;
 mod network;
 mod observers;
 mod outside;
+mod releases;
 mod script;
 pub mod secrets;
 mod servers;
 mod settings;
 mod spec;
 mod tls;
-mod trials;
+pub mod trials;
 
 pub use abilities::{Ability, examine_host};
 pub use apps::KEEPER_COMMAND;
@@ -30,11 +31,10 @@ pub use exhaustion::end_when_threads_run_out;
 pub use launcher::{CONTROLLER_COMMAND, Progress, Stop, execute};
 pub use network::NetworkKind;
 pub use outside::Outside;
-pub use servers::release::DEFAULT_RELEASE;
+pub use releases::DEFAULT_RELEASE;
+pub use servers::Capabilities;
 pub use settings::{Deployment, check_key, check_setting, misspelling};
 pub use spec::Spec;
-pub use trials::{TrialRunner, TrialServers};
-pub use zoobreak_workloads::{Kind as WorkloadKind, Work};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -27,8 +27,9 @@ use crate::{Error, launcher};
 /// A learner dials its leader five times, 100 ms apart.
 const LEARNER_REDIALS_FOR: Duration = Duration::from_millis(400);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum NetworkKind {
     Switch,
     Proxy,
@@ -47,19 +48,15 @@ impl NetworkKind {
     }
 
     pub(crate) fn of_run(info: &RunInfo) -> serde_json::Result<Self> {
-        match info.is_outside() {
+        match info.control().taps_network {
             // It too stays in the host's own namespaces.
-            true => Ok(Self::Proxy),
-            false => serde_json::from_value(info.network.clone().into()),
+            false => Ok(Self::Proxy),
+            true => serde_json::from_value(info.network.clone().into()),
         }
     }
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Switch => "switch",
-            Self::Proxy => "proxy",
-            Self::Bridge => "bridge",
-        }
+        self.into()
     }
 
     pub fn reach(self) -> Reach {

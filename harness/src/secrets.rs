@@ -11,7 +11,7 @@ use std::process::Command;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use itertools::Itertools;
-use zoobreak_faults::{OwnSettings, Scenario};
+use zoobreak_faults::{OwnKey, Scenario, Settings, ZooCfg};
 
 use crate::Error;
 
@@ -135,24 +135,29 @@ pub fn conceal_in_flags(flags: &str) -> String {
 
 /// What may be stored of a setting's value.
 pub fn conceal(key: &str, value: &str) -> String {
-    match key {
-        Scenario::JVM_FLAGS => conceal_in_flags(value),
-        _ if !OwnSettings::has_key(key) && is_secret(key, value) => known().conceal(key, value),
+    match OwnKey::of(key) {
+        Some(OwnKey::JvmFlags) => conceal_in_flags(value),
+        None if is_secret(key, value) => known().conceal(key, value),
         _ => value.into(),
     }
 }
 
-pub fn conceal_in_settings(settings: &mut BTreeMap<String, String>) {
-    for (key, value) in settings {
+fn conceal_in_entries(entries: &mut ZooCfg) {
+    for (key, value) in entries {
         *value = conceal(key, value);
     }
+}
+
+pub fn conceal_in_settings(settings: &mut Settings) {
+    settings.jvm_flags = settings.jvm_flags.as_deref().map(conceal_in_flags);
+    conceal_in_entries(&mut settings.zoo_cfg);
 }
 
 /// In its settings, and in those that its steps set.
 pub fn conceal_in_scenario(mut scenario: Scenario) -> Scenario {
     conceal_in_settings(&mut scenario.settings);
     zoobreak_faults::Configure::edit_all_in(&mut scenario.steps, &mut |edit| {
-        conceal_in_settings(&mut edit.set);
+        conceal_in_entries(&mut edit.set);
     });
     scenario
 }

@@ -6,14 +6,14 @@ use std::time::{Duration, SystemTime};
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{Action, Apps, Condition, Configure, FaultKind, Need, Scenario, Step};
+use zoobreak_faults::{
+    Action, Condition, Configure, FaultKind, Need, OwnKey, Scenario, Settings, Step, ZooCfg,
+};
 use zoobreak_history::{Differences, FORMAT, NodeInfo, RunInfo};
 
-use crate::servers::{Target, java};
-use crate::settings::{Settings, Timing};
-use crate::{
-    DEFAULT_RELEASE, Error, NetworkKind, Work, abilities, changes, features, secrets, settings, tls,
-};
+use crate::servers::{Capabilities, Target, java};
+use crate::settings::{self, Timing};
+use crate::{DEFAULT_RELEASE, Error, NetworkKind, abilities, changes, features, secrets, tls};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -37,15 +37,11 @@ impl Spec {
         let unreadable = |why: String| {
             Error::Input(format!("run.json holds no scenario that can be run: {why}"))
         };
-        let read = || -> serde_json::Result<_> {
-            let steps = serde_json::from_value(info.schedule.clone())?;
-            let scenario = Scenario {
-                steps,
-                ..serde_json::from_value(info.scenario.clone())?
-            };
-            Ok((scenario, NetworkKind::of_run(info)?))
+        let network = NetworkKind::of_run(info).map_err(|error| unreadable(error.to_string()))?;
+        let scenario = Scenario {
+            steps: info.schedule.clone(),
+            ..info.scenario.clone()
         };
-        let (scenario, network) = read().map_err(|error| unreadable(error.to_string()))?;
         scenario.validate().map_err(unreadable)?;
         // A folder from before secrets were withheld may have them.
         let scenario = secrets::conceal_in_scenario(scenario);
@@ -79,20 +75,14 @@ impl Spec {
 
     /// For a run whose answer is a time. The usual flags favour a quick start, and colour every timing.
     pub fn use_production_jvm(&mut self) {
-        if self.uses_java() {
-            let flags = self.scenario.settings.entry(Scenario::JVM_FLAGS.into());
-            flags.or_insert(java::PRODUCTION_FLAGS.into());
+        if self.capabilities().takes_jvm_flags {
+            let flags = &mut self.scenario.settings.jvm_flags;
+            flags.get_or_insert(java::PRODUCTION_FLAGS.into());
         }
     }
 
-    pub fn uses_builtin_node(&self) -> bool {
-        self.targets().contains(&Target::Builtin)
-    }
-
-    pub fn uses_java(&self) -> bool {
-        self.targets()
-            .iter()
-            .any(|target| *target != Target::Builtin)
+    pub fn capabilities(&self) -> Capabilities {
+        Capabilities::of(&self.targets())
     }
 
     /// How many nodes there must be, if `target` names one for each.
@@ -105,27 +95,27 @@ impl Spec {
         if !self.network.reach().allows(kind) {
             return Some("the proxy network cannot do it");
         }
-        if kind == FaultKind::LoseReply && Apps::of(&self.scenario.settings).is_empty() {
+        if kind == FaultKind::LoseReply && self.scenario.settings.apps.is_empty() {
             return Some("there is no application; give one with --app");
         }
-        if kind.needs(Need::Apache) && self.uses_builtin_node() {
+        if kind.needs(Need::Apache) && !self.capabilities().is_zookeeper {
             return Some("only Apache ZooKeeper can have it");
         }
-        if kind.needs(Need::Messages) && tls::hides_quorum(&self.scenario.settings) {
+        if kind.needs(Need::Messages) && tls::hides_quorum(&self.scenario.settings.zoo_cfg) {
             return Some(tls::HIDDEN);
         }
         abilities::lack(kind).map(|(briefly, _)| briefly)
     }
 
     /// The scenario's, with zoobreak's defaults unless they are refused.
-    pub fn settings(&self) -> Settings {
-        let given = &self.scenario.settings;
+    pub fn zoo_cfg(&self) -> ZooCfg {
+        let given = &self.scenario.settings.zoo_cfg;
         settings::with_defaults(given).unwrap_or_else(|_| given.clone())
     }
 
     /// A rough guess, on an idle host.
     pub fn expected_time(&self) -> Result<Duration, Error> {
-        let timing = Timing::of(&settings::with_defaults(&self.scenario.settings)?)?;
+        let timing = Timing::of(&settings::with_defaults(&self.scenario.settings.zoo_cfg)?)?;
         let schedule = zoobreak_faults::schedule(&self.scenario, self.seed, self.network.reach());
         let step_time = |step: &Step| match step {
             Step::Action(Action::Wait {
@@ -140,7 +130,7 @@ impl Spec {
             .scenario
             .duration
             .map_or(schedule.iter().map(step_time).sum(), |all| all.0);
-        let per_node = Duration::from_millis(if self.uses_java() { 1500 } else { 300 });
+        let per_node = self.capabilities().start_time;
         Ok(steps + per_node * self.scenario.node_ids().count() as u32)
     }
 
@@ -152,12 +142,14 @@ impl Spec {
     /// Everything that the controller needs, or why this cannot run here. Writes nothing.
     pub fn prepare(&self) -> Result<RunInfo, Error> {
         let scenario = &self.scenario;
-        let workload: Work = scenario.workload.kind.parse().map_err(Error::Input)?;
-        let mut settings = settings::with_defaults(&scenario.settings)?;
-        features::enable(workload, &mut settings);
+        let mut settings = scenario.settings.clone();
+        settings.zoo_cfg = settings::with_defaults(&settings.zoo_cfg)?;
+        if let Some(key) = scenario.workload.kind.setting() {
+            settings.zoo_cfg.entry(key.into()).or_insert("true".into());
+        }
         let schedule = zoobreak_faults::schedule(scenario, self.seed, self.network.reach());
         changes::add_settings(&schedule, &mut settings);
-        if self.defect.is_some() && !self.uses_builtin_node() {
+        if self.defect.is_some() && !self.capabilities().takes_defects {
             return Err(Error::Input(
                 "--defect needs --target builtin: Apache ZooKeeper runs unmodified".into(),
             ));
@@ -169,12 +161,12 @@ impl Spec {
         if let Some((_, remedy)) = fault_kinds(&schedule).into_iter().find_map(abilities::lack) {
             return Err(Error::Host(remedy.into()));
         }
-        self.network.check(&schedule, &settings)?;
-        let info = self.describe(nodes, workload, settings, &schedule);
+        self.network.check(&schedule, &settings.zoo_cfg)?;
+        let info = self.describe(nodes, settings, &schedule);
         if uses_builtin {
-            features::check_builtin_node(&info, workload, &schedule)?;
+            features::check_builtin_node(&info)?;
         }
-        features::check_releases(&info, workload)?;
+        features::check_releases(&info)?;
         tls::check(&info, self.network, &schedule)?;
         Ok(info)
     }
@@ -182,7 +174,6 @@ impl Spec {
     pub(crate) fn describe(
         &self,
         nodes: Vec<NodeInfo>,
-        workload: Work,
         settings: Settings,
         schedule: &[Step],
     ) -> RunInfo {
@@ -201,11 +192,11 @@ impl Spec {
             differences: self.differences.clone(),
             name: self.name.clone(),
             description: scenario.description.trim().into(),
-            workload: workload.name().into(),
+            workload: scenario.workload.kind,
             strict_reads: self.strict_reads,
             settings,
-            scenario: serde_json::to_value(scenario).expect("a scenario is plain data"),
-            schedule: serde_json::to_value(schedule).expect("a schedule is plain data"),
+            scenario: scenario.clone(),
+            schedule: schedule.into(),
         }
     }
 
@@ -214,7 +205,7 @@ impl Spec {
     }
 
     fn check_apps(&self, schedule: &[Step]) -> Result<(), Error> {
-        let apps = Apps::of(&self.scenario.settings);
+        let apps = &self.scenario.settings.apps;
         apps.check_steps(schedule).map_err(Error::Input)?;
         if !apps.is_empty() && self.network == NetworkKind::Bridge {
             return Err(Error::Input(
@@ -248,17 +239,18 @@ impl Spec {
                 targets.push(later);
             }
         }
-        if targets.iter().any(|target| *target != Target::Builtin) {
+        let capabilities = Capabilities::of(&targets);
+        if capabilities.takes_jvm_flags {
             secrets::require_all(&self.scenario)?;
-            java::check_flags(self.scenario.jvm_flags())?;
-            let edits =
-                Configure::all_in(schedule).filter_map(|edit| edit.set.get(Scenario::JVM_FLAGS));
+            java::check_flags(settings.jvm_flags.as_deref())?;
+            let edits = Configure::all_in(schedule)
+                .filter_map(|edit| edit.set.get(&OwnKey::JvmFlags.to_string()));
             edits
                 .map(String::as_str)
                 .map(Some)
                 .try_for_each(java::check_flags)?;
         }
-        let uses_builtin = targets.contains(&Target::Builtin);
+        let uses_builtin = !capabilities.is_zookeeper;
         match changes::beyond_builtin(schedule, settings) {
             Some(what) if uses_builtin => Err(Error::Input(format!(
                 "the built-in node does not have {what}. Use --target {DEFAULT_RELEASE}"

@@ -1,9 +1,8 @@
 //! TLS on the quorum, election and client ports, and what it hides from the harness.
 
-use std::collections::BTreeMap;
 use std::io;
 
-use zoobreak_faults::{Action, Condition, Need, Step};
+use zoobreak_faults::{Action, Condition, Need, Step, ZooCfg};
 use zoobreak_history::{NodeId, RunInfo};
 use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::Tls;
@@ -12,8 +11,6 @@ use crate::settings::{CLIENT_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host, host_n
 use crate::spec::fault_kinds;
 use crate::{Error, NetworkKind};
 
-type Settings = BTreeMap<String, String>;
-
 /// In each node's folder.
 pub(crate) const CERTIFICATE_FILE: &str = "certificate.pem";
 pub(crate) const HIDDEN: &str = "the quorum traffic is inside TLS";
@@ -21,7 +18,7 @@ pub(crate) const HIDDEN: &str = "the quorum traffic is inside TLS";
 const NETTY: &str = "org.apache.zookeeper.server.NettyServerCnxnFactory";
 
 /// As ZooKeeper reads the setting.
-pub(crate) fn hides_quorum(settings: &Settings) -> bool {
+pub(crate) fn hides_quorum(settings: &ZooCfg) -> bool {
     let value = settings.get(RunInfo::QUORUM_TLS);
     value.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
 }
@@ -52,7 +49,7 @@ pub(crate) fn certificate(info: &RunInfo, network: &dyn Network) -> io::Result<O
 }
 
 /// Gives a node's zoo.cfg the port and the stores for the TLS that it asks for.
-pub(crate) fn complete(entries: &mut Settings, node: NodeId, network: &dyn Network) {
+pub(crate) fn complete(entries: &mut ZooCfg, node: NodeId, network: &dyn Network) {
     let mut prefixes = Vec::from_iter(hides_quorum(entries).then_some("ssl.quorum"));
     let port = entries.remove(RunInfo::CLIENT_TLS);
     if port.is_some_and(|port| port.trim().parse() != Ok(0)) {

@@ -2,14 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, History, Micros, NodeId, SessionChange, SessionId};
-
-/// Copies are numbered from 1, through all of a run's applications.
-pub type AppId = u8;
+use crate::{AppId, Event, History, Micros, NodeId, SessionChange, SessionId};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum AppEvent {
     Started,
     /// It was printed no later than the event's time.

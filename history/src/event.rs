@@ -200,7 +200,6 @@ pub struct DiskState {
 /// A file that a node had begun when it stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Unfinished {
     LogHeader,
     LogRecord,

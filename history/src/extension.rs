@@ -9,7 +9,6 @@ use crate::Operation;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Extension {
     /// Of a create: the znode gets the ACL of this [number](Access::Numbered).
     WithAcl(i64),
@@ -32,7 +31,6 @@ pub enum Extension {
 /// What a server showed of a znode's ACL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Access {
     /// All rights for the owner, and reading for a guest whose name holds the number.
     Numbered { number: i64, version: i32 },

@@ -7,11 +7,14 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use zoobreak_formats::text;
 
 use crate::{Entry, FORMAT, History, NodeId, Recorder, RunInfo};
 
 /// Far above the longest event, a listing of a million children.
 const MAX_LINE_BYTES: u64 = 64 << 20;
+/// Far above the largest, a corpus of crash states.
+const MOST_FILE_MIB: u64 = 2048;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FolderError {
@@ -141,7 +144,7 @@ impl RunFolder {
     pub fn read_history(&self) -> Result<History, FolderError> {
         let path = self.history_path();
         let file = File::open(&path).map_err(cannot_read(&path))?;
-        let mut reader = BufReader::with_capacity(1 << 20, file);
+        let mut reader = BufReader::with_capacity(1 << 20, text::decoded(file));
         let mut entries: Vec<Entry> = Vec::new();
         let mut bytes = Vec::new();
         for number in 1.. {
@@ -155,10 +158,7 @@ impl RunFolder {
                 MAX_LINE_BYTES => return Err(malformed(&path, number, "the line is over 64 MiB")),
                 _ => {}
             }
-            let line = bytes
-                .strip_prefix("\u{feff}".as_bytes())
-                .unwrap_or(&bytes)
-                .trim_ascii();
+            let line = bytes.trim_ascii();
             if line.is_empty() {
                 continue;
             }
@@ -179,10 +179,13 @@ impl RunFolder {
     }
 }
 
+/// Of a stored file that is read whole.
+pub fn read_text(path: &Path) -> Result<String, FolderError> {
+    text::read(path, MOST_FILE_MIB).map_err(cannot_read(path))
+}
+
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T, FolderError> {
-    let text = fs::read_to_string(path).map_err(cannot_read(path))?;
-    serde_json::from_str(text.trim_start_matches('\u{feff}'))
-        .map_err(|error| malformed(path, error.line(), &error))
+    serde_json::from_str(&read_text(path)?).map_err(|error| malformed(path, error.line(), &error))
 }
 
 fn write_json(path: &Path, value: &impl Serialize) -> Result<(), FolderError> {

@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 
 /// Microseconds since the run began, on the controller's monotonic clock.
 pub type Micros = u64;
-/// A server's `myid`.
-pub type NodeId = i64;
 pub type Epoch = i64;
 pub type SessionId = i64;
 pub type ClientId = u32;

@@ -9,14 +9,15 @@ mod extension;
 mod folder;
 mod history;
 mod ids;
-pub mod jepsen;
+pub mod links;
 mod members;
 pub mod paths;
 mod recorder;
 mod run_info;
 mod wire;
+pub mod words;
 
-pub use app::{AppEvent, AppId};
+pub use app::AppEvent;
 pub use client::{
     CreateMode, Failure, Invocation, Outcome, Reply, Request, SessionChange, Stat, WatchKind, Znode,
 };
@@ -25,10 +26,12 @@ pub use event::{
     RoleSample, Round, Unfinished,
 };
 pub use extension::{Access, Extension};
-pub use folder::{FolderError, RunFolder, read_json};
+pub use folder::{FolderError, RunFolder, read_json, read_text};
 pub use history::{FaultSpan, History, Operation};
-pub use ids::{ClientId, Epoch, FIRST_JAVA_CLIENT, FaultId, Micros, NodeId, OpId, SessionId, Zxid};
+pub use ids::{ClientId, Epoch, FIRST_JAVA_CLIENT, FaultId, Micros, OpId, SessionId, Zxid};
 pub use members::Members;
 pub use recorder::Recorder;
-pub use run_info::{Differences, FORMAT, NodeInfo, RunInfo};
+pub use run_info::{Control, Differences, FORMAT, NodeInfo, RunInfo};
 pub use wire::{PeerState, QuorumEvent, QuorumMessage, SyncKind, Txn, Vote};
+// A scenario numbers them, and every event names them.
+pub use zoobreak_faults::{AppId, NodeId};

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::{Event, History, Micros, NodeId, RunInfo};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Members {
     pub voters: BTreeSet<NodeId>,
     pub observers: BTreeSet<NodeId>,
@@ -30,7 +29,7 @@ impl Members {
         Self {
             voters: ids(false),
             observers: ids(true),
-            groups: Self::read_groups(&info.settings).unwrap_or_default(),
+            groups: Self::read_groups(&info.settings.zoo_cfg).unwrap_or_default(),
         }
     }
 

@@ -1,8 +1,7 @@
 //! `run.json`: what was run.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
+use zoobreak_faults::{Scenario, Settings, Step, WorkloadKind};
 
 use crate::NodeId;
 
@@ -29,15 +28,15 @@ pub struct RunInfo {
     /// The scenario's name.
     pub name: String,
     pub description: String,
-    pub workload: String,
+    pub workload: WorkloadKind,
     /// Whether reads must be linearizable too, which ZooKeeper does not promise.
     pub strict_reads: bool,
-    /// The zoo.cfg settings, less addresses and folders.
-    pub settings: BTreeMap<String, String>,
+    /// The scenario's, with zoobreak's defaults. The zoo.cfg lacks addresses and folders.
+    pub settings: Settings,
     /// The scenario with its parameters and the command line's options applied.
-    pub scenario: serde_json::Value,
+    pub scenario: Scenario,
     /// Its steps with every random one drawn.
-    pub schedule: serde_json::Value,
+    pub schedule: Vec<Step>,
     #[serde(default)]
     pub differences: Differences,
 }
@@ -50,9 +49,18 @@ pub struct Differences {
     pub doubts: Vec<String>,
 }
 
+/// What zoobreak can do to the servers of a run, and see of them.
+#[derive(Clone, Copy)]
+pub struct Control {
+    /// It makes their folders, reads their files, and restarts them at the end. Otherwise `settings`
+    /// has only what the user said of them.
+    pub starts_nodes: bool,
+    pub taps_network: bool,
+    /// The times in their logs are the history's.
+    pub shares_clock: bool,
+}
+
 impl RunInfo {
-    /// The setting, though no line of zoo.cfg, for how many requests a client sends at once.
-    pub const IN_FLIGHT: &str = "in-flight";
     pub const LOCAL_SESSIONS: &str = "localSessionsEnabled";
     pub const QUORUM_TLS: &str = "sslQuorum";
     /// Any port but 0 asks for TLS between clients and servers.
@@ -61,15 +69,18 @@ impl RunInfo {
     /// The `network` of a run on a cluster that zoobreak did not start.
     pub const DIRECT: &str = "direct";
 
-    /// If so, no packet or file was seen, no node was restarted at the end, and `settings` has
-    /// only what the user said of the cluster.
-    pub fn is_outside(&self) -> bool {
-        self.network == Self::DIRECT
+    pub fn control(&self) -> Control {
+        let is_ours = self.network != Self::DIRECT;
+        Control {
+            starts_nodes: is_ours,
+            taps_network: is_ours,
+            shares_clock: is_ours,
+        }
     }
 
     /// If not, elections are known only by the answers to `srvr`.
     pub fn sees_quorum_traffic(&self) -> bool {
-        !self.is_outside() && !self.has_quorum_tls()
+        self.control().taps_network && !self.has_quorum_tls()
     }
 
     /// If so, no vote or quorum packet can be seen.
@@ -78,26 +89,23 @@ impl RunInfo {
     }
 
     pub fn has_client_tls(&self) -> bool {
-        let port = self.settings.get(Self::CLIENT_TLS);
+        let port = self.settings.zoo_cfg.get(Self::CLIENT_TLS);
         port.is_some_and(|port| port.trim().parse() != Ok(0))
     }
 
     pub fn in_flight(&self) -> u32 {
-        let setting = self.settings.get(Self::IN_FLIGHT);
-        setting
-            .and_then(|text| text.trim().parse().ok())
-            .unwrap_or(1)
+        self.settings.in_flight.unwrap_or(1)
     }
 
     /// Whether a setting that is off by default is on.
     pub fn is_on(&self, key: &str) -> bool {
-        let setting = self.settings.get(key);
+        let setting = self.settings.zoo_cfg.get(key);
         setting.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
     }
 
     /// With `leaderServes=no` the leader takes no client, and so cannot be read.
     pub fn leader_serves(&self) -> bool {
-        let setting = self.settings.get("leaderServes");
+        let setting = self.settings.zoo_cfg.get("leaderServes");
         setting.is_none_or(|value| value.trim() != "no")
     }
 }

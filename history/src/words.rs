@@ -1,7 +1,8 @@
 //! How times, zxids and lists of nodes read, the same on every page.
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, NodeId, PeerState, Zxid};
+
+use crate::{Micros, NodeId, PeerState, Zxid};
 
 /// Epoch and counter, as `2:17`.
 pub fn zxid(zxid: Zxid) -> String {

@@ -10,8 +10,8 @@ mod simulate;
 use std::time::{Duration, Instant};
 
 use zoobreak_checkers::Verdict;
-use zoobreak_checkers::linearizability::{Model, Options, check};
-use zoobreak_history::jepsen::Op;
+use zoobreak_jepsen::files::Op;
+use zoobreak_jepsen::linearizability::{Model, Options, check};
 
 use simulate::{Shape, simulate};
 

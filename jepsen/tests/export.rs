@@ -1,8 +1,8 @@
-use zoobreak_history::jepsen::{Format, export, parse};
 use zoobreak_history::{
     CreateMode, Entry, Event, Failure, History, Invocation, Outcome, Reply, Request, RunInfo, Stat,
     Zxid,
 };
+use zoobreak_jepsen::files::{Format, export, parse};
 
 /// One client's operations, one after another.
 fn history(ops: Vec<(Request, Outcome)>) -> History {
@@ -27,7 +27,7 @@ fn history(ops: Vec<(Request, Outcome)>) -> History {
 
 fn exported(workload: &str, history: &History, format: Format) -> String {
     let info = RunInfo {
-        workload: workload.into(),
+        workload: workload.parse().unwrap(),
         ..RunInfo::default()
     };
     let mut text = Vec::new();

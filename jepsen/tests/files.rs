@@ -1,4 +1,4 @@
-use zoobreak_history::jepsen::{BadLine, Function, Outcome, Value, parse};
+use zoobreak_jepsen::files::{BadLine, Function, Outcome, Value, parse, read_file};
 
 const MAPS: &str = "\
 {:process 0, :type :invoke, :f :write, :value 12}
@@ -62,7 +62,9 @@ fn every_form_gives_the_same_operations() {
     for form in forms() {
         assert_eq!(parse(&form).as_ref(), Ok(&ops), "{form}");
         let saved_on_windows = format!("\u{feff}{}\r\n\r\n", form.replace('\n', " \r\n"));
-        assert_eq!(parse(&saved_on_windows).as_ref(), Ok(&ops), "{form}");
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, saved_on_windows).unwrap();
+        assert_eq!(read_file(file.path()).unwrap(), ops, "{form}");
     }
 }
 

@@ -19,7 +19,7 @@ mod units;
 use std::convert::Infallible;
 use std::path::Path;
 
-pub use defect::{Defect, UnknownDefect};
+pub use defect::Defect;
 pub use error::NodeError;
 pub use storage::StorageError;
 

@@ -2,10 +2,9 @@
 
 use itertools::{Itertools, chain};
 use quick_junit::TestSuite;
-use zoobreak_checkers::elections::words;
 use zoobreak_checkers::metrics::{OperationCounts, WriteOutage};
 use zoobreak_checkers::{Check, Metrics, Results, Verdict};
-use zoobreak_history::RunInfo;
+use zoobreak_history::{RunInfo, words};
 
 use crate::junit;
 use crate::markdown::plain;
@@ -234,7 +233,7 @@ pub fn junit(info: &RunInfo, results: &Results) -> String {
     for it in &results.objectives {
         suite.add_test_case(junit::case(
             "objectives",
-            it.objective.name(),
+            &it.objective.to_string(),
             it.verdict,
             &it.text,
         ));

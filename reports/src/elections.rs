@@ -5,11 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::{Explanation, Opening};
-use zoobreak_checkers::elections::{
-    Ballot, Election, ElectionEnd, Handshake, Step, StepKind, words,
-};
-use zoobreak_history::{NodeId, PeerState};
+use zoobreak_elections::{Ballot, Election, ElectionEnd, Handshake, Step, StepKind};
+use zoobreak_explain::diagnoses::{Explanation, Opening};
+use zoobreak_history::{NodeId, PeerState, words};
 
 use crate::link::Link;
 use crate::quotes::Quotes;

@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::{Diagnosis, Explanation, LeaderlessSpan};
-use zoobreak_checkers::elections::words;
-use zoobreak_history::NodeId;
+use zoobreak_explain::diagnoses::{Diagnosis, Explanation, LeaderlessSpan};
+use zoobreak_history::{NodeId, words};
 
 use crate::Clock;
 use crate::elections::Elections;

@@ -19,7 +19,6 @@ mod outages;
 mod palette;
 mod quotes;
 pub mod replay;
-pub mod rollout;
 mod run;
 mod story;
 mod surroundings;
@@ -32,8 +31,8 @@ use zoobreak_checkers::Verdict;
 
 pub use clock::Clock;
 pub use explanation::{LogSummary, explanation_report};
-pub use run::{run_report, run_report_in};
-pub use surroundings::Surroundings;
+pub use run::run_report;
+pub use surroundings::{NoLogs, Surroundings};
 
 /// As the terminal and the manual call it.
 fn verdict_word(verdict: Verdict) -> &'static str {

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use askama::Template;
-use zoobreak_checkers::elections::words;
-use zoobreak_checkers::metrics::Anatomy;
+use zoobreak_elections::Anatomy;
+use zoobreak_history::words;
 
 use crate::link::Link;
 

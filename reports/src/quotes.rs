@@ -1,7 +1,7 @@
 //! Log lines, each with where it is.
 
 use askama::Template;
-use zoobreak_checkers::diagnoses::Quote;
+use zoobreak_explain::diagnoses::Quote;
 
 #[derive(Template)]
 #[template(path = "quotes.html")]

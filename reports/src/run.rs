@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::{Explanation, Quote};
-use zoobreak_checkers::elections::{self, Cause, Election, Roles, words};
 use zoobreak_checkers::metrics::{FaultMetrics, Metrics, WriteOutage};
-use zoobreak_checkers::{Checker, Results, Verdict, Witness};
-use zoobreak_history::{Event, FaultSpan, History, Micros, Phase, RunInfo};
+use zoobreak_checkers::{Checker, Results, Verdict};
+use zoobreak_elections::{self, Election, LookReason, Roles};
+use zoobreak_explain::diagnoses::Explanation;
+use zoobreak_history::{Event, FaultSpan, History, Micros, Phase, RunInfo, words};
 
 use crate::acts::{self, Act};
 use crate::elections::Elections;
@@ -44,18 +44,7 @@ struct RunPage<'a> {
     acts: Vec<Act>,
 }
 
-/// `excerpts` gives the lines of the nodes' logs that lead up to a witness.
 pub fn run_report(
-    info: &RunInfo,
-    history: &History,
-    results: &Results,
-    excerpts: impl Fn(&Witness) -> Vec<Quote>,
-) -> String {
-    run_report_in(&excerpts, info, history, results)
-}
-
-/// As [`run_report`], with log lines in their context and a link to the run's campaign.
-pub fn run_report_in(
     surroundings: &dyn Surroundings,
     info: &RunInfo,
     history: &History,
@@ -64,7 +53,7 @@ pub fn run_report_in(
     let operations = history.operations();
     let faults = history.faults();
     let stories = Stories::new(&results.findings, surroundings);
-    let folded = elections::listed_elections(info, history);
+    let folded = zoobreak_elections::listed_elections(info, history);
     let restart = history.phase_start(Phase::Restarting);
     let elections = Elections::new(Clock::Run, &folded, |election| {
         occasion(election, &faults, restart)
@@ -112,7 +101,10 @@ pub fn run_report_in(
         timeline,
         outages: Outages::new(("Fault", &["Elections", "Rejoin"]), rows.collect()).with(links),
         elections,
-        election_counts: election_counts(&elections::elections_of(info, history), scenario),
+        election_counts: election_counts(
+            &zoobreak_elections::elections_of(info, history),
+            scenario,
+        ),
         acts: acts::of(history),
     };
     page.to_string()
@@ -180,7 +172,7 @@ fn occasion(election: &Election, faults: &[FaultSpan], restart: Option<Micros>) 
     if restart.is_some_and(|restart| restart <= election.started) {
         return Some(Link::new("acts", "the final restart of every node"));
     }
-    if election.trigger.cause == Cause::StillLooking {
+    if election.trigger.cause == LookReason::StillLooking {
         return None;
     }
     let acts = faults.iter().flat_map(|span| {

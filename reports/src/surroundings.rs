@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use zoobreak_checkers::Witness;
-use zoobreak_checkers::diagnoses::{Explanation, Quote};
+use zoobreak_explain::diagnoses::{Explanation, Quote};
 use zoobreak_history::{Micros, NodeId};
 
 /// The nodes' logs, and the campaign around the run.
 pub trait Surroundings {
     /// The lines of the nodes' logs that lead up to a witness.
-    fn excerpts(&self, witness: &Witness) -> Vec<Quote>;
+    fn excerpts(&self, _witness: &Witness) -> Vec<Quote> {
+        Vec::new()
+    }
 
     /// The number of the last line that the node had logged by then.
     fn line_at(&self, _node: NodeId, _at: Micros) -> Option<u64> {
@@ -31,8 +33,7 @@ pub trait Surroundings {
     }
 }
 
-impl<F: Fn(&Witness) -> Vec<Quote>> Surroundings for F {
-    fn excerpts(&self, witness: &Witness) -> Vec<Quote> {
-        self(witness)
-    }
-}
+/// For a history by itself.
+pub struct NoLogs;
+
+impl Surroundings for NoLogs {}

@@ -2,7 +2,7 @@ mod busy_run;
 
 use zoobreak_checkers::{Check, Verdict, Witness, check_run};
 use zoobreak_history::{DiskState, Entry, Event, FaultStart, History, RunInfo, Zxid};
-use zoobreak_reports::run_report;
+use zoobreak_reports::{NoLogs, run_report};
 
 const MARKUP: &str = "</script><img src=x>\"'";
 
@@ -26,7 +26,7 @@ fn report_with(info: &RunInfo, history: &History, witness: Witness) -> String {
         summary: witness.text.clone(),
         witnesses: vec![witness],
     }];
-    run_report(info, history, &results, |_| Vec::new())
+    run_report(&NoLogs, info, history, &results)
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn an_empty_history_has_a_report_that_names_the_target() {
         ..RunInfo::default()
     };
     let history = History::default();
-    let page = run_report(&info, &history, &check_run(&info, &history), |_| Vec::new());
+    let page = run_report(&NoLogs, &info, &history, &check_run(&info, &history));
     assert!(page.contains("Apache ZooKeeper 3.8.0"));
     assert!(page.contains("No election is on record"));
 }
@@ -99,7 +99,7 @@ fn a_lost_range_is_marked_in_the_logs() {
 #[test]
 fn five_hundred_elections_fit_in_five_megabytes() {
     let (info, history) = busy_run::busy_run(10_000, 500);
-    let page = run_report(&info, &history, &check_run(&info, &history), |_| Vec::new());
+    let page = run_report(&NoLogs, &info, &history, &check_run(&info, &history));
     assert!(page.contains("node 5 leads epoch 500"));
     assert!(page.len() < 5_000_000, "{} bytes", page.len());
 }
@@ -110,7 +110,7 @@ fn a_check_that_nothing_bears_on_is_shown_as_not_applicable() {
     let results = check_run(&info, &history);
     assert!(results.not_applicable.contains(&"queue".into()));
     assert!(results.checks.iter().all(|check| check.name != "queue"));
-    let page = run_report(&info, &history, &results, |_| Vec::new());
+    let page = run_report(&NoLogs, &info, &history, &results);
     let row = page.lines().find(|line| line.contains(">queue<")).unwrap();
     assert!(row.contains("not applicable") && row.contains("items leave in order"));
 }
@@ -119,9 +119,8 @@ fn a_check_that_nothing_bears_on_is_shown_as_not_applicable() {
 fn a_run_whose_metrics_are_missing_shows_no_figures() {
     let (info, history) = (RunInfo::default(), History::default());
     let mut results = check_run(&info, &history);
-    let has_figures = |results: &_| {
-        run_report(&info, &history, results, |_| Vec::new()).contains("operations: 0 ok")
-    };
+    let has_figures =
+        |results: &_| run_report(&NoLogs, &info, &history, results).contains("operations: 0 ok");
     assert!(has_figures(&results));
     results.checks[0].name = "metrics".into();
     assert!(!has_figures(&results));

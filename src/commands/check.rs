@@ -6,10 +6,11 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use strum::VariantNames;
 use zoobreak_checkers::check_run;
-use zoobreak_checkers::linearizability::{self, Limits, Model, Options};
 use zoobreak_faults::{Span, parse_size};
-use zoobreak_history::jepsen::{self, Value};
+use zoobreak_jepsen::files::{self, Value};
+use zoobreak_jepsen::linearizability::{self, Limits, Model, Options};
 
 use crate::exit::{self, bad_input};
 use crate::run_folder;
@@ -59,7 +60,7 @@ fn memory(text: &str) -> Result<usize, String> {
 }
 
 fn models() -> impl TypedValueParser<Value = Model> {
-    PossibleValuesParser::new(Model::ALL.map(Model::name)).try_map(|name| name.parse())
+    PossibleValuesParser::new(Model::VARIANTS).try_map(|name| name.parse())
 }
 
 impl Check {
@@ -75,7 +76,7 @@ impl Check {
             Some(model) => self.check_file(model),
             None if self.path.is_file() => Err(bad_input(format!(
                 "{path} is not a run folder; for a Jepsen history give --model, one of: {}",
-                Model::ALL.map(Model::name).join(", ")
+                Model::VARIANTS.join(", ")
             ))),
             None => self.check_folder(),
         }
@@ -86,7 +87,7 @@ impl Check {
         let mut info = folder.read_info()?;
         info.strict_reads |= self.strict_reads;
         let mut results = check_run(&info, &folder.read_history()?);
-        results.exceptions = zoobreak_logs::exceptions(&folder, &info);
+        results.exceptions = zoobreak_explain::logs::exceptions(&folder, &info);
         if self.json {
             writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&results)?)?;
         } else {
@@ -96,18 +97,18 @@ impl Check {
     }
 
     fn check_file(&self, model: Model) -> Result<ExitCode> {
-        let ops = jepsen::read_file(&self.path).map_err(bad_input)?;
+        let ops = files::read_file(&self.path).map_err(bad_input)?;
         let began = Instant::now();
         let options = Options {
             keyed: self.keyed,
+            initial: self.initial.as_ref().unwrap_or(&Value::Nil),
             limits: Limits {
                 memory_bytes: self.memory_limit,
                 out_of_time: &|| began.elapsed() >= self.time_limit.0,
             },
             ..Options::new(model)
         };
-        let initial = self.initial.as_ref().unwrap_or(&Value::Nil);
-        let results = linearizability::check_from(initial, &ops, &options)
+        let results = linearizability::check(&ops, &options)
             .map_err(|bad| bad_input(bad.in_file(&self.path)))?;
         if self.json {
             writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&results)?)?;

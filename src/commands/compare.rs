@@ -52,8 +52,10 @@ impl Compare {
             None => self.begin()?,
         };
         let stop = progress::stop_on_signal()?;
-        let has_java = plan.variants.iter().any(|variant| variant.spec.uses_java());
-        let pool = self.campaign.pool(&stop, if has_java { 0.5 } else { 2.0 });
+        let specs = plan.variants.iter().map(|variant| &variant.spec);
+        let per_core = specs.map(|spec| spec.capabilities().runs_per_core);
+        // Its answer is a time, so even cheap runs leave room.
+        let pool = self.campaign.pool(&stop, per_core.fold(2.0, f64::min));
         let (runs, time) = plan.remaining(&folder)?;
         let expected = Duration::from_secs(
             (time.as_secs() / pool.jobs.min(runs.max(1)) as u64).next_multiple_of(10),
@@ -78,7 +80,7 @@ impl Compare {
     fn begin(&self) -> Result<(Plan, CampaignFolder)> {
         let mut warnings = self.options.warn(&Source::find(&self.scenario)?)?;
         let grid = grid::build(&self.scenario, &self.vary, &self.options)?;
-        let specs = grid.variants.iter().map(|variant| variant.spec.settings());
+        let specs = grid.variants.iter().map(|variant| variant.spec.zoo_cfg());
         let cuts = specs.filter_map(|settings| self.options.cut_session(&settings));
         for note in grid.notes.into_iter().chain(cuts.unique()) {
             say(format!("note: {note}"));

@@ -10,8 +10,8 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow};
 use clap::Args;
+use zoobreak_explain::logs::{Reading, Request};
 use zoobreak_history::{NodeId, RunFolder};
-use zoobreak_logs::{Reading, Request};
 
 use crate::exit::bad_input;
 use crate::out_folder;
@@ -75,7 +75,7 @@ impl Explain {
             offsets: self.offset,
             myids: self.myid,
         };
-        let reading = zoobreak_logs::explain(&request).map_err(bad_input)?;
+        let reading = zoobreak_explain::logs::explain(&request).map_err(bad_input)?;
         let out = match self.out {
             None if !self.json => Some(out_folder::make_unlinked("explain")?),
             given => given,

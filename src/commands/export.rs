@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use zoobreak_history::jepsen;
+use zoobreak_jepsen::files;
 
 use crate::run_folder;
 
@@ -31,11 +31,11 @@ impl Export {
     pub(crate) fn run(self) -> Result<ExitCode> {
         let folder = run_folder::open(&self.dir)?;
         let format = match self.format {
-            Format::Edn => jepsen::Format::Edn,
-            Format::Json => jepsen::Format::Json,
+            Format::Edn => files::Format::Edn,
+            Format::Json => files::Format::Json,
         };
         let out = BufWriter::new(io::stdout().lock());
-        jepsen::export(&folder.read_info()?, &folder.read_history()?, format, out)?;
+        files::export(&folder.read_info()?, &folder.read_history()?, format, out)?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -3,9 +3,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use strum::{EnumMessage, VariantArray};
 use zoobreak_checkers::CHECKERS;
-use zoobreak_faults::{FaultKind, Scenario, Step};
-use zoobreak_harness::Work;
+use zoobreak_faults::{FaultKind, Scenario, Step, WorkloadKind};
 use zoobreak_node::Defect;
 
 use crate::progress::say;
@@ -51,13 +51,21 @@ impl List {
             (kind.name(), format!("{}{outside}", kind.summary()))
         });
         section("Faults", faults)?;
-        let workloads = Work::all().map(|it| (it.name(), it.summary()));
+        let workloads = described::<WorkloadKind>();
         section("Workloads", workloads)?;
         section("Checks", CHECKERS.iter().map(|it| (it.name, it.promise)))?;
-        let defects = Defect::ALL.iter().map(|it| (it.name(), it.description()));
+        let defects = described::<Defect>();
         section("Defects", defects)?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Each by its name and its comment.
+fn described<T: VariantArray + EnumMessage + ToString>()
+-> impl Iterator<Item = (String, &'static str)> {
+    T::VARIANTS
+        .iter()
+        .map(|it| (it.to_string(), it.get_documentation().unwrap_or_default()))
 }
 
 fn section(

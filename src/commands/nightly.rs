@@ -6,12 +6,12 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
-use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, Plan, StateSearch, Suite};
-use zoobreak_checkers::elections::words;
-use zoobreak_faults::{FaultKind, Overrides, OwnSettings, Span};
+use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, NightKind, Plan, StateSearch};
+use zoobreak_faults::{FaultKind, Overrides, Span};
 use zoobreak_harness::Spec;
+use zoobreak_history::words;
 
-use crate::campaign::{CampaignOptions, filling_a_core};
+use crate::campaign::CampaignOptions;
 use crate::exit::bad_input;
 use crate::findings::{Judging, print_findings};
 use crate::options::{RunOptions, random};
@@ -136,14 +136,16 @@ impl Nightly {
             None => self.begin_suite()?,
         };
         let stop = progress::stop_on_signal()?;
-        let pool = self.campaign.pool(&stop, filling_a_core(&plan.spec));
+        let pool = self
+            .campaign
+            .pool(&stop, plan.spec.capabilities().runs_per_core);
         let (version, budget, seed) = (&plan.version, Span(plan.budget), plan.spec.seed);
-        let work = match Suite::read(&folder)?.and(plan.max_runs) {
-            Some(runs) => format!(
+        let work = match (&plan.kind, plan.max_runs) {
+            (NightKind::Suite(_), Some(runs)) => format!(
                 "Playing {} on {version} within {budget}",
                 words::count(runs, "run")
             ),
-            None => format!("Searching {version} for {budget}"),
+            _ => format!("Searching {version} for {budget}"),
         };
         say(format!("{work}, {} at a time, seed {seed}", pool.jobs));
         plan.left_out
@@ -185,8 +187,8 @@ impl Nightly {
         )?;
         plan.max_runs = Some((index..=all).step_by(shards).count());
         plan.left_out.clear();
+        plan.kind = NightKind::Suite(specs);
         let folder = self.campaign.create_folder(KIND)?;
-        Suite::new(specs).store(&folder)?;
         plan.store(&folder)?;
         Ok((plan, folder))
     }
@@ -198,7 +200,7 @@ impl Nightly {
         if !self.options.require.is_empty() {
             return Err(bad_input(NO_OBJECTIVES));
         }
-        if OwnSettings::drop_objectives(&mut overrides.settings) {
+        if !std::mem::take(&mut overrides.settings.objectives).is_empty() {
             say(format!("note: {NO_OBJECTIVES}"));
         }
         // With a target for each node, the search cannot choose how many there are.
@@ -213,14 +215,13 @@ impl Nightly {
             nodes: overrides.nodes,
             ..self.options.clone()
         };
-        OwnSettings::drop_objectives(&mut options.deployed.settings);
+        options.deployed.settings.objectives.clear();
         let mut spec = options.spec(KIND, &idle)?.seeded(self.options.seed());
-        OwnSettings::drop_objectives(&mut spec.scenario.settings);
+        spec.scenario.settings.objectives.clear();
         spec.anchor_target();
         let mut plan = self.plan(spec, overrides)?;
-        let states = self.state_search(&mut plan)?;
+        plan.kind = self.kind_of_search(&mut plan)?;
         let folder = self.campaign.create_folder(KIND)?;
-        states.iter().try_for_each(|states| states.store(&folder))?;
         plan.store(&folder)?;
         Ok((plan, folder))
     }
@@ -241,12 +242,13 @@ impl Nightly {
             accepted: self.judging.accepted()?,
             baseline: self.judging.baseline(spec.network)?,
             timed: self.timed,
+            kind: NightKind::Schedules,
             spec,
         })
     }
 
     /// Where crash states were not asked for and cannot be had, the plan says so.
-    fn state_search(&self, plan: &mut Plan) -> Result<Option<StateSearch>> {
+    fn kind_of_search(&self, plan: &mut Plan) -> Result<NightKind> {
         let is_asked =
             self.search == Some(Search::States) || self.corpus.is_some() || self.trials.is_some();
         let is_ruled_out = self.search == Some(Search::Schedules) || self.timed;
@@ -254,21 +256,19 @@ impl Nightly {
             _ if is_asked && is_ruled_out => Err(bad_input(
                 "--corpus and --trials are for crash states, which --search schedules leaves out",
             )),
-            _ if !is_asked && (is_ruled_out || self.runs.is_some()) => Ok(None),
+            _ if !is_asked && (is_ruled_out || self.runs.is_some()) => Ok(NightKind::Schedules),
             Some(why) if is_asked => {
                 Err(bad_input(format!("crash states cannot be searched: {why}")))
             }
             Some(why) => {
                 plan.left_out.push(format!("crash states, since {why}"));
-                Ok(None)
+                Ok(NightKind::Schedules)
             }
-            None => {
-                let mut states = StateSearch::default();
-                states.alone = self.search.is_some();
-                states.corpus = self.corpus.as_ref().map(std::path::absolute).transpose()?;
-                states.trials = self.trials.map(|trials| trials as usize);
-                Ok(Some(states))
-            }
+            None => Ok(NightKind::CrashStates(StateSearch {
+                alone: self.search.is_some(),
+                corpus: self.corpus.as_ref().map(std::path::absolute).transpose()?,
+                trials: self.trials.map(|trials| trials as usize),
+            })),
         }
     }
 

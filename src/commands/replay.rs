@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use crate::campaign::{CampaignOptions, filling_a_core};
+use crate::campaign::CampaignOptions;
 use crate::progress;
 use crate::rerun::{StoredRun, print_tally};
 
@@ -27,7 +27,9 @@ impl Replay {
             progress::stop_on_signal()?,
             self.campaign.create_unlinked_folder("replay")?,
         );
-        let pool = self.campaign.pool(&stop, filling_a_core(&original.spec));
+        let pool = self
+            .campaign
+            .pool(&stop, original.spec.capabilities().runs_per_core);
         print_tally(
             &original.replay(self.times.into(), &folder, &pool)?,
             &folder,

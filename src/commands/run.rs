@@ -55,7 +55,7 @@ impl RunCommand {
             self.options.spec(name, &source)?.seeded(seed).prepare()?
         };
         self.options
-            .cut_session(&info.settings)
+            .cut_session(&info.settings.zoo_cfg)
             .into_iter()
             .for_each(|note| say(format!("note: {note}")));
         if self.dry_run {

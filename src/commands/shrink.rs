@@ -7,7 +7,7 @@ use zoobreak_campaigns::replay::command_for;
 use zoobreak_campaigns::shrink::SCENARIO_FILE;
 use zoobreak_faults::Span;
 
-use crate::campaign::{CampaignOptions, filling_a_core};
+use crate::campaign::CampaignOptions;
 use crate::exit::bad_input;
 use crate::progress::{self, say};
 use crate::rerun::{StoredRun, print_tally};
@@ -43,11 +43,7 @@ impl Shrink {
         );
         let file = folder.root().join(SCENARIO_FILE).display().to_string();
         original.spec.command = command_for(&file, &original.spec)?;
-        // The result is to reproduce by itself, so Java's runs must not compete for the cores.
-        let per_core = match original.spec.uses_java() {
-            true => 0.5,
-            false => filling_a_core(&original.spec),
-        };
+        let per_core = original.spec.capabilities().runs_per_core;
         let pool = self.campaign.pool(&stop, per_core);
         let results = original.shrink(self.budget.0, &folder, &pool)?;
         if let Some(shrunk) = &results.shrunk {

@@ -8,7 +8,7 @@ use clap::Args;
 use zoobreak_campaigns::change::Spelling;
 use zoobreak_campaigns::tune::{Disturbance, KEYS, KIND, Plan, TUNED};
 use zoobreak_campaigns::{CampaignFolder, Pool};
-use zoobreak_faults::{OwnSettings, Span};
+use zoobreak_faults::{OwnKey, Span};
 use zoobreak_formats::timeouts;
 
 use crate::exit::{self, bad_input};
@@ -101,7 +101,7 @@ impl Tune {
             ));
         }
         let mut given = BTreeMap::from_iter(options.set.clone());
-        given.retain(|key, _| !OwnSettings::has_key(key));
+        given.retain(|key, _| OwnKey::of(key).is_none());
         let mut warnings = options.warn(&idle)?;
         let present = match options.deployment()? {
             Some(file) => file.settings,
@@ -113,7 +113,7 @@ impl Tune {
         };
         let mut spec = options.spec(KIND, &idle)?.seeded(options.seed());
         spec.anchor_target();
-        warnings.extend(options.cut_session(&spec.settings()));
+        warnings.extend(options.cut_session(&spec.zoo_cfg()));
         let mut plan = Plan::new(spec, self.survive);
         (plan.present, plan.given, plan.warnings) = (present, given, warnings);
         (plan.confirmations, plan.force_keys) = (self.repeat.into(), options.force_keys);

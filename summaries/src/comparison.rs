@@ -136,10 +136,10 @@ pub struct Sample {
 }
 
 impl Metric {
-    pub(crate) fn number(&self, value: f64) -> String {
+    pub fn number(&self, value: f64) -> String {
         match self.unit {
             Unit::Count => ((value * 10.0).round() / 10.0).to_string(),
-            Unit::Milliseconds => crate::outages::length(value, false),
+            Unit::Milliseconds => zoobreak_history::words::millis(value),
             Unit::Share => format!("{:.1}%", value * 100.0),
         }
     }
@@ -160,7 +160,7 @@ impl Metric {
         format!("{bound}{}", self.number(estimate.mean))
     }
 
-    pub(crate) fn interval(&self, estimate: &Estimate) -> Option<String> {
+    pub fn interval(&self, estimate: &Estimate) -> Option<String> {
         let (low, high) = estimate
             .low
             .zip(estimate.high)
@@ -182,7 +182,7 @@ impl Comparison {
     }
 
     /// The sentences that follow the advice's gains and costs.
-    pub(crate) fn reservations(&self) -> Vec<String> {
+    pub fn reservations(&self) -> Vec<String> {
         let (advice, mut lines) = (&self.advice, Vec::new());
         let (as_good, indifferent) = match advice.too_few_runs {
             true => ("Too few runs to tell from it", "had too few runs to tell"),
@@ -210,13 +210,13 @@ impl Comparison {
     }
 
     /// With the variants that have one.
-    pub(crate) fn estimates(&self, metric: &Metric) -> impl Iterator<Item = (usize, &Estimate)> {
+    pub fn estimates(&self, metric: &Metric) -> impl Iterator<Item = (usize, &Estimate)> {
         let variants = self.variants.iter().enumerate();
         variants.filter_map(|(index, variant)| Some((index, variant.metrics.get(&metric.key)?)))
     }
 
     /// The labels of the variants that are measurably better on this metric, if any are.
-    pub(crate) fn beaten_by(&self, variant: usize, metric: &Metric) -> Option<String> {
+    pub fn beaten_by(&self, variant: usize, metric: &Metric) -> Option<String> {
         let found =
             (self.differences.iter()).filter(|it| it.worse == variant && it.metric == metric.key);
         let labels = Vec::from_iter(found.map(|it| self.variants[it.better].label.as_str()));
@@ -224,11 +224,11 @@ impl Comparison {
     }
 
     /// Whether it stands beneath the failover time, which a scenario may not have.
-    pub(crate) fn is_indented(&self, metric: &Metric) -> bool {
+    pub fn is_indented(&self, metric: &Metric) -> bool {
         metric.is_part && self.metrics.iter().any(|it| it.key == FAILOVER)
     }
 
-    pub(crate) fn varies(&self, metric: &Metric) -> bool {
+    pub fn varies(&self, metric: &Metric) -> bool {
         self.differences
             .iter()
             .any(|found| found.metric == metric.key)

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use zoobreak_checkers::linearizability::{self, Model, Options};
+use strum::IntoEnumIterator;
 use zoobreak_faults::{Parameters, Reach, Scenario};
 use zoobreak_formats::Jute;
 use zoobreak_formats::client::{Request, Response, Srvr};
@@ -13,7 +13,9 @@ use zoobreak_formats::quorum::{Packet, SnapScanner};
 use zoobreak_formats::snapshot::Snapshot;
 use zoobreak_formats::txn::Txn;
 use zoobreak_formats::txn_log::LogReader;
-use zoobreak_history::{History, RunInfo, jepsen};
+use zoobreak_history::{History, RunInfo};
+use zoobreak_jepsen::files;
+use zoobreak_jepsen::linearizability::{self, Model, Options};
 
 pub(crate) struct Reader {
     pub name: &'static str,
@@ -97,8 +99,9 @@ fn scenario(bytes: &[u8]) {
 }
 
 fn jepsen_file(bytes: &[u8]) {
-    if let Ok(operations) = jepsen::parse(&String::from_utf8_lossy(bytes)) {
-        let _ = Model::ALL.map(|model| linearizability::check(&operations, &Options::new(model)));
+    if let Ok(operations) = files::parse(&String::from_utf8_lossy(bytes)) {
+        Model::iter()
+            .for_each(|model| drop(linearizability::check(&operations, &Options::new(model))));
     }
 }
 
@@ -114,17 +117,17 @@ fn history(bytes: &[u8]) {
     let info: RunInfo =
         serde_json::from_str(include_str!("../fixtures/format-1/run.json")).unwrap();
     let results = zoobreak_checkers::check_run(&info, &history);
-    zoobreak_reports::run_report(&info, &history, &results, |_| Vec::new());
+    zoobreak_reports::run_report(&zoobreak_reports::NoLogs, &info, &history, &results);
 }
 
 fn log(bytes: &[u8]) {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
-    let request = zoobreak_logs::Request {
+    let request = zoobreak_explain::logs::Request {
         paths: vec![file.path().into()],
         ..Default::default()
     };
-    if let Ok(reading) = zoobreak_logs::explain(&request) {
+    if let Ok(reading) = zoobreak_explain::logs::explain(&request) {
         zoobreak_reports::explanation_report(&reading.explanation, &[], &reading.warnings());
     }
 }

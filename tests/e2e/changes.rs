@@ -17,12 +17,12 @@ fn last_members(run: &Run) -> Members {
 
 fn assert_voters(run: &Run, voters: &[NodeId]) {
     assert_eq!(Vec::from_iter(last_members(run).voters), voters);
-    let summary = &run.assert_valid().check("replicas-agree").summary;
+    let summary = &run
+        .assert_valid_unless_zk_4712()
+        .check("replicas-agree")
+        .summary;
     let all = format!("all {} nodes", voters.len());
-    assert!(
-        summary.starts_with(&all) || run.met_known_bug(),
-        "{summary}"
-    );
+    assert!(summary.starts_with(&all) || run.met_zk_4712(), "{summary}");
 }
 
 #[test]
@@ -118,7 +118,7 @@ fn an_upgrade_and_the_way_back_show_each_nodes_versions() {
     let home = Home::new();
     home.cache(NEWEST);
     let run = home.run(&format!("upgrade --target zookeeper --param to={NEWEST}"));
-    run.assert_valid();
+    run.assert_valid_unless_zk_4712();
     assert_eq!(run.results.node_versions.len(), 3);
     for node in &run.results.node_versions {
         let [before, new, after] = &node.versions[..] else {

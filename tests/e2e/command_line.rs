@@ -118,6 +118,11 @@ fn a_scenario_as_editors_save_it_reads_like_a_clean_one() {
                 .replace("\"1s\"", "\" 1000 MS \"")
         ),
     );
+    let saved = home.read("saved.toml");
+    let wide = Vec::from_iter(saved.encode_utf16().flat_map(u16::to_le_bytes));
+    std::fs::write(home.path("wide.toml"), wide).unwrap();
+    let plan = home.zoobreak("run wide.toml --dry-run");
+    assert!(plan.assert_exit(0).stdout.contains("for = \"1s\""));
     for (scenario, out) in [("follower-restart", "clean"), ("saved.toml", "saved")] {
         home.zoobreak(&format!("run {scenario} --out {out}"))
             .assert_exit(0);

@@ -74,5 +74,5 @@ fn soak_a_rolling_restart_can_change_the_target() {
     );
     let on_java = |event: &&Event| matches!(event, Event::NodeStarted { target, .. } if target.contains("Apache"));
     assert_eq!(run.events().filter(on_java).count(), 6);
-    run.assert_valid();
+    run.assert_valid_unless_zk_4712();
 }

@@ -34,7 +34,7 @@ on_both_targets! {
             "zoo.cfg:3: `jute.maxbuffer` has no effect in zoo.cfg: it is a system property",
         ]);
         assert!(!run.finished.stderr.contains("did you mean"));
-        assert_eq!(run.folder.read_info().unwrap().settings["leader.maxConcurrentSnapshots"], "5");
+        assert_eq!(run.folder.read_info().unwrap().settings.zoo_cfg["leader.maxConcurrentSnapshots"], "5");
     }
 }
 
@@ -53,10 +53,13 @@ fn a_zoo_cfg_without_its_dynamic_file_or_limits_says_what_is_used() {
     let info = run.folder.read_info().unwrap();
     assert_eq!(info.nodes.len(), 5);
     assert_eq!(
-        [&info.settings["initLimit"], &info.settings["syncLimit"]],
+        [
+            &info.settings.zoo_cfg["initLimit"],
+            &info.settings.zoo_cfg["syncLimit"]
+        ],
         ["10", "5"]
     );
-    assert_eq!(info.scenario["workload"]["value-size"], 1024);
+    assert_eq!(info.scenario.workload.value_size, 1024);
 }
 
 #[test]

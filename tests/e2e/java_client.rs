@@ -14,7 +14,7 @@ use tokio::task::{LocalSet, spawn_local};
 use zoobreak_formats::Jute;
 use zoobreak_formats::client::{ConnectRequest, ConnectResponse};
 use zoobreak_history::Recorder;
-use zoobreak_workloads::{Crowd, Journal, Kind, Load};
+use zoobreak_workloads::{Crowd, Journal, Load};
 
 use crate::support::Home;
 
@@ -109,7 +109,9 @@ async fn the_java_like_client_looks_for_a_server_as_the_real_one_does() {
     let ours = one_round(|addresses| {
         let recorder = Recorder::new(File::create(home.path("history")).unwrap());
         let load = Load {
-            kind: Kind::Register,
+            kind: zoobreak_faults::WorkloadKind::Register,
+            in_flight: 1,
+            local_sessions: false,
             clients: 0,
             rate: 200,
             keys: 1,

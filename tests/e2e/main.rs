@@ -29,6 +29,7 @@ mod released;
 mod releases;
 mod scenarios;
 mod secrets;
+mod stored_campaigns;
 mod stored_runs;
 mod support;
 mod tune;

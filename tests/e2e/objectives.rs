@@ -1,6 +1,7 @@
 //! A deployment file, its zones and its objectives.
 
-use zoobreak_checkers::{Objective, Verdict};
+use zoobreak_checkers::Verdict;
+use zoobreak_faults::Objective;
 use zoobreak_history::Event;
 
 use crate::support::{Home, Run, run, run_toml};

@@ -1,4 +1,4 @@
-//! What the first release stored, accepted and wrote: see `tests/fixtures/README.md`.
+//! What earlier releases stored, accepted and wrote: see `tests/fixtures/README.md`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -46,13 +46,13 @@ fn fields(value: &Value, path: &str) -> BTreeSet<String> {
 }
 
 #[track_caller]
-fn assert_keeps_fields(now: &Value, then: &Value) {
+pub(crate) fn assert_keeps_fields(now: &Value, then: &Value) {
     let lost = &fields(then, "") - &fields(now, "");
     assert!(lost.is_empty(), "released fields are gone: {lost:#?}");
 }
 
 /// Makes a campaign look as if it was killed after so many runs.
-fn interrupt(home: &Home, campaign: &str, runs: usize) {
+pub(crate) fn interrupt(home: &Home, campaign: &str, runs: usize) {
     let journal = format!("{campaign}/journal.jsonl");
     let lines = home.read(&journal);
     home.write(

@@ -13,7 +13,7 @@ const SILENCE_TOLERATED_MS: f64 = 800.0;
 /// The leader's fault took effect and a new leader followed. Returns the write outage.
 fn failover(run: &Run, fault: &str) -> f64 {
     run.assert_took_effect(fault);
-    let measured = &run.assert_valid().results.metrics.faults[0];
+    let measured = &run.assert_valid_unless_zk_4712().results.metrics.faults[0];
     assert!(measured.elections.leader_changes >= 1);
     let outage = measured.outage.as_ref().unwrap();
     assert!(!outage.at_least);
@@ -26,7 +26,7 @@ on_both_targets! {
         for fault in ["kill", "stop", "partition", "slow", "skew-epoch"] {
             run.assert_took_effect(fault);
         }
-        assert!(run.assert_valid().finished.stdout.ends_with("out/report.html\n"));
+        assert!(run.assert_valid_unless_zk_4712().finished.stdout.ends_with("out/report.html\n"));
         assert!(run.events().any(|event| matches!(event, Event::Vote(vote) if vote.peer_epoch > 0 && vote.zxid.counter() > 0)));
         let subject = if target == "builtin" { "built-in node" } else { "Apache ZooKeeper 3." };
         assert!(run.results.version.contains(subject));

@@ -19,7 +19,7 @@ pub(crate) fn with_fixtures(copies: &[(&str, &str)]) -> Home {
     home
 }
 
-/// `amnesia`, as the first release recorded it. It is never recorded anew.
+/// `amnesia`, as 96b49a1 recorded it. It is never recorded anew.
 fn with_format_1() -> Home {
     with_fixtures(&[("format-1", "old")])
 }

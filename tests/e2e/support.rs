@@ -7,6 +7,7 @@ use std::process::{Command, Output, Stdio};
 use std::{env, fs};
 
 use tempfile::TempDir;
+use zoobreak_bugs::KNOWN_BUGS;
 use zoobreak_checkers::{Check, Finds, Results, Verdict};
 use zoobreak_faults::Scenario;
 use zoobreak_harness::{NetworkKind, Spec};
@@ -16,7 +17,7 @@ const NOBODY: u32 = 65534;
 
 pub(crate) const NEWEST: &str = zoobreak_harness::DEFAULT_RELEASE;
 /// All that the tests run by number. The others have bugs that have been fixed since.
-pub(crate) const RELEASES: [&str; 4] = ["3.5.6", "3.6.2", "3.9.3", NEWEST];
+pub(crate) const RELEASES: [&str; 5] = ["3.5.6", "3.6.2", "3.8.4", "3.9.3", NEWEST];
 
 /// The release's folder in the cache of whoever started the tests, since `nobody` has no Maven
 /// settings to fetch it with.
@@ -292,23 +293,29 @@ impl Run {
     /// Every step was done, every fault took effect, and no check failed.
     #[track_caller]
     pub(crate) fn assert_valid(&self) -> &Self {
-        if self.met_known_bug() {
+        self.finished.assert_exit(0);
+        self
+    }
+
+    /// For a test that takes the leader from a release before 3.9.3 under load.
+    #[track_caller]
+    pub(crate) fn assert_valid_unless_zk_4712(&self) -> &Self {
+        if self.met_zk_4712() {
             eprintln!(
                 "Apache ZooKeeper really lost data:\n{}",
                 self.finished.stdout
             );
             return self;
         }
-        self.finished.assert_exit(0);
-        self
+        self.assert_valid()
     }
 
     /// Before 3.9.3, a follower that loses its leader with writes still queued for its log can lose
     /// them or log them twice (docs/known-bugs.md). That is no false alarm if it is the first thing
     /// to go wrong, on a node of such a release, and that node's own log confirms it.
-    pub(crate) fn met_known_bug(&self) -> bool {
+    pub(crate) fn met_zk_4712(&self) -> bool {
         let confirms = |node: NodeId, words: &str| {
-            self.ran_release_before(node, [3, 9, 3]) && self.node_log(node).contains(words)
+            self.ran_release_with_zk_4712(node) && self.node_log(node).contains(words)
         };
         let violated =
             |finds| (self.results.violated()).filter(move |check| Finds::of(&check.name) == finds);
@@ -331,14 +338,18 @@ impl Run {
                 .all(|name| self.check(name).verdict == Verdict::Valid)
     }
 
-    fn ran_release_before(&self, wanted: NodeId, fixed: [u32; 3]) -> bool {
+    fn ran_release_with_zk_4712(&self, wanted: NodeId) -> bool {
         let mut releases = self.events().filter_map(|event| match event {
             Event::NodeStarted { node, target, .. } if *node == wanted => {
                 target.strip_prefix("Apache ZooKeeper ")
             }
             _ => None,
         });
-        releases.any(|number| number.split('.').flat_map(str::parse::<u32>).lt(fixed))
+        let bug = KNOWN_BUGS
+            .iter()
+            .find(|bug| bug.scenario == "zk-4712")
+            .unwrap();
+        releases.any(|number| bug.is_in(number.parse().unwrap()))
     }
 
     /// Returns the check's witnesses, as one text.

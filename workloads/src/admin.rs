@@ -3,7 +3,7 @@
 use std::io;
 use std::net::SocketAddrV4;
 
-use zoobreak_formats::client::{ErrorCode, ExtendedRequest};
+use zoobreak_formats::client::{ErrorCode, Request};
 use zoobreak_history::{CreateMode, Zxid};
 
 use crate::connection::Connection;
@@ -31,7 +31,15 @@ impl Admin {
 
     /// `members` are lines of a dynamic configuration, joined by commas.
     pub async fn reconfig(mut self, members: String) -> io::Result<Result<Zxid, ErrorCode>> {
-        let (header, _) = self.0.call(ExtendedRequest::Reconfig { members }).await?;
+        let (header, _) = self
+            .0
+            .call(Request::Reconfig {
+                joining: None,
+                leaving: None,
+                members,
+                version: -1,
+            })
+            .await?;
         self.0.close().await;
         Ok(header.error().map_or(Ok(Zxid(header.zxid)), Err))
     }

@@ -1,7 +1,7 @@
 //! A request with its extension, in the history's terms and on the wire.
 
 use zoobreak_formats::Jute;
-use zoobreak_formats::client::{self as wire, ErrorCode, ExtendedRequest, ReplyHeader, xid};
+use zoobreak_formats::client::{self as wire, ErrorCode, ReplyHeader, flags};
 use zoobreak_history::{Access, Extension, Failure, Outcome, Reply, Request, Zxid};
 
 use crate::{identity, translate};
@@ -10,11 +10,6 @@ use crate::{identity, translate};
 pub(crate) struct Ask {
     pub request: Request,
     pub extension: Option<Extension>,
-}
-
-pub(crate) enum OnWire {
-    Basic(wire::Request),
-    Extended(ExtendedRequest),
 }
 
 impl From<Request> for Ask {
@@ -36,30 +31,39 @@ impl Ask {
         Self::new(Request::Exists { path, watch }, extension)
     }
 
-    pub(crate) fn on_wire(&self, value_size: usize) -> OnWire {
-        use ExtendedRequest::*;
-        use wire::Request::{Create2, Exists};
-        let basic = translate::request(&self.request, value_size);
-        OnWire::Extended(match (basic, self.extension) {
+    pub(crate) fn on_wire(&self, value_size: usize) -> wire::Request {
+        use wire::Request::*;
+        match (
+            translate::request(&self.request, value_size),
+            self.extension,
+        ) {
             (Create2(create), Some(Extension::WithAcl(number))) => {
                 let acl = identity::numbered_acl(number);
-                return OnWire::Basic(Create2(wire::Create { acl, ..create }));
+                Create2(wire::Create { acl, ..create })
             }
-            (Create2(create), Some(Extension::Container)) => CreateContainer(create),
+            (Create2(create), Some(Extension::Container)) => CreateContainer(wire::Create {
+                flags: flags::CONTAINER,
+                ..create
+            }),
             (Create2(create), Some(Extension::Ttl { ms })) => CreateTtl {
-                create,
+                create: wire::Create {
+                    flags: flags::WITH_TTL,
+                    ..create
+                },
                 ttl_ms: ms.into(),
             },
             (Exists { path, .. }, Some(Extension::GetAcl)) => GetAcl { path },
             (Exists { path, .. }, Some(Extension::SetAcl(number))) => SetAcl {
                 path,
                 acl: identity::numbered_acl(number),
+                version: -1,
             },
-            (Exists { path, .. }, Some(Extension::AddWatch { recursive })) => {
-                AddWatch { path, recursive }
-            }
-            (basic, _) => return OnWire::Basic(basic),
-        })
+            (Exists { path, .. }, Some(Extension::AddWatch { recursive })) => AddWatch {
+                path,
+                mode: recursive.into(),
+            },
+            (plain, _) => plain,
+        }
     }
 
     pub(crate) fn outcome(&self, opcode: i32, header: ReplyHeader, body: &[u8]) -> Outcome {
@@ -84,42 +88,5 @@ impl Ask {
             _ => Ok(translate::outcome(opcode, header, body)),
         };
         outcome.unwrap_or_else(translate::unreadable)
-    }
-}
-
-impl OnWire {
-    pub(crate) fn opcode(&self) -> i32 {
-        match self {
-            Self::Basic(request) => request.opcode(),
-            Self::Extended(request) => request.opcode(),
-        }
-    }
-
-    pub(crate) fn reserved_xid(&self) -> Option<i32> {
-        match self.opcode() {
-            wire::opcode::PING => Some(xid::PING),
-            wire::opcode::AUTH => Some(xid::AUTH),
-            wire::opcode::SET_WATCHES | wire::opcode::SET_WATCHES2 => Some(xid::SET_WATCHES),
-            _ => None,
-        }
-    }
-
-    pub(crate) fn to_frame(&self, xid: i32) -> Vec<u8> {
-        match self {
-            Self::Basic(request) => request.to_frame(xid),
-            Self::Extended(request) => request.to_frame(xid),
-        }
-    }
-}
-
-impl From<wire::Request> for OnWire {
-    fn from(request: wire::Request) -> Self {
-        Self::Basic(request)
-    }
-}
-
-impl From<ExtendedRequest> for OnWire {
-    fn from(request: ExtendedRequest) -> Self {
-        Self::Extended(request)
     }
 }

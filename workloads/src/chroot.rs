@@ -1,12 +1,15 @@
 //! A chroot is the client's own work: it goes before each path sent, and comes off each received.
 
-use zoobreak_formats::client::Request;
+use zoobreak_formats::client::{Request, SetWatches};
 use zoobreak_history::Reply;
 
 pub(crate) fn enter(chroot: &str, request: &mut Request) {
     let prefix = |path: &mut String| *path = within(chroot, path);
     match request {
-        Request::Create(create) | Request::Create2(create) => prefix(&mut create.path),
+        Request::Create(create)
+        | Request::Create2(create)
+        | Request::CreateContainer(create)
+        | Request::CreateTtl { create, .. } => prefix(&mut create.path),
         Request::Delete { path, .. }
         | Request::Exists { path, .. }
         | Request::GetData { path, .. }
@@ -14,17 +17,35 @@ pub(crate) fn enter(chroot: &str, request: &mut Request) {
         | Request::GetChildren { path, .. }
         | Request::GetChildren2 { path, .. }
         | Request::Sync { path }
+        | Request::GetAcl { path }
+        | Request::SetAcl { path, .. }
+        | Request::AddWatch { path, .. }
         | Request::Check { path, .. } => prefix(path),
-        Request::SetWatches(watches) => {
-            let lists = [&mut watches.data, &mut watches.exist, &mut watches.child];
-            lists.into_iter().flatten().for_each(prefix);
+        Request::SetWatches(watches) => paths(watches).for_each(prefix),
+        Request::SetWatches2 {
+            standard,
+            persistent,
+            recursive,
+        } => {
+            paths(standard)
+                .chain(persistent)
+                .chain(recursive)
+                .for_each(prefix);
         }
         Request::Multi(parts) => parts.iter_mut().for_each(|part| enter(chroot, part)),
         Request::Ping
+        | Request::Auth { .. }
+        | Request::Reconfig { .. }
         | Request::CreateSession { .. }
         | Request::CloseSession
         | Request::Other { .. } => {}
     }
+}
+
+fn paths(watches: &mut SetWatches) -> impl Iterator<Item = &mut String> {
+    [&mut watches.data, &mut watches.exist, &mut watches.child]
+        .into_iter()
+        .flatten()
 }
 
 pub(crate) fn leave(chroot: &str, reply: &mut Reply) {

@@ -13,7 +13,7 @@ use zoobreak_formats::jute::{MAX_LENGTH, split_frame};
 use zoobreak_formats::{DecodeError, Jute};
 use zoobreak_history::Outcome;
 
-use crate::ask::{Ask, OnWire};
+use crate::ask::Ask;
 use crate::entrance::Stream;
 use crate::identity::digest_login;
 use crate::{Entrance, chroot};
@@ -105,10 +105,12 @@ impl Connection {
     }
 
     /// Returns the request's xid.
-    pub(crate) async fn send(&mut self, mut request: OnWire) -> io::Result<i32> {
-        // The workloads with other requests run only on servers of our own, without a chroot.
-        if let (OnWire::Basic(request), false) = (&mut request, self.chroot.is_empty()) {
-            chroot::enter(&self.chroot, request);
+    pub(crate) async fn send(
+        &mut self,
+        mut request: zoobreak_formats::client::Request,
+    ) -> io::Result<i32> {
+        if !self.chroot.is_empty() {
+            chroot::enter(&self.chroot, &mut request);
         }
         let xid = request.reserved_xid().unwrap_or(self.next_xid);
         self.next_xid = self.next_xid % i32::MAX + 1;
@@ -152,9 +154,9 @@ impl Connection {
 
     pub(crate) async fn call(
         &mut self,
-        request: impl Into<OnWire>,
+        request: zoobreak_formats::client::Request,
     ) -> io::Result<(ReplyHeader, Vec<u8>)> {
-        let xid = self.send(request.into()).await?;
+        let xid = self.send(request).await?;
         self.receive(xid).await
     }
 

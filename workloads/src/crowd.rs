@@ -5,41 +5,25 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::task::JoinSet;
+use zoobreak_faults::WorkloadKind;
 
 use crate::client::JavaClient;
 use crate::worker::Worker;
-use crate::{Client, Journal, Kind, Route, Work};
+use crate::{Client, Journal, Route};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Load {
-    pub kind: Kind,
+    pub kind: WorkloadKind,
     pub clients: u32,
     /// Operations a second, of all clients together. 0 is as fast as they can.
     pub rate: u32,
     pub keys: u32,
     pub value_size: u32,
     pub session_timeout: Duration,
-}
-
-/// What the clients do, where a [`Load`] cannot say it.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Conduct {
-    pub work: Work,
     /// How many requests a client sends before it reads a reply.
     pub in_flight: u32,
     /// A session is known to one server only, until it has created an ephemeral znode.
     pub local_sessions: bool,
-}
-
-impl Conduct {
-    pub fn of(work: Work) -> Self {
-        Self {
-            work,
-            in_flight: 1,
-            local_sessions: false,
-        }
-    }
 }
 
 pub struct Crowd {
@@ -50,10 +34,6 @@ pub struct Crowd {
 impl Crowd {
     /// Each server gets one client of its own, and the others roam. Java-like ones run beside them.
     pub fn start(journal: &Rc<Journal>, load: Load) -> Self {
-        Self::start_with(journal, load, Conduct::of(Work::Basic(load.kind)))
-    }
-
-    pub fn start_with(journal: &Rc<Journal>, load: Load, conduct: Conduct) -> Self {
         let (stop, stopped) = watch::channel(false);
         let mut tasks = JoinSet::new();
         let routes = journal
@@ -64,8 +44,8 @@ impl Crowd {
             let mut client = Client::new(journal, route, load.session_timeout);
             client.value_size = load.value_size as usize;
             client.stop = Some(stopped.clone());
-            conduct.work.equip(&mut client, rank, load.clients);
-            tasks.spawn_local(Worker::new(client, load, conduct, rank).run());
+            crate::kinds::equip(load.kind, &mut client, rank, load.clients);
+            tasks.spawn_local(Worker::new(client, load, rank).run());
         }
         for client in JavaClient::all(journal, load) {
             tasks.spawn_local(client.run(stopped.clone()));

@@ -16,7 +16,6 @@ impl<T: AsyncRead + AsyncWrite + Unpin + Send + Sync> Stream for T {}
 
 /// The default is a plain connection to the address itself.
 #[derive(Clone, Default)]
-#[non_exhaustive]
 pub struct Entrance {
     /// The host and port that an address stands for. A name is looked up at each connect, since a
     /// server may come back elsewhere.

@@ -1,6 +1,6 @@
 //! The digest identities of the `acl` workload, and its numbered ACLs.
 
-use zoobreak_formats::client::{Acl, ExtendedRequest};
+use zoobreak_formats::client::{Acl, Request};
 use zoobreak_history::Access;
 
 /// The user, and the SHA-1 of the owner's secret in Base64.
@@ -16,7 +16,7 @@ pub(crate) enum Identity {
 }
 
 impl Identity {
-    pub(crate) fn login(self) -> ExtendedRequest {
+    pub(crate) fn login(self) -> Request {
         digest_login(match self {
             Self::Owner => "owner:owner",
             Self::Stranger => "stranger:stranger",
@@ -25,8 +25,9 @@ impl Identity {
 }
 
 /// `secret` is `user:password`.
-pub(crate) fn digest_login(secret: &str) -> ExtendedRequest {
-    ExtendedRequest::Auth {
+pub(crate) fn digest_login(secret: &str) -> Request {
+    Request::Auth {
+        unused: 0,
         scheme: SCHEME.into(),
         secret: secret.into(),
     }

@@ -9,7 +9,7 @@ use crate::{ROOT, Stopped};
 impl Worker {
     /// Sends `ask` among sets and gets of one znode, before it reads any reply.
     pub(crate) async fn pipeline(&mut self, ask: Ask) -> Result<Outcome, Stopped> {
-        let in_flight = self.conduct.in_flight;
+        let in_flight = self.load.in_flight;
         if in_flight <= 1 {
             return self.client.ask(ask).await;
         }

@@ -4,10 +4,12 @@ use std::cell::Cell;
 use std::net::SocketAddrV4;
 use std::rc::Rc;
 
+use strum::VariantArray;
+use zoobreak_faults::WorkloadKind;
 use zoobreak_history::{ClientId, NodeId, OpId, Recorder};
 
+use crate::Entrance;
 use crate::client::Pulse;
-use crate::{Entrance, Kind};
 
 /// What all clients of a run share.
 pub struct Journal {
@@ -22,7 +24,7 @@ pub struct Journal {
     expiries: Cell<u64>,
     has_written: Cell<bool>,
     /// For each kind, whether a server has acknowledged what its checks judge.
-    evidence: [Cell<bool>; Kind::ALL.len()],
+    evidence: [Cell<bool>; WorkloadKind::VARIANTS.len()],
 }
 
 impl Journal {
@@ -67,10 +69,11 @@ impl Journal {
     }
 
     /// Whether each of the workload's checks has something to judge.
-    pub fn has_evidence_of(&self, workload: Kind) -> bool {
-        let has = |kind: Kind| self.evidence[kind as usize].get();
+    pub fn has_evidence_of(&self, workload: WorkloadKind) -> bool {
+        let has = |kind: WorkloadKind| self.evidence[kind as usize].get();
         match workload {
-            Kind::Mixed => (Kind::ALL.iter()).all(|&kind| kind == Kind::Mixed || has(kind)),
+            WorkloadKind::Mixed => WorkloadKind::MIXED.iter().copied().all(has),
+            WorkloadKind::ReadOnly => has(WorkloadKind::Register),
             kind => has(kind),
         }
     }
@@ -93,7 +96,7 @@ impl Journal {
         self.has_written.set(true);
     }
 
-    pub(crate) fn note_evidence(&self, kind: Kind, acknowledged: bool) {
+    pub(crate) fn note_evidence(&self, kind: WorkloadKind, acknowledged: bool) {
         self.evidence[kind as usize].update(|had| had || acknowledged);
     }
 

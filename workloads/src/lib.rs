@@ -24,11 +24,10 @@ mod worker;
 
 pub use admin::Admin;
 pub use client::{Client, CutOff, Route, Stopped};
-pub use crowd::{Conduct, Crowd, Load};
+pub use crowd::{Crowd, Load};
 pub use entrance::Entrance;
 pub use guest::Guest;
 pub use journal::Journal;
-pub use kinds::{Kind, Work};
 pub use tls::Tls;
 pub use tree::{Tree, TreeReader, preload};
 

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use zoobreak_formats::client::{self as wire, EventKind, ExtendedRequest, SetWatches, WatchEvent};
+use zoobreak_formats::client::{self as wire, EventKind, SetWatches, WatchEvent};
 use zoobreak_history::{Extension, Failure, Outcome, Request, WatchKind};
 
-use crate::ask::{Ask, OnWire};
+use crate::ask::Ask;
 
 #[derive(Default)]
 pub(crate) struct Watches {
@@ -58,7 +58,7 @@ impl Watches {
     }
 
     /// The server fires at once the standard ones whose znodes have changed since `last_zxid`.
-    pub(crate) fn to_request(&self, last_zxid: i64) -> Option<OnWire> {
+    pub(crate) fn to_request(&self, last_zxid: i64) -> Option<wire::Request> {
         let lists = [
             &self.data,
             &self.creation,
@@ -76,12 +76,12 @@ impl Watches {
             child,
         };
         Some(match persistent.is_empty() && recursive.is_empty() {
-            true => wire::Request::SetWatches(standard).into(),
-            false => OnWire::Extended(ExtendedRequest::SetWatches2 {
+            true => wire::Request::SetWatches(standard),
+            false => wire::Request::SetWatches2 {
                 standard,
                 persistent,
                 recursive,
-            }),
+            },
         })
     }
 }

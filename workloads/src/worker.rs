@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use rand::Rng;
 use tokio::time::Instant;
+use zoobreak_faults::WorkloadKind;
 use zoobreak_history::{CreateMode, Failure, Outcome, Reply, Request, SessionId, Stat, paths};
 
 use crate::ask::Ask;
 use crate::kinds::Memory;
-use crate::{Client, Conduct, Kind, Load, Stopped};
+use crate::{Client, Load, Stopped};
 
 /// On average, for a client that roams.
 const MOVE_EVERY: Duration = Duration::from_secs(2);
@@ -16,7 +17,6 @@ const MOVE_EVERY: Duration = Duration::from_secs(2);
 pub(crate) struct Worker {
     pub client: Client,
     pub load: Load,
-    pub conduct: Conduct,
     /// Its place among the workload's clients, from 0.
     pub rank: u32,
     last_call: Instant,
@@ -57,12 +57,11 @@ impl<T> Answer<T> {
 }
 
 impl Worker {
-    pub(crate) fn new(client: Client, load: Load, conduct: Conduct, rank: u32) -> Self {
+    pub(crate) fn new(client: Client, load: Load, rank: u32) -> Self {
         let now = Instant::now();
         Self {
             client,
             load,
-            conduct,
             rank,
             last_call: now,
             next_move: now,
@@ -71,10 +70,7 @@ impl Worker {
 
     pub(crate) async fn run(mut self) {
         let mut memory = Memory::default();
-        while self
-            .conduct
-            .work
-            .round(&mut self, &mut memory)
+        while crate::kinds::round(self.load.kind, &mut self, &mut memory)
             .await
             .is_ok()
         {}
@@ -183,7 +179,7 @@ impl Worker {
     }
 
     /// For the operation that the checks of `kind` cannot do without.
-    pub(crate) fn note_evidence(&self, kind: Kind, acknowledged: bool) {
+    pub(crate) fn note_evidence(&self, kind: WorkloadKind, acknowledged: bool) {
         self.client.journal.note_evidence(kind, acknowledged);
     }
 
@@ -198,7 +194,7 @@ impl Worker {
             self.client.idle_until(self.last_call + pause).await?;
             self.last_call = Instant::now();
         }
-        let can_move = !self.conduct.local_sessions || self.client.can_leave_local_session();
+        let can_move = !self.load.local_sessions || self.client.can_leave_local_session();
         if can_move && self.next_move <= Instant::now() {
             self.client.move_on().await;
             self.next_move = Instant::now() + self.irregular(MOVE_EVERY);

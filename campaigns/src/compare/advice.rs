@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
-use zoobreak_checkers::elections::words;
 use zoobreak_formats::timeouts::{self, INIT, SYNC, TICK};
-use zoobreak_reports::comparison::{
+use zoobreak_history::words;
+use zoobreak_summaries::comparison::{
     Advice, ComparedRun, Difference, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit, VIOLATIONS,
     Variant,
 };
@@ -158,7 +158,7 @@ fn in_seconds(advice: &mut Advice, plan: &Plan, pick: usize) {
     if ![TICK, SYNC, INIT].into_iter().any(is_chosen) {
         return;
     }
-    let settings = plan.variants[pick].spec.settings();
+    let settings = plan.variants[pick].spec.zoo_cfg();
     if let Some(tick) = settings.get(TICK).filter(|_| !is_chosen(TICK)) {
         advice.headline += &format!(" at {TICK}={tick}");
         advice.zoo_cfg.insert(0, format!("{TICK}={tick}"));

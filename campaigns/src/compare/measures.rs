@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use zoobreak_checkers::metrics::{Anatomy, FaultMetrics, Outage, Part};
+use zoobreak_checkers::metrics::{FaultMetrics, Outage};
 use zoobreak_checkers::{Results, Verdict};
-use zoobreak_reports::comparison::{
+use zoobreak_elections::{Anatomy, Part};
+use zoobreak_summaries::comparison::{
     FAILOVER, MISSED_OBJECTIVES, Metric, NEEDLESS_ELECTIONS, Sample, UNRECOVERED, Unit, VIOLATIONS,
 };
 

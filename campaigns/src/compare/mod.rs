@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use zoobreak_checkers::Verdict;
 use zoobreak_faults::Concern;
 use zoobreak_harness::Spec;
-use zoobreak_reports::comparison::{self, Axis, ComparedRun, Comparison};
+use zoobreak_reports::comparison;
+use zoobreak_summaries::comparison::{Axis, ComparedRun, Comparison};
 
 use crate::folder::{Journal, RESULTS};
 use crate::pool::{Agenda, Attempt};

@@ -1,9 +1,8 @@
 //! The user's zoo.cfg, which a comparison's advice is a diff against.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use zoobreak_faults::ZooCfg;
 use zoobreak_formats::timeouts;
 
 use crate::CampaignFolder;
@@ -11,17 +10,14 @@ use crate::change::Spelling;
 
 const FILE: &str = "present.json";
 
-type Settings = BTreeMap<String, String>;
-
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Present {
     pub file: String,
-    pub settings: Settings,
+    pub settings: ZooCfg,
     #[serde(default)]
     pub spelling: Spelling,
     /// For each variant, what it sets on top of the file.
-    pub changes: Vec<Settings>,
+    pub changes: Vec<ZooCfg>,
 }
 
 impl Present {
@@ -34,10 +30,10 @@ impl Present {
     }
 
     /// What must be changed in the file to get this variant. Other numbers for the same windows are no change.
-    pub(super) fn edits(&self, variant: usize) -> Settings {
+    pub(super) fn edits(&self, variant: usize) -> ZooCfg {
         let changes = &self.changes[variant];
         match timeouts::changes_no_window(&self.settings, changes) {
-            true => Settings::new(),
+            true => ZooCfg::new(),
             false => timeouts::effective(&self.settings, changes),
         }
     }

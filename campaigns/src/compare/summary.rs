@@ -4,7 +4,7 @@ use anyhow::Result;
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
 use zoobreak_history::FORMAT;
-use zoobreak_reports::comparison::{
+use zoobreak_summaries::comparison::{
     ComparedRun, Comparison, Difference, Estimate, Metric, Unit, Variant,
 };
 
@@ -118,7 +118,7 @@ fn caveats(plan: &Plan, runs: &[ComparedRun], planned: usize) -> Vec<String> {
     let builtin = plan
         .variants
         .iter()
-        .any(|variant| variant.spec.uses_builtin_node());
+        .any(|variant| !variant.spec.capabilities().is_zookeeper);
     let caveats = [
         builtin.then(|| "This tested zoobreak's built-in node. It is not advice about Apache ZooKeeper: use --target zookeeper.".into()),
         of_runs(count(|run| run.verdict == Verdict::Invalid), "violated a check. See their reports."),
@@ -137,7 +137,7 @@ fn caveats(plan: &Plan, runs: &[ComparedRun], planned: usize) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use zoobreak_harness::{NetworkKind, Spec};
-    use zoobreak_reports::comparison::{Axis, FAILOVER, NEEDLESS_ELECTIONS, Sample};
+    use zoobreak_summaries::comparison::{Axis, FAILOVER, NEEDLESS_ELECTIONS, Sample};
 
     use super::*;
 

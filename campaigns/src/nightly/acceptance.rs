@@ -1,10 +1,12 @@
 //! A line of an `--accept` file.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use zoobreak_checkers::{Objective, RunFinding};
+use zoobreak_checkers::RunFinding;
+use zoobreak_faults::Objective;
 
-use super::record::Found;
+use super::record::{Found, Record};
 
 #[derive(Debug, PartialEq)]
 pub enum Acceptance {
@@ -69,6 +71,20 @@ impl Acceptance {
                     && miss.attainment.figure.is_some_and(|figure| figure <= *most)
             }),
         }
+    }
+}
+
+impl Found<'_> {
+    /// A stored plan may have a line that is now refused, and that accepts nothing.
+    pub(super) fn is_among(&self, accepted: &BTreeSet<String>) -> bool {
+        let mut lines = accepted.iter().flat_map(|line| line.parse::<Acceptance>());
+        lines.any(|line| line.covers(self))
+    }
+}
+
+impl Record {
+    pub(super) fn has_new_finding(&self, accepted: &BTreeSet<String>) -> bool {
+        self.found().iter().any(|found| !found.is_among(accepted))
     }
 }
 

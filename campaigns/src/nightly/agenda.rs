@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use zoobreak_harness::Spec;
-use zoobreak_reports::nightly::RunStatus;
 use zoobreak_search::crash_states::Choice;
 use zoobreak_search::schedules::Generator;
+use zoobreak_summaries::nightly::RunStatus;
 
 use super::record::{Origin, Record};
-use super::states::{Bench, Played, States};
-use super::{Plan, Suite};
+use super::states::{Played, States, TrialCluster};
+use super::{NightKind, Plan};
 use crate::folder::Journal;
 use crate::pool::{self, Agenda, Attempt, HUNG_AFTER};
 use crate::{CampaignFolder, Pool};
@@ -28,7 +28,7 @@ const HEAD_START: Duration = Duration::from_secs(45);
 
 pub(super) enum Job {
     Run(usize, Origin, Box<Spec>),
-    Trial(Bench, Choice),
+    Trial(TrialCluster, Box<Choice>),
 }
 
 pub(super) enum Done {
@@ -45,8 +45,8 @@ impl Job {
     ) -> Result<Option<(Done, Duration)>> {
         let began = Instant::now();
         let done = match self {
-            Self::Trial(bench, choice) => bench
-                .play(choice, pool.stop)?
+            Self::Trial(cluster, choice) => cluster
+                .play(*choice, pool.stop)?
                 .map(Box::new)
                 .map(Done::Trial),
             Self::Run(number, origin, spec) => {
@@ -77,7 +77,6 @@ pub(super) struct Night<'a> {
     done: BTreeSet<usize>,
     generator: Generator,
     states: Option<States<'a>>,
-    suite: Option<Suite>,
     /// By signature; the inconclusive runs have none.
     kept: HashMap<(Option<String>, bool), usize>,
     spent_before: Duration,
@@ -114,7 +113,6 @@ impl<'a> Night<'a> {
             generator: Generator::new(&plan.faults, plan.spec.network.reach()),
             spent_before: states.as_ref().map_or(Duration::ZERO, States::saved_at),
             states,
-            suite: Suite::read(folder)?,
             kept: HashMap::new(),
             began,
             has_new_finding: false,
@@ -154,11 +152,10 @@ impl<'a> Night<'a> {
         self.spent_before + self.began.elapsed()
     }
 
-    /// A run on Java keeps starting JVMs, while a trial mostly waits for an election to end. Two
-    /// trials keep a core busy, and more would only be more JVMs to warm up.
+    /// Two trials keep a core busy, and more would only be more JVMs to warm up.
     fn trials_per_run(plan: &Plan, pool: &Pool) -> usize {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let most = if plan.spec.uses_java() { 4 } else { 1 };
+        let most = plan.spec.capabilities().trials_per_run;
         (2 * cores / pool.jobs.max(1)).clamp(1, most)
     }
 
@@ -176,8 +173,8 @@ impl<'a> Night<'a> {
         let kept_before = self.kept.get(&record.kind()).copied().unwrap_or(0);
         let run = &mut record.run;
         run.ended_s = self.spent().as_millis() as f64 / 1e3;
-        run.kept =
-            self.suite.is_some() || run.outcome != RunStatus::Passed && kept_before < KEPT_PER_KIND;
+        run.kept = matches!(self.plan.kind, NightKind::Suite(_))
+            || run.outcome != RunStatus::Passed && kept_before < KEPT_PER_KIND;
         if !run.kept {
             pool::prune(&self.folder.run_path(run.number))?;
         }
@@ -249,15 +246,17 @@ impl Agenda for Night<'_> {
                 return Some(Job::Run(number, Origin::Suspect(suspect), spec.into()));
             }
             if states.options.alone || !has_trials || !is_turn_of_schedules {
-                let (bench, choice) = (has_trials && room > 0).then(|| states.next_trial())?;
+                let (cluster, choice) = (has_trials && room > 0).then(|| states.next_trial())?;
                 self.load += 1;
-                return Some(Job::Trial(bench, choice));
+                return Some(Job::Trial(cluster, choice.into()));
             }
         }
         self.numbers.next_if(|_| has_time && room >= weight)?;
         self.load += weight;
-        if let Some(suite) = &self.suite {
-            let spec = suite.spec_of(number, plan);
+        if let NightKind::Suite(specs) = &plan.kind {
+            let spec = specs[(number - 1) % specs.len()]
+                .clone()
+                .seeded(plan.seed_of(number));
             return Some(Job::Run(
                 number,
                 Origin::Suite(spec.name.clone()),

@@ -1,64 +1,17 @@
 //! One night against an earlier one.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
-use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::metrics::FaultMetrics;
-use zoobreak_checkers::{Metrics, RunFinding};
-use zoobreak_faults::FaultKind;
-use zoobreak_harness::NetworkKind;
-use zoobreak_history::History;
-use zoobreak_reports::nightly::{Changes, FailoverChange};
+use zoobreak_checkers::RunFinding;
+use zoobreak_summaries::nightly::{Changes, FailoverChange};
 
-use super::Shards;
 use super::circumstances::{Circumstances, Effort};
+use super::failovers::{CAUSES, Failovers};
 use super::record::Record;
 use super::trend::Figures;
-use crate::folder::refuse;
 use crate::statistics::{self, SHUFFLES};
-
-/// What a leader suffered, and the faults that count as that.
-const CAUSES: [(&str, [FaultKind; 2]); 2] = [
-    ("a crash", [FaultKind::Kill, FaultKind::PowerLoss]),
-    ("silence", [FaultKind::Pause, FaultKind::Isolate]),
-];
-
-/// A run's shortest failover after each of [`CAUSES`], in ms.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Failovers([Option<f64>; 2]);
-
-impl Failovers {
-    /// Only where one fault alone, on one node, cost the leader, since others would add their own time.
-    pub(super) fn of(metrics: &Metrics, history: &History) -> Self {
-        let failover = |fault: &FaultMetrics| {
-            let outage = fault
-                .outage
-                .as_ref()
-                .filter(|outage| outage.anatomy.is_some() && !outage.at_least)?;
-            let end = outage.started_ms + outage.duration_ms;
-            let overlaps = |other: &&FaultMetrics| {
-                other.started_ms < end
-                    && other
-                        .healed_ms
-                        .is_none_or(|healed| healed >= fault.started_ms)
-            };
-            let is_alone = metrics.faults.iter().filter(overlaps).count() == 1;
-            is_alone.then_some(outage.duration_ms)
-        };
-        let faults = history.faults();
-        Self(CAUSES.map(|(_, kinds)| {
-            let names = kinds.map(FaultKind::name);
-            (metrics.faults.iter().zip(&faults))
-                .filter(|(_, span)| span.fault.nodes.len() == 1)
-                .filter(|(fault, _)| names.contains(&fault.kind.as_str()))
-                .filter_map(|(fault, _)| failover(fault))
-                .min_by(f64::total_cmp)
-        }))
-    }
-}
 
 /// What is needed of the earlier night.
 #[derive(Clone, Serialize, Deserialize)]
@@ -81,52 +34,20 @@ pub struct Baseline {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Target {
+pub(super) struct Target {
     /// As `--target` has it. A folder that was built anew is the same target in another version.
-    name: String,
-    version: String,
-}
-
-impl Target {
-    fn of(shards: &Shards) -> Self {
-        let plan = &shards.shards[0].plan;
-        Self {
-            name: plan.spec.target.clone(),
-            version: plan.version.clone(),
-        }
-    }
+    pub name: String,
+    pub version: String,
 }
 
 impl Baseline {
-    pub fn read(folder: &Path, network: NetworkKind) -> Result<Self> {
-        let shards = Shards::read(&[folder.into()])?;
-        if shards.network() != network {
-            return Err(refuse(format!(
-                "the baseline {} ran on the {} network and this runs on the {}; their results cannot be compared",
-                folder.display(),
-                shards.network().name(),
-                network.name()
-            )));
-        }
-        let own = Self::of(
-            folder.display().to_string(),
-            Target::of(&shards),
-            &shards.records,
-        );
-        let past = shards
-            .shards
-            .into_iter()
-            .filter_map(|shard| shard.plan.baseline);
-        Ok(past.fold(own, Self::after))
-    }
-
     /// Findings are still compared with this one's, and the `earlier` adds to the trends.
     pub fn after(mut self, earlier: Self) -> Self {
         self.nights = Figures::in_order(earlier.nights.into_iter().chain(self.nights));
         self
     }
 
-    fn of(folder: String, target: Target, records: &[Record]) -> Self {
+    pub(super) fn of(folder: String, target: Target, records: &[Record]) -> Self {
         let found = || records.iter().flat_map(Record::found);
         let causes = found().filter_map(|it| Some((it.signature.into(), it.distinction()?.into())));
         let mut circumstances = BTreeMap::<_, Vec<_>>::new();
@@ -148,17 +69,6 @@ impl Baseline {
             causes: causes.into_grouping_map().collect().into_iter().collect(),
             failovers: records.iter().map(|record| record.failovers).collect(),
         }
-    }
-
-    pub(super) fn changes(&self, night: &Shards, is_conclusive: bool) -> Changes {
-        let mut states = night.shards.iter().flat_map(|shard| &shard.crash_states);
-        let effort = Effort {
-            records: &night.records,
-            is_conclusive,
-            has_judged_trials: states.any(|it| it.trials > it.inconclusive),
-        };
-        let now = Self::of(String::new(), Target::of(night), &night.records);
-        self.changes_to(&now, &effort)
     }
 
     /// A search need only have looked in one place where it showed, and a suite in each.
@@ -190,7 +100,7 @@ impl Baseline {
         names.collect()
     }
 
-    fn changes_to(&self, now: &Self, effort: &Effort) -> Changes {
+    pub(super) fn changes_to(&self, now: &Self, effort: &Effort) -> Changes {
         // Logarithms, so that one election that backed off does not hide a shift of all.
         let samples = |night: &Self| {
             let measured = night
@@ -259,8 +169,13 @@ impl Baseline {
 
 #[cfg(test)]
 mod tests {
-    use zoobreak_checkers::metrics::{Anatomy, Outage, Part};
+    use zoobreak_checkers::metrics::Outage;
+    use zoobreak_elections::{Anatomy, Part};
     use zoobreak_history::{Entry, Event, FaultStart};
+
+    use zoobreak_checkers::Metrics;
+    use zoobreak_checkers::metrics::FaultMetrics;
+    use zoobreak_history::History;
 
     use super::*;
     use crate::nightly::record::tests::{missing, record};

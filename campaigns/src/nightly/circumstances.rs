@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Objective, Verdict};
-use zoobreak_reports::nightly::RunStatus;
+use zoobreak_checkers::Verdict;
+use zoobreak_faults::Objective;
+use zoobreak_summaries::nightly::RunStatus;
 
 use super::record::{Found, Record};
 

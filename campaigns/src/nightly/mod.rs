@@ -4,9 +4,12 @@ mod acceptance;
 mod agenda;
 mod baseline;
 mod circumstances;
+mod failovers;
 mod merge;
 mod plan;
 mod record;
+mod shards;
+mod since;
 mod states;
 mod suite;
 mod summary;
@@ -15,16 +18,14 @@ mod trend;
 mod write_up;
 
 use anyhow::Result;
-use zoobreak_reports::nightly::Nightly;
+use zoobreak_summaries::nightly::Nightly;
 
 use crate::{CampaignFolder, Pool};
 pub use acceptance::Acceptance;
 use agenda::Night;
 pub use baseline::Baseline;
-pub use merge::Shards;
-pub use plan::{KIND, MAX_SHARDS, Plan};
-pub use states::StateSearch;
-pub use suite::Suite;
+pub use plan::{KIND, MAX_SHARDS, NightKind, Plan, StateSearch};
+pub use shards::Shards;
 
 impl Plan {
     /// Goes on from the runs that the folder has, and writes the results, also if it is stopped

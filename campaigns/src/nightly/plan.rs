@@ -1,17 +1,22 @@
 //! What a search is asked to do.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{FaultKind, Overrides, Scenario};
 use zoobreak_harness::Spec;
+use zoobreak_summaries::nightly::CrashStates;
 
 use super::baseline::Baseline;
 use crate::CampaignFolder;
+use crate::folder::refuse;
 
 pub const KIND: &str = "nightly";
+pub(super) const STATES_FILE: &str = "crash-states.json";
+const SUITE_FILE: &str = "suite.json";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -35,22 +40,69 @@ pub struct Plan {
     pub baseline: Option<Baseline>,
     /// Faults by a timer, to measure the search against.
     pub timed: bool,
+    /// It is stored in a file beside the plan.
+    #[serde(skip)]
+    pub kind: NightKind,
+}
+
+#[derive(Clone, Default)]
+pub enum NightKind {
+    #[default]
+    Schedules,
+    /// With schedules beside them, unless they are searched alone.
+    CrashStates(StateSearch),
+    /// Run numbers go round these, until the plan's `max_runs`. They have no seeds.
+    Suite(Vec<Spec>),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct StateSearch {
+    /// Otherwise schedules get a third of the budget.
+    pub alone: bool,
+    /// Where the states are kept from night to night.
+    pub corpus: Option<PathBuf>,
+    /// Stops after so many.
+    pub trials: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredStates {
+    pub options: StateSearch,
+    pub results: CrashStates,
 }
 
 impl Plan {
     pub fn store(&self, folder: &CampaignFolder) -> Result<()> {
+        match &self.kind {
+            NightKind::Schedules => {}
+            NightKind::CrashStates(options) => {
+                let (options, results) = (options.clone(), CrashStates::default());
+                folder.write_json(STATES_FILE, &StoredStates { options, results })?;
+            }
+            NightKind::Suite(specs) => folder.write_json(SUITE_FILE, specs)?,
+        }
         folder.write_plan(KIND, self)
     }
 
     pub fn read(folder: &CampaignFolder) -> Result<Self> {
-        let plan: Self = folder.read_plan(KIND)?;
+        let mut plan: Self = folder.read_plan(KIND)?;
+        let states = folder.read_optional::<StoredStates>(STATES_FILE)?;
+        plan.kind = match (folder.read_optional::<Vec<Spec>>(SUITE_FILE)?, states) {
+            (Some(specs), _) if specs.is_empty() => {
+                let root = folder.root().display();
+                return Err(refuse(format!("{root}: {SUITE_FILE} names no scenario")));
+            }
+            (Some(specs), _) => NightKind::Suite(specs),
+            (None, Some(stored)) => NightKind::CrashStates(stored.options),
+            (None, None) => NightKind::Schedules,
+        };
         let (index, count) = plan.shard;
         if !(1..=count).contains(&index) || count > MAX_SHARDS || plan.faults.is_empty() {
             let why = format!(
                 "{}: campaign.json names no shard or no fault",
                 folder.root().display()
             );
-            return Err(crate::folder::refuse(why));
+            return Err(refuse(why));
         }
         Ok(plan)
     }

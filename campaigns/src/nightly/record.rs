@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Attainment, Exception, Finds, RunFinding, Verdict};
-use zoobreak_reports::nightly::{NightlyRun, RunStatus};
+use zoobreak_checkers::{Attainment, Exception, Finds, Results, RunFinding, Verdict};
 use zoobreak_search::schedules::Reached;
+use zoobreak_summaries::nightly::{NightlyRun, RunStatus};
 
-use super::Acceptance;
-use super::baseline::Failovers;
-use super::suite::Played;
+use super::failovers::Failovers;
 use crate::CampaignFolder;
 use crate::pool::Attempt;
 
@@ -44,7 +42,7 @@ pub(super) struct Record {
     #[serde(default)]
     pub struck_an_app: bool,
     pub failovers: Failovers,
-    /// The first release stored none, and only `run.signature` and `witness`.
+    /// A journal may lack the field, and have only `run.signature` and `witness`.
     #[serde(default)]
     findings: Vec<RunFinding>,
     #[serde(default)]
@@ -84,11 +82,35 @@ impl Found<'_> {
     pub(super) fn distinction(&self) -> Option<&str> {
         self.miss.map(|miss| miss.scenario).or(self.cause)
     }
+}
 
-    /// A stored plan may have a line that is now refused, and that accepts nothing.
-    pub(super) fn is_among(&self, accepted: &BTreeSet<String>) -> bool {
-        let mut lines = accepted.iter().flat_map(|line| line.parse::<Acceptance>());
-        lines.any(|line| line.covers(self))
+/// What a record keeps of a suite's run.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Played {
+    pub scenario: String,
+    /// As in `run.json`, and empty if the run crashed.
+    pub started: String,
+    pub objectives: Vec<Attainment>,
+    /// What was left unjudged in a run that only missed an objective or failed its application.
+    #[serde(default)]
+    pub doubt: Option<String>,
+}
+
+impl Played {
+    /// Accepting a miss must not accept what could not be judged beside it.
+    pub(super) fn doubt_beside_misses(results: &Results) -> Option<String> {
+        let only_misses = results
+            .violated()
+            .all(|it| Finds::of(&it.name) == Finds::Miss);
+        if results.verdict != Verdict::Invalid || !only_misses {
+            return None;
+        }
+        let checks = (results.checks.iter()).filter(|it| it.name != "objectives");
+        let checks = checks.map(|it| (Some(it.verdict), &it.summary));
+        let objectives = results.objectives.iter().map(|it| (it.verdict, &it.text));
+        let mut all = checks.chain(objectives);
+        let (_, why) = all.find(|(verdict, _)| *verdict == Some(Verdict::Unknown))?;
+        Some(why.clone())
     }
 }
 
@@ -197,7 +219,7 @@ impl Record {
                 witness: &finding.witness.text,
                 miss: self.miss(finding),
             });
-        let released = self.run.signature.as_deref().map(|signature| Found {
+        let by_signature = self.run.signature.as_deref().map(|signature| Found {
             record: self,
             number: 1,
             signature,
@@ -208,23 +230,19 @@ impl Record {
             miss: None,
         });
         stored
-            .chain(released.filter(|_| self.findings.is_empty()))
+            .chain(by_signature.filter(|_| self.findings.is_empty()))
             .collect()
     }
 
     fn miss(&self, finding: &RunFinding) -> Option<Miss<'_>> {
         let played = self.played.as_ref()?;
         let attainment = played.objectives.iter().find(|it| {
-            finding.check == "objectives" && it.objective.name() == finding.witness.kind
+            finding.check == "objectives" && it.objective.to_string() == finding.witness.kind
         })?;
         Some(Miss {
             scenario: &played.scenario,
             attainment,
         })
-    }
-
-    pub(super) fn has_new_finding(&self, accepted: &BTreeSet<String>) -> bool {
-        self.found().iter().any(|found| !found.is_among(accepted))
     }
 
     pub(super) fn lost_writes(&self) -> bool {

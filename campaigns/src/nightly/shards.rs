@@ -1,24 +1,19 @@
-//! Reading one or more shards of a search, and making one folder of them.
+//! Reading one or more shards of a search.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Permissions;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
-use anyhow::{Context, Result};
-use itertools::Itertools;
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use zoobreak_harness::NetworkKind;
-use zoobreak_reports::nightly::{self, CrashStates, Nightly};
+use zoobreak_summaries::nightly::CrashStates;
 
 use super::record::Record;
-use super::write_up::write_up;
-use super::{Baseline, Plan, summary, tally};
+use super::{Baseline, Plan, tally};
 use crate::CampaignFolder;
-use crate::folder::{RESULTS, refuse};
+use crate::folder::refuse;
 
-const MERGED: &str = "merge";
+pub(super) const MERGED: &str = "merge";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Shard {
@@ -37,7 +32,7 @@ pub struct Shards {
     /// By number, each once.
     pub(super) records: Vec<Record>,
     /// The campaign folder that has each run's folder.
-    homes: BTreeMap<usize, PathBuf>,
+    pub(super) homes: BTreeMap<usize, PathBuf>,
 }
 
 impl Shards {
@@ -102,33 +97,6 @@ impl Shards {
         plan.accepted.extend(accepted.iter().cloned());
         plan.baseline = baseline.or(plan.baseline.take());
     }
-
-    /// Copies the runs, so that the folder stands by itself.
-    pub fn merge_into(&self, out: &CampaignFolder) -> Result<Nightly> {
-        out.write_plan(MERGED, &self.shards)?;
-        let mut journal = out.open_journal()?;
-        for record in &self.records {
-            let number = record.run.number;
-            let from = CampaignFolder::at(&self.homes[&number]).run_path(number);
-            copy(&from, &out.run_path(number))
-                .with_context(|| format!("cannot copy {}", from.display()))?;
-            journal.add(record)?;
-        }
-        self.conclude(out)
-    }
-
-    /// Writes the results and the pages.
-    pub fn conclude(&self, folder: &CampaignFolder) -> Result<Nightly> {
-        let mut results = summary::summarise(self, folder.kind().as_deref() == Some(MERGED));
-        for finding in results.findings.iter_mut().filter(|it| !it.is_a_miss()) {
-            finding.write_up = write_up(finding, folder)?;
-        }
-        folder.write_json(RESULTS, &results)?;
-        folder.write("junit.xml", nightly::junit(&results))?;
-        folder.write("summary.md", nightly::markdown(&results))?;
-        folder.write_report(|| nightly::report(&results))?;
-        Ok(results)
-    }
 }
 
 fn mismatch(a: &Plan, b: &Plan) -> Option<String> {
@@ -143,7 +111,7 @@ fn mismatch(a: &Plan, b: &Plan) -> Option<String> {
             plan.spec.defect.clone().unwrap_or("none".into())
         }),
         differ("--jvm-flags", |plan| {
-            let flags = plan.spec.scenario.jvm_flags();
+            let flags = plan.spec.scenario.settings.jvm_flags.as_ref();
             flags.map_or("not given".into(), |flags| format!("`{flags}`"))
         }),
         differ("the number of shards", |plan| plan.shard.1.to_string()),
@@ -155,25 +123,4 @@ fn mismatch(a: &Plan, b: &Plan) -> Option<String> {
         }),
     ];
     reasons.into_iter().flatten().next()
-}
-
-/// Links are left out, and so is a folder that did not survive the way here.
-fn copy(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to)?;
-    if !from.exists() {
-        return Ok(());
-    }
-    // A folder of the user's own data stays as closed as it was.
-    fs::set_permissions(
-        to,
-        Permissions::from_mode(fs::metadata(from)?.mode() | 0o700),
-    )?;
-    let entries: Vec<_> = fs::read_dir(from)?.try_collect()?;
-    entries
-        .iter()
-        .try_for_each(|entry| match entry.file_type()? {
-            kind if kind.is_dir() => copy(&entry.path(), &to.join(entry.file_name())),
-            kind if kind.is_file() => fs::copy(entry.path(), to.join(entry.file_name())).map(drop),
-            _ => Ok(()),
-        })
 }

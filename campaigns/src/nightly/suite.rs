@@ -1,79 +1,11 @@
-//! A night that plays the user's own scenarios, in place of a search.
+//! What a night that plays the user's own scenarios has left unjudged.
 
-use anyhow::Result;
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Attainment, Finds, Results, Verdict};
-use zoobreak_harness::Spec;
-use zoobreak_reports::nightly::RunStatus;
+use zoobreak_checkers::Verdict;
+use zoobreak_summaries::nightly::RunStatus;
 
 use super::Plan;
 use super::record::Record;
-use crate::CampaignFolder;
-use crate::folder::refuse;
-
-const FILE: &str = "suite.json";
-
-/// Run numbers go round its scenarios, until the plan's `max_runs`.
-#[derive(Serialize, Deserialize)]
-pub struct Suite(Vec<Spec>);
-
-/// What a record keeps of a suite's run.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Played {
-    pub scenario: String,
-    /// As in `run.json`, and empty if the run crashed.
-    pub started: String,
-    pub objectives: Vec<Attainment>,
-    /// What was left unjudged in a run that only missed an objective or failed its application.
-    #[serde(default)]
-    pub doubt: Option<String>,
-}
-
-impl Played {
-    /// Accepting a miss must not accept what could not be judged beside it.
-    pub(super) fn doubt_beside_misses(results: &Results) -> Option<String> {
-        let only_misses = results
-            .violated()
-            .all(|it| Finds::of(&it.name) == Finds::Miss);
-        if results.verdict != Verdict::Invalid || !only_misses {
-            return None;
-        }
-        let checks = (results.checks.iter()).filter(|it| it.name != "objectives");
-        let checks = checks.map(|it| (Some(it.verdict), &it.summary));
-        let objectives = results.objectives.iter().map(|it| (it.verdict, &it.text));
-        let mut all = checks.chain(objectives);
-        let (_, why) = all.find(|(verdict, _)| *verdict == Some(Verdict::Unknown))?;
-        Some(why.clone())
-    }
-}
-
-impl Suite {
-    /// The specs have no seeds.
-    pub fn new(specs: Vec<Spec>) -> Self {
-        Self(specs)
-    }
-
-    pub fn store(&self, folder: &CampaignFolder) -> Result<()> {
-        folder.write_json(FILE, self)
-    }
-
-    pub fn read(folder: &CampaignFolder) -> Result<Option<Self>> {
-        match folder.read_optional::<Self>(FILE)? {
-            Some(Self(specs)) if specs.is_empty() => Err(refuse(format!(
-                "{}: {FILE} names no scenario",
-                folder.root().display()
-            ))),
-            suite => Ok(suite),
-        }
-    }
-
-    pub(super) fn spec_of(&self, number: usize, plan: &Plan) -> Spec {
-        self.0[(number - 1) % self.0.len()]
-            .clone()
-            .seeded(plan.seed_of(number))
-    }
-}
 
 /// Each scenario was asked for by name, so none may go unjudged.
 pub(super) fn doubts(plan: &Plan, records: &[&Record]) -> Vec<String> {

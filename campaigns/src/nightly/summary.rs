@@ -7,13 +7,13 @@ use itertools::Itertools;
 use zoobreak_checkers::Verdict;
 use zoobreak_faults::FaultKind;
 use zoobreak_history::FORMAT;
-use zoobreak_reports::nightly::{
+use zoobreak_search::schedules::NodePhase;
+use zoobreak_summaries::nightly::{
     Counts, Coverage, Finding, Nightly, NightlyException, NightlyRun, RunStatus,
 };
-use zoobreak_search::schedules::NodePhase;
 
-use super::merge::Shard;
 use super::record::{Found, Record};
+use super::shards::Shard;
 use super::trend::Figures;
 use super::{Shards, suite};
 use crate::CampaignFolder;
@@ -268,7 +268,7 @@ fn coverage<'p>(records: &[Record], allowed: impl Iterator<Item = &'p FaultKind>
     // Only schedules draw from them.
     for kind in allowed.filter(|_| records.iter().any(Record::is_schedule)) {
         let is_its_row = |row: &String| row.split(' ').next() == Some(kind.name());
-        // The first release gave all traps one row.
+        // A journal may have one row, `trap`, for all traps.
         let is_among_traps = kind.name().starts_with("trap-") && faults.contains_key("trap");
         if !faults.keys().any(is_its_row) && !is_among_traps {
             faults.insert(kind.name().into(), vec![0; NodePhase::NAMES.len()]);

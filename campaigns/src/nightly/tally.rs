@@ -1,12 +1,11 @@
 //! When a shard began, and how many runs it had done when it finished, so that a journal that was
 //! cut does not pass for whole.
 
-use std::fs;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use serde::de::IgnoredAny;
-use zoobreak_history::RunFolder;
+use zoobreak_history::{RunFolder, read_text};
 
 use super::Plan;
 use super::record::Record;
@@ -24,7 +23,7 @@ pub(super) fn mark_started(folder: &CampaignFolder) -> Result<()> {
     folder.write(STARTED, started(folder).unwrap_or_else(now))
 }
 
-/// The first release noted it only in each run.
+/// A folder without the file `started` has the time in each run.
 pub(super) fn started(folder: &CampaignFolder) -> Option<String> {
     let of_first_run = || {
         let first = folder.checked_runs().into_iter().min()?;
@@ -36,7 +35,7 @@ pub(super) fn started(folder: &CampaignFolder) -> Option<String> {
                 .started,
         )
     };
-    fs::read_to_string(folder.root().join(STARTED))
+    read_text(&folder.root().join(STARTED))
         .ok()
         .or_else(of_first_run)
 }
@@ -51,10 +50,10 @@ pub(super) fn is_finished(folder: &CampaignFolder) -> bool {
     folder.root().join(FINISHED).exists()
 }
 
-/// The first release left the file empty.
+/// `None` also where the file is empty.
 pub(super) fn stated(folder: &CampaignFolder) -> Option<usize> {
-    let text = fs::read_to_string(folder.root().join(FINISHED)).ok()?;
-    text.trim_start_matches('\u{feff}').trim().parse().ok()
+    let text = read_text(&folder.root().join(FINISHED)).ok()?;
+    text.trim().parse().ok()
 }
 
 /// The least that a finished shard has done, by all that the folder shows besides the journal.

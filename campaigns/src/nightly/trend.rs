@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_checkers::Attainment;
-use zoobreak_reports::nightly::{Trend, TrendPoint};
+use zoobreak_summaries::nightly::{Trend, TrendPoint};
 
 use super::record::Record;
 
@@ -66,11 +66,11 @@ impl Figures {
                 let mut all = night.worst.iter();
                 let (_, then) =
                     all.find(|(name, it)| name == scenario && it.objective == now.objective)?;
-                Some(TrendPoint::new(
-                    night.started.clone(),
-                    then.figure?,
-                    then.verdict?,
-                ))
+                Some(TrendPoint {
+                    started: night.started.clone(),
+                    figure: then.figure?,
+                    verdict: then.verdict?,
+                })
             };
             let is_alike = |night: &&Self| night.target.is_none() || night.target == self.target;
             let points = earlier
@@ -78,7 +78,11 @@ impl Figures {
                 .filter(is_alike)
                 .chain([self])
                 .filter_map(point);
-            Trend::new(scenario.clone(), now.clone(), points.collect())
+            Trend {
+                scenario: scenario.clone(),
+                now: now.clone(),
+                nights: points.collect(),
+            }
         };
         self.worst.iter().map(trend).collect()
     }

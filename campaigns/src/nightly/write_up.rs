@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
-use zoobreak_formats::data_dir::{self, DataFile, VERSION_FOLDER};
+use zoobreak_formats::data_dir::{DataFile, VERSION_FOLDER};
+use zoobreak_formats::data_folder::DataFolder;
 use zoobreak_harness::Spec;
 use zoobreak_history::RunFolder;
 use zoobreak_reports::Surroundings;
 use zoobreak_reports::finding::{self, Evidence};
-use zoobreak_reports::nightly::Finding;
+use zoobreak_summaries::nightly::Finding;
 
 use crate::CampaignFolder;
 use crate::conclusion::Checked;
@@ -53,8 +54,16 @@ fn draft(finding: &Finding, root: &Path) -> Option<(usize, String, String)> {
                 .filter_map(|it| it.path.strip_prefix(root).ok());
             inside.map(|path| path.display().to_string()).collect()
         };
-        let logs = paths(data_dir::logs(&folder).unwrap_or_default());
-        let snapshots = paths(data_dir::snapshots(&folder).unwrap_or_default());
+        let logs = paths(
+            DataFolder::at(&folder)
+                .map(|it| it.logs)
+                .unwrap_or_default(),
+        );
+        let snapshots = paths(
+            DataFolder::at(&folder)
+                .map(|it| it.snapshots)
+                .unwrap_or_default(),
+        );
         (node.id, logs, snapshots)
     });
     let evidence = Evidence {

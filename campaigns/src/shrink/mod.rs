@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use zoobreak_faults::{Action, Condition, Scenario, Span, Step};
-use zoobreak_reports::replay::{Replay, ReplayedRun, Shrunk};
+use zoobreak_summaries::replay::{Replay, ReplayedRun, Shrunk};
 
 use crate::folder::refuse;
 use crate::replay::Original;

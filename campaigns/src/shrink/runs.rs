@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_checkers::elections::words;
 use zoobreak_faults::Scenario;
 use zoobreak_harness::Spec;
-use zoobreak_reports::replay::ReplayedRun;
+use zoobreak_history::words;
+use zoobreak_summaries::replay::ReplayedRun;
 
 use super::trial::{Odds, Trial};
 use super::{CONFIRMATIONS, SCENARIO_FILE, size};

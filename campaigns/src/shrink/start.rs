@@ -3,8 +3,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_faults::{FaultKind, OwnSettings, Scenario, Workload};
-use zoobreak_harness::WorkloadKind;
+use zoobreak_faults::{FaultKind, Scenario, Settings, Workload, WorkloadKind, ZooCfg};
 
 use super::cuts::Numbered;
 use super::trial::{HITS, Odds, Trial};
@@ -36,11 +35,12 @@ pub(super) fn choose(whole: &Scenario, trial: &mut impl Trial) -> Result<Option<
 /// The shortest first. Each comes plain as well, since a snapshot or a later write can hide a loss.
 fn candidates(whole: &Scenario) -> Vec<Scenario> {
     let plain = |scenario: &Scenario| Scenario {
-        settings: (scenario.settings.clone().into_iter())
-            .filter(|(key, _)| OwnSettings::has_key(key))
-            .collect(),
+        settings: Settings {
+            zoo_cfg: ZooCfg::new(),
+            ..scenario.settings.clone()
+        },
         workload: Workload {
-            kind: WorkloadKind::Set.name().into(),
+            kind: WorkloadKind::Set,
             ..scenario.workload.clone()
         },
         ..scenario.clone()

@@ -107,7 +107,7 @@ fn a_bug_that_a_setting_all_but_hides_is_cut_in_few_runs() {
     let whole = Scenario::parse("hidden", steps, &Parameters::default(), |_| {}).unwrap();
     let hidden = |scenario: &Scenario| {
         sure(scenario)
-            * if scenario.settings.is_empty() {
+            * if scenario.settings.zoo_cfg.is_empty() {
                 1.0
             } else {
                 0.01

@@ -1,8 +1,8 @@
 //! How long a tuning takes, if the limit that the source implies holds.
 
 use anyhow::Result;
-use zoobreak_faults::{Action, OwnSettings, Step};
-use zoobreak_reports::tuning::{Purpose, Timeouts, TuningRun};
+use zoobreak_faults::{Action, Step};
+use zoobreak_summaries::tuning::{Purpose, Timeouts, TuningRun};
 
 use super::Plan;
 
@@ -70,8 +70,8 @@ impl Plan {
 
     /// Each node starts twice, and its data is written, loaded and read.
     fn usual_overhead(&self) -> f64 {
-        let megabytes = OwnSettings::of(&self.spec.scenario.settings).data_bytes as f64 / 1e6;
-        let each = if self.spec.uses_java() { 2.5 } else { 0.4 } + 0.02 * megabytes;
+        let megabytes = self.spec.scenario.settings.data_bytes.unwrap_or(0) as f64 / 1e6;
+        let each = 1.65 * self.spec.capabilities().start_time.as_secs_f64() + 0.02 * megabytes;
         each * self.spec.scenario.node_ids().count() as f64
     }
 }

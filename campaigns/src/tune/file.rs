@@ -7,11 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
+use zoobreak_faults::ZooCfg;
 use zoobreak_formats::{editing, properties};
 use zoobreak_harness::Deployment;
 use zoobreak_history::Members;
 
-use super::{Plan, Settings};
+use super::Plan;
 use crate::CampaignFolder;
 use crate::folder::refuse;
 
@@ -57,7 +58,7 @@ impl Original {
         Self::at(path)
     }
 
-    pub(super) fn edited(&self, edits: &Settings) -> Result<Vec<u8>> {
+    pub(super) fn edited(&self, edits: &ZooCfg) -> Result<Vec<u8>> {
         editing::with_values(&self.path, &self.bytes, edits).map_err(|why| refuse(why.to_string()))
     }
 
@@ -65,20 +66,20 @@ impl Original {
     pub(super) fn read_back(
         &self,
         plan: &Plan,
-        edits: &Settings,
+        edits: &ZooCfg,
         folder: &CampaignFolder,
-    ) -> Result<Settings> {
+    ) -> Result<ZooCfg> {
         settings_in(self.draft(edits, folder)?.path(), plan)
     }
 
-    pub(super) fn write_tuned(&self, edits: &Settings, folder: &CampaignFolder) -> Result<()> {
+    pub(super) fn write_tuned(&self, edits: &ZooCfg, folder: &CampaignFolder) -> Result<()> {
         let path = folder.root().join(TUNED);
         let kept = self.draft(edits, folder)?.persist(&path).map(drop);
         kept.with_context(|| format!("cannot write {}", path.display()))
     }
 
     /// Its owner's alone, and read-only if the original is.
-    fn draft(&self, edits: &Settings, folder: &CampaignFolder) -> Result<NamedTempFile> {
+    fn draft(&self, edits: &ZooCfg, folder: &CampaignFolder) -> Result<NamedTempFile> {
         let failed = || format!("cannot write into {}", folder.root().display());
         let mut draft = tempfile::Builder::new()
             .permissions(Permissions::from_mode(0o400 | (self.mode & 0o200)))
@@ -89,13 +90,13 @@ impl Original {
     }
 }
 
-fn settings_in(path: &Path, plan: &Plan) -> Result<Settings> {
+fn settings_in(path: &Path, plan: &Plan) -> Result<ZooCfg> {
     let file = Deployment::read(path, plan.spec.network, plan.force_keys)?;
     Ok(without_groups(file.settings))
 }
 
 /// Whether the runs have the file's groups was settled when the plan was made.
-fn without_groups(mut settings: Settings) -> Settings {
+fn without_groups(mut settings: ZooCfg) -> ZooCfg {
     settings.retain(|key, _| !key.starts_with(Members::GROUP) && !key.starts_with(Members::WEIGHT));
     settings
 }

@@ -6,11 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{Parameters, Scenario, Span, Step};
+use zoobreak_faults::{Parameters, Scenario, Span, Step, ZooCfg};
 use zoobreak_formats::timeouts::{self, TICK};
-use zoobreak_reports::tuning::{Purpose, Timeouts};
-
-use super::Settings;
+use zoobreak_summaries::tuning::{Purpose, Timeouts};
 
 const LONGEST: Duration = Duration::from_secs(600);
 
@@ -124,8 +122,8 @@ pub(super) fn steps(
 }
 
 /// In each stage one follower goes first, and is watched beside the old leader for several of its pings.
-pub(super) fn rollout(before: &Settings, stages: &[Settings]) -> Result<Vec<Step>> {
-    let watch = |settings: &Settings| {
+pub(super) fn rollout(before: &ZooCfg, stages: &[ZooCfg]) -> Result<Vec<Step>> {
+    let watch = |settings: &ZooCfg| {
         let lasts = Span::millis(1000 + 2 * timeouts::window(settings, TICK).unwrap_or(0));
         format!(
             r#"{{ do = "wait", until = "healthy" }},

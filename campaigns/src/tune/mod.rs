@@ -7,17 +7,17 @@ mod observation;
 mod search;
 mod summary;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{OwnSettings, Step};
+use zoobreak_faults::{Step, ZooCfg};
 use zoobreak_formats::timeouts::{self, CONNECT, INIT, SYNC, TICK};
 use zoobreak_harness::{NetworkKind, Spec};
-use zoobreak_reports::tuning::{self, Purpose, Timeouts, Tuning, TuningRun};
+use zoobreak_reports::tuning;
+use zoobreak_summaries::tuning::{Purpose, Timeouts, Tuning, TuningRun};
 
 use crate::change::{self, Spelling};
 use crate::folder::{Journal, RESULTS, refuse};
@@ -32,19 +32,16 @@ pub const KIND: &str = "tune";
 /// The settings that it chooses.
 pub const KEYS: [&str; 4] = [TICK, SYNC, INIT, CONNECT];
 
-type Settings = BTreeMap<String, String>;
-
 #[derive(Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Plan {
     /// The deployment as it is, with a seed. Its steps are not used.
     pub spec: Spec,
     pub goal: Vec<Disturbance>,
     pub confirmations: usize,
     /// What a run takes over from the user's file.
-    pub present: Settings,
+    pub present: ZooCfg,
     /// What the user sets besides, which the tuned file must therefore have.
-    pub given: Settings,
+    pub given: ZooCfg,
     pub force_keys: bool,
     pub warnings: Vec<String>,
     /// The user's zoo.cfg, of which no copy is stored, since it may hold secrets.
@@ -62,8 +59,8 @@ impl Plan {
             spec,
             goal,
             confirmations: 1,
-            present: Settings::new(),
-            given: Settings::new(),
+            present: ZooCfg::new(),
+            given: ZooCfg::new(),
             force_keys: false,
             warnings: Vec::new(),
             source: None,
@@ -170,12 +167,14 @@ impl Plan {
         spec.command = shlex::try_join(["zoobreak", "replay", &path.display().to_string()])?;
         match run.purpose {
             Purpose::Present | Purpose::Rollout => {}
-            Purpose::Failures | Purpose::Survival => {
-                spec.scenario.settings.extend(self.edits(run.timeouts))
-            }
+            Purpose::Failures | Purpose::Survival => spec
+                .scenario
+                .settings
+                .zoo_cfg
+                .extend(self.edits(run.timeouts)),
             Purpose::Confirmation => {
                 let settings = original.read_back(self, &self.edits(run.timeouts), folder)?;
-                spec.scenario.settings.extend(settings);
+                spec.scenario.settings.zoo_cfg.extend(settings);
             }
         }
         match pool.attempt(&spec, &path, HUNG_AFTER + spec.expected_time()? * 4)? {
@@ -197,7 +196,7 @@ impl Plan {
         spec.scenario.steps = self.steps(purpose, timeouts)?;
         if purpose == Purpose::Rollout {
             spec.scenario.workload.start = false;
-            spec.scenario.settings.remove(OwnSettings::APP);
+            spec.scenario.settings.apps.0.clear();
         }
         Ok(spec)
     }
@@ -210,11 +209,11 @@ impl Plan {
         for stage in &mut stages {
             stage.retain(|key, _| timeouts::is_timeout(key));
         }
-        goal::rollout(&self.spec.settings(), &stages)
+        goal::rollout(&self.spec.zoo_cfg(), &stages)
     }
 
     fn problem(&self) -> Result<Problem> {
-        let settings = self.spec.settings();
+        let settings = self.spec.zoo_cfg();
         let window = |key| {
             let length = timeouts::window(&settings, key).filter(|length| *length > 0);
             length.ok_or_else(|| refuse(format!("{key} must be above 0 to be tuned")))
@@ -249,7 +248,7 @@ impl Plan {
     }
 
     /// All that the file must say, with what keeps its other windows as they are.
-    fn changes(&self, tuned: Timeouts) -> Settings {
+    fn changes(&self, tuned: Timeouts) -> ZooCfg {
         let values = [
             Some(tuned.tick_ms),
             Some(tuned.sync_ticks),
@@ -260,12 +259,12 @@ impl Plan {
             .iter()
             .zip(values)
             .filter_map(|(key, value)| Some((key.to_string(), value?.to_string())));
-        let mut changes: Settings = self.given.clone().into_iter().chain(tuned).collect();
+        let mut changes: ZooCfg = self.given.clone().into_iter().chain(tuned).collect();
         changes.extend(timeouts::keeping_windows(&self.present, &changes));
         changes
     }
 
-    fn edits(&self, tuned: Timeouts) -> Settings {
+    fn edits(&self, tuned: Timeouts) -> ZooCfg {
         timeouts::effective(&self.present, &self.changes(tuned))
     }
 

@@ -1,9 +1,9 @@
 //! What the search learns from one run.
 
 use zoobreak_checkers::Verdict;
-use zoobreak_checkers::elections::{ElectionEnd, elections_of};
+use zoobreak_elections::{ElectionEnd, elections_of};
 use zoobreak_faults::FaultKind;
-use zoobreak_reports::tuning::{Purpose, TuningRun};
+use zoobreak_summaries::tuning::{Purpose, TuningRun};
 
 use crate::conclusion::Checked;
 

@@ -1,6 +1,6 @@
 //! Which timeouts to try next. It starts no run itself, and the same answers lead the same way.
 
-use zoobreak_reports::tuning::{Purpose, Timeouts, TuningRun};
+use zoobreak_summaries::tuning::{Purpose, Timeouts, TuningRun};
 
 /// Below these, a tick costs more CPU than it gains.
 const TICKS_MS: [u64; 7] = [2000, 1000, 500, 250, 200, 100, 50];

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_checkers::elections::words;
-use zoobreak_checkers::{Objective, Verdict};
-use zoobreak_faults::{OwnSettings, Scenario};
+use zoobreak_checkers::Verdict;
+use zoobreak_faults::Objective;
 use zoobreak_formats::timeouts::seconds;
-use zoobreak_reports::tuning::{Purpose, Timeouts, Tuning, TuningRun};
+use zoobreak_history::words;
+use zoobreak_summaries::tuning::{Purpose, Timeouts, Tuning, TuningRun};
 
 use super::search::Halt;
 use super::{Disturbance, Plan};
@@ -22,7 +22,7 @@ impl Plan {
 
     /// Why no settings can meet the goal together with the objectives, if that needs no run.
     pub(super) fn conflict(&self) -> Option<String> {
-        let objectives = OwnSettings::of(&self.spec.scenario.settings).objectives;
+        let objectives = self.spec.scenario.settings.objectives.clone();
         let least = self.longest_ms() + SHORTEST_ELECTION_MS;
         let (objective, limit) = objectives.into_iter().find(|(objective, limit)| {
             [Objective::WriteOutage, Objective::Failover].contains(objective)
@@ -192,11 +192,10 @@ impl Plan {
 
     fn caveats(&self, runs: &[TuningRun]) -> Vec<String> {
         let (settings, mut caveats) = (&self.spec.scenario.settings, Vec::new());
-        if self.spec.uses_builtin_node() {
-            caveats.push("This tested zoobreak's built-in node. It is not advice about Apache ZooKeeper: use --target zookeeper.".into());
+        if !self.spec.capabilities().is_zookeeper {
+            caveats.push("This tested zoobreak's built-in node. It is not advice about Apache ZooKeeper: leave out --target builtin.".into());
         }
-        if OwnSettings::of(settings).data_bytes == 0 && !settings.contains_key(Scenario::START_FROM)
-        {
+        if !settings.has_data() && settings.start_from.is_empty() {
             caveats
                 .push("No `data` was given, so initLimit was tried on a nearly empty tree.".into());
         }

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
+use zoobreak_history::words::duration;
 use zoobreak_history::{AppEvent, AppId, History, Micros, SessionChange, SessionId};
 
 use super::time;
-use crate::elections::words::duration;
 
 #[derive(Default)]
-#[non_exhaustive]
 pub struct AppCopy<'h> {
     pub id: AppId,
     pub holds: Vec<Hold<'h>>,
@@ -21,7 +20,6 @@ pub struct AppCopy<'h> {
     pub(super) longest_timeout: Micros,
 }
 
-#[non_exhaustive]
 pub struct Hold<'h> {
     pub name: &'h str,
     /// For certain, however late its lines were read.
@@ -29,7 +27,6 @@ pub struct Hold<'h> {
 }
 
 /// Of one session.
-#[non_exhaustive]
 pub struct Stretch {
     pub session: SessionId,
     pub state: SessionState,

@@ -7,11 +7,11 @@ mod takeover;
 mod tests;
 
 use itertools::Itertools;
-use zoobreak_faults::{App, Apps};
+use zoobreak_faults::App;
+use zoobreak_history::words::{count, duration};
 use zoobreak_history::{AppEvent, FaultSpan, Micros, SessionChange};
 
 use crate::Witness;
-use crate::elections::words::{count, duration};
 use crate::observed::Observed;
 use crate::verdict::Judgement;
 pub use copies::{AppCopy, Hold, SessionState, Stretch};
@@ -30,7 +30,7 @@ struct Findings {
 }
 
 pub(crate) fn check(run: &Observed) -> Option<Judgement> {
-    let apps = Apps::of(&run.info.settings);
+    let apps = &run.info.settings.apps;
     if apps.is_empty() {
         return None;
     }

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use zoobreak_history::Micros;
+use zoobreak_history::words::duration;
 
 use super::{AppCopy, Hold, time};
-use crate::elections::words::duration;
 
 /// What a copy that was frozen is given to find out.
 pub(super) const TO_WAKE: Micros = 2_000_000;

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 use zoobreak_faults::App;
+use zoobreak_history::words::duration;
 use zoobreak_history::{AppEvent, FaultSpan, Micros};
 
 use super::overlaps::{SLACK, TO_WAKE, awake};
 use super::{AppCopy, Findings, Hold, SessionState, time};
-use crate::elections::words::duration;
 
 impl Findings {
     /// An application that held a name under the faults must hold one again after them.

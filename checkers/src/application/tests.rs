@@ -1,5 +1,6 @@
 //! Histories of two copies, with times in milliseconds.
 
+use zoobreak_faults::Apps;
 use zoobreak_history::{AppId, Entry, Event, FaultStart, History, RunInfo};
 
 use super::*;
@@ -51,7 +52,7 @@ fn judge(lines: Vec<Line>, finally: Option<&str>) -> Check {
         (RunInfo::default(), Apps::default(), App::new("w".into()));
     worker.finally = finally.map(String::from);
     apps.0.push(worker);
-    apps.store(&mut info.settings).unwrap();
+    info.settings.apps = apps;
     let lines = lines.into_iter().sorted_by_key(|(millis, _)| *millis);
     let entry = |(millis, event): Line| Entry {
         at: millis * 1000,

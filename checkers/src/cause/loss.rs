@@ -7,11 +7,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::mem::discriminant;
 
 use itertools::{EitherOrBoth, Itertools};
+use zoobreak_history::links::{Link, Rank, Stage};
 use zoobreak_history::{DiskState, Epoch, Members, Micros, NodeId, SyncKind, Zxid};
 
-use super::past::{Link, Past, Rank, Stage, log_end, logs};
-use super::slug::Cause;
-use super::story::Beat;
+use super::past::{Past, log_end, logs};
+use super::story::StoryEvent;
+use crate::slug::Cause;
 
 /// Of a node's turns, a story tells the one at which it lost the transaction and so many before.
 const TURNS_BEFORE: usize = 3;
@@ -55,7 +56,7 @@ impl Standing<'_> {
 /// What changed how a node stands.
 struct Turn<'p> {
     node: NodeId,
-    beat: Beat<'p>,
+    event: StoryEvent<'p>,
     lacks: bool,
     /// The nodes whose own past explains it.
     sources: Vec<NodeId>,
@@ -101,7 +102,7 @@ impl<'p> Trace<'p> {
     }
 
     /// The turns by which the node came to stand as it does, and those of the nodes that led it.
-    pub(super) fn beats_of(&self, node: NodeId) -> Vec<Beat<'p>> {
+    pub(super) fn events_of(&self, node: NodeId) -> Vec<StoryEvent<'p>> {
         let (mut told, mut open) = (BTreeSet::new(), vec![(node, self.turns.len())]);
         while let Some((node, before)) = open.pop() {
             let own = (0..before).filter(|&index| self.turns[index].node == node);
@@ -114,16 +115,22 @@ impl<'p> Trace<'p> {
                 }
             }
         }
-        told.iter().map(|index| self.turns[*index].beat).collect()
+        told.iter().map(|index| self.turns[*index].event).collect()
     }
 
-    fn turn(&mut self, node: NodeId, standing: Standing<'p>, beat: Beat<'p>, sources: &[NodeId]) {
+    fn turn(
+        &mut self,
+        node: NodeId,
+        standing: Standing<'p>,
+        event: StoryEvent<'p>,
+        sources: &[NodeId],
+    ) {
         let before = self.of(node);
         self.nodes.insert(node, standing);
         if discriminant(&before) != discriminant(&standing) || !sources.is_empty() {
             self.turns.push(Turn {
                 node,
-                beat,
+                event,
                 lacks: standing.cause().is_some(),
                 sources: sources.into(),
             });
@@ -138,7 +145,7 @@ impl<'p> Trace<'p> {
     fn join(&mut self, link: &'p Link) {
         let zxid = self.zxid;
         if let Some(rank) = link.learner_rank {
-            self.claim(link.learner, rank, link.opened, Beat::Returned(link));
+            self.claim(link.learner, rank, link.opened, StoryEvent::Returned(link));
         }
         let Some(epoch) = link.epoch.filter(|_| link.sync.is_some()) else {
             return;
@@ -147,7 +154,7 @@ impl<'p> Trace<'p> {
         if epoch == zxid.epoch() {
             self.nodes.insert(link.leader, Standing::Proposed);
         } else if let Some(rank) = link.leader_rank {
-            self.claim(link.leader, rank, link.opened, Beat::Won(link));
+            self.claim(link.leader, rank, link.opened, StoryEvent::Won(link));
             if is_too_late && rank.1 < zxid && matches!(self.of(link.leader), Standing::Behind(_)) {
                 let cause = self.why_elected(link, rank);
                 let lost_it = self.nodes.keys().filter(|it| self.cause_on(**it).is_some());
@@ -155,7 +162,7 @@ impl<'p> Trace<'p> {
                 self.turn(
                     link.leader,
                     Standing::Lacks(cause),
-                    Beat::Won(link),
+                    StoryEvent::Won(link),
                     &lost_it,
                 );
             }
@@ -177,15 +184,15 @@ impl<'p> Trace<'p> {
         };
         match standing {
             Standing::Lacks(_) => {
-                let beat = Beat::Deprived(link, zxid);
-                self.turn(link.learner, standing, beat, &[link.leader]);
+                let event = StoryEvent::Deprived(link, zxid);
+                self.turn(link.learner, standing, event, &[link.leader]);
             }
-            _ => self.turn(link.learner, standing, Beat::Synced(link), &[]),
+            _ => self.turn(link.learner, standing, StoryEvent::Synced(link), &[]),
         }
     }
 
     /// A node says what it has, in a vote or in ACKEPOCH.
-    fn claim(&mut self, node: NodeId, (epoch, last): Rank, at: Micros, beat: Beat<'p>) {
+    fn claim(&mut self, node: NodeId, (epoch, last): Rank, at: Micros, event: StoryEvent<'p>) {
         let standing = match self.of(node) {
             Standing::Sent { link, .. } if last >= self.zxid => Standing::InMemory(link),
             _ if last >= self.zxid => return,
@@ -198,7 +205,7 @@ impl<'p> Trace<'p> {
             Standing::Proposed => Standing::Behind(None),
             Standing::Behind(_) | Standing::Lacks(_) => return,
         };
-        self.turn(node, standing, beat, &[]);
+        self.turn(node, standing, event, &[]);
     }
 
     fn stop(&mut self, at: Micros, disk: &'p DiskState) {
@@ -230,7 +237,7 @@ impl<'p> Trace<'p> {
             Standing::Proposed => Standing::Behind(None),
             Standing::Behind(_) => return,
         };
-        self.turn(node, standing, Beat::Stopped(at, disk), &[]);
+        self.turn(node, standing, StoryEvent::Stopped(at, disk), &[]);
     }
 
     /// The learner's history ends before what `link` was to bring.

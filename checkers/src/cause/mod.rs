@@ -6,50 +6,19 @@ mod loss;
 mod past;
 mod phantom;
 mod signature;
-mod slug;
 mod story;
 mod stuck;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
 use zoobreak_history::{Event, Micros, NodeId, Zxid};
 
 use crate::observed::Observed;
-use crate::results::unless_it_panics;
-use crate::{Check, Finds, Results, Witness};
+use crate::slug::Cause;
+use crate::verdict::unless_it_panics;
+use crate::{Check, Finds, Results, RunFinding, Witness};
 use loss::Trace;
 use past::Past;
-use slug::Cause;
-pub use story::Sentence;
-
-/// One bug that a run shows.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct RunFinding {
-    pub signature: String,
-    /// A slug such as `epoch-before-diff`, or `unknown`.
-    pub cause: String,
-    /// The cause, as a sentence.
-    pub explanation: String,
-    pub check: String,
-    pub witness: Witness,
-    /// What led up to it, in order of time.
-    #[serde(default)]
-    pub story: Vec<Sentence>,
-}
-
-impl RunFinding {
-    /// As a line of an `--accept` file has it. What the first release stored has no cause.
-    pub fn name(signature: &str, cause: Option<&str>) -> String {
-        cause.map_or(signature.into(), |cause| format!("{signature} {cause}"))
-    }
-
-    /// Whether a finding can have this cause.
-    pub fn is_cause(slug: &str) -> bool {
-        Cause::all().any(|cause| cause.slug() == slug)
-    }
-}
 
 /// The violation that names the run, and then each that does not follow from those before it.
 pub(crate) fn findings(run: &Observed, results: &Results) -> Vec<RunFinding> {

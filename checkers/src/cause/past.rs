@@ -1,15 +1,11 @@
 //! What the rules read of a history: each connection to a leader, and each stop of a node.
 
-use std::collections::{BTreeSet, HashMap};
-
 use zoobreak_faults::FaultKind;
-use zoobreak_history::{
-    DiskState, Entry, Epoch, Event, History, Micros, NodeId, PeerState, QuorumEvent, QuorumMessage,
-    SyncKind, Zxid,
-};
+use zoobreak_history::links::{Link, Links};
+use zoobreak_history::{DiskState, Entry, Event, History, Micros, NodeId, Zxid};
 
-/// All that the first release recorded of a failed file call is a step that begins so.
-const RELEASED_DISK_ERROR: &str = "fail the call that ";
+/// In a history without `disk_error` events, a failed file call is only a step that begins so.
+const DISK_ERROR_STEP: &str = "fail the call that ";
 
 /// Each list is in order of time.
 #[derive(Default)]
@@ -35,112 +31,12 @@ impl Moments {
     }
 }
 
-/// A node's currentEpoch and last zxid, by which elections rank it.
-pub(super) type Rank = (Epoch, Zxid);
-
-/// One connection from a learner to a leader.
-#[derive(Default)]
-pub(super) struct Link {
-    pub leader: NodeId,
-    pub learner: NodeId,
-    pub opened: Micros,
-    pub closed: Option<Micros>,
-    /// The learner's acceptedEpoch before it.
-    pub accepted: Epoch,
-    pub epoch: Option<Epoch>,
-    /// From the leader's last vote for itself.
-    pub leader_rank: Option<Rank>,
-    /// From ACKEPOCH, whose epoch is -1 if the learner had accepted the link's before.
-    pub learner_rank: Option<Rank>,
-    pub sync: Option<(SyncKind, Zxid)>,
-    pub sync_began: Micros,
-    /// The transactions that came before NEWLEADER. Those of the link's own epoch may be missing.
-    pub sent: BTreeSet<Zxid>,
-    pub stage: Stage,
-    /// The last proposal that the learner acknowledged.
-    pub acknowledged: Zxid,
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
-    #[default]
-    Opened,
-    NewLeader,
-    Acknowledged,
-    UpToDate,
-}
-
-impl Link {
-    pub(super) fn kind(&self) -> Option<SyncKind> {
-        self.sync.map(|(kind, _)| kind)
-    }
-
-    /// Whether it is up to this link to give the learner `zxid`.
-    pub(super) fn starts_below(&self, zxid: Zxid) -> bool {
-        match self.sync {
-            Some((SyncKind::Diff, _)) => self.learner_rank.is_some_and(|(_, had)| had < zxid),
-            Some((SyncKind::Trunc, kept)) => kept < zxid,
-            Some((SyncKind::Snap, _)) => true,
-            None => false,
-        }
-    }
-
-    /// Whether the synchronisation went as far as `zxid`, so that it was no part of the broadcast.
-    pub(super) fn sync_reaches(&self, zxid: Zxid) -> bool {
-        let named = self.sync.map(|(_, named)| named);
-        named.max(self.sent.last().copied()) >= Some(zxid)
-    }
-
-    fn follow(&mut self, at: Micros, event: &QuorumEvent, ranks: &HashMap<NodeId, Rank>) {
-        let mut reach = |stage| self.stage = self.stage.max(stage);
-        match event.message {
-            QuorumMessage::NewLeader { .. } => reach(Stage::NewLeader),
-            QuorumMessage::AckNewLeader { .. } => reach(Stage::Acknowledged),
-            QuorumMessage::UpToDate => reach(Stage::UpToDate),
-            QuorumMessage::LearnerInfo { accepted_epoch, .. } => self.accepted = accepted_epoch,
-            QuorumMessage::LeaderInfo { epoch } => {
-                (self.epoch, self.leader_rank) = (Some(epoch), ranks.get(&self.leader).copied());
-            }
-            QuorumMessage::AckEpoch {
-                current_epoch,
-                last_zxid,
-            } => self.learner_rank = Some((current_epoch, last_zxid)),
-            QuorumMessage::Sync { kind, zxid } => {
-                (self.sync, self.sync_began) = (Some((kind, zxid)), at)
-            }
-            QuorumMessage::Proposal { zxid, .. } | QuorumMessage::Commit { zxid, .. } => {
-                self.sent
-                    .extend((self.stage == Stage::Opened).then_some(zxid));
-            }
-            QuorumMessage::Ack { zxid } if zxid.counter() != 0 => self.acknowledged = zxid,
-            QuorumMessage::Ack { .. } => {}
-            QuorumMessage::Closed { .. } => self.closed = Some(at),
-        }
-    }
-}
-
 impl<'h> Past<'h> {
     pub(super) fn read(history: &'h History) -> Self {
-        let (mut past, mut numbers, mut ranks) = (Self::default(), HashMap::new(), HashMap::new());
+        let (mut past, mut links) = (Self::default(), Links::default());
         for &Entry { at, ref event } in &history.entries {
+            links.follow(at, event);
             match event {
-                Event::Quorum(event) => {
-                    let index = *numbers.entry(event.link).or_insert_with(|| {
-                        past.links.push(Link {
-                            leader: event.leader,
-                            learner: event.learner,
-                            opened: at,
-                            ..Link::default()
-                        });
-                        past.links.len() - 1
-                    });
-                    past.links[index].follow(at, event, &ranks);
-                }
-                Event::Vote(vote)
-                    if vote.candidate == vote.from && vote.state == PeerState::Looking =>
-                {
-                    ranks.insert(vote.from, (vote.peer_epoch, vote.zxid));
-                }
                 Event::Disk(disk) => past.stops.push((at, disk)),
                 Event::NodeStarted { node, .. } => past.starts.0.push((at, *node)),
                 Event::DiskError { node, log_is_empty } => {
@@ -150,10 +46,11 @@ impl<'h> Past<'h> {
                 Event::FaultStarted(fault) if fault.kind == FaultKind::PowerLoss.name() => {
                     (past.power_losses.0).extend(fault.nodes.iter().map(|node| (at, *node)));
                 }
-                Event::Step(text) => past.is_incomplete |= text.starts_with(RELEASED_DISK_ERROR),
+                Event::Step(text) => past.is_incomplete |= text.starts_with(DISK_ERROR_STEP),
                 _ => {}
             }
         }
+        past.links = links.all;
         past.is_incomplete &= past.disk_errors.0.is_empty();
         past
     }

@@ -1,10 +1,11 @@
 //! How a transaction that never committed stayed in a replica, and how two leaders came to be.
 
 use itertools::Itertools;
+use zoobreak_history::links::{Link, Stage};
 use zoobreak_history::{Micros, SyncKind, Zxid};
 
-use super::past::{Link, Past, Stage, logs};
-use super::slug::Cause;
+use super::past::{Past, logs};
+use crate::slug::Cause;
 
 /// Any node may be the origin, since a leader hands its tree on.
 pub(super) fn why_kept(past: &Past, zxid: Zxid, until: Micros) -> Option<Cause> {

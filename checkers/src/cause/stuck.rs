@@ -1,9 +1,10 @@
 //! Why a node does not start or rejoin, by how its files stood.
 
+use zoobreak_history::links::Stage;
 use zoobreak_history::{DiskState, Micros, NodeId, SyncKind, Unfinished, Zxid};
 
-use super::past::{Past, Stage, log_end};
-use super::slug::Cause;
+use super::past::{Past, log_end};
+use crate::slug::Cause;
 
 /// In the order in which a server reads its files.
 pub(super) fn why_not_loaded(disk: &DiskState) -> Option<Cause> {

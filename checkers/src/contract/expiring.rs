@@ -21,7 +21,7 @@ const TO_BE_DELETED: Micros = 1_000_000;
 /// The servers count whole milliseconds, on the wall clock.
 const ROUNDING: Micros = 10_000;
 
-struct Mortal<'h> {
+struct ExpiringZnode<'h> {
     create: Op<'h>,
     czxid: Zxid,
     /// It must have been there until then.
@@ -34,59 +34,57 @@ struct Mortal<'h> {
 pub(crate) fn check(run: &Observed) -> Option<Judgement> {
     let ledger = run.ledger();
     ledger.ops.iter().find(|op| op.creates_mortal())?;
-    let mut mortals = collect(run);
+    let mut expiring = collect(run);
     let mut findings = Findings::default();
     for (op, floor) in ledger.with_floors() {
         let path = op.call.request.path();
-        let (Some(mortal), Some(state)) =
-            (mortals.get_mut(path), floor.and_then(Answer::server_zxid))
+        let (Some(znode), Some(state)) =
+            (expiring.get_mut(path), floor.and_then(Answer::server_zxid))
         else {
             continue;
         };
-        if op.failure() == Some(Failure::NoNode) && state >= mortal.czxid {
-            mortal.has_gone = true;
-            if op.returned() < mortal.safe_until {
-                findings.add("gone-early", &[mortal.create, op], || {
-                    mortal.too_early(path)
-                });
+        if op.failure() == Some(Failure::NoNode) && state >= znode.czxid {
+            znode.has_gone = true;
+            if op.returned() < znode.safe_until {
+                findings.add("gone-early", &[znode.create, op], || znode.too_early(path));
             }
-        } else if let Some((since, write)) = mortal.overdue
+        } else if let Some((since, write)) = znode.overdue
             && op.reply().is_some()
             && write.own_zxid() <= Some(state)
         {
-            findings.add("never-gone", &[mortal.create, write, op], || {
+            findings.add("never-gone", &[znode.create, write, op], || {
                 too_late(path, since, write)
             });
         }
     }
-    let mut in_order = Vec::from_iter(&mortals);
-    in_order.sort_by_key(|(_, mortal)| mortal.czxid);
+    let mut in_order = Vec::from_iter(&expiring);
+    in_order.sort_by_key(|(_, znode)| znode.czxid);
     for replica in run.replicas() {
         let is_applied = |op: Op| op.returned() <= replica.fresh_as_of;
-        for &(path, mortal) in &in_order {
+        for &(path, znode) in &in_order {
             let is_there = replica.znodes.contains_key(path);
-            if !is_there && is_applied(mortal.create) && replica.read_at < mortal.safe_until {
-                findings.add_in_replica("gone-early", replica, &[mortal.create], || {
-                    mortal.too_early(path)
+            if !is_there && is_applied(znode.create) && replica.read_at < znode.safe_until {
+                findings.add_in_replica("gone-early", replica, &[znode.create], || {
+                    znode.too_early(path)
                 });
             }
-            if let Some((since, write)) = mortal.overdue
+            if let Some((since, write)) = znode.overdue
                 && is_there
                 && is_applied(write)
             {
-                let ops = [mortal.create, write];
+                let ops = [znode.create, write];
                 findings
                     .add_in_replica("never-gone", replica, &ops, || too_late(path, since, write));
             }
         }
     }
-    let has_gone = |mortal: &&Mortal| mortal.has_gone || mortal.overdue.is_some();
-    let ended = mortals.values().filter(has_gone).count();
+    let has_gone = |znode: &&ExpiringZnode| znode.has_gone || znode.overdue.is_some();
+    let ended = expiring.values().filter(has_gone).count();
     let promise = "stayed while they had to, and went in time";
     Some(findings.conclude((ended, "container and TTL znodes at their end"), promise))
 }
 
-impl Mortal<'_> {
+impl ExpiringZnode<'_> {
     fn too_early(&self, path: &str) -> String {
         match self.safe_until {
             Micros::MAX => format!("{path} was gone, though it had to stay to the end"),
@@ -106,7 +104,7 @@ fn too_late(path: &str, since: Micros, write: Op<'_>) -> String {
 }
 
 /// Those whose one create was acknowledged.
-fn collect<'r>(run: &'r Observed) -> FxHashMap<&'r str, Mortal<'r>> {
+fn collect<'r>(run: &'r Observed) -> FxHashMap<&'r str, ExpiringZnode<'r>> {
     let ledger = run.ledger();
     let lifetimes = Lifetimes::new(run.info, run.history, ledger);
     let mut children: FxHashMap<&str, Vec<PathId>> = FxHashMap::default();
@@ -126,7 +124,7 @@ fn collect<'r>(run: &'r Observed) -> FxHashMap<&'r str, Mortal<'r>> {
     );
     let is_clock_sound =
         !(run.history.faults().iter()).any(|it| clock_faults.contains(&&*it.fault.kind));
-    let mortal = |(id, path)| {
+    let znode = |(id, path)| {
         let [create] = ledger.creates.of(id) else {
             return None;
         };
@@ -135,7 +133,7 @@ fn collect<'r>(run: &'r Observed) -> FxHashMap<&'r str, Mortal<'r>> {
             Extension::Ttl { ms } if is_clock_sound => Some(Micros::from(ms) * 1000),
             _ => return None,
         };
-        let life = Life {
+        let life = ZnodeTimeline {
             ledger,
             applied: &applied,
             id,
@@ -144,16 +142,16 @@ fn collect<'r>(run: &'r Observed) -> FxHashMap<&'r str, Mortal<'r>> {
             children: children.get(path).map_or(&[], Vec::as_slice),
         };
         let overdue = |since| Some((since, lifetimes.write_after_calm(since, TO_BE_DELETED)?));
-        let mortal = Mortal {
+        let znode = ExpiringZnode {
             create: create.op,
             czxid: create.op.own_zxid()?,
             safe_until: life.safe_until(),
             overdue: life.deletable_since().and_then(overdue),
             has_gone: false,
         };
-        Some((path, mortal))
+        Some((path, znode))
     };
-    ledger.paths().filter_map(mortal).collect()
+    ledger.paths().filter_map(znode).collect()
 }
 
 /// For each zxid in a reply of its epoch's leader, a time by which that leader had applied it.
@@ -170,7 +168,7 @@ fn applied_by_leaders(run: &Observed) -> BTreeMap<Zxid, Micros> {
     applied
 }
 
-struct Life<'a, 'h> {
+struct ZnodeTimeline<'a, 'h> {
     ledger: &'a Ledger<'h>,
     applied: &'a BTreeMap<Zxid, Micros>,
     id: PathId,
@@ -180,7 +178,7 @@ struct Life<'a, 'h> {
     children: &'a [PathId],
 }
 
-impl Life<'_, '_> {
+impl ZnodeTimeline<'_, '_> {
     fn safe_until(&self) -> Micros {
         let ledger = self.ledger;
         let first_deletes = self

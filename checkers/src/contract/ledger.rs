@@ -64,7 +64,7 @@ pub(crate) struct Attempt<'h> {
 
 /// A znode as one reply showed it.
 #[derive(Clone, Copy)]
-pub(crate) struct Sighting<'h> {
+pub(crate) struct SeenZnode<'h> {
     pub op: Op<'h>,
     /// The part of the operation that the reply answers.
     pub request: &'h Request,
@@ -94,7 +94,7 @@ pub(crate) struct Ledger<'h> {
     pub sets: Grouped<Attempt<'h>>,
     pub deletes: Grouped<Attempt<'h>>,
     /// By creation, then version, then time.
-    pub sightings: Grouped<Sighting<'h>>,
+    pub sightings: Grouped<SeenZnode<'h>>,
     data_changes: Grouped<Change<'h>>,
     child_changes: Grouped<Change<'h>>,
 }
@@ -106,7 +106,7 @@ struct Draft<'h> {
     creates: Vec<(PathId, Attempt<'h>)>,
     sets: Vec<(PathId, Attempt<'h>)>,
     deletes: Vec<(PathId, Attempt<'h>)>,
-    sightings: Vec<(PathId, Sighting<'h>)>,
+    sightings: Vec<(PathId, SeenZnode<'h>)>,
     child_changes: Vec<(PathId, Zxid, Op<'h>)>,
 }
 
@@ -139,7 +139,7 @@ impl<'h> Draft<'h> {
             (_, Some(Reply::Data { value, .. })) => *value,
             _ => None,
         };
-        let sighting = Sighting {
+        let sighting = SeenZnode {
             op,
             request,
             stat,
@@ -166,7 +166,7 @@ impl<'h> Ledger<'h> {
         }
         let paths = draft.names.len();
         let creates = Grouped::new(draft.creates, paths);
-        let shown = |(id, seen): &(PathId, Sighting<'h>)| (*id, seen.stat.mzxid, seen.op);
+        let shown = |(id, seen): &(PathId, SeenZnode<'h>)| (*id, seen.stat.mzxid, seen.op);
         // Without its own zxid, a delete can be placed only on a znode that is created once.
         let deleted = |&(id, Attempt { op, .. }): &(PathId, Attempt<'h>)| {
             let zxid = op.own_zxid().or(op.server_zxid())?;

@@ -2,13 +2,13 @@
 
 pub(crate) mod acls;
 pub(crate) mod ephemerals;
+pub(crate) mod expiring;
 mod findings;
 pub(crate) mod freshness;
 mod grouped;
 pub(crate) mod invariants;
 mod ledger;
 mod lifetimes;
-pub(crate) mod mortals;
 pub(crate) mod persistent_watches;
 pub(crate) mod read_only;
 mod refusals;

@@ -7,13 +7,13 @@ use zoobreak_history::{Micros, OpId, Request};
 
 use super::findings::Findings;
 use super::grouped::PathId;
-use super::ledger::{Answer, Attempt, Ledger, Op, Sighting};
+use super::ledger::{Answer, Attempt, Ledger, Op, SeenZnode};
 
 /// One version of a znode, as all its sightings show it.
 pub(super) struct Version<'h> {
     pub number: i32,
     /// Its writer if that was acknowledged, or else a sighting with its value if there is one.
-    pub best: Sighting<'h>,
+    pub best: SeenZnode<'h>,
     /// The first reply that showed this version or a later one.
     pub reached_by: Op<'h>,
 }
@@ -39,14 +39,14 @@ pub(super) fn check<'h>(ledger: &Ledger<'h>, findings: &mut Findings) -> Version
     all
 }
 
-fn merge<'h>(path: &str, life: &[Sighting<'h>], findings: &mut Findings) -> Vec<Version<'h>> {
+fn merge<'h>(path: &str, life: &[SeenZnode<'h>], findings: &mut Findings) -> Vec<Version<'h>> {
     let mut versions: Vec<Version> = Vec::new();
     for same in life.chunk_by(|a, b| a.stat.version == b.stat.version) {
         let (first, number) = (same[0], same[0].stat.version);
         let writer = same.iter().position(|seen| seen.request.is_write());
         let chosen = writer.or_else(|| same.iter().position(|seen| seen.value.is_some()));
         let best = same[chosen.unwrap_or(0)];
-        let conflicts = |&(index, seen): &(usize, &Sighting)| {
+        let conflicts = |&(index, seen): &(usize, &SeenZnode)| {
             seen.stat.mzxid != best.stat.mzxid
                 || seen.value.is_some() && seen.value != best.value
                 || seen.request.is_write() && Some(index) != writer

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use zoobreak_elections::{Election, ElectionEnd, RoleSpan, Roles};
 use zoobreak_history::{Epoch, Micros, NodeId, Role};
 
 use super::millis;
-use crate::elections::{Election, ElectionEnd, RoleSpan, Roles};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ElectionCounts {

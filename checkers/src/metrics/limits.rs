@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use zoobreak_elections::Limits;
 use zoobreak_history::{Event, History, Members, Micros, NodeId, RunInfo};
-
-use super::Limits;
 
 pub(crate) struct LimitsOverTime {
     /// From each time on. While the members differ in a limit, it is not known.
@@ -69,7 +68,7 @@ mod tests {
                     ..NodeInfo::default()
                 })
                 .into(),
-            settings: tick("200"),
+            settings: tick("200").into(),
             ..RunInfo::default()
         };
         let restart = |(at, node)| Entry {

@@ -1,6 +1,5 @@
 //! What is lawful but worth knowing.
 
-mod anatomy;
 mod gaps;
 mod leadership;
 mod limits;
@@ -14,14 +13,13 @@ mod tests;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use zoobreak_elections::{Anatomy, Election, Roles, elections_of};
 use zoobreak_history::{
     Event, FaultId, FaultSpan, History, Micros, NodeId, Operation, Phase, QuorumMessage, RunInfo,
     SyncKind,
 };
 
 pub use crate::contract::Staleness;
-use crate::elections::{Election, Roles, elections_of};
-pub use anatomy::{Anatomy, Limits, Part};
 use gaps::{Gaps, OUTAGE_MICROS};
 pub use leadership::{ElectionCounts, Rejoin};
 pub(crate) use limits::LimitsOverTime;
@@ -41,7 +39,7 @@ pub struct Metrics {
     /// writes. `None` if clients never ran.
     pub availability: Option<f64>,
     pub faults: Vec<FaultMetrics>,
-    /// The first release stored none of these, nor `sessions`.
+    /// Stored results may lack these, and `sessions`.
     #[serde(default)]
     pub outages: Vec<WriteOutage>,
     /// The longest gap in acknowledged writes that the clients' own pace may explain.
@@ -136,8 +134,7 @@ impl Metrics {
             .find_map(|phase| history.phase_start(phase))
             .unwrap_or(history.end() + 1);
         // At a low rate, a few times the distance of two writes is no outage.
-        let rate = info.scenario["workload"]["rate"].as_u64();
-        let usual_gap = rate.and_then(|rate| 4_000_000_u64.checked_div(rate));
+        let usual_gap = 4_000_000_u64.checked_div(info.scenario.workload.rate.into());
         let views = Views {
             shortest_outage: usual_gap.unwrap_or(0).max(OUTAGE_MICROS),
             history,

@@ -1,20 +1,17 @@
 //! Each outage of a run once, with the fault that it followed.
 
-use std::fmt;
-
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use zoobreak_elections::{Anatomy, Election};
 use zoobreak_history::{FaultId, FaultSpan, Micros};
 
 use super::gaps::Gap;
-use super::{Anatomy, FaultMetrics, Metrics, Outage, Part, Succession, Views, millis};
-use crate::elections::{Election, words};
+use super::{FaultMetrics, Metrics, Outage, Succession, Views, millis};
 
 /// For a node that a heal has started to reach the others.
 const RESTART_MICROS: Micros = 3_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct WriteOutage {
     #[serde(flatten)]
     pub outage: Outage,
@@ -120,43 +117,5 @@ impl WriteOutage {
             Some(fault) => format!("after \"{}\"", fault.description),
             None => "with no fault".into(),
         }
-    }
-}
-
-impl Anatomy {
-    /// In order, each with its name.
-    pub fn parts(&self) -> [(&'static str, &Part); 4] {
-        [
-            ("detection", &self.detection),
-            ("election", &self.election),
-            ("sync", &self.sync),
-            ("first write", &self.first_write),
-        ]
-    }
-}
-
-impl Part {
-    /// Such as `syncLimit × tickTime = 10.0 s`.
-    pub fn governor(&self) -> Option<String> {
-        let name = self.timeout.as_ref()?;
-        Some(match self.timeout_ms {
-            Some(limit) => format!("{name} = {}", words::millis(limit)),
-            None => name.clone(),
-        })
-    }
-}
-
-impl fmt::Display for Anatomy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let reached = (self.parts().into_iter()).filter(|(_, part)| part.duration_ms > 0.0);
-        let told = reached.map(|(name, part)| {
-            let ran_out = part
-                .timeout_ms
-                .is_none_or(|it| part.duration_ms >= it / 2.0);
-            let governor = part.governor().filter(|_| ran_out);
-            let governor = governor.map(|it| format!(" ({it})")).unwrap_or_default();
-            format!("{name} {}{governor}", words::millis(part.duration_ms))
-        });
-        told.format(", ").fmt(f)
     }
 }

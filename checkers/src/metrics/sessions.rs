@@ -11,7 +11,6 @@ use zoobreak_history::{
 use crate::application::{AppCopy, SessionState};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Sessions {
     pub opened: usize,
     /// Without those in `lost_with_zone`.
@@ -37,7 +36,7 @@ pub struct AppExpiry {
 }
 
 #[derive(Default)]
-struct Life {
+struct SessionSpan {
     client: ClientId,
     timeout: Micros,
     last_heard: Micros,
@@ -50,7 +49,7 @@ impl Sessions {
     pub(super) fn of(history: &History) -> Self {
         let first = first_measured_client(history);
         let (mut sessions, mut latest_fault) = (Self::default(), None);
-        let mut alive = BTreeMap::<SessionId, Life>::new();
+        let mut alive = BTreeMap::<SessionId, SessionSpan>::new();
         let (mut senders, mut ended) = (BTreeMap::new(), BTreeSet::new());
         for entry in &history.entries {
             match &entry.event {
@@ -61,7 +60,7 @@ impl Sessions {
                     }
                 }
                 Event::ClientsStopped => {
-                    let is_overdue = |_: &SessionId, life: &mut Life| {
+                    let is_overdue = |_: &SessionId, life: &mut SessionSpan| {
                         life.is_disconnected && entry.at > life.last_heard + life.timeout
                     };
                     let overdue = alive.extract_if(.., is_overdue);
@@ -135,7 +134,7 @@ impl Sessions {
         *shortest = timeout_ms.min(*shortest);
     }
 
-    fn count_expiry(&mut self, life: &Life) {
+    fn count_expiry(&mut self, life: &SessionSpan) {
         if life.is_cut_off {
             self.lost_with_zone += 1;
         } else {
@@ -145,7 +144,7 @@ impl Sessions {
     }
 }
 
-impl Life {
+impl SessionSpan {
     /// Returns whether the application would now know that its session is gone.
     fn follow(
         &mut self,
@@ -179,7 +178,7 @@ impl Life {
     }
 }
 
-/// A history without Java-like clients, as the first release wrote it, is measured on all.
+/// A history without Java-like clients is measured on all.
 pub(super) fn first_measured_client(history: &History) -> ClientId {
     let has_java_clients = history.entries.iter().any(
         |entry| matches!(entry.event, Event::Session { client, .. } if client >= FIRST_JAVA_CLIENT),

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use zoobreak_elections::{Anatomy, ElectionEnd};
 use zoobreak_history::{FaultSpan, Micros, NodeId, Role};
 
+use super::Views;
 use super::gaps::{Gap, OUTAGE_MICROS};
-use super::{Anatomy, Views};
-use crate::elections::ElectionEnd;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

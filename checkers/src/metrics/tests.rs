@@ -1,10 +1,10 @@
+use zoobreak_elections::{self, LookReason, Step};
 use zoobreak_history::{
     AppEvent, Entry, FIRST_JAVA_CLIENT, FaultStart, Invocation, NodeExit, NodeInfo, Outcome,
     PeerState, QuorumEvent, Reply, Request, Role, RoleSample, SessionChange, Vote, Zxid,
 };
 
 use super::*;
-use crate::elections::{self, Cause, Step};
 
 /// A history written by hand, with times in milliseconds.
 #[derive(Default)]
@@ -18,9 +18,10 @@ fn info() -> RunInfo {
     let settings = [("tickTime", "200"), ("initLimit", "10"), ("syncLimit", "5")];
     RunInfo {
         nodes: (1..=3).map(node).collect(),
-        settings: settings
-            .map(|(key, value)| (key.into(), value.into()))
-            .into(),
+        settings: zoobreak_faults::ZooCfg::from(
+            settings.map(|(key, value)| (key.into(), value.into())),
+        )
+        .into(),
         ..RunInfo::default()
     }
 }
@@ -312,11 +313,14 @@ fn a_storm_is_counted_in_full_and_folds_into_one_entry() {
     assert_eq!(script.measure().elections.failed, 20);
     let mut folded = Vec::new();
     for election in elections_of(&info(), &script.history()) {
-        elections::fold_into(&mut folded, election);
+        zoobreak_elections::fold_into(&mut folded, election);
     }
     let storm = &folded[1];
     assert_eq!(storm.headline(), "node 1 failed to join leader 3");
-    assert_eq!((storm.times, storm.trigger.cause), (19, Cause::LeftLeader));
+    assert_eq!(
+        (storm.times, storm.trigger.cause),
+        (19, LookReason::LeftLeader)
+    );
 }
 
 #[test]

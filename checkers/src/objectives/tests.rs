@@ -1,5 +1,7 @@
+use zoobreak_elections::{Anatomy, Part};
+
 use super::*;
-use crate::metrics::{Anatomy, Latency, Part, Rejoin};
+use crate::metrics::{Latency, Rejoin};
 
 const LIMITS: Limits = Limits {
     tick_ms: Some(2000),
@@ -74,7 +76,7 @@ fn every_objective_is_met_at_its_limit_and_missed_above_it_unless_the_host_was_o
         host_load: Some(9.0),
         ..metrics()
     };
-    for &objective in Objective::ALL {
+    for &objective in <Objective as strum::VariantArray>::VARIANTS {
         assert_eq!(
             verdict(objective, 12e3, &metrics()),
             Some(Verdict::Valid),
@@ -105,7 +107,7 @@ fn a_miss_names_the_figure_the_fault_and_the_setting() {
 #[test]
 fn what_was_not_measured_or_never_ended_is_no_pass() {
     let idle = Metrics::default();
-    for &objective in Objective::ALL {
+    for &objective in <Objective as strum::VariantArray>::VARIANTS {
         let judgement = check(&[attain(objective, 1e9, &idle, LIMITS)]);
         assert!(
             matches!(judgement, Some(Judgement::Unknown(_))),

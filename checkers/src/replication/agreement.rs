@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use zoobreak_history::words::{count, nodes};
 use zoobreak_history::{NodeId, Operation, Request, Round, Znode, Zxid};
 
 use super::replicas::Replica;
 use super::terms::Terms;
 use super::{examples, rounds, when};
-use crate::elections::words::{count, nodes};
 use crate::observed::Observed;
 use crate::verdict::{Judgement, Witness};
 

@@ -1,10 +1,10 @@
 //! `evidence`: whether the run did what its scenario says. It is never invalid.
 
 use itertools::Itertools;
+use zoobreak_history::words::count;
 use zoobreak_history::{Doubt, Event, History, Phase, RunInfo};
 
 use super::examples;
-use crate::elections::words::count;
 use crate::gaps::scheduled_faults;
 use crate::verdict::Judgement;
 

@@ -1,12 +1,12 @@
 //! `one-leader-per-epoch`. Two leaders at one time are lawful; two in one epoch are not.
 
 use itertools::Itertools;
+use zoobreak_history::words::{count, nodes};
 use zoobreak_history::{History, NodeId, Operation};
 
 use super::terms::{Commit, Terms, describe};
 use super::{EXAMPLES, blind_spot, time};
 use crate::contract::Answer;
-use crate::elections::words::{count, nodes};
 use crate::observed::Observed;
 use crate::verdict::{Judgement, Witness};
 

@@ -6,17 +6,17 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
+use zoobreak_history::words::{count, nodes};
 use zoobreak_history::{Micros, NodeId, OpId, Operation, Phase, Reply, Request, Round, Stat, Zxid};
 
 use super::replicas::Replica;
 use super::{EXAMPLES, examples, time, when};
-use crate::elections::words::{count, nodes};
 use crate::observed::Observed;
 use crate::verdict::{Judgement, Witness};
 
 /// A client was told that a znode had this state.
 #[derive(Clone, Copy)]
-struct Sighting<'h> {
+struct ToldState<'h> {
     path: &'h str,
     /// `None` for a create inside a multi.
     stat: Option<&'h Stat>,
@@ -24,7 +24,7 @@ struct Sighting<'h> {
     at: Micros,
 }
 
-impl Sighting<'_> {
+impl ToldState<'_> {
     fn op(&self) -> OpId {
         self.operation.call.op
     }
@@ -60,25 +60,25 @@ impl Sighting<'_> {
 #[derive(Default)]
 struct Told<'h> {
     /// One for each write: its acknowledgement, or else the first read of it.
-    sightings: HashMap<&'h str, Vec<Sighting<'h>>>,
+    sightings: HashMap<&'h str, Vec<ToldState<'h>>>,
     /// Paths that may lawfully be gone.
     perishable: HashSet<&'h str>,
-    deletes: Vec<Sighting<'h>>,
+    deletes: Vec<ToldState<'h>>,
 }
 
 pub(crate) fn check(run: &Observed) -> Judgement {
     let (history, operations, replicas) = (run.history, run.operations(), run.replicas());
     let told = Told::read(operations);
     // Replicas that lack the same writes, and those writes.
-    type Group<'a, 'h> = (Vec<&'a Replica<'h>>, Vec<Sighting<'h>>);
+    type Group<'a, 'h> = (Vec<&'a Replica<'h>>, Vec<ToldState<'h>>);
     let mut groups: BTreeMap<Round, Vec<Group>> = BTreeMap::new();
     for replica in replicas {
         let lost = told.missing_from(replica);
-        let same = |other: &[Sighting]| {
+        let same = |other: &[ToldState]| {
             other
                 .iter()
-                .map(Sighting::op)
-                .eq(lost.iter().map(Sighting::op))
+                .map(ToldState::op)
+                .eq(lost.iter().map(ToldState::op))
         };
         let round = groups.entry(replica.round).or_default();
         match round.iter_mut().find(|(_, other)| same(other)) {
@@ -92,9 +92,9 @@ pub(crate) fn check(run: &Observed) -> Judgement {
     for round in groups.values() {
         for (alike, missing) in round {
             let known = lost.len();
-            lost.extend(missing.iter().map(Sighting::op));
+            lost.extend(missing.iter().map(ToldState::op));
             if lost.len() > known {
-                let lacking = round.iter().flat_map(|(_, lost)| lost).map(Sighting::op);
+                let lacking = round.iter().flat_map(|(_, lost)| lost).map(ToldState::op);
                 let lacking = lacking.counts();
                 let everywhere = missing.iter().any(|it| lacking[&it.op()] == round.len());
                 witnesses.push(gone(alike, missing, everywhere));
@@ -139,7 +139,7 @@ impl<'h> Told<'h> {
             let Some((at, reply)) = operation.acknowledged() else {
                 continue;
             };
-            let sighting = |path, stat| Sighting {
+            let sighting = |path, stat| ToldState {
                 path,
                 stat,
                 operation,
@@ -184,24 +184,24 @@ impl<'h> Told<'h> {
     }
 
     /// Writes whose version a later write took again, each with that write.
-    fn overwritten(&self) -> Vec<(Sighting<'h>, Sighting<'h>)> {
+    fn overwritten(&self) -> Vec<(ToldState<'h>, ToldState<'h>)> {
         let pairs = self
             .sightings
             .values()
             .flat_map(|sightings| sightings.iter().copied().tuple_windows());
         let slot =
-            |sighting: &Sighting| sighting.write().map(|(czxid, version, _)| (czxid, version));
+            |sighting: &ToldState| sighting.write().map(|(czxid, version, _)| (czxid, version));
         let clashes = pairs.filter(|(first, second)| slot(first) == slot(second));
         clashes
             .sorted_by_key(|(lost, _)| (lost.at, lost.path))
             .collect()
     }
 
-    fn missing_from(&self, replica: &Replica) -> Vec<Sighting<'h>> {
+    fn missing_from(&self, replica: &Replica) -> Vec<ToldState<'h>> {
         let mut missing = Vec::new();
         for (path, sightings) in &self.sightings {
             let found = replica.znodes.get(path).map(|znode| znode.stat);
-            let is_lost = |sighting: &&Sighting| match (sighting.stat, found) {
+            let is_lost = |sighting: &&ToldState| match (sighting.stat, found) {
                 (Some(seen), Some(found)) if seen.czxid == found.czxid => {
                     seen.version > found.version
                         || (seen.version == found.version && seen.mzxid != found.mzxid)
@@ -223,14 +223,14 @@ impl<'h> Told<'h> {
                     && seen.stat.is_some_and(|stat| stat.czxid == found.stat.czxid)
             })
         }));
-        missing.retain(|sighting: &Sighting| sighting.at <= replica.fresh_as_of);
+        missing.retain(|sighting: &ToldState| sighting.at <= replica.fresh_as_of);
         missing.sort_by_key(|sighting| (sighting.at, sighting.op(), sighting.path));
         missing.dedup_by_key(|sighting| sighting.op());
         missing
     }
 }
 
-fn rolled_back((lost, usurper): &(Sighting, Sighting)) -> Witness {
+fn rolled_back((lost, usurper): &(ToldState, ToldState)) -> Witness {
     let version = lost.stat.map_or(0, |stat| stat.version);
     Witness {
         kind: "rolled-back".into(),
@@ -251,9 +251,9 @@ fn rolled_back((lost, usurper): &(Sighting, Sighting)) -> Witness {
     }
 }
 
-fn gone(replicas: &[&Replica], lost: &[Sighting], everywhere: bool) -> Witness {
+fn gone(replicas: &[&Replica], lost: &[ToldState], everywhere: bool) -> Witness {
     let ids: Vec<NodeId> = replicas.iter().map(|replica| replica.node).collect();
-    let named = examples(lost.iter().map(Sighting::describe), lost.len());
+    let named = examples(lost.iter().map(ToldState::describe), lost.len());
     Witness {
         kind: if everywhere {
             "gone-everywhere"
@@ -274,6 +274,6 @@ fn gone(replicas: &[&Replica], lost: &[Sighting], everywhere: bool) -> Witness {
             .filter_map(|lost| Some(lost.stat?.mzxid))
             .minmax()
             .into_option(),
-        operations: lost.iter().take(EXAMPLES).map(Sighting::op).collect(),
+        operations: lost.iter().take(EXAMPLES).map(ToldState::op).collect(),
     }
 }

@@ -30,7 +30,7 @@ fn blind_spot(history: &History) -> Option<&str> {
 
 /// How many times each node is read at the end. Only nodes of our own are restarted for a second.
 fn rounds(info: &RunInfo) -> usize {
-    if info.is_outside() { 1 } else { 2 }
+    if info.control().starts_nodes { 2 } else { 1 }
 }
 
 fn time(at: Micros) -> String {

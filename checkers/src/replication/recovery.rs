@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use zoobreak_faults::FaultKind;
+use zoobreak_history::words::nodes;
 use zoobreak_history::{Event, History, Micros, NodeId, QuorumMessage, Recovery, RunInfo};
 
 use super::{rounds, time, when};
-use crate::elections::words::nodes;
 use crate::verdict::{Judgement, Witness};
 
 pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use zoobreak_history::links::{Link, Links};
 use zoobreak_history::{
     Entry, Epoch, Event, History, Micros, NodeId, Operation, QuorumEvent, QuorumMessage, Role,
-    RoleSample, SyncKind, Zxid,
+    RoleSample, Zxid,
 };
 
 use crate::contract::Answer;
@@ -20,8 +21,8 @@ pub(crate) struct Terms {
     pub commits: Vec<Commit>,
     /// The first epoch in which each zxid is known to have been committed.
     pub committed: BTreeMap<Zxid, Epoch>,
-    /// Those that the learner acknowledged.
-    pub syncs: Vec<Sync>,
+    /// The links whose learner acknowledged its sync.
+    pub syncs: Vec<Link>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,28 +32,6 @@ pub(crate) struct Commit {
     pub leader: NodeId,
     pub epoch: Epoch,
     pub at: Micros,
-}
-
-pub(crate) struct Sync {
-    pub leader: NodeId,
-    pub learner: NodeId,
-    pub epoch: Epoch,
-    pub kind: SyncKind,
-    pub zxid: Zxid,
-    /// The learner's last zxid before it.
-    pub learner_had: Zxid,
-    /// And after it, with the transactions that followed.
-    pub reached: Zxid,
-    /// The ranges that those transactions skipped, ends excluded.
-    pub skipped: Vec<(Zxid, Zxid)>,
-    pub at: Micros,
-}
-
-#[derive(Default)]
-struct Link {
-    epoch: Epoch,
-    learner_had: Zxid,
-    sync: Option<Sync>,
 }
 
 /// The ranges of zxids that a history skips, ends excluded.
@@ -69,12 +48,13 @@ impl Gaps {
 impl Terms {
     pub(crate) fn read(history: &History, operations: &[Operation]) -> Self {
         let mut terms = Self::default();
-        let mut links = HashMap::new();
+        let mut links = Links::default();
         for Entry { at, event } in &history.entries {
+            let link = links.follow(*at, event);
             match *event {
-                Event::Quorum(ref event) => {
-                    terms.follow(links.entry(event.link).or_default(), event, *at)
-                }
+                Event::Quorum(ref event) => link
+                    .into_iter()
+                    .for_each(|link| terms.follow(link, event, *at)),
                 // For an instant a new leader shows its predecessor's zxid, but not its epoch file.
                 Event::Role(RoleSample {
                     node,
@@ -106,50 +86,23 @@ impl Terms {
         terms
     }
 
-    fn follow(&mut self, link: &mut Link, event: &QuorumEvent, at: Micros) {
-        let (leader, learner, epoch) = (event.leader, event.learner, link.epoch);
+    fn follow(&mut self, link: &Link, event: &QuorumEvent, at: Micros) {
+        let (leader, epoch) = (link.leader, link.epoch.unwrap_or(0));
         match event.message {
-            QuorumMessage::LeaderInfo { epoch } => link.epoch = epoch,
-            QuorumMessage::AckEpoch { last_zxid, .. } => link.learner_had = last_zxid,
-            QuorumMessage::Sync { kind, zxid } => {
-                link.sync = Some(Sync {
-                    leader,
-                    learner,
-                    epoch,
-                    kind,
-                    zxid,
-                    learner_had: link.learner_had,
-                    reached: zxid,
-                    skipped: Vec::new(),
-                    at,
-                });
+            QuorumMessage::Commit { zxid, fingerprint } => self.commits.push(Commit {
+                zxid,
+                fingerprint,
+                leader,
+                epoch,
+                at,
+            }),
+            QuorumMessage::NewLeader { .. }
+                if link.sync.is_some() && link.reached.epoch() < epoch =>
+            {
+                let base = self.bases.entry((epoch, leader)).or_insert(link.reached);
+                *base = link.reached.max(*base);
             }
-            QuorumMessage::Commit { zxid, fingerprint } => {
-                if let Some(sync) = &mut link.sync {
-                    if zxid.0 > sync.reached.0.saturating_add(1) {
-                        sync.skipped.push((sync.reached, zxid));
-                    }
-                    sync.reached = sync.reached.max(zxid);
-                }
-                self.commits.push(Commit {
-                    zxid,
-                    fingerprint,
-                    leader,
-                    epoch,
-                    at,
-                });
-            }
-            QuorumMessage::NewLeader { .. } => {
-                if let Some(sync) = link
-                    .sync
-                    .as_ref()
-                    .filter(|sync| sync.reached.epoch() < epoch)
-                {
-                    let base = self.bases.entry((epoch, leader)).or_insert(sync.reached);
-                    *base = sync.reached.max(*base);
-                }
-            }
-            QuorumMessage::AckNewLeader { .. } => self.syncs.extend(link.sync.take()),
+            QuorumMessage::AckNewLeader { .. } => self.syncs.push(link.clone()),
             QuorumMessage::UpToDate => {
                 self.established.entry((epoch, leader)).or_insert(at);
             }

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use zoobreak_history::links::Link;
+use zoobreak_history::words::{count, nodes};
 use zoobreak_history::{
     DiskState, Entry, Event, History, Micros, NodeId, QuorumMessage, SyncKind, Zxid,
 };
 
-use super::terms::{Sync, Terms, describe};
+use super::terms::{Terms, describe};
 use super::{blind_spot, examples, time};
-use crate::elections::words::{count, nodes};
 use crate::observed::Observed;
 use crate::verdict::{Judgement, Witness};
 
@@ -39,7 +40,7 @@ fn judge(run: &Observed) -> Judgement {
         terms
             .syncs
             .iter()
-            .filter(|sync| sync.kind != SyncKind::Diff)
+            .filter(|sync| sync.kind().is_some_and(|kind| kind != SyncKind::Diff))
     };
     let mut removals: Vec<Removal> = rewinding()
         .filter_map(|sync| by_sync(terms, sync))
@@ -48,7 +49,7 @@ fn judge(run: &Observed) -> Judgement {
     removals.sort_by_key(|removal| removal.at);
     if removals.is_empty() {
         let truncs = rewinding()
-            .filter(|sync| sync.kind == SyncKind::Trunc)
+            .filter(|sync| sync.kind() == Some(SyncKind::Trunc))
             .count();
         let (commits, snaps) = (
             count(terms.committed.len(), "committed transaction"),
@@ -111,31 +112,25 @@ fn judge(run: &Observed) -> Judgement {
 }
 
 /// What the learner had, the leader lacked or held back, and an earlier epoch had committed.
-fn by_sync(terms: &Terms, sync: &Sync) -> Option<Removal> {
-    let never_had = terms.gaps_before(sync.learner_had);
-    let gaps = terms.gaps_of_leader(sync.epoch, sync.leader).0.into_iter();
+fn by_sync(terms: &Terms, sync: &Link) -> Option<Removal> {
+    let (leader, learner, epoch) = (sync.leader, sync.learner, sync.epoch.unwrap_or(0));
+    let ((kind, zxid), (_, learner_had)) = (sync.sync?, sync.learner_rank.unwrap_or_default());
+    let never_had = terms.gaps_before(learner_had);
+    let gaps = terms.gaps_of_leader(epoch, sync.leader).0.into_iter();
     let held_back = (sync.skipped.iter().copied())
-        .chain([(sync.reached, Zxid::new(sync.epoch, 0))])
-        .filter(|_| sync.kind == SyncKind::Trunc);
+        .chain([(sync.reached, Zxid::new(epoch, 0))])
+        .filter(|_| kind == SyncKind::Trunc);
     let gaps = gaps.chain(held_back);
     let lacking = gaps.flat_map(|(after, before)| terms.committed_between(after, before));
-    let removed = lacking.filter(|&(zxid, epoch)| {
-        epoch < sync.epoch && zxid <= sync.learner_had && !never_had.contain(zxid)
+    let removed = lacking.filter(|&(zxid, committed_in)| {
+        committed_in < epoch && zxid <= learner_had && !never_had.contain(zxid)
     });
     let zxids: Vec<Zxid> = removed.map(|(zxid, _)| zxid).sorted().dedup().collect();
-    let Sync {
-        leader,
-        learner,
-        epoch,
-        kind,
-        zxid,
-        ..
-    } = *sync;
     (!zxids.is_empty()).then(|| Removal {
         kind: Witness::REMOVED_BY_SYNC,
         node: learner,
         leader: Some(leader),
-        at: sync.at,
+        at: sync.sync_began,
         story: format!(
             "node {leader}, leading epoch {epoch}, sent node {learner} {kind} {zxid}, which removed"
         ),

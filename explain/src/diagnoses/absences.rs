@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use zoobreak_elections::Roles;
 use zoobreak_history::{Micros, NodeId};
-
-use crate::elections::Roles;
 
 #[derive(Default)]
 pub(super) struct Absences {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
-use zoobreak_history::{NodeId, Role};
+use zoobreak_elections::{Election, ElectionEnd, Roles};
+use zoobreak_formats::Release;
+use zoobreak_history::{NodeId, Role, words};
 
-use super::catalogue::Release;
 use super::{Diagnosis, Kind};
-use crate::elections::{Election, ElectionEnd, Roles, words};
 
 /// What must be so for a repair to be safe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

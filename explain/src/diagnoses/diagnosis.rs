@@ -6,68 +6,60 @@ use zoobreak_history::NodeId;
 use super::Quote;
 use super::catalogue::Listed;
 
-macro_rules! kinds {
-    ($($variant:ident $name:literal,)*) => {
-        /// Each has an entry in the catalogue. Those that code reports have a variant too.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Kind {
-            $($variant,)*
-            Listed(Listed),
-        }
-
-        impl Kind {
-            pub(super) const CODED: &[Self] = &[$(Self::$variant),*];
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                    Self::Listed(listed) => listed.name(),
-                }
-            }
-        }
-    };
-}
-
-kinds! {
-    EpochFiles "epoch-files",
-    EpochTooHigh "epoch-too-high",
-    InitLimit "init-limit",
-    QuorumPort "quorum-port",
-    SlowFsync "slow-fsync",
-    LeaderHung "leader-hung",
-    Partition "partition",
-    LeaderSilent "leader-silent",
-    SyncLimit "sync-limit",
-    NoMajority "no-majority",
-    NodeCutOff "node-cut-off",
-    FrequentElections "frequent-elections",
-    Truncation "truncation",
-    ClientErrors "client-errors",
-    OlderRound "older-round",
-    OthersLostData "others-lost-data",
-    HistoryLost "history-lost",
-    CommittedTruncation "committed-truncation",
-    SnapshotPastTruncation "snapshot-past-truncation",
-    InterruptedSync "interrupted-sync",
-    ClientAhead "client-ahead",
-    EnsembleDown "ensemble-down",
-    LateAcks "late-acks",
-    SplitVote "split-vote",
-    NoFollowers "no-followers",
-    AcceptAndClose "accept-and-close",
-    NoCallback "no-callback",
-    DeadElectionLinks "dead-election-links",
-    PeerUnreachable "peer-unreachable",
-    NotServing "not-serving",
-    FollowerDropped "follower-dropped",
-    QuorumLost "quorum-lost",
-    LeaderClosed "leader-closed",
-    JvmPause "jvm-pause",
-    DuplicateId "duplicate-id",
-    Unexplained "unexplained",
+/// Each has an entry in the catalogue. Those that code reports have a variant too.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Kind {
+    EpochFiles,
+    EpochTooHigh,
+    InitLimit,
+    QuorumPort,
+    SlowFsync,
+    LeaderHung,
+    Partition,
+    LeaderSilent,
+    SyncLimit,
+    NoMajority,
+    NodeCutOff,
+    FrequentElections,
+    Truncation,
+    ClientErrors,
+    OlderRound,
+    OthersLostData,
+    HistoryLost,
+    CommittedTruncation,
+    SnapshotPastTruncation,
+    InterruptedSync,
+    ClientAhead,
+    EnsembleDown,
+    LateAcks,
+    SplitVote,
+    NoFollowers,
+    AcceptAndClose,
+    NoCallback,
+    DeadElectionLinks,
+    PeerUnreachable,
+    NotServing,
+    FollowerDropped,
+    QuorumLost,
+    LeaderClosed,
+    JvmPause,
+    DuplicateId,
+    Unexplained,
+    #[strum(disabled)]
+    Listed(Listed),
 }
 
 impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Listed(listed) => listed.name(),
+            coded => coded.into(),
+        }
+    }
+
     /// Whether it shows that the ensemble has lost committed transactions.
     pub(super) fn is_a_loss(self) -> bool {
         matches!(self, Self::CommittedTruncation | Self::OthersLostData)

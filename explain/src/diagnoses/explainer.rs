@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::Range;
 
+use zoobreak_elections::{
+    Chronicler, Election, ElectionEnd, Limits, Roles, Sighting, Sign, fold_into,
+};
+use zoobreak_formats::Release;
 use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Role};
 
 use super::absences::Absences;
-use super::catalogue::{Ending, Rank, Release, advice_on, bugs_behind};
+use super::catalogue::{Ending, Rank, advice_on, bugs_behind};
 use super::circumstances::Circumstances;
 use super::clocks::Clocks;
 use super::rules::{Context, Judge};
 use super::{Clue, Explanation, Kind, Note, Quote, Record, Trouble};
-use crate::elections::{Chronicler, Election, ElectionEnd, Roles, Sighting, Sign, fold_into};
-use crate::metrics::Limits;
 
 /// The first so many elections keep their steps, and so do the latest.
 const DETAILED_ELECTIONS: usize = 250;
@@ -77,18 +79,18 @@ impl Explainer {
     }
 
     /// The numbers of these were made up, so diagnoses do not use them.
-    pub fn leave_unnamed(&mut self, nodes: BTreeSet<NodeId>) {
+    pub(crate) fn leave_unnamed(&mut self, nodes: BTreeSet<NodeId>) {
         self.judge.unnamed = nodes;
     }
 
-    pub fn runs_release(&mut self, (at, node): (Micros, NodeId), release: [u8; 3]) {
+    pub(crate) fn runs_release(&mut self, (at, node): (Micros, NodeId), release: Release) {
         let releases = self.releases.entry(node).or_default();
         if releases.last().is_none_or(|(_, last)| *last != release) {
             releases.push((at, release));
         }
     }
 
-    pub fn sight(&mut self, sighting: &Sighting) {
+    pub(crate) fn sight(&mut self, sighting: &Sighting) {
         let Sighting { at, node, ref sign } = *sighting;
         if matches!(sign, Sign::Established(_) | Sign::Serving) {
             self.absences.someone_serves();
@@ -96,7 +98,7 @@ impl Explainer {
             self.judge.facts.serves.insert(node, true);
             // From 3.5 on, a node with no snapshot writes one as it starts.
             let release = self.releases.get(&node).and_then(|all| all.last());
-            if release.is_some_and(|(_, release)| *release >= [3, 5, 0]) {
+            if release.is_some_and(|(_, release)| *release >= Release(3, 5, 0)) {
                 self.judge.facts.had_a_snapshot.insert(node);
             }
         } else if matches!(sign, Sign::Started | Sign::Looking) {
@@ -143,7 +145,7 @@ impl Explainer {
     }
 
     /// A follower's log names its epoch only in passing.
-    pub fn epoch_in_use(&mut self, at: Micros, epoch: Epoch) {
+    pub(crate) fn epoch_in_use(&mut self, at: Micros, epoch: Epoch) {
         self.epochs.entry(epoch).or_insert(at);
     }
 

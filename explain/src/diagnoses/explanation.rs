@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use zoobreak_history::Micros;
+use zoobreak_elections::{Anatomy, Election, ElectionEnd, Limits, LookReason, Roles};
+use zoobreak_history::{Micros, words};
 
 use super::{ClockGap, Diagnosis, Quote};
-use crate::elections::{Cause, Election, ElectionEnd, Roles, words};
-use crate::metrics::{Anatomy, Limits};
 
 pub struct Explanation {
     /// From the first line to the last.
@@ -28,7 +27,6 @@ pub struct Explanation {
 
 /// What set an election off.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Opening {
     /// Such as `node 2 failed with java.lang.NullPointerException`.
     pub cause: String,
@@ -39,7 +37,6 @@ pub struct Opening {
 
 /// The lines at level ERROR that any restart leaves, or any connection that ends.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct RoutineErrors {
     pub times: usize,
     pub first: Quote,
@@ -107,7 +104,7 @@ impl Explanation {
 
     /// Logs do not show when a silence began, so it is taken to have lasted its whole timeout.
     fn loss(&self, opener: &Election) -> Micros {
-        let timed_out = opener.trigger.cause == Cause::LeaderTimedOut;
+        let timed_out = opener.trigger.cause == LookReason::LeaderTimedOut;
         let detection = self.limits.sync().filter(|_| timed_out).unwrap_or(0);
         opener.started.saturating_sub(detection)
     }

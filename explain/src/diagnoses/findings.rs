@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
+use zoobreak_elections::Election;
 use zoobreak_history::{Micros, NodeId};
 
 use super::catalogue::{Ending, Rank};
 use super::{Diagnosis, Kind, Quote};
-use crate::elections::Election;
 
 const MAX_QUOTES: usize = 8;
 const SECOND: Micros = 1_000_000;

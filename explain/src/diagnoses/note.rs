@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use zoobreak_elections::{Ballot, Loss};
 use zoobreak_history::{Epoch, Micros, NodeId, SyncKind, Zxid};
 
 use super::Kind;
-use crate::elections::{Ballot, Loss};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Quote {

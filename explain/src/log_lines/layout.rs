@@ -44,7 +44,6 @@ pub enum Level {
 
 /// A [`Line`], with what else it takes to read an error and its stack trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Parts<'a> {
     pub source: &'a [u8],
     /// All that follows a collector's prefix. Of an entry that lacks its time, only the message.

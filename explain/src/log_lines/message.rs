@@ -1,6 +1,6 @@
 //! The messages that tell of elections and their causes.
 
-use crate::election::PeerState;
+use zoobreak_formats::election::PeerState;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Message {
@@ -64,7 +64,7 @@ pub enum Message {
     /// The first line of a new process.
     Launched,
     /// Such as `[3, 9, 4]`.
-    Release([u8; 3]),
+    Release(zoobreak_formats::Release),
     /// An election connection that was open has ended.
     ChannelBroken {
         peer: i64,

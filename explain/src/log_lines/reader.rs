@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
+use zoobreak_formats::election::PeerState;
+
 use super::values::{after, bare_hex, decimal, hex, notification};
 use super::{Failure, Limit, Message};
-use crate::election::PeerState;
 
 /// An entry whose meaning is in the exception on the next line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -142,7 +143,7 @@ impl MessageReader {
     }
 
     /// Whether the last entry means something only with its exception.
-    pub fn awaits_exception(&self) -> bool {
+    pub(crate) fn awaits_exception(&self) -> bool {
         self.awaiting.is_some()
     }
 
@@ -211,11 +212,11 @@ fn is_own_failure(exception: &str) -> bool {
 
 fn release(text: &str) -> Option<Message> {
     let mut numbers = text.split(['.', '-', ',', ' ']).map(decimal);
-    Some(Message::Release([
+    Some(Message::Release(zoobreak_formats::Release(
         numbers.next()??,
         numbers.next()??,
         numbers.next()??,
-    ]))
+    )))
 }
 
 /// `myId:1 --> sid:2)`, or before 3.5.8 `2, 1)`.

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
+use zoobreak_formats::election::PeerState;
 
 use super::*;
-use crate::election::PeerState;
 
 /// 2026-03-01 09:30:12.345
 const TIME: i64 = 1_772_357_412_345_000;

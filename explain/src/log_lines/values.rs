@@ -1,7 +1,8 @@
 //! The numbers and votes in a message.
 
+use zoobreak_formats::election::PeerState;
+
 use super::Notification;
-use crate::election::PeerState;
 
 pub(super) fn notification(text: &str) -> Option<Notification> {
     let is_new = text.starts_with("my state:");

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use zoobreak_checkers::diagnoses::{Quote, Trouble};
-use zoobreak_formats::log_lines::{Body, Message, MessageReader, Parts};
 use zoobreak_history::{Micros, NodeId};
 
-use crate::entry::Entry;
-use crate::lines::Lines;
-use crate::survey::{Log, is_a_start, writer};
-use crate::{FileSummary, LogError};
+use crate::diagnoses::{Quote, Trouble};
+use crate::log_lines::{Body, Message, MessageReader, Parts};
+use crate::logs::entry::Entry;
+use crate::logs::lines::Lines;
+use crate::logs::survey::{Log, is_a_start, writer};
+use crate::logs::{FileSummary, LogError};
 
 const DAY_MICROS: i64 = 86_400_000_000;
 /// From the first line of a process to "Starting quorum peer", which may wait for DNS.

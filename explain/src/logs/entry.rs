@@ -2,8 +2,8 @@
 
 use std::mem;
 
-use zoobreak_checkers::diagnoses::{Record, Severity, Trouble};
-use zoobreak_formats::log_lines::{Body, Level, MessageReader, Parts};
+use crate::diagnoses::{Record, Severity, Trouble};
+use crate::log_lines::{Body, Level, MessageReader, Parts};
 
 const MAX_QUOTE_BYTES: usize = 600;
 /// Of its exceptions, and again of its frames.

@@ -3,7 +3,7 @@
 use zoobreak_checkers::Exception;
 use zoobreak_history::{NodeId, RunFolder, RunInfo};
 
-use crate::lines::Lines;
+use crate::logs::lines::Lines;
 
 /// Java keeps its programming errors here. Faults cause those of `java.io`, `java.net` and the like.
 const PACKAGES: [&str; 3] = ["java.lang", "java.util", "java.nio"];

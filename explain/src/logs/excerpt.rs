@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::Timestamp;
 use zoobreak_checkers::Witness;
-use zoobreak_checkers::diagnoses::Quote;
-use zoobreak_formats::log_lines::{Body, Line, Message};
 use zoobreak_history::{Event, History, Micros, NodeId, RunFolder, RunInfo};
 
-use crate::cursor::{Cursor, Item, shifted};
-use crate::entry::quotable;
-use crate::lines::Lines;
-use crate::survey::Log;
+use crate::diagnoses::Quote;
+use crate::log_lines::{Body, Line, Message};
+use crate::logs::cursor::{Cursor, Item, shifted};
+use crate::logs::entry::quotable;
+use crate::logs::lines::Lines;
+use crate::logs::survey::Log;
 
 const LINES_PER_NODE: usize = 3;
 /// How exactly `run.json` gives the run's start, and how long a learner may take to log a sync.
@@ -21,7 +21,7 @@ const SLACK_MICROS: Micros = 1_000_000;
 pub struct NodeLogs<'a> {
     folder: &'a RunFolder,
     info: &'a RunInfo,
-    /// The history's time 0 on the logs' clock. The first release did not record it.
+    /// The history's time 0 on the logs' clock. A history may lack the event `wall_clock`.
     origin: Option<Micros>,
 }
 

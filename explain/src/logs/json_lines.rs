@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use serde_json::Value;
-use zoobreak_formats::log_lines::{Body, Parts};
+
+use crate::log_lines::{Body, Parts};
 
 // Each part of an entry, as Docker, Logstash's encoders, ECS and log4j 2 name it.
 const MESSAGE: &[&str] = &["/log", "/message", "/msg"];

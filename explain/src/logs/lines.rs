@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use anstream::adapter::strip_bytes;
 use flate2::bufread::MultiGzDecoder;
 
-use crate::{LogError, json_lines};
+use crate::logs::{LogError, json_lines};
 
 /// The rest of a longer line is skipped. A JSON line holds a whole stack trace.
 const MAX_LINE_BYTES: usize = 1 << 16;
@@ -46,10 +46,7 @@ impl Lines {
             true => Box::new(MultiGzDecoder::new(file)),
             false => Box::new(file),
         };
-        let text = DecodeReaderBytesBuilder::new()
-            .utf8_passthru(true)
-            .strip_bom(true)
-            .build(bytes);
+        let text = zoobreak_formats::text::decoded(bytes);
         Ok(Self {
             path: path.into(),
             reader: BufReader::with_capacity(1 << 16, Box::new(text)),
@@ -112,12 +109,8 @@ impl Lines {
     }
 }
 
-/// Each is ESC, `[`, numbers and a letter.
 fn remove_colours(line: &mut Vec<u8>) {
-    let mut is_in_code = false;
-    line.retain(|byte| {
-        let is_text = !is_in_code && *byte != ESCAPE;
-        is_in_code = !is_text && !byte.is_ascii_alphabetic();
-        is_text
-    });
+    if line.contains(&ESCAPE) {
+        *line = strip_bytes(line).into_vec();
+    }
 }

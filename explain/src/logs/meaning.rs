@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use zoobreak_checkers::diagnoses::{Clue, Explainer, Explanation, Note, Trouble};
-use zoobreak_checkers::elections::{Ballot, Handshake, Loss, Sighting, Sign};
+use zoobreak_elections::{Ballot, Handshake, Loss, Sighting, Sign};
 use zoobreak_formats::election;
-use zoobreak_formats::log_lines::{Failure, Limit, Message, Notification};
 use zoobreak_history::{Micros, NodeId, PeerState, SyncKind, Vote, Zxid};
 
-use crate::cursor::Cursor;
+use crate::diagnoses::{Clue, Explainer, Explanation, Note, Trouble};
+use crate::log_lines::{Failure, Limit, Message, Notification};
+use crate::logs::cursor::Cursor;
 
 pub(crate) struct Interpreter {
     explainer: Explainer,

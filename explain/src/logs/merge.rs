@@ -3,13 +3,13 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-use zoobreak_checkers::diagnoses::Explanation;
 use zoobreak_history::{Micros, NodeId};
 
-use crate::cursor::{Cursor, Item, lacks_date, shifted};
-use crate::meaning::Interpreter;
-use crate::survey::Log;
-use crate::{FileSummary, LogError};
+use crate::diagnoses::Explanation;
+use crate::logs::cursor::{Cursor, Item, lacks_date, shifted};
+use crate::logs::meaning::Interpreter;
+use crate::logs::survey::Log;
+use crate::logs::{FileSummary, LogError};
 
 pub(crate) enum Pass {
     Done(Box<Explanation>, Vec<FileSummary>),

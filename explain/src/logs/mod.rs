@@ -1,7 +1,7 @@
 //! Reads ZooKeeper's own logs, of any length, and explains the elections in them.
 //!
 //! A survey finds whose lines each file holds. One cursor for each file and node then yields its
-//! messages, which are merged by time and handed to the checkers' `Explainer`.
+//! messages, which are merged by time and handed to the `Explainer`.
 
 mod cursor;
 mod entry;
@@ -18,10 +18,9 @@ mod survey;
 use std::io;
 use std::path::PathBuf;
 
-use zoobreak_checkers::diagnoses::Explanation;
-use zoobreak_checkers::elections::words;
-use zoobreak_history::NodeId;
+use zoobreak_history::{NodeId, words};
 
+use crate::diagnoses::Explanation;
 pub use exceptions::exceptions;
 pub use excerpt::{NodeLogs, excerpts};
 

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use zoobreak_history::NodeId;
 
-use crate::LogError;
-use crate::survey::{Log, MAX_NODES};
+use crate::logs::LogError;
+use crate::logs::survey::{Log, MAX_NODES};
 
 fn taken(logs: &[Log]) -> BTreeSet<NodeId> {
     logs.iter().flat_map(|log| log.nodes.clone()).collect()
@@ -27,7 +27,7 @@ pub(crate) fn name_the_sources(logs: &mut [Log]) -> Result<(), LogError> {
         for (source, id) in nameless.cloned().zip(&mut free).collect_vec() {
             log.nodes.insert(id);
             log.unnamed_sources
-                .push((crate::entry::quotable(&source), id));
+                .push((crate::logs::entry::quotable(&source), id));
             log.ids.insert(source, id);
         }
         if log.nodes.len() > MAX_NODES {

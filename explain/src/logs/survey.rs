@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
-use zoobreak_formats::log_lines::{Body, Message, MessageReader, Parts};
 use zoobreak_history::NodeId;
 
-use crate::cursor::lacks_date;
-use crate::entry::is_telling;
-use crate::lines::{Lines, cannot_read};
-use crate::spool::{Spool, is_standard_input};
-use crate::{LogError, Request, names};
+use crate::log_lines::{Body, Message, MessageReader, Parts};
+use crate::logs::cursor::lacks_date;
+use crate::logs::entry::is_telling;
+use crate::logs::lines::{Lines, cannot_read};
+use crate::logs::spool::{Spool, is_standard_input};
+use crate::logs::{LogError, Request, names};
 
 /// A file that holds several nodes' lines is read once for each.
 pub(crate) const MAX_NODES: usize = 64;

@@ -109,7 +109,9 @@ fn a_bug_is_named_with_its_fix_unless_the_release_has_that() {
             2 1 ERROR Unable to load database on disk
             java.io.EOFException"
         ));
-        explanation.diagnoses[0].bugs.concat()
+        let mut bugs = explanation.diagnoses[0].bugs.clone();
+        assert!(bugs.remove(0).starts_with("ZOOKEEPER-1621"));
+        bugs.concat()
     };
     assert!(bugs("3.8.4").starts_with("ZOOKEEPER-2332"));
     assert!(bugs("3.8.4").ends_with("This node runs 3.8.4, and 3.9.3 has the fix."));

@@ -4,8 +4,8 @@
 use std::path::Path;
 
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::{Explanation, Kind};
-use zoobreak_logs::Request;
+use zoobreak_explain::diagnoses::{Explanation, Kind};
+use zoobreak_explain::logs::Request;
 
 use crate::{ensemble, explain, kinds};
 
@@ -15,7 +15,9 @@ fn recorded(path: &str) -> Explanation {
         paths: vec![folder.join(path)],
         ..Request::default()
     };
-    zoobreak_logs::explain(&request).unwrap().explanation
+    zoobreak_explain::logs::explain(&request)
+        .unwrap()
+        .explanation
 }
 
 /// The start of each finding about dropped transactions, which names the node and the zxids.

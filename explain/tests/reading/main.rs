@@ -11,8 +11,8 @@ mod timeline;
 use std::fs;
 
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::Explanation;
-use zoobreak_logs::{Reading, Request};
+use zoobreak_explain::diagnoses::Explanation;
+use zoobreak_explain::logs::{Reading, Request};
 
 fn read(log: &str) -> Reading {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -21,14 +21,14 @@ fn read(log: &str) -> Reading {
         paths: vec![file.path().into()],
         ..Request::default()
     };
-    zoobreak_logs::explain(&request).unwrap()
+    zoobreak_explain::logs::explain(&request).unwrap()
 }
 
 /// The entries of the catalogue under this key, such as `cause`.
 fn catalogue(key: &str) -> Vec<toml::Value> {
     let folder = concat!(
         env!("CARGO_MANIFEST_DIR"),
-        "/../checkers/src/diagnoses/catalogue"
+        "/../explain/src/diagnoses/catalogue"
     );
     let paths = fs::read_dir(folder)
         .unwrap()

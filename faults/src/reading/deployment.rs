@@ -1,6 +1,5 @@
 //! The file that `--deployment` names.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
@@ -8,12 +7,11 @@ use toml::{Table, Value};
 
 use super::location::{Place, Problem};
 use super::{ScenarioError, read, read_table, take_own_settings};
-use crate::{Commands, OwnSettings, Scenario, Span};
+use crate::{Commands, OwnKey, Settings, Span};
 
 /// Its paths are as they were written.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[non_exhaustive]
 pub struct DeploymentFile {
     pub target: Option<String>,
     #[serde(alias = "zoo_cfg")]
@@ -31,14 +29,13 @@ pub struct DeploymentFile {
     #[serde(alias = "tls_cert")]
     pub tls_cert: Option<PathBuf>,
     pub commands: Commands,
-    /// The [`OwnSettings`], and the JVM's flags.
+    /// It has no line of zoo.cfg.
     #[serde(skip)]
-    pub settings: BTreeMap<String, String>,
+    pub settings: Settings,
 }
 
 #[derive(Clone, Copy, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
 pub struct RoundTrip {
     /// Of two nodes in one zone.
     pub inside: Span,
@@ -57,14 +54,13 @@ impl DeploymentFile {
                 read::<RoundTrip>(trips, &top.key(key), &[])?;
             }
             let alone = Table::from_iter([(key.clone(), value.clone())]);
-            read::<Self>(&alone, &top, &OwnSettings::NAMES)
+            read::<Self>(&alone, &top, &Vec::from_iter(OwnKey::at_top()))
                 .map_err(|problem| top.key(key).problem(problem.message))?;
         }
-        let zones = OwnSettings::of(&settings).zones;
+        let zones = &settings.zones;
         (zones.check(zones.node_count())).map_err(|why| top.key("zones").problem(why))?;
         let file: Self = read(&table, &top, &[])?;
-        let flags = file.jvm_flags.clone();
-        settings.extend(flags.map(|flags| (Scenario::JVM_FLAGS.into(), flags)));
+        settings.jvm_flags = file.jvm_flags.clone();
         Ok(Self { settings, ..file })
     }
 }
@@ -80,17 +76,17 @@ mod tests {
             data = \" 200 MB\"\r\nsession-timeout = \"30 seconds\"\r\nzones = { a = [1, 2], b = [3] }\r\n\
             round-trip = { between = \"30ms\" }\r\n\r\n[require]\r\nrejoin = \"1m\"\r\nexpired_sessions = 0\r\n";
         let file = DeploymentFile::parse("prod.toml", text).unwrap();
-        let own = OwnSettings::of(&file.settings);
+        let own = &file.settings;
         let objectives = [
             (Objective::RejoinTime, 60e3),
             (Objective::ExpiredSessions, 0.0),
         ];
         assert_eq!(own.objectives, objectives.into());
         assert_eq!(own.zones.to_string(), "a = [1, 2], b = [3]");
-        assert_eq!(own.data_bytes, 200_000_000);
+        assert_eq!(own.data_bytes, Some(200_000_000));
         assert_eq!(own.session_timeout, Some(Span::millis(30_000)));
-        assert_eq!(file.settings["require.rejoin-time"], "1m");
-        assert_eq!(file.settings[Scenario::JVM_FLAGS], "-Xmx4g");
+        assert_eq!(own.entries()["require.rejoin-time"], "1m");
+        assert_eq!(own.jvm_flags.as_deref(), Some("-Xmx4g"));
         assert_eq!(file.round_trip.unwrap().between, Span::millis(30));
         assert!(file.target.is_some() && file.zoo_cfg.is_some());
     }

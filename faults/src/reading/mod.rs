@@ -7,18 +7,18 @@ mod step_keys;
 mod validation;
 mod wording;
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::DeserializeOwned;
 use toml::{Table, Value};
 
-use crate::{Action, App, Apps, FaultStep, OwnSettings, Profile, Scenario, Sites, Step, Workload};
+use crate::settings::flattened;
+use crate::{
+    Action, App, Apps, FaultStep, OwnKey, Profile, Scenario, Settings, Sites, Step, Workload,
+};
 pub use deployment::{DeploymentFile, RoundTrip};
 use location::{Place, Problem};
 pub use parameters::Parameters;
-pub(crate) use validation::{Checked, require, within};
-pub(crate) use wording::advice;
 
 #[derive(Debug, thiserror::Error)]
 pub struct ScenarioError {
@@ -63,6 +63,8 @@ impl Scenario {
         adjust: impl FnOnce(&mut Self),
     ) -> Result<Self, ScenarioError> {
         let mut table = read_table(file, text)?;
+        // The record of a known bug, which changes nothing of the run.
+        table.remove("bug");
         let written = parameters
             .fill_in(&mut table)
             .and_then(|()| from_table(table));
@@ -139,50 +141,42 @@ fn read_table(file: &str, text: &str) -> Result<Table, ScenarioError> {
 /// Reads each part by itself first, since serde's errors do not say where they arose.
 fn from_table(mut table: Table) -> Result<Scenario, Problem> {
     let (top, own_settings) = (Place::default(), take_own_settings(&mut table)?);
+    let other_keys = Vec::from_iter(OwnKey::at_top().chain(["parameters", "app"]));
     check_steps(&table, &top)?;
     if let Some(Value::Table(workload)) = table.get("workload") {
         read::<Workload>(workload, &top.key("workload"), &[])?;
     }
     for (key, value) in &table {
         let alone = Table::from_iter([(key.clone(), value.clone())]);
-        read::<Scenario>(
-            &alone,
-            &top,
-            &["parameters", "require", "zones", "data", "app"],
-        )
-        .map_err(|problem| top.key(key).problem(problem.message))?;
+        read::<Scenario>(&alone, &top, &other_keys)
+            .map_err(|problem| top.key(key).problem(problem.message))?;
     }
     let mut scenario: Scenario = read(&table, &top, &[])?;
-    scenario.settings.extend(own_settings);
+    scenario.settings.overlay(&own_settings);
     Ok(scenario)
 }
 
-/// Takes them from the top of a file, each under its one spelling.
-fn take_own_settings(table: &mut Table) -> Result<BTreeMap<String, String>, Problem> {
-    let (mut settings, mut own) = (BTreeMap::new(), OwnSettings::default());
-    if let Some(list) = table.remove(OwnSettings::APP) {
-        let place = Place::default().key(OwnSettings::APP);
-        let stored = read_apps(&list, &place)?.store(&mut settings);
-        stored.map_err(|why| place.problem(why))?;
+/// Takes them from the top of a file.
+fn take_own_settings(table: &mut Table) -> Result<Settings, Problem> {
+    let mut settings = Settings::default();
+    if let Some(list) = table.remove("app") {
+        let place = Place::default().key("app");
+        settings.apps = read_apps(&list, &place)?;
+        settings.apps.check().map_err(|why| place.problem(why))?;
     }
-    for name in OwnSettings::NAMES {
+    for name in OwnKey::at_top() {
         for written in [name.to_owned(), name.replace('-', "_")] {
             let Some(value) = table.remove(&written) else {
                 continue;
             };
-            let (place, mut flat) = (Place::default().key(&written), BTreeMap::new());
-            crate::scenario::flatten("", Table::from_iter([(name.into(), value)]), &mut flat)
-                .map_err(|why| place.problem(why))?;
-            for (key, value) in flat {
+            let place = Place::default().key(&written);
+            let entries = flattened(Table::from_iter([(name.into(), value)]));
+            for (key, value) in entries.map_err(|why| place.problem(why))? {
                 let inner = key.split_once('.').map(|(_, inner)| inner);
                 let place = inner.map_or(place.clone(), |inner| place.key(inner));
-                own.take(&key, &value).map_err(|why| place.problem(why))?;
-                let (key, value) = match inner.filter(|_| name == OwnSettings::REQUIRE) {
-                    Some(objective) => OwnSettings::requirement(objective, &value)
-                        .map_err(|why| place.problem(why))?,
-                    None => (key, value),
-                };
-                settings.insert(key, value);
+                settings
+                    .set(&key, &value)
+                    .map_err(|why| place.problem(why))?;
             }
         }
     }

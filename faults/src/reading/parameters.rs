@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use toml::{Table, Value};
 
-use super::advice;
 use super::location::{Place, Problem};
 use crate::Scenario;
+use crate::checked::advice;
 use crate::units::plain_text;
 
 /// Values by name, as they would be typed on the command line.

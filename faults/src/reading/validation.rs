@@ -1,20 +1,14 @@
 //! What a scenario's types cannot say: limits, and that every name refers to something.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
-use std::ops::RangeInclusive;
 
-use zoobreak_history::NodeId;
-
-use super::advice;
 use super::location::{Place, Problem};
+use crate::checked::{Checked, advice, require, within};
 use crate::planner::{MAX_STEP_BYTES, MAX_STEPS, drawn_length, unrolled_bytes};
 use crate::{
-    Action, Apps, Condition, Fault, FaultKind, FaultStep, FileTrap, MessageTrap, OwnSettings, Pick,
+    Action, Apps, Condition, Fault, FaultKind, FaultStep, FileTrap, MessageTrap, NodeId, Pick,
     Scenario, Selector, Span, Step, Zones,
 };
-
-pub(crate) type Checked = Result<(), String>;
 
 pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
     let top = Place::default();
@@ -46,12 +40,8 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
             .iter()
             .try_for_each(|profile| profile.sites().check()),
     )?;
-    let mut own = OwnSettings::default();
-    let mut settings = scenario.settings.iter();
-    at(
-        "settings",
-        settings.try_for_each(|(key, value)| own.take(key, value)),
-    )?;
+    let own = &scenario.settings;
+    at("settings", own.check())?;
     at("zones", own.zones.check(scenario.node_ids().count()))?;
     let mut scope = Scope {
         last_id: scenario.node_ids().count() as NodeId,
@@ -86,29 +76,6 @@ pub(super) fn validate(scenario: &Scenario) -> Result<(), Problem> {
         )));
     }
     scope.steps(&scenario.steps, &top.key("steps"))
-}
-
-pub(crate) fn within<T: PartialOrd + Display>(
-    key: &str,
-    value: T,
-    range: RangeInclusive<T>,
-) -> Checked {
-    require(
-        range.contains(&value),
-        &format!(
-            "`{key}` is {value}, and must be from {} to {}",
-            range.start(),
-            range.end()
-        ),
-    )
-}
-
-pub(crate) fn require(holds: bool, otherwise: &str) -> Checked {
-    if holds {
-        Ok(())
-    } else {
-        Err(otherwise.to_owned())
-    }
 }
 
 /// The names that earlier steps gave.
@@ -288,7 +255,7 @@ impl<'s> Scope<'s> {
     fn give_name(&mut self, name: &'s str) -> Checked {
         self.nodes.insert(name.trim());
         require(
-            matches!(Pick::parse(name), Pick::Name(_)),
+            matches!(Pick::parse(name), Pick::Name(_) | Pick::Zone(_)),
             &format!("`{name}` is a role or an id; choose another name"),
         )
     }
@@ -333,13 +300,14 @@ impl<'s> Scope<'s> {
                 "there is no node `{id}`: the nodes are 1 to {}",
                 self.last_id
             )),
-            _ if pick.app().is_some() => Err(
+            Pick::App(_) => Err(
                 "`app` is for the faults that strike copies, and cannot stand beside nodes".into(),
             ),
+            // A step may have given this very name to other nodes.
+            Pick::Zone(zone) if !self.nodes.contains(&*pick.to_string()) => {
+                self.zones.check_aim(zone)
+            }
             Pick::Name(name) if !self.nodes.contains(name.as_str()) => {
-                if let Some(zone) = pick.zone() {
-                    return self.zones.check_aim(zone);
-                }
                 let advice = advice(
                     name,
                     self.nodes

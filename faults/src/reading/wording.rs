@@ -1,16 +1,6 @@
 //! serde's complaints, in the words of someone who writes TOML.
 
-use itertools::Itertools;
-use zoobreak_formats::spelling::closest;
-
-/// What to say after "there is no such name".
-pub(crate) fn advice<'k>(word: &str, known: impl Iterator<Item = &'k str> + Clone) -> String {
-    const MOST_LISTED: usize = 50;
-    match closest(word, known.clone()) {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => format!("choose from {}", known.take(MOST_LISTED).join(", ")),
-    }
-}
+use crate::checked::advice;
 
 /// For a key or word that is unknown or missing. `other_keys` are those that serde does not list.
 pub(super) fn about_name(message: &str, other_keys: &[&str]) -> String {

@@ -1,13 +1,11 @@
 //! The client protocol. Every message travels in a frame: see [`crate::jute::split_frame`].
 
 mod error;
-mod extended;
 mod request;
 mod response;
 mod srvr;
 
 pub use error::ErrorCode;
-pub use extended::ExtendedRequest;
 pub use request::Request;
 pub use response::{MultiResult, Response};
 pub use srvr::{Mode, NOT_SERVING, Srvr};
@@ -24,40 +22,42 @@ pub mod opcode {
     pub const ERROR: i32 = -1;
     pub const CREATE: i32 = 1;
     pub const DELETE: i32 = 2;
-    pub const EXISTS: i32 = 3;
-    pub const GET_DATA: i32 = 4;
+    pub(crate) const EXISTS: i32 = 3;
+    pub(crate) const GET_DATA: i32 = 4;
     pub const SET_DATA: i32 = 5;
     pub const GET_ACL: i32 = 6;
-    pub const SET_ACL: i32 = 7;
-    pub const GET_CHILDREN: i32 = 8;
+    pub(crate) const SET_ACL: i32 = 7;
+    pub(crate) const GET_CHILDREN: i32 = 8;
     pub const SYNC: i32 = 9;
     pub const PING: i32 = 11;
-    pub const GET_CHILDREN2: i32 = 12;
+    pub(crate) const GET_CHILDREN2: i32 = 12;
     pub const CHECK: i32 = 13;
     pub const MULTI: i32 = 14;
     pub const CREATE2: i32 = 15;
     pub const RECONFIG: i32 = 16;
     pub const CREATE_CONTAINER: i32 = 19;
-    pub const DELETE_CONTAINER: i32 = 20;
+    pub(crate) const DELETE_CONTAINER: i32 = 20;
     pub const CREATE_TTL: i32 = 21;
-    pub const AUTH: i32 = 100;
+    pub(crate) const AUTH: i32 = 100;
     pub const SET_WATCHES: i32 = 101;
-    pub const SET_WATCHES2: i32 = 105;
-    pub const ADD_WATCH: i32 = 106;
+    pub(crate) const SET_WATCHES2: i32 = 105;
+    pub(crate) const ADD_WATCH: i32 = 106;
 }
 
 /// Reserved xids.
 pub mod xid {
     pub const WATCH_EVENT: i32 = -1;
     pub const PING: i32 = -2;
-    pub const AUTH: i32 = -4;
+    pub(crate) const AUTH: i32 = -4;
     pub const SET_WATCHES: i32 = -8;
 }
 
-/// Bits of [`Create::flags`].
+/// For [`Create::flags`]. The first two are bits, and the others stand alone.
 pub mod flags {
     pub const EPHEMERAL: i32 = 1;
     pub const SEQUENTIAL: i32 = 2;
+    pub const CONTAINER: i32 = 4;
+    pub const WITH_TTL: i32 = 5;
 }
 
 record! {

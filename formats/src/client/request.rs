@@ -1,4 +1,4 @@
-use super::{Create, MultiHeader, SetWatches, opcode};
+use super::{Acl, Create, MultiHeader, SetWatches, opcode, xid};
 use crate::jute::{Data, Jute, Reader, Result, put, whole, write_frame};
 
 /// Declares [`Request`] from each opcode and the fields of its body, in their order on the wire.
@@ -68,6 +68,18 @@ requests! {
     /// Sent only between servers; a client sends a `ConnectRequest`.
     CREATE_SESSION => CreateSession { timeout_ms: i32 },
     CLOSE_SESSION => CloseSession,
+    /// Holds for the connection, and not for the session. A digest's secret is `user:password`.
+    AUTH => Auth { unused: i32, scheme: String, secret: String },
+    /// Its reply is the list and a `Stat`.
+    GET_ACL => GetAcl { path: String },
+    SET_ACL => SetAcl { path: String, acl: Vec<Acl>, version: i32 },
+    CREATE_CONTAINER => CreateContainer(create: Create),
+    CREATE_TTL => CreateTtl { create: Create, ttl_ms: i64 },
+    /// The mode is 1 for a recursive watch, and otherwise 0.
+    ADD_WATCH => AddWatch { path: String, mode: i32 },
+    SET_WATCHES2 => SetWatches2 { standard: SetWatches, persistent: Vec<String>, recursive: Vec<String> },
+    /// `members` are lines of a dynamic configuration, joined by commas.
+    RECONFIG => Reconfig { joining: Data, leaving: Data, members: String, version: i64 },
 }
 
 impl Request {
@@ -79,6 +91,16 @@ impl Request {
             self.write_body(out);
         });
         out
+    }
+
+    /// Where the protocol fixes it.
+    pub fn reserved_xid(&self) -> Option<i32> {
+        match self.opcode() {
+            opcode::PING => Some(xid::PING),
+            opcode::AUTH => Some(xid::AUTH),
+            opcode::SET_WATCHES | opcode::SET_WATCHES2 => Some(xid::SET_WATCHES),
+            _ => None,
+        }
     }
 
     pub fn from_body(opcode: i32, body: &[u8]) -> Result<Self> {

@@ -1,33 +1,14 @@
 /// The answer to `srvr` and `mntr` from a node that is electing or synchronising.
 pub const NOT_SERVING: &str = "This ZooKeeper instance is not currently serving requests";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Mode {
     Leader,
     Follower,
     Observer,
     Standalone,
     ReadOnly,
-}
-
-impl Mode {
-    const ALL: [Self; 5] = [
-        Self::Leader,
-        Self::Follower,
-        Self::Observer,
-        Self::Standalone,
-        Self::ReadOnly,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Leader => "leader",
-            Self::Follower => "follower",
-            Self::Observer => "observer",
-            Self::Standalone => "standalone",
-            Self::ReadOnly => "read-only",
-        }
-    }
 }
 
 /// A serving node's answer to `srvr`.
@@ -53,7 +34,7 @@ impl Srvr {
                 .split(['-', ','])
                 .next()?
                 .to_owned(),
-            mode: Mode::ALL.into_iter().find(|known| known.name() == mode)?,
+            mode: mode.parse().ok()?,
             zxid: u64::from_str_radix(field("Zxid: 0x")?, 16).ok()? as i64,
         })
     }

@@ -35,7 +35,7 @@ pub(super) struct Launch {
     pub recorder: Recorder,
 }
 
-pub(super) struct Life {
+pub(super) struct CopyProcess {
     pub program: Program,
     exit: watch::Receiver<Option<Exit>>,
 }
@@ -50,14 +50,14 @@ pub(crate) struct AppCopy {
     pub id: AppId,
     launch: Launch,
     heard: Arc<Mutex<Heard>>,
-    life: RefCell<Option<Rc<Life>>>,
+    process: RefCell<Option<Rc<CopyProcess>>>,
     is_wanted: Cell<bool>,
     is_paused: Cell<bool>,
 }
 
 impl Launch {
     /// Without a listener, its output is only kept.
-    pub(super) fn start(&self, mut listener: Option<Listener>) -> io::Result<Life> {
+    pub(super) fn start(&self, mut listener: Option<Listener>) -> io::Result<CopyProcess> {
         let mut keeper = Command::new(env::current_exe()?);
         keeper
             .args([KEEPER_COMMAND, "--", &self.command])
@@ -79,11 +79,11 @@ impl Launch {
                 }
                 exited.send_replace(Some(Exit { code, last_output }));
             })?;
-        Ok(Life { program, exit })
+        Ok(CopyProcess { program, exit })
     }
 }
 
-impl Life {
+impl CopyProcess {
     /// Once all its processes are gone and its last line is recorded.
     pub(super) async fn ended(&self) -> Exit {
         let mut exit = self.exit.clone();
@@ -94,12 +94,12 @@ impl Life {
 
 impl AppCopy {
     pub(super) fn new(id: AppId, launch: Launch) -> Rc<Self> {
-        let (heard, life, is_wanted, is_paused) = Default::default();
+        let (heard, process, is_wanted, is_paused) = Default::default();
         Rc::new(Self {
             id,
             launch,
             heard,
-            life,
+            process,
             is_wanted,
             is_paused,
         })
@@ -110,12 +110,12 @@ impl AppCopy {
     }
 
     pub(crate) fn is_running(&self) -> bool {
-        self.life().is_some()
+        self.process().is_some()
     }
 
-    fn life(&self) -> Option<Rc<Life>> {
-        let life = self.life.borrow().clone();
-        life.filter(|life| life.exit.borrow().is_none())
+    fn process(&self) -> Option<Rc<CopyProcess>> {
+        let process = self.process.borrow().clone();
+        process.filter(|process| process.exit.borrow().is_none())
     }
 
     pub(super) fn record(&self, event: AppEvent) {
@@ -132,12 +132,12 @@ impl AppCopy {
         self.record(AppEvent::Started);
         self.is_paused.set(false);
         let listener = Listener::new(self.id, self.launch.recorder.clone(), self.heard.clone());
-        let life = self.launch.start(Some(listener));
-        let life = Rc::new(life.with_context(|| format!("cannot start app {}", self.id))?);
-        self.life.replace(Some(life.clone()));
+        let process = self.launch.start(Some(listener));
+        let process = Rc::new(process.with_context(|| format!("cannot start app {}", self.id))?);
+        self.process.replace(Some(process.clone()));
         let copy = self.clone();
         spawn_local(async move {
-            life.ended().await;
+            process.ended().await;
             sleep(RESTART_AFTER).await;
             if copy.is_wanted.get()
                 && let Err(error) = copy.start()
@@ -151,22 +151,22 @@ impl AppCopy {
     /// SIGTERM, and SIGKILL after `grace`. Returns whether it was running.
     pub(crate) async fn end(&self, grace: Duration) -> bool {
         self.is_wanted.set(false);
-        let Some(life) = self.life() else {
+        let Some(process) = self.process() else {
             return false;
         };
         self.record(AppEvent::Ending);
         if !grace.is_zero() {
-            life.program.signal(Signal::SIGTERM);
-            let _ = timeout(grace, life.ended()).await;
+            process.program.signal(Signal::SIGTERM);
+            let _ = timeout(grace, process.ended()).await;
         }
-        life.program.kill();
-        life.ended().await;
+        process.program.kill();
+        process.ended().await;
         true
     }
 
     /// Returns whether that changed anything.
     pub(crate) fn set_paused(&self, paused: bool) -> bool {
-        let Some(life) = self.life().filter(|_| self.is_paused.get() != paused) else {
+        let Some(process) = self.process().filter(|_| self.is_paused.get() != paused) else {
             return false;
         };
         let (event, signal) = match paused {
@@ -175,10 +175,11 @@ impl AppCopy {
         };
         self.is_paused.set(paused);
         self.record(event);
-        life.program.signal(signal)
+        process.program.signal(signal)
     }
 
     pub(crate) fn is_stopped(&self) -> bool {
-        self.life().is_some_and(|life| life.program.is_stopped())
+        self.process()
+            .is_some_and(|process| process.program.is_stopped())
     }
 }

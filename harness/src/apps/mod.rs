@@ -111,12 +111,12 @@ impl Application {
 
     async fn judge(&self) -> Result<()> {
         if let Some(finally) = &self.finally {
-            let life = finally
+            let process = finally
                 .start(None)
                 .context("cannot start the final command")?;
-            let ended = fair_timeout(self.app.patience.0, life.ended()).await;
-            life.program.kill();
-            let exit = life.ended().await;
+            let ended = fair_timeout(self.app.patience.0, process.ended()).await;
+            process.program.kill();
+            let exit = process.ended().await;
             self.copies[0].record(AppEvent::Judged {
                 code: ended.is_ok().then_some(exit.code),
                 last_output: exit.last_output,

@@ -57,7 +57,7 @@ impl Aim<'_> {
         let role = match pick {
             Pick::Leader => Role::Leader,
             Pick::Follower | Pick::Followers => Role::Follower,
-            _ if pick.zone() == Some(Zones::LEADERS) => Role::Leader,
+            Pick::Zone(zone) if zone == Zones::LEADERS => Role::Leader,
             _ => return Ok(()),
         };
         let found = || {
@@ -68,6 +68,13 @@ impl Aim<'_> {
         };
         let purpose = format!("a step is aimed at `{pick}`");
         self.cluster.wait(&purpose, None, found).await
+    }
+
+    fn named(self, name: &str) -> Option<Vec<NodeId>> {
+        self.lent
+            .get(name)
+            .or(self.names.borrow().get(name))
+            .cloned()
     }
 
     fn in_zone(self, zone: &str) -> Vec<NodeId> {
@@ -108,14 +115,13 @@ impl Aim<'_> {
                 running => draw(running),
             },
             Pick::All => ensemble.ids(),
-            Pick::Name(name) => {
-                let names = self.names.borrow();
-                let named = self.lent.get(name).or(names.get(name)).cloned();
-                let named = named.or_else(|| pick.zone().map(|zone| self.in_zone(zone)));
-                named.ok_or_else(|| {
-                    Halt::Stuck(format!("the name `{name}` was used before a step gave it"))
-                })?
-            }
+            Pick::Zone(zone) => self
+                .named(&pick.to_string())
+                .unwrap_or_else(|| self.in_zone(zone)),
+            Pick::Name(name) => self.named(name).ok_or_else(|| {
+                Halt::Stuck(format!("the name `{name}` was used before a step gave it"))
+            })?,
+            Pick::App(_) => return Err(Halt::Stuck(format!("`{pick}` is no node"))),
         })
     }
 }

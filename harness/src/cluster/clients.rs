@@ -12,9 +12,7 @@ use tokio::task::spawn_local;
 use zoobreak_faults::{Concern, Condition, Span};
 use zoobreak_history::{CreateMode, Event, NodeId, Outcome, Recorder, Reply, Request, Zxid};
 use zoobreak_sandbox::{CLIENTS, Network};
-use zoobreak_workloads::{
-    Admin, Client, Conduct, Crowd, Entrance, Journal, Load, ROOT, Route, Stopped,
-};
+use zoobreak_workloads::{Admin, Client, Crowd, Entrance, Journal, Load, ROOT, Route, Stopped};
 
 use super::load::fair_timeout;
 use super::{Blueprint, Cluster, Halt, Node, StepResult, poll};
@@ -33,7 +31,6 @@ pub(crate) struct Clients {
     /// Is told of each that is acknowledged.
     pub on_write: RefCell<Option<OnWrite>>,
     load: Load,
-    conduct: Conduct,
     recorder: Recorder,
     crowd: RefCell<Option<Crowd>>,
     /// One for each node that a step has used.
@@ -57,7 +54,6 @@ impl Clients {
         Self {
             journal,
             load: blueprint.load,
-            conduct: blueprint.conduct,
             recorder: recorder.clone(),
             label: RefCell::new("write".into()),
             on_write: RefCell::default(),
@@ -70,7 +66,7 @@ impl Clients {
     pub(crate) fn start(&self) {
         self.crowd.borrow_mut().get_or_insert_with(|| {
             self.recorder.record(Event::ClientsStarted);
-            Crowd::start_with(&self.journal, self.load, self.conduct)
+            Crowd::start(&self.journal, self.load)
         });
     }
 

@@ -6,11 +6,12 @@ use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
+use zoobreak_faults::ZooCfg;
 use zoobreak_formats::properties::Properties;
 use zoobreak_history::NodeId;
 use zoobreak_sandbox::Network;
 
-use crate::settings::{DYNAMIC_FILE, NodeConfig, Settings};
+use crate::settings::{DYNAMIC_FILE, NodeConfig};
 
 pub(crate) struct ConfigFile {
     node: NodeId,
@@ -44,17 +45,17 @@ impl ConfigFile {
     }
 
     /// Returns the settings that have changed since the last call.
-    pub(super) fn write_edits(&self, network: &dyn Network) -> io::Result<Settings> {
+    pub(super) fn write_edits(&self, network: &dyn Network) -> io::Result<ZooCfg> {
         let wanted = self.get();
         let before = self.written.replace(wanted.clone());
         if before == *wanted {
-            return Ok(Settings::new());
+            return Ok(ZooCfg::new());
         }
         let file = Properties::read(&self.path).map_err(io::Error::other)?;
         let dynamic_file = file.get(DYNAMIC_FILE).map(|entry| entry.value.clone());
         self.write(&wanted.zoo_cfg(self.node, dynamic_file, network))?;
-        let mut changed = wanted.settings.clone();
-        changed.retain(|key, value| before.settings.get(key) != Some(value));
+        let (mut changed, before) = (wanted.settings.entries(), before.settings.entries());
+        changed.retain(|key, value| before.get(key) != Some(value));
         Ok(changed)
     }
 

@@ -35,7 +35,7 @@ pub(super) struct HostWatch {
 
 impl HostWatch {
     pub(super) fn new(folder: &RunFolder, info: &RunInfo) -> Self {
-        let kibibytes = info.settings.get("preAllocSize");
+        let kibibytes = info.settings.zoo_cfg.get("preAllocSize");
         let kibibytes: Option<u64> = kibibytes.and_then(|size| size.parse().ok());
         Self {
             folder: folder.root().into(),

@@ -12,7 +12,7 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
 use tokio::sync::oneshot;
-use zoobreak_faults::Need;
+use zoobreak_faults::{Need, ZooCfg};
 use zoobreak_formats::data_dir::VERSION_FOLDER;
 use zoobreak_history::{NodeId, RunFolder};
 use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Moment, Network, Process};
@@ -20,7 +20,7 @@ use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Moment, Network, Process};
 use super::clock::{self, Clock};
 use super::{Blueprint, ConfigFile, Traps};
 use crate::secrets;
-use crate::settings::{CLIENT_PORT, DATA_DIR, GivenData, NodeConfig, Settings, host};
+use crate::settings::{CLIENT_PORT, DATA_DIR, GivenData, NodeConfig, host};
 
 /// Is asked before and after each file call. The call waits for it, and fails with its error.
 pub(crate) type FileHook = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
@@ -64,7 +64,7 @@ impl Machine {
             by_name: needs.contains(&Need::Names),
         };
         let config = ConfigFile::new(id, folder.join("zoo.cfg"), config);
-        if !info.is_outside() {
+        if info.control().starts_nodes {
             fs::create_dir_all(&data)?;
             fs::write(data.join("myid"), format!("{id}\n"))?;
             if let Some(given) = GivenData::of(&info.settings)? {
@@ -112,7 +112,7 @@ impl Machine {
     }
 
     /// Returns the settings that have changed.
-    pub(super) fn write_config(&self) -> io::Result<Settings> {
+    pub(super) fn write_config(&self) -> io::Result<ZooCfg> {
         self.config.write_edits(&*self.network)
     }
 

@@ -32,10 +32,10 @@ use anyhow::{Context, Result};
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::sleep;
-use zoobreak_faults::{Apps, Concern, Need, OwnSettings, Scenario, Sites, Zones};
+use zoobreak_faults::{Concern, Need, Sites, Zones};
 use zoobreak_history::{Doubt, Event, Members, NodeId, Phase, Role, RunFolder, RunInfo};
 use zoobreak_sandbox::{Host, Network, Plan};
-use zoobreak_workloads::{Conduct, Entrance, Load, Tls};
+use zoobreak_workloads::{Entrance, Load, Tls};
 
 use crate::apps::{Application, hosts_of};
 use crate::observers::{AppSessions, Capture, Tap};
@@ -89,7 +89,6 @@ pub(crate) struct Blueprint<'i> {
     pub needs: BTreeSet<Need>,
     pub distances: Option<Sites>,
     pub load: Load,
-    pub conduct: Conduct,
     /// For a cluster that already runs.
     pub operator: Option<Rc<Operator>>,
 }
@@ -130,8 +129,8 @@ impl Cluster {
         report: fn(&Progress),
     ) -> Result<Rc<Self>> {
         let (info, recorder, traps) = (blueprint.info, folder.recorder()?, Traps::default());
-        let (apps, app_sessions) = (Apps::of(&info.settings), AppSessions::new(recorder.clone()));
-        let has_users_znodes = info.settings.contains_key(Scenario::START_FROM);
+        let (apps, app_sessions) = (&info.settings.apps, AppSessions::new(recorder.clone()));
+        let has_users_znodes = !info.settings.start_from.is_empty();
         let capture = Capture::create(&folder.capture_path(), has_users_znodes)
             .context("cannot write the capture")?;
         let (tap, traffic) = Tap::start(recorder.clone(), app_sessions.clone(), capture)?;
@@ -150,7 +149,7 @@ impl Cluster {
         let (network, entrance): (Arc<dyn Network>, _) = match &blueprint.operator {
             Some(operator) => (Arc::new(Direct), operator.outside.entrance()?),
             None => {
-                let network = network_kind.start(plan, &hosts_of(&apps)).await;
+                let network = network_kind.start(plan, &hosts_of(apps)).await;
                 (
                     network.context("cannot make the network")?,
                     Entrance::default(),
@@ -167,7 +166,9 @@ impl Cluster {
         }
         let narrator = Narrator { recorder, report };
         let mut for_clients = entrance.clone();
-        if let Some(pem) = tls::certificate(info, &*network)?.filter(|_| !info.is_outside()) {
+        if let Some(pem) =
+            tls::certificate(info, &*network)?.filter(|_| info.control().starts_nodes)
+        {
             for node in ensemble.machines() {
                 let file = node.machine.folder.join(tls::CERTIFICATE_FILE);
                 std::fs::write(file, &pem).context("cannot write the certificate")?;
@@ -177,7 +178,7 @@ impl Cluster {
         }
         let clients = Clients::new(&blueprint, &*network, for_clients, &narrator.recorder);
         let cluster = Self {
-            apps: Application::all(&apps, folder, &all, &network, &narrator.recorder)?,
+            apps: Application::all(apps, folder, &all, &network, &narrator.recorder)?,
             app_sessions,
             clients,
             operator: blueprint.operator.clone(),
@@ -185,7 +186,7 @@ impl Cluster {
             faults: Faults::new(narrator.clone()),
             background: Background::new(narrator.clone()),
             timing,
-            zones: (OwnSettings::of(&info.settings).zones).or_dealt(ensemble.ids().into_iter()),
+            zones: info.settings.zones.or_dealt(ensemble.ids().into_iter()),
             leader_serves: info.leader_serves(),
             host: HostWatch::new(folder, info),
             rng: RefCell::new(zoobreak_faults::rng(info.seed, Concern::Aim)),

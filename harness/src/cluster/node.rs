@@ -44,7 +44,7 @@ pub(crate) struct Node {
     has_quit: Cell<bool>,
     /// The status of a process that someone else has ended.
     killed_from_outside: RefCell<Option<String>>,
-    life: RefCell<Option<Rc<Life>>>,
+    life: RefCell<Option<Rc<ServerProcess>>>,
     /// The latest sample, and when it was asked for.
     seen: Cell<(RoleSample, Micros)>,
     recorded: Cell<Option<(RoleSample, Micros)>>,
@@ -53,7 +53,7 @@ pub(crate) struct Node {
     pub last_exit: RefCell<String>,
 }
 
-struct Life {
+struct ServerProcess {
     instance: Box<dyn Instance>,
     ending: Cell<Option<Ending>>,
     paused: Cell<bool>,
@@ -165,7 +165,7 @@ impl Node {
         self.killed_from_outside.borrow().clone()
     }
 
-    fn life(&self) -> Option<Rc<Life>> {
+    fn life(&self) -> Option<Rc<ServerProcess>> {
         self.life.borrow().clone()
     }
 
@@ -189,7 +189,7 @@ impl Node {
         let instance = (server.launch(&self.machine, exited))
             .with_context(|| format!("cannot start node {}", self.id))?;
         let (done, over) = watch::channel(());
-        let life = Rc::new(Life {
+        let life = Rc::new(ServerProcess {
             instance,
             ending: Cell::default(),
             paused: Cell::default(),
@@ -260,7 +260,7 @@ impl Node {
         signalled
     }
 
-    async fn poll_role(&self, server: &dyn Server, life: &Life) {
+    async fn poll_role(&self, server: &dyn Server, life: &ServerProcess) {
         let started = self.recorder.now();
         loop {
             let asked = self.recorder.now();
@@ -312,7 +312,7 @@ impl Node {
     }
 
     /// Records the exit, and what the node leaves on disk.
-    async fn bury(&self, life: &Life, status: Option<ExitStatus>, log_start: u64) {
+    async fn bury(&self, life: &ServerProcess, status: Option<ExitStatus>, log_start: u64) {
         let was_signalled = status.is_some_and(is_by_signal_to_end);
         let status = match status.map(|status| (status.code(), status.signal())) {
             Some((Some(code), _)) => format!("exit code {code}"),
@@ -377,7 +377,7 @@ fn is_by_signal_to_end(status: ExitStatus) -> bool {
     .any(|ending| signal == Some(*ending as i32))
 }
 
-impl Life {
+impl ServerProcess {
     async fn ended(&self) {
         // Nothing is ever sent, so this fails just when the sender is dropped.
         let _ = self.over.clone().changed().await;

@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 
 use futures_util::future::LocalBoxFuture;
 use tokio::task::LocalSet;
-use zoobreak_faults::{Condition, Pick, Scenario, Selector, Span};
+use zoobreak_faults::{Condition, Pick, Selector, Span};
 use zoobreak_history::{FaultStart, History, NodeInfo, Role, RoleSample};
 use zoobreak_sandbox::Signal;
 
@@ -77,14 +77,13 @@ pub(crate) fn on_puppets(work: impl AsyncFnOnce(&Rc<Cluster>)) -> History {
     let info = RunInfo {
         nodes: (1..=3).map(node).collect(),
         network: "proxy".into(),
-        workload: "register".into(),
-        settings: crate::settings::with_defaults(&Default::default()).unwrap(),
-        scenario: serde_json::to_value(Scenario::default()).unwrap(),
-        schedule: serde_json::json!([]),
+        settings: crate::settings::with_defaults(&Default::default())
+            .unwrap()
+            .into(),
         ..RunInfo::default()
     };
     folder.write_info(&info).unwrap();
-    let mut blueprint = Script::of_run(&info).unwrap().blueprint(&info).unwrap();
+    let mut blueprint = Script::of_run(&info).blueprint(&info).unwrap();
     blueprint.servers.fill(Rc::new(Puppets::default()));
     let runtime = NetworkKind::Proxy.enter().unwrap();
     LocalSet::new().block_on(&runtime, async {

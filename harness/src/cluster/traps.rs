@@ -44,13 +44,13 @@ pub(crate) enum Hold {
 }
 
 /// What passes the traps, whether or not one waits for it.
-pub(crate) enum Sighting {
+pub(crate) enum TrapEvent {
     Message(NodeId, NodeId, Message),
     /// The trap's place among those that were armed together.
     Sprung(usize),
 }
 
-type Onlooker = Box<dyn Fn(Sighting) + Send + Sync>;
+type Onlooker = Box<dyn Fn(TrapEvent) + Send + Sync>;
 
 struct Armed {
     place: usize,
@@ -87,11 +87,11 @@ impl Traps {
     }
 
     /// There is room for one.
-    pub(crate) fn show_to(&self, onlooker: impl Fn(Sighting) + Send + Sync + 'static) {
+    pub(crate) fn show_to(&self, onlooker: impl Fn(TrapEvent) + Send + Sync + 'static) {
         self.onlooker.get_or_init(|| Box::new(onlooker));
     }
 
-    fn show(&self, sighting: Sighting) {
+    fn show(&self, sighting: TrapEvent) {
         if let Some(onlooker) = self.onlooker.get() {
             onlooker(sighting);
         }
@@ -153,7 +153,7 @@ impl Traps {
         let Some(trap) = due.map(|index| armed.remove(index)) else {
             return false;
         };
-        self.show(Sighting::Sprung(trap.place));
+        self.show(TrapEvent::Sprung(trap.place));
         trap.catcher.send(catch()).is_ok()
     }
 }
@@ -251,7 +251,7 @@ impl Gate for MessageGate {
             let Some(kind) = decoded.kind else {
                 continue;
             };
-            self.traps.show(Sighting::Message(sender, receiver, kind));
+            self.traps.show(TrapEvent::Message(sender, receiver, kind));
             let caught = may_hold
                 && self.traps.spring(
                     |pattern| {

@@ -1,7 +1,7 @@
 //! What it adds to a fault that it was aimed at a zone.
 
 use itertools::Itertools;
-use zoobreak_faults::{Direction, Fault, Traffic};
+use zoobreak_faults::{Direction, Fault, Pick, Traffic};
 use zoobreak_history::NodeId;
 use zoobreak_workloads::CutOff;
 
@@ -13,7 +13,7 @@ pub(super) fn strike(cluster: &Cluster, fault: &Fault, victims: &mut Victims) ->
     let picks = &fault.aim()?.0;
     picks
         .iter()
-        .all(|pick| pick.zone().is_some())
+        .all(|pick| matches!(pick, Pick::Zone(_)))
         .then_some(())?;
     let zone_of = |node: &NodeId| cluster.zones.of(*node);
     let zones = victims.nodes.iter().filter_map(zone_of).unique();

@@ -27,7 +27,7 @@ async fn start_counters_at(cluster: &Cluster, nodes: &[NodeId], counter: u32) ->
     let set = || {
         for node in cluster.ensemble.each(nodes) {
             let setting = [(INITIAL_ZXID.into(), counter.to_string())];
-            (node.machine.config).edit(|config| config.settings.extend(setting));
+            (node.machine.config).edit(|config| config.settings.zoo_cfg.extend(setting));
         }
         Ok(())
     };

@@ -6,13 +6,13 @@ use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
 
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH, DataFile};
-use zoobreak_formats::snapshot::Snapshot;
-use zoobreak_formats::txn_log::{FILE_HEADER, LogError, LogReader};
+use zoobreak_formats::data_folder::DataFolder;
+use zoobreak_formats::txn_log::{FILE_HEADER, LogError};
 use zoobreak_history::{DiskState, Event, NodeId, Unfinished, Zxid};
 
 pub(crate) fn disk_error(node: NodeId, files: &Path) -> Event {
     let is_empty = |log: &DataFile| log.path.metadata().is_ok_and(|file| file.len() == 0);
-    let log_is_empty = data_dir::logs(files).is_ok_and(|logs| logs.last().is_some_and(is_empty));
+    let log_is_empty = DataFolder::at(files).is_ok_and(|it| it.logs.last().is_some_and(is_empty));
     Event::DiskError { node, log_is_empty }
 }
 
@@ -25,32 +25,18 @@ pub(crate) fn read_disk(node: NodeId, files: &Path) -> io::Result<DiskState> {
     if !files.exists() {
         return Ok(state);
     }
-    state.accepted_epoch = data_dir::read_number(&files.join(ACCEPTED_EPOCH))
-        .ok()
-        .flatten();
-    state.current_epoch = data_dir::read_number(&files.join(CURRENT_EPOCH))
-        .ok()
-        .flatten();
-    let mut snapshots = data_dir::snapshots(files)?.into_iter();
-    state.snapshot = snapshots
-        .rfind(|file| Snapshot::read_file(&file.path).is_ok())
-        .map(|file| Zxid(file.zxid));
-
-    // As in recovery, logs that end before the snapshot do not matter.
-    let logs = data_dir::logs(files)?;
-    let first = logs
-        .iter()
-        .rposition(|log| Some(Zxid(log.zxid)) <= state.snapshot)
-        .unwrap_or(0);
-    for log in &logs[first..] {
-        for record in LogReader::open(&log.path)? {
+    let folder = DataFolder::at(files)?;
+    state.accepted_epoch = folder.epoch(ACCEPTED_EPOCH).ok().flatten();
+    state.current_epoch = folder.epoch(CURRENT_EPOCH).ok().flatten();
+    state.snapshot = folder.snapshot().map(|(file, _)| Zxid(file.zxid));
+    for log in folder.logs_after(state.snapshot.unwrap_or_default().0) {
+        for record in folder.records(log)? {
             match (
                 record.map(|record| Zxid(record.header.zxid)),
                 state.log.last_mut(),
             ) {
                 (Ok(zxid), Some((_, last))) if zxid.0 == last.0.wrapping_add(1) => *last = zxid,
                 (Ok(zxid), _) => state.log.push((zxid, zxid)),
-                (Err(LogError::Torn { .. }), _) => {}
                 (Err(LogError::Io(error)), _) => return Err(error),
                 (Err(damage), _) => {
                     state.damage = Some(format!("{} is {damage}", data_dir::log_name(log.zxid)))
@@ -58,28 +44,24 @@ pub(crate) fn read_disk(node: NodeId, files: &Path) -> io::Result<DiskState> {
             }
         }
     }
-    state.unfinished = unfinished(files, &state)?;
+    state.unfinished = unfinished(&folder, &state)?;
     Ok(state)
 }
 
-fn unfinished(files: &Path, state: &DiskState) -> io::Result<BTreeSet<Unfinished>> {
+fn unfinished(folder: &DataFolder, state: &DiskState) -> io::Result<BTreeSet<Unfinished>> {
     let mut found = BTreeSet::new();
-    for log in data_dir::logs(files)? {
+    for log in &folder.logs {
         if log.path.metadata()?.len() < FILE_HEADER.len() as u64 {
             found.insert(Unfinished::LogHeader);
-        } else if let None | Some(Err(LogError::Torn { .. })) = LogReader::open(&log.path)?.next() {
+        } else if folder.records(log)?.next().is_none() {
             found.insert(Unfinished::LogRecord);
         }
     }
-    let newest = data_dir::snapshots(files)?.pop().map(|it| Zxid(it.zxid));
+    let newest = folder.snapshots.last().map(|it| Zxid(it.zxid));
     found.extend((newest != state.snapshot).then_some(Unfinished::Snapshot));
-    let is_ahead = |file: &DataFile| {
-        Some(Zxid(file.zxid).epoch()) > state.current_epoch
-            && Snapshot::read_file(&file.path).is_ok()
-    };
-    let has_staged = data_dir::staged_snapshots(files)?.iter().any(is_ahead);
-    found.extend(has_staged.then_some(Unfinished::StagedSnapshotAhead));
-    let read = |name: &str| data_dir::read_number(&files.join(name));
+    let staged_epoch = folder.staged_snapshot().map(|zxid| Zxid(zxid).epoch());
+    found.extend((staged_epoch > state.current_epoch).then_some(Unfinished::StagedSnapshotAhead));
+    let read = |name: &str| folder.epoch(name);
     let is_empty = read(ACCEPTED_EPOCH).is_err() || read(CURRENT_EPOCH).is_err();
     found.extend(is_empty.then_some(Unfinished::Epoch));
     found.extend(match read(&format!("{CURRENT_EPOCH}.tmp")) {

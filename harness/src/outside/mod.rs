@@ -27,7 +27,6 @@ pub(crate) use server::{Direct, Running};
 const FILE: &str = "cluster.json";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Outside {
     /// Node 1 first.
     servers: Vec<Address>,
@@ -83,15 +82,18 @@ impl Outside {
         let wrong = |path: &Path, why: &dyn ToString| {
             Error::Input(format!("{}: {}", path.display(), why.to_string()))
         };
-        let read = |path: &Path| fs::read_to_string(path).map_err(|why| wrong(path, &why));
-        let mut entrance = Entrance::default();
-        entrance.chroot = self.root.clone();
+        let read =
+            |path: &Path| zoobreak_formats::text::read(path, 16).map_err(|why| wrong(path, &why));
+        let mut entrance = Entrance {
+            chroot: self.root.clone(),
+            ..Entrance::default()
+        };
         for (node, Address { host, port }) in self.nodes() {
             entrance.hosts.insert(stand_in(node), (host.clone(), *port));
         }
         if let Some(path) = &self.digest_file {
             let text = read(path)?;
-            let login = text.trim_start_matches('\u{feff}').trim();
+            let login = text.trim();
             if !login.contains(':') || login.contains('\n') {
                 return Err(wrong(path, &"it must hold one line, user:password"));
             }

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use zoobreak_faults::{Action, CommandKind, Condition, Direction, Fault, Step, Traffic};
 use zoobreak_formats::client::{Mode, NOT_SERVING, Srvr};
 use zoobreak_history::{NodeId, NodeInfo, RunInfo};
-use zoobreak_workloads::{Entrance, Guest, Work};
+use zoobreak_workloads::{Entrance, Guest};
 
 use super::{Address, Outside, stand_in};
 use crate::launcher::beside;
@@ -79,14 +79,13 @@ impl Outside {
         let used = self.commands_for(&schedule)?;
         self.commands
             .retain(|kind, _| used.contains(kind) || *kind == CommandKind::Log);
-        let work = spec.scenario.workload.kind.parse().map_err(Error::Input)?;
-        if !matches!(work, Work::Basic(_)) {
+        let work = spec.scenario.workload.kind;
+        if !work.is_basic() {
             return Err(Error::Input(format!(
-                "the workload `{}` needs servers that zoobreak starts",
-                work.name()
+                "the workload `{work}` needs servers that zoobreak starts"
             )));
         }
-        settings::with_defaults(&spec.scenario.settings)?;
+        settings::with_defaults(&spec.scenario.settings.zoo_cfg)?;
         let found = self.survey()?;
         let mut lines = Vec::new();
         let mut nodes = Vec::new();
@@ -101,8 +100,7 @@ impl Outside {
         {
             lines.push(format!(
                 "Node {id} is {address}: myid {myid}, {}, version {}",
-                srvr.mode.name(),
-                srvr.version
+                srvr.mode, srvr.version
             ));
             nodes.push(NodeInfo {
                 id,
@@ -120,7 +118,7 @@ impl Outside {
         let info = RunInfo {
             target: self.servers.iter().join(","),
             network: RunInfo::DIRECT.into(),
-            ..spec.describe(nodes, work, spec.scenario.settings.clone(), &schedule)
+            ..spec.describe(nodes, spec.scenario.settings.clone(), &schedule)
         };
         Ok((info, lines))
     }

@@ -10,7 +10,7 @@ use crate::Error;
 ///
 /// Only one process at a time fills a folder of one kind. The folder that `fill` is given is
 /// renamed afterwards.
-pub(super) fn folder(
+pub(crate) fn folder(
     kind: &str,
     name: &str,
     fill: impl FnOnce(&Path) -> Result<(), Error>,

@@ -10,7 +10,7 @@ const SYSTEM_JARS: &str = "/usr/share/java";
 /// Where Maven builds the server in a checkout.
 const BUILD: &str = "zookeeper-server/target";
 
-pub(super) fn installed() -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn installed() -> Result<Vec<PathBuf>, Error> {
     let jar = Path::new(SYSTEM_JARS).join("zookeeper.jar");
     if !jar.exists() {
         return Err(Error::Host(format!(
@@ -24,7 +24,7 @@ pub(super) fn installed() -> Result<Vec<PathBuf>, Error> {
 }
 
 /// Of a binary release, a Kafka release, a built checkout, or loose jars.
-pub(super) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let refuse = |why: &str| {
         Error::Input(format!(
             "target {}: {why}. A target is `builtin`, `zookeeper`, a release's number such as {DEFAULT_RELEASE}, or the folder of a binary release, of Kafka 3 or older, of a built checkout or of jars",
@@ -75,7 +75,7 @@ fn with_logger(mut jars: Vec<PathBuf>) -> Vec<PathBuf> {
     jars
 }
 
-pub(super) fn has_jar(jars: &[PathBuf], prefix: &str) -> bool {
+pub(crate) fn has_jar(jars: &[PathBuf], prefix: &str) -> bool {
     jars.iter().any(|jar| file_name(jar).starts_with(prefix))
 }
 

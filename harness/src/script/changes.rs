@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use itertools::Itertools;
-use zoobreak_faults::{Condition, Configure, Fault, FaultStep, Order, Pick, Procedure};
+use zoobreak_faults::{Condition, Configure, Fault, FaultStep, Order, Pick, Procedure, Settings};
 use zoobreak_history::{FaultStart, Members, NodeId};
 
 use super::Player;
@@ -78,9 +78,11 @@ impl Player {
             listed.voters = &ids.iter().copied().collect() - &listed.observers;
             listed
         });
+        let mut changes = Settings::default();
+        changes.set_all(edit.set.clone()).map_err(Halt::Stuck)?;
         for node in ensemble.each(&nodes) {
             node.machine.config.edit(|config| {
-                config.settings.extend(edit.set.clone());
+                config.settings.overlay(&changes);
                 config.wildcard = edit.wildcard.unwrap_or(config.wildcard);
                 config.members = listed.clone().unwrap_or(config.members.clone());
             });

@@ -10,17 +10,17 @@ mod traps;
 use std::rc::Rc;
 use std::time::UNIX_EPOCH;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use itertools::Itertools;
+use strum::VariantArray;
 use tokio::time::timeout;
-use zoobreak_faults::{Configure, Need, OwnSettings, Scenario, Step};
+use zoobreak_faults::{Configure, Need, Scenario, Step};
 use zoobreak_history::{Event, Members, Micros, Phase, RunInfo};
-use zoobreak_workloads::{Load, Work};
+use zoobreak_workloads::Load;
 
 use crate::cluster::load::{fair_timeout, measuring_load};
 use crate::cluster::{Blueprint, Cluster, Ending, Names, StepResult, ballast, poll};
 use crate::controller::Director;
-use crate::features;
 use crate::outside::{Operator, Running};
 use crate::servers::{Server, ServerOptions, Target};
 use crate::settings::{Timing, as_usual};
@@ -30,27 +30,23 @@ pub(crate) use steps::Player;
 pub(crate) struct Script {
     scenario: Scenario,
     schedule: Vec<Step>,
-    work: Work,
     pub options: ServerOptions,
     /// For a cluster that already runs.
     pub operator: Option<Rc<Operator>>,
 }
 
 impl Script {
-    pub(crate) fn of_run(info: &RunInfo) -> Result<Self> {
-        let scenario: Scenario = serde_json::from_value(info.scenario.clone())?;
-        let work = info.workload.parse().map_err(|why: String| anyhow!(why))?;
-        Ok(Self {
-            work,
-            schedule: serde_json::from_value(info.schedule.clone())?,
+    pub(crate) fn of_run(info: &RunInfo) -> Self {
+        Self {
+            scenario: info.scenario.clone(),
+            schedule: info.schedule.clone(),
             options: ServerOptions {
                 defect: info.defect.clone(),
-                properties: features::properties(work),
+                properties: info.workload.properties(),
                 restarter: None,
             },
             operator: None,
-            scenario,
-        })
+        }
     }
 
     /// The cluster that it can be played on.
@@ -69,7 +65,7 @@ impl Script {
         members.voters.retain(|&id| id < spares);
         members.observers.retain(|&id| id < spares);
         let edits = Configure::all_in(&self.schedule).flat_map(|edit| &edit.set);
-        let timing = Timing::widest(&as_usual(&info.settings), edits)?;
+        let timing = Timing::widest(&as_usual(&info.settings.zoo_cfg), edits)?;
         Ok(Blueprint {
             info,
             operator: self.operator.clone(),
@@ -80,15 +76,16 @@ impl Script {
                 timing
             },
             servers: servers.try_collect()?,
-            needs: Need::ALL.iter().copied().filter(is_needed).collect(),
+            needs: Need::VARIANTS.iter().copied().filter(is_needed).collect(),
             distances: self
                 .scenario
                 .profile
                 .as_ref()
                 .map(|profile| profile.sites()),
-            conduct: features::conduct(info, self.work),
             load: Load {
-                kind: self.work.kind(),
+                kind: workload.kind,
+                in_flight: info.in_flight(),
+                local_sessions: info.is_on(RunInfo::LOCAL_SESSIONS),
                 clients: workload.clients.unwrap_or(2 * info.nodes.len() as u32),
                 rate: workload.rate,
                 keys: workload.keys,
@@ -105,9 +102,9 @@ impl Script {
             cluster.start(&all).await?;
             return cluster.wait_until_formed().await;
         }
-        let has_data = self.scenario.settings.contains_key(Scenario::START_FROM);
+        let has_data = !self.scenario.settings.start_from.is_empty();
         if !has_data {
-            let bytes = OwnSettings::of(&self.scenario.settings).data_bytes;
+            let bytes = self.scenario.settings.data_bytes.unwrap_or(0);
             ballast::lay(bytes, &cluster.ensemble)?;
         }
         if some.is_none() || has_data {

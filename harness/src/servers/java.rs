@@ -7,11 +7,10 @@ use std::sync::Mutex;
 use std::{env, fs, io};
 
 use itertools::Itertools;
-use zoobreak_faults::Scenario;
 
-use super::class_path::has_jar;
 use super::{Instance, OnExit, Server, WITHOUT_JAVA};
 use crate::cluster::Machine;
+use crate::releases::class_path::has_jar;
 use crate::{Error, exhaustion, launcher, secrets};
 
 const LOG_PATTERN: &str = "%d{ISO8601} [myid:%X{myid}] - %-5p [%t:%C{1}@%L] - %m%n";
@@ -67,8 +66,9 @@ impl Java {
         let config = machine.config.get();
         let flags = config
             .settings
-            .get(Scenario::JVM_FLAGS)
-            .map_or(DEFAULT_FLAGS, String::as_str);
+            .jvm_flags
+            .as_deref()
+            .unwrap_or(DEFAULT_FLAGS);
         // ZooKeeper makes such a property of each key that it does not know.
         let withheld = (config.secret_settings())
             .map(|(key, placeholder)| format!("-Dzookeeper.{key}={placeholder}"));
@@ -79,7 +79,7 @@ impl Java {
     }
 }
 
-pub(super) fn version(jars: &[PathBuf]) -> Result<String, Error> {
+pub(crate) fn version(jars: &[PathBuf]) -> Result<String, Error> {
     static KNOWN: Mutex<BTreeMap<Vec<PathBuf>, String>> = Mutex::new(BTreeMap::new());
     let mut known = KNOWN.lock().unwrap();
     if !known.contains_key(jars) {
@@ -88,14 +88,14 @@ pub(super) fn version(jars: &[PathBuf]) -> Result<String, Error> {
     Ok(known[jars].clone())
 }
 
-pub(super) fn jdk_tool(name: &str) -> Command {
+pub(crate) fn jdk_tool(name: &str) -> Command {
     let home = env::var_os("JAVA_HOME").filter(|home| !home.is_empty());
     let program = home.map_or(name.into(), |home| Path::new(&home).join("bin").join(name));
     in_utf8(Command::new(program))
 }
 
 /// Without a locale, a JVM cannot open a path with an accent.
-pub(super) fn in_utf8(mut command: Command) -> Command {
+pub(crate) fn in_utf8(mut command: Command) -> Command {
     command.env("LC_ALL", "C.UTF-8");
     command
 }
@@ -121,7 +121,7 @@ fn no_java(error: io::Error) -> Error {
 }
 
 /// From stdout too, where a JVM says why it cannot start.
-pub(super) fn said(output: &Output) -> String {
+pub(crate) fn said(output: &Output) -> String {
     let text = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     let lines = text.iter().flat_map(|text| text.lines());
     let mut lines = lines.filter(|line| !line.is_empty() && !line.contains("Picked up "));

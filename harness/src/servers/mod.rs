@@ -1,10 +1,7 @@
 //! What is under test: how it is launched and stopped, and what can be observed of it.
 
 mod builtin;
-mod cache;
-mod class_path;
 pub(crate) mod java;
-pub(crate) mod release;
 mod reused;
 mod target;
 
@@ -17,10 +14,11 @@ use zoobreak_history::RoleSample;
 use zoobreak_sandbox::{Process, Signal};
 
 use crate::cluster::Machine;
+pub use target::Capabilities;
 pub(crate) use target::{ServerOptions, Target};
 
 /// The other way on, for a host that lacks Java or Maven.
-const WITHOUT_JAVA: &str = "Or try zoobreak on its own node with `--target builtin`, which says nothing about Apache ZooKeeper";
+pub(crate) const WITHOUT_JAVA: &str = "Or try zoobreak on its own node with `--target builtin`, which says nothing about Apache ZooKeeper";
 
 pub(crate) type OnExit = oneshot::Sender<io::Result<ExitStatus>>;
 

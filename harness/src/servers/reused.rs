@@ -3,7 +3,7 @@
 //! Its kill is no real one, so it serves only where the files are replaced afterwards.
 
 use std::cell::{Cell, RefCell};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::{BuildHasher, BuildHasherDefault};
 use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -13,14 +13,16 @@ use std::process::ExitStatus;
 use std::rc::Rc;
 use std::{env, fs};
 
+use siphasher::sip::SipHasher13;
 use tokio::io::AsyncReadExt;
 use tokio::sync::oneshot;
 use tokio::task::spawn_local;
 use zoobreak_sandbox::{Process, Signal};
 
 use super::java::{self, Java};
-use super::{Instance, OnExit, Server, cache};
+use super::{Instance, OnExit, Server};
 use crate::cluster::Machine;
+use crate::releases::cache;
 use crate::{Error, launcher};
 
 const CLASS: &str = "Restarter";
@@ -29,7 +31,7 @@ const SOURCE: &str = include_str!("../../java/Restarter.java");
 /// Returns the folder of its class. That uses only what every release has, so any release's jars
 /// will do, and it runs on every Java that they run on.
 pub(super) fn compile_restarter(jars: &[PathBuf]) -> Result<PathBuf, Error> {
-    let version = BuildHasherDefault::<DefaultHasher>::default().hash_one(SOURCE);
+    let version = BuildHasherDefault::<SipHasher13>::default().hash_one(SOURCE);
     cache::folder("restarter", &format!("{version:016x}"), |folder| {
         let compile = || {
             let (mut javac, source) = (
@@ -77,7 +79,7 @@ struct Jvm {
     exit: oneshot::Receiver<io::Result<ExitStatus>>,
 }
 
-struct Life {
+struct ServerInJvm {
     process: Process,
     orders: Rc<UnixStream>,
     was_asked_to_stop: Cell<bool>,
@@ -117,7 +119,7 @@ impl Server for ReusedJava {
     fn launch(&self, machine: &Machine, exited: OnExit) -> io::Result<Box<dyn Instance>> {
         let mut jvm = self.idle.take().map_or_else(|| self.spawn(machine), Ok)?;
         (&*jvm.orders).write_all(b"s")?;
-        let life = Life {
+        let server = ServerInJvm {
             process: jvm.process.clone(),
             orders: jvm.orders.clone(),
             was_asked_to_stop: Cell::new(false),
@@ -136,11 +138,11 @@ impl Server for ReusedJava {
             };
             exited.send(status)
         });
-        Ok(Box::new(life))
+        Ok(Box::new(server))
     }
 }
 
-impl Instance for Life {
+impl Instance for ServerInJvm {
     /// Any signal stops the server, and a second one is for the JVM.
     fn signal(&self, signal: Signal) -> bool {
         match self.was_asked_to_stop.replace(true) {

@@ -3,13 +3,16 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::time::Duration;
 
+use zoobreak_formats::Release;
+
+use super::Server;
 use super::builtin::{self, Builtin};
 use super::java::{self, Java};
-use super::release::Release;
 use super::reused::{self, ReusedJava};
-use super::{Server, class_path};
 use crate::Error;
+use crate::releases::{self, class_path};
 
 const BUILTIN: &str = "builtin";
 const INSTALLED: &str = "zookeeper";
@@ -34,14 +37,67 @@ pub(crate) struct ServerOptions {
     pub restarter: Option<PathBuf>,
 }
 
+/// What a target's servers can do, and what they cost.
+#[derive(Clone, Copy)]
+pub struct Capabilities {
+    /// They have all of ZooKeeper's features, so that what is measured is about ZooKeeper.
+    pub is_zookeeper: bool,
+    pub takes_jvm_flags: bool,
+    pub takes_defects: bool,
+    /// Of one node, on an idle host.
+    pub start_time: Duration,
+    /// As many runs as keep a core busy.
+    pub runs_per_core: f64,
+    /// As many trials as cost what one run does.
+    pub trials_per_run: usize,
+}
+
+impl Capabilities {
+    const BUILTIN: Self = Self {
+        is_zookeeper: false,
+        takes_jvm_flags: false,
+        takes_defects: true,
+        start_time: Duration::from_millis(300),
+        runs_per_core: 5.0,
+        trials_per_run: 1,
+    };
+    /// A run keeps starting JVMs, at a second of CPU each, while a trial mostly waits for an election.
+    const JAVA: Self = Self {
+        is_zookeeper: true,
+        takes_jvm_flags: true,
+        takes_defects: false,
+        start_time: Duration::from_millis(1500),
+        runs_per_core: 0.5,
+        trials_per_run: 4,
+    };
+
+    /// Of an ensemble with nodes of these targets.
+    pub(crate) fn of(targets: &[Target]) -> Self {
+        let both = |a: Self, b: Self| Self {
+            is_zookeeper: a.is_zookeeper && b.is_zookeeper,
+            takes_jvm_flags: a.takes_jvm_flags || b.takes_jvm_flags,
+            takes_defects: a.takes_defects || b.takes_defects,
+            start_time: a.start_time.max(b.start_time),
+            runs_per_core: a.runs_per_core.min(b.runs_per_core),
+            trials_per_run: a.trials_per_run.max(b.trials_per_run),
+        };
+        let each = targets.iter().map(|target| match target {
+            Target::Builtin => Self::BUILTIN,
+            Target::Installed | Target::Release(_) | Target::Folder(_) => Self::JAVA,
+        });
+        each.reduce(both)
+            .expect("a list of targets has at least one")
+    }
+}
+
 impl Target {
     /// A number is a release, unless a folder of that name holds ZooKeeper.
     pub(crate) fn named(name: &str) -> Self {
         match name.trim() {
             BUILTIN => Self::Builtin,
             INSTALLED => Self::Installed,
-            name => match Release::parse(name) {
-                Some(release) if class_path::in_folder(Path::new(name)).is_err() => {
+            name => match name.parse() {
+                Ok(release) if class_path::in_folder(Path::new(name)).is_err() => {
                     Self::Release(release)
                 }
                 _ => Self::Folder(std::path::absolute(name).unwrap_or_else(|_| name.into())),
@@ -96,7 +152,7 @@ impl Target {
         Ok(Some(match self {
             Self::Builtin => return Ok(None),
             Self::Installed => class_path::installed()?,
-            Self::Release(release) => class_path::in_folder(&release.folder()?)?,
+            Self::Release(release) => class_path::in_folder(&releases::folder(*release)?)?,
             Self::Folder(folder) => class_path::in_folder(folder)?,
         }))
     }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use zoobreak_faults::{OwnSettings, Scenario};
+use zoobreak_faults::{OwnKey, ZooCfg};
 use zoobreak_formats::config::{self, ConfigError};
 use zoobreak_formats::properties::Properties;
 use zoobreak_history::{Members, RunInfo};
 
 use super::keys::{Key, misspelling, untested_feature};
-use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, SECURE_CLIENT_PORT, Settings, is_about_quorums};
+use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, SECURE_CLIENT_PORT, is_about_quorums};
 use crate::{Error, NetworkKind, secrets};
 
 const DEFAULT_TICK_MS: &str = "3000";
@@ -23,7 +23,7 @@ const NUMBERS: &str = "clientPort secureClientPort observerMasterPort clientPort
 
 #[derive(Clone, Debug)]
 pub struct Deployment {
-    pub settings: Settings,
+    pub settings: ZooCfg,
     /// Voters and observers, unless the file describes a single server.
     pub shape: Option<(u8, u8)>,
     /// What was not taken over, and why.
@@ -42,7 +42,7 @@ impl Deployment {
         let properties = &Properties::read(file)?;
         check_length(properties)?;
         let mut deployment = Self {
-            settings: Settings::from([("tickTime".into(), DEFAULT_TICK_MS.into())]),
+            settings: ZooCfg::from([("tickTime".into(), DEFAULT_TICK_MS.into())]),
             shape: None,
             warnings: Vec::new(),
             doubts: doubts(properties),
@@ -154,7 +154,7 @@ impl Deployment {
                     let port = SECURE_CLIENT_PORT.to_string();
                     self.settings.insert(RunInfo::CLIENT_TLS.into(), port);
                 }
-                _ if OwnSettings::has_key(key) => dropped.push(("ZooKeeper would ignore it", key)),
+                _ if OwnKey::of(key).is_some() => dropped.push(("ZooKeeper would ignore it", key)),
                 _ if is_about_quorums(key) => {}
                 Key::Replaced => {}
                 Key::Unsupported(why) => dropped.push((why, key)),
@@ -214,7 +214,7 @@ fn doubts(file: &Properties) -> Vec<String> {
 }
 
 fn check_length(file: &Properties) -> Result<(), ConfigError> {
-    let most = Scenario::MAX_SETTINGS;
+    let most = zoobreak_faults::Settings::MAX_KEYS;
     match file.entries.get(most) {
         Some(entry) => Err(file.error(Some(entry), format!("there are more than {most} settings"))),
         None => Ok(()),

@@ -3,17 +3,15 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use itertools::Itertools;
-use zoobreak_faults::Scenario;
-use zoobreak_formats::data_dir::{self, DataFile, VERSION_FOLDER};
-use zoobreak_formats::snapshot::Snapshot;
-use zoobreak_formats::txn_log::{LogError, LogReader};
+use zoobreak_faults::Settings;
+use zoobreak_formats::data_dir::{DataFile, VERSION_FOLDER};
+use zoobreak_formats::data_folder::{DataFolder, ReplayError};
 use zoobreak_history::Zxid;
 
-use super::Settings;
 use crate::Error;
 
 const ONE_SERVER: &str =
@@ -24,35 +22,39 @@ const ONE_SERVER: &str =
 pub(crate) struct GivenData {
     /// As the user named them.
     folders: String,
-    snapshots: Vec<DataFile>,
-    logs: Vec<DataFile>,
+    files: DataFolder<'static>,
 }
 
 impl GivenData {
     pub(crate) fn of(settings: &Settings) -> Result<Option<Self>, Error> {
-        let Some(folders) = settings.get(Scenario::START_FROM) else {
+        let folders = &settings.start_from;
+        let Some(first) = folders.first() else {
             return Ok(None);
         };
-        let mut given = Self {
-            folders: folders.clone(),
-            snapshots: Vec::new(),
-            logs: Vec::new(),
-        };
-        for folder in folders.split(',').map(|it| Path::new(it.trim())).unique() {
+        let version_folder = |folder: &PathBuf| {
             let inner = Some(folder.join(VERSION_FOLDER)).filter(|inner| inner.is_dir());
-            let files = inner.as_deref().unwrap_or(folder);
-            let unreadable =
-                |why| Error::Input(format!("cannot start from {}: {why}", files.display()));
-            let snapshots = data_dir::snapshots(files).map_err(unreadable)?;
-            let logs = data_dir::logs(files).map_err(unreadable)?;
+            inner.unwrap_or(folder.clone())
+        };
+        let unreadable = |folder: &Path, why| {
+            Error::Input(format!("cannot start from {}: {why}", folder.display()))
+        };
+        let mut given = Self {
+            folders: folders.iter().map(|it| it.display()).join(","),
+            files: DataFolder::at(&version_folder(first)).map_err(|why| unreadable(first, why))?,
+        };
+        for folder in folders.iter().unique().skip(1) {
+            let DataFolder {
+                snapshots, logs, ..
+            } = DataFolder::at(&version_folder(folder)).map_err(|why| unreadable(folder, why))?;
             let is_second = |own: &[DataFile], all: &[DataFile]| !own.is_empty() && !all.is_empty();
-            if is_second(&snapshots, &given.snapshots) || is_second(&logs, &given.logs) {
+            if is_second(&snapshots, &given.files.snapshots) || is_second(&logs, &given.files.logs)
+            {
                 return Err(given.refuse(format!(
                     "these are the files of several servers, which together make a state that never was. {ONE_SERVER}"
                 )));
             }
-            given.snapshots.extend(snapshots);
-            given.logs.extend(logs);
+            given.files.snapshots.extend(snapshots);
+            given.files.logs.extend(logs);
         }
         Ok(Some(given))
     }
@@ -71,14 +73,21 @@ impl GivenData {
 
     fn check_history(&self) -> Result<(), String> {
         let newest =
-            (self.snapshots.last()).ok_or(format!("there is no snapshot. {ONE_SERVER}"))?;
+            (self.files.snapshots.last()).ok_or(format!("there is no snapshot. {ONE_SERVER}"))?;
         let read = |file: &DataFile| {
-            let snapshot = Snapshot::read_file(&file.path);
+            let snapshot = self.files.read_snapshot(file);
             let damage = |why| format!("{} cannot be loaded ({why})", file.path.display());
             snapshot.map(|it| (Zxid(file.zxid), it)).map_err(damage)
         };
         let (taken, snapshot) = read(newest).or_else(|damage| {
-            let older = self.snapshots.iter().rev().skip(1).flat_map(read).next();
+            let older = self
+                .files
+                .snapshots
+                .iter()
+                .rev()
+                .skip(1)
+                .flat_map(read)
+                .next();
             let reaches = |from| self.replay(from).is_ok_and(|last| last.0 >= newest.zxid);
             (older.filter(|(from, _)| reaches(*from))).ok_or(format!(
                 "{damage}, and no older snapshot and logs make up for it"
@@ -95,25 +104,11 @@ impl GivenData {
 
     /// The last zxid that the logs bring a snapshot to.
     fn replay(&self, snapshot: Zxid) -> Result<Zxid, String> {
-        let first = self.logs.iter().rposition(|log| log.zxid <= snapshot.0);
-        let mut last = snapshot;
-        for log in &self.logs[first.unwrap_or(0)..] {
-            let unreadable = |why: LogError| format!("{}: {why}", log.path.display());
-            for record in LogReader::open(&log.path).map_err(|why| unreadable(why.into()))? {
-                let zxid = match record {
-                    Ok(record) => Zxid(record.header.zxid),
-                    Err(LogError::Torn { .. }) => break,
-                    Err(damage) => return Err(unreadable(damage)),
-                };
-                if zxid > last && zxid.0 != last.0 + 1 && zxid.counter() > 1 {
-                    return Err(format!(
-                        "the transactions between {last} and {zxid} are in no log. {ONE_SERVER}"
-                    ));
-                }
-                last = last.max(zxid);
-            }
-        }
-        Ok(last)
+        let last = self.files.replay(snapshot.0, i64::MAX, drop);
+        last.map(Zxid).map_err(|why| match why {
+            ReplayError::Gap(..) => format!("{why}. {ONE_SERVER}"),
+            ReplayError::Unreadable(..) => why.to_string(),
+        })
     }
 
     fn refuse(&self, why: String) -> Error {
@@ -123,7 +118,7 @@ impl GivenData {
     /// The copies are the node's to change, whatever the originals allow.
     pub(crate) fn copy_to(&self, folder: &Path) -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        for DataFile { path, .. } in self.snapshots.iter().chain(&self.logs) {
+        for DataFile { path, .. } in self.files.snapshots.iter().chain(&self.files.logs) {
             let copy = folder.join(path.file_name().unwrap_or_default());
             io::copy(&mut File::open(path)?, &mut File::create(copy)?)?;
         }
@@ -138,6 +133,9 @@ mod tests {
     use zoobreak_formats::txn::TxnHeader;
     use zoobreak_formats::txn_log::{FILE_HEADER, write_record};
 
+    use zoobreak_formats::data_dir;
+    use zoobreak_formats::snapshot::Snapshot;
+
     use super::*;
 
     const EPOCH: i64 = 1 << 32;
@@ -151,7 +149,7 @@ mod tests {
 
     fn verdict(folders: &[&[Stored]]) -> String {
         let root = tempfile::tempdir().unwrap();
-        let mut names = folders.iter().enumerate().map(|(nth, files)| {
+        let names = folders.iter().enumerate().map(|(nth, files)| {
             let folder = root.path().join(nth.to_string());
             fs::create_dir(&folder).unwrap();
             for file in *files {
@@ -186,7 +184,10 @@ mod tests {
             }
             folder.display().to_string()
         });
-        let settings = Settings::from([(Scenario::START_FROM.into(), names.join(","))]);
+        let settings = Settings {
+            start_from: names.into_iter().map(PathBuf::from).collect(),
+            ..Settings::default()
+        };
         let checked = GivenData::of(&settings).and_then(|given| given.unwrap().check());
         checked.map_or_else(|refusal| refusal.to_string(), |()| "whole".into())
     }

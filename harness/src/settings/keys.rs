@@ -1,6 +1,6 @@
 //! Which keys of zoo.cfg ZooKeeper knows, and which of those a run cannot honour.
 
-use zoobreak_faults::OwnSettings;
+use zoobreak_faults::OwnKey;
 use zoobreak_formats::spelling::closest;
 
 use crate::Error;
@@ -132,7 +132,7 @@ fn begins(key: &str, prefixes: &str) -> bool {
 
 /// What to tell of a key that ZooKeeper itself would swallow.
 pub fn misspelling(key: &str) -> Option<String> {
-    if Key::of(key) != Key::Unknown || OwnSettings::has_key(key) {
+    if Key::of(key) != Key::Unknown || OwnKey::of(key).is_some() {
         return None;
     }
     // ZooKeeper adds this prefix itself, so writing it is a common mistake.

@@ -5,10 +5,9 @@ mod given_data;
 mod keys;
 mod node_config;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use zoobreak_faults::{OwnSettings, Scenario};
+use zoobreak_faults::{OwnKey, ZooCfg};
 use zoobreak_history::{Members, NodeId, RunInfo};
 use zoobreak_sandbox::Host;
 
@@ -31,8 +30,6 @@ pub(crate) const HOSTS_FILE: &str = "hosts";
 pub(crate) const CONNECT_TIMEOUT: &str = "cnxTimeout";
 pub(crate) const DYNAMIC_FILE: &str = "dynamicConfigFile";
 pub(crate) const RECONFIG: &str = "reconfigEnabled";
-
-pub(crate) type Settings = BTreeMap<String, String>;
 
 /// A tenth of the sample file's tick, so that a run takes seconds.
 const DEFAULTS: [(&str, &str); 4] = [
@@ -57,7 +54,7 @@ const FIXED: [(&str, &str); 3] = [
     ("4lw.commands.whitelist", "*"),
 ];
 
-pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
+pub(crate) fn with_defaults(given: &ZooCfg) -> Result<ZooCfg, Error> {
     for (key, value) in given {
         let why = match Key::of(key) {
             Key::Replaced => "zoobreak chooses hosts, ports, folders and members itself",
@@ -69,7 +66,7 @@ pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
         };
         return Err(Error::Input(format!("`{key}` cannot be set: {why}")));
     }
-    let mut settings: Settings = DEFAULTS
+    let mut settings: ZooCfg = DEFAULTS
         .into_iter()
         .map(|(key, value)| (key.into(), value.into()))
         .collect();
@@ -81,7 +78,7 @@ pub(crate) fn with_defaults(given: &Settings) -> Result<Settings, Error> {
 
 /// With the timeouts of ZooKeeper's sample file where there are none, as for a cluster that already
 /// runs. They only say how long to wait for it.
-pub(crate) fn as_usual(settings: &Settings) -> Settings {
+pub(crate) fn as_usual(settings: &ZooCfg) -> ZooCfg {
     let usual = [
         ("tickTime", "2000"),
         ("initLimit", "10"),
@@ -93,7 +90,7 @@ pub(crate) fn as_usual(settings: &Settings) -> Settings {
 
 /// Whether a run can honour it.
 pub fn check_setting(key: &str, value: &str) -> Result<(), Error> {
-    with_defaults(&Settings::from([(key.into(), value.into())])).map(drop)
+    with_defaults(&ZooCfg::from([(key.into(), value.into())])).map(drop)
 }
 
 pub(crate) fn host(node: NodeId) -> Host {
@@ -106,7 +103,7 @@ pub(crate) fn is_about_quorums(key: &str) -> bool {
 
 /// Whether a `configure` step can honour it.
 pub(crate) fn check_change(key: &str, value: &str) -> Result<(), Error> {
-    let is_own = OwnSettings::has_key(key) && key != Scenario::JVM_FLAGS;
+    let is_own = OwnKey::of(key).is_some_and(|_| key.parse() != Ok(OwnKey::JvmFlags));
     if is_own || is_about_quorums(key) || WHOLE_RUN.contains(&key) {
         return Err(Error::Input(format!(
             "`{key}` holds for a whole run, so no step can change it"
@@ -127,7 +124,7 @@ pub(crate) struct Timing {
 }
 
 impl Timing {
-    pub(crate) fn of(settings: &Settings) -> Result<Self, Error> {
+    pub(crate) fn of(settings: &ZooCfg) -> Result<Self, Error> {
         let number = |key: &str| {
             // The others have our defaults, and this is ZooKeeper's for cnxTimeout.
             let text = settings.get(key).map_or("5000", String::as_str);
@@ -161,7 +158,7 @@ impl Timing {
 
     /// The longest of each that any node can come to have, in whatever order `edits` are made.
     pub(crate) fn widest<'e>(
-        settings: &Settings,
+        settings: &ZooCfg,
         edits: impl Iterator<Item = (&'e String, &'e String)>,
     ) -> Result<Self, Error> {
         let mut widest = settings.clone();
@@ -206,7 +203,7 @@ mod tests {
     #[test]
     fn the_recovery_bound_allows_for_an_observers_delays_in_two_elections() {
         let bound = |election: &str, reconnect: &str| {
-            let given = Settings::from([
+            let given = ZooCfg::from([
                 ("observer.election.DelayMs".into(), election.into()),
                 ("observer.reconnectDelayMs".into(), reconnect.into()),
             ]);

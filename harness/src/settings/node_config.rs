@@ -1,13 +1,13 @@
 //! What one node's zoo.cfg says.
 
-use zoobreak_faults::OwnSettings;
+use zoobreak_faults::{Settings, ZooCfg};
 use zoobreak_formats::properties;
 use zoobreak_history::{Members, NodeId};
 use zoobreak_sandbox::Network;
 
 use super::{
-    CLIENT_PORT, DATA_DIR, DYNAMIC_FILE, ELECTION_PORT, FIXED, QUORUM_PORT, RECONFIG, Settings,
-    host, is_about_quorums,
+    CLIENT_PORT, DATA_DIR, DYNAMIC_FILE, ELECTION_PORT, FIXED, QUORUM_PORT, RECONFIG, host,
+    is_about_quorums,
 };
 use crate::secrets::has_placeholder;
 
@@ -35,10 +35,8 @@ impl NodeConfig {
         network: &dyn Network,
     ) -> String {
         let client = network.listen_address(host(node), CLIENT_PORT);
-        let mut entries = self.settings.clone();
-        entries.retain(|key, value| {
-            !OwnSettings::has_key(key) && !is_about_quorums(key) && !has_placeholder(value)
-        });
+        let mut entries = self.settings.zoo_cfg.clone();
+        entries.retain(|key, value| !is_about_quorums(key) && !has_placeholder(value));
         entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
         entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
         entries.insert("clientPort".into(), client.port().to_string());
@@ -53,12 +51,11 @@ impl NodeConfig {
 
     /// With their placeholders. They stay out of the file.
     pub(crate) fn secret_settings(&self) -> impl Iterator<Item = (&String, &String)> {
-        (self.settings.iter())
-            .filter(|(key, value)| !OwnSettings::has_key(key) && has_placeholder(value))
+        (self.settings.zoo_cfg.iter()).filter(|(_, value)| has_placeholder(value))
     }
 
     /// The `server`, `group` and `weight` entries.
-    pub(crate) fn member_lines(&self, node: NodeId, network: &dyn Network) -> Settings {
+    pub(crate) fn member_lines(&self, node: NodeId, network: &dyn Network) -> ZooCfg {
         let members = &self.members;
         let servers = members.all().into_iter();
         let servers = servers.map(|id| (format!("server.{id}"), self.server(node, id, network)));
@@ -78,7 +75,7 @@ impl NodeConfig {
             false => "participant",
         };
         let line = format!("{address}:{}:{}:{role}", quorum.port(), election.port());
-        match self.settings.contains_key(RECONFIG) {
+        match self.settings.zoo_cfg.contains_key(RECONFIG) {
             true => format!("{line};{}", network.listen_address(host(id), CLIENT_PORT)),
             false => line,
         }

@@ -8,9 +8,8 @@ use std::time::Duration;
 use anyhow::Result;
 use itertools::Itertools;
 use zoobreak_history::NodeId;
-use zoobreak_search::crash_states::{Judgement, Symptom, Write};
 
-use super::Trace;
+use super::{Judgement, Symptom, Trace, Write};
 use crate::cluster::load::{TimedOut, fair_timeout};
 use crate::cluster::{Cluster, Halt, Node, poll};
 use crate::observers::last_error;

@@ -1,8 +1,10 @@
 //! The director that plays the crash-state search's trials, one after another on one cluster.
 
+mod folder;
 mod judging;
 mod runner;
 mod trace;
+mod trial;
 
 use std::cell::Cell;
 use std::fs::{self, File};
@@ -15,14 +17,15 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::UnboundedReceiver;
 use zoobreak_faults::Need;
 use zoobreak_history::{RunFolder, RunInfo};
-use zoobreak_search::crash_states::{Folder, Happening, Report, Trial};
 
 use crate::cluster::{Blueprint, Cluster, Ending, Halt, Names};
 use crate::controller::{Director, print_line};
 use crate::script::{Player, Script};
 use crate::servers::ServerOptions;
+pub use folder::{Change, Contents, Folder};
 pub use runner::{TrialRunner, TrialServers};
 use trace::Trace;
+pub use trial::{Happening, Judgement, Report, Symptom, Trial, Write};
 
 /// Beside run.json, which then describes the cluster and no schedule.
 const ORDERS: &str = "trials.json";
@@ -44,7 +47,7 @@ impl Orders {
     }
 
     pub(crate) fn blueprint(self, info: &RunInfo) -> Result<Blueprint<'_>> {
-        let mut script = Script::of_run(info)?;
+        let mut script = Script::of_run(info);
         script.options.restarter = self.restarter;
         let mut blueprint = script.blueprint(info)?;
         blueprint.needs.extend([Need::Messages, Need::FileCalls]);

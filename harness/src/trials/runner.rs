@@ -11,9 +11,8 @@ use std::time::Duration;
 
 use zoobreak_history::{RunFolder, RunInfo};
 use zoobreak_sandbox::{Process, Signal};
-use zoobreak_search::crash_states::{Report, Trial};
 
-use super::{ORDERS, Orders};
+use super::{ORDERS, Orders, Report, Trial};
 use crate::servers::Target;
 use crate::{Error, Stop, launcher};
 

@@ -7,9 +7,9 @@ use std::sync::{Arc, Mutex};
 use zoobreak_faults::{Call, Message, Moment};
 use zoobreak_history::NodeId;
 use zoobreak_sandbox::FileEvent;
-use zoobreak_search::crash_states::{Change, Contents, Happening, Trial, Write};
 
-use crate::cluster::traps::{Sighting, classify};
+use super::{Change, Contents, Happening, Trial, Write};
+use crate::cluster::traps::{TrapEvent, classify};
 use crate::cluster::{Cluster, FileHook};
 
 pub(super) struct Trace {
@@ -43,13 +43,13 @@ impl Trace {
         let (for_traps, for_clients) = (shared.clone(), shared.clone());
         let paces = Vec::from_iter(cluster.ensemble.nodes().map(|node| node.pace.clone()));
         paces.iter().for_each(|pace| pace.only_on_demand());
-        cluster.traps.show_to(move |sighting| {
-            if let Sighting::Message(leader, learner, Message::UpToDate) = sighting {
+        cluster.traps.show_to(move |trap_event| {
+            if let TrapEvent::Message(leader, learner, Message::UpToDate) = trap_event {
                 [leader, learner]
                     .iter()
                     .for_each(|&id| paces[id as usize - 1].expect_news());
             }
-            for_traps.lock().unwrap().sighting(sighting);
+            for_traps.lock().unwrap().trap_event(trap_event);
         });
         cluster
             .clients
@@ -110,17 +110,17 @@ impl Shared {
         }
     }
 
-    fn sighting(&mut self, sighting: Sighting) {
-        match sighting {
+    fn trap_event(&mut self, trap_event: TrapEvent) {
+        match trap_event {
             // It carries nothing that a file could depend on.
-            Sighting::Message(_, _, Message::Ping) => {}
-            Sighting::Message(from, to, message) => {
+            TrapEvent::Message(_, _, Message::Ping) => {}
+            TrapEvent::Message(from, to, message) => {
                 if message == Message::FollowerInfo {
                     *self.attempts_to_join.entry(from).or_default() += 1;
                 }
                 self.add(Happening::Message(from, to, message));
             }
-            Sighting::Sprung(trap) => self.add(Happening::Trapped(trap)),
+            TrapEvent::Sprung(trap) => self.add(Happening::Trapped(trap)),
         }
     }
 
@@ -140,11 +140,12 @@ impl Shared {
         let gone = may_remove
             .then(|| names.extract_if(.., is_gone).last())
             .flatten();
-        if call != Call::Delete && !names.contains(&name) {
+        let contents = fs::read(event.path).ok().map(|it| Contents::of(&it));
+        if contents.is_some() && !names.contains(&name) {
             names.push(name.clone());
         }
         let change = Change {
-            contents: Contents::of(&fs::read(event.path).unwrap_or_default()),
+            contents,
             old_name: gone.filter(|_| call == Call::Rename),
             call,
             name,

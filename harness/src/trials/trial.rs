@@ -6,11 +6,10 @@ use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Message, Step};
 use zoobreak_history::{NodeId, Zxid};
 
-use super::{Change, Folder};
+use super::folder::{Change, Folder};
 
 /// Put these folders in place, play these steps, and then judge all nodes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Trial {
     /// Node 1's first.
     pub folders: Vec<Arc<Folder>>,

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::io::{self, Write};
 
 use serde::Serializer;
+use zoobreak_history::{ClientId, Entry, Event, History, Micros, NodeId, OpId, Outcome, RunInfo};
 
 use super::Value;
 use super::vocabulary::{Call, Vocabulary};
-use crate::{ClientId, Entry, Event, History, Micros, NodeId, OpId, Outcome, RunInfo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -52,7 +52,7 @@ struct Exporter<'h, W> {
     /// Those that are idle. In Jepsen a process ends with its first unknown outcome.
     processes: HashMap<ClientId, i64>,
     next_process: i64,
-    pending: HashMap<OpId, (&'h crate::Invocation, i64, Call)>,
+    pending: HashMap<OpId, (&'h zoobreak_history::Invocation, i64, Call)>,
 }
 
 impl<'h, W: Write> Exporter<'h, W> {

@@ -8,18 +8,18 @@ mod pairing;
 mod value;
 mod vocabulary;
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use zoobreak_formats::text;
 
 pub use export::{Format, export};
 use pairing::{Event, Pairing};
 pub use value::Value;
 
 /// Keeps every line number and position within 32 bits.
-const MAX_FILE_BYTES: u64 = 2 << 30;
+const MOST_FILE_MIB: u64 = 2048;
 
 /// An invocation with its completion.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -118,35 +118,18 @@ impl BadLine {
 pub enum FileError {
     #[error("cannot read {0}: {1}")]
     Read(PathBuf, io::Error),
-    #[error("{0} is over the limit of 2 GiB")]
-    TooLarge(PathBuf),
     #[error("{}:{}: {}", .0.display(), .1.line, .1.cause)]
     Malformed(PathBuf, BadLine),
 }
 
 /// The clients' operations, in order of invocation.
 pub fn read_file(path: &Path) -> Result<Vec<Op>, FileError> {
-    let cannot_read = |cause| FileError::Read(path.into(), cause);
-    let file = File::open(path).map_err(cannot_read)?;
-    let length = file.metadata().map_err(cannot_read)?.len();
-    // A pipe has no length, so the reading is limited too.
-    let (mut limited, mut bytes) = (file.take(MAX_FILE_BYTES + 1), Vec::new());
-    if length <= MAX_FILE_BYTES {
-        limited.read_to_end(&mut bytes).map_err(cannot_read)?;
-    }
-    if length.max(bytes.len() as u64) > MAX_FILE_BYTES {
-        return Err(FileError::TooLarge(path.into()));
-    }
-    let text = str::from_utf8(&bytes).map_err(|error| {
-        let line = 1 + count_lines(&bytes[..error.valid_up_to()]);
-        BadLine::new(line, "this is not UTF-8 text").in_file(path)
-    })?;
-    parse(text).map_err(|bad| bad.in_file(path))
+    let text = text::read(path, MOST_FILE_MIB).map_err(|why| FileError::Read(path.into(), why))?;
+    parse(&text).map_err(|bad| bad.in_file(path))
 }
 
 /// As [`read_file`], from text in any of the formats.
 pub fn parse(text: &str) -> Result<Vec<Op>, BadLine> {
-    let text = text.trim_start_matches('\u{feff}');
     let mut pairing = Pairing::default();
     if starts_with_map(text) {
         read_maps(text, &mut pairing)?;

@@ -2,9 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use zoobreak_faults::WorkloadKind;
+use zoobreak_history::{Event, Failure, History, NodeId, Outcome, Reply, Request, RunInfo, paths};
+
 use super::Value;
 use super::export::keyword;
-use crate::{Event, Failure, History, NodeId, Outcome, Reply, Request, RunInfo, paths};
 
 pub(super) struct Call {
     pub f: &'static str,
@@ -33,25 +35,26 @@ impl<'h> Vocabulary<'h> {
             let keys: HashSet<_> = paths.filter_map(|path| key(parent, path)).collect();
             keys.len() > 1
         };
-        let version = |op: &crate::Operation<'h>| match (&op.call.request, op.acknowledged()?.1) {
-            (Request::Create { path, value, .. }, _) => Some(((&**path, 0), *value)),
-            (Request::Set { path, value, .. }, Reply::Stat(stat)) => {
-                Some(((&**path, stat.version), *value))
-            }
-            (Request::Get { path, .. }, Reply::Data { value, stat }) => {
-                Some(((&**path, stat.version), (*value)?))
-            }
-            _ => None,
-        };
-        match info.workload.as_str() {
-            "register" => Self::Register {
+        let version =
+            |op: &zoobreak_history::Operation<'h>| match (&op.call.request, op.acknowledged()?.1) {
+                (Request::Create { path, value, .. }, _) => Some(((&**path, 0), *value)),
+                (Request::Set { path, value, .. }, Reply::Stat(stat)) => {
+                    Some(((&**path, stat.version), *value))
+                }
+                (Request::Get { path, .. }, Reply::Data { value, stat }) => {
+                    Some(((&**path, stat.version), (*value)?))
+                }
+                _ => None,
+            };
+        match info.workload {
+            WorkloadKind::Register => Self::Register {
                 keyed: keyed(paths::REGISTERS),
                 values: operations.iter().filter_map(version).collect(),
             },
-            "counter" => Self::Counter {
+            WorkloadKind::Counter => Self::Counter {
                 keyed: keyed(paths::COUNTERS),
             },
-            "set" => Self::Set,
+            WorkloadKind::Set => Self::Set,
             _ => Self::ZooKeeper,
         }
     }

@@ -16,10 +16,10 @@ use std::fmt::Write;
 
 use rayon::prelude::*;
 use serde::Serialize;
+use zoobreak_checkers::{Check, Judgement, Verdict, Witness};
 use zoobreak_history::OpId;
-use zoobreak_history::jepsen::{BadLine, Function, Op, Outcome, Value};
 
-use crate::verdict::{Check, Judgement, Verdict, Witness};
+use crate::files::{BadLine, Function, Op, Outcome, Value};
 use model::Keyed;
 pub use model::Model;
 use timed::{Conclusion, Contradiction};
@@ -30,6 +30,8 @@ const MAX_VALUE_CHARS: usize = 60;
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub model: Model,
+    /// What each `cas-register` starts as.
+    pub initial: &'a Value,
     /// Each value is a `[key value]` pair, and each key an object of its own.
     pub keyed: bool,
     /// Forgoes a register's near-linear algorithm, so that the two can be compared.
@@ -42,6 +44,7 @@ impl Options<'_> {
     pub fn new(model: Model) -> Self {
         Self {
             model,
+            initial: &Value::Nil,
             keyed: false,
             always_search: false,
             limits: Limits {
@@ -80,15 +83,7 @@ pub struct FileResults {
 
 /// Fails if an operation is not one of the model's.
 pub fn check(ops: &[Op], options: &Options<'_>) -> Result<FileResults, BadLine> {
-    check_from(&Value::Nil, ops, options)
-}
-
-/// As [`check`], where each `cas-register` starts as `initial`. Other models start as they always do.
-pub fn check_from(
-    initial: &Value,
-    ops: &[Op],
-    options: &Options<'_>,
-) -> Result<FileResults, BadLine> {
+    let initial = options.initial;
     let keys = split_keys(ops, options.keyed)?;
     let conclusions = match &keys[..] {
         [only] => vec![model::check_key(only, initial, options)],

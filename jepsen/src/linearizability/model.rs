@@ -1,11 +1,7 @@
 //! Reads a file's operations as those of a model, and picks the algorithm.
 
-use std::fmt;
-use std::str::FromStr;
-
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use zoobreak_history::jepsen::{BadLine, Function, Op, Outcome, Value};
 
 use super::counter::{self, Count};
 use super::register::{self, Access, INITIAL, ValueId};
@@ -14,9 +10,22 @@ use super::shrink::search_and_explain;
 use super::timed::{Conclusion, NEVER, Timed};
 use super::unique::Chains;
 use super::{Algorithm, Options};
+use crate::files::{BadLine, Function, Op, Outcome, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Model {
     CasRegister,
     Mutex,
@@ -25,38 +34,12 @@ pub enum Model {
 }
 
 impl Model {
-    pub const ALL: [Self; 4] = [Self::CasRegister, Self::Mutex, Self::Set, Self::Counter];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::CasRegister => "cas-register",
-            Self::Mutex => "mutex",
-            Self::Set => "set",
-            Self::Counter => "counter",
-        }
-    }
-
     fn functions(self) -> &'static [Function] {
         match self {
             Self::CasRegister => &[Function::Read, Function::Write, Function::Cas],
             Self::Mutex => &[Function::Acquire, Function::Release],
             Self::Set | Self::Counter => &[Function::Add, Function::Read],
         }
-    }
-}
-
-impl fmt::Display for Model {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Model {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|model| model.name() == name);
-        known.ok_or_else(|| format!("the models are {}", Self::ALL.map(Self::name).join(", ")))
     }
 }
 

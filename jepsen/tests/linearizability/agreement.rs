@@ -3,8 +3,8 @@
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use zoobreak_checkers::Verdict;
-use zoobreak_checkers::linearizability::{Algorithm, FileResults, Model, Options, check};
-use zoobreak_history::jepsen::{Function, Op, Outcome, Value};
+use zoobreak_jepsen::files::{Function, Op, Outcome, Value};
+use zoobreak_jepsen::linearizability::{Algorithm, FileResults, Model, Options, check};
 
 use crate::oracle::translate;
 use crate::simulate::{Shape, simulate};

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::{env, fs};
 
-use zoobreak_checkers::linearizability::Model;
-use zoobreak_history::jepsen::{self, Op};
+use zoobreak_jepsen::files::{self, Op};
+use zoobreak_jepsen::linearizability::Model;
 
 pub(crate) struct Published {
     pub file: String,
@@ -23,7 +23,7 @@ pub(crate) fn load() -> Option<Vec<Published>> {
             file: fields[0].into(),
             model: fields[1].parse().unwrap(),
             verdict: fields[2].into(),
-            ops: jepsen::read_file(&folder.join(fields[0])).unwrap(),
+            ops: files::read_file(&folder.join(fields[0])).unwrap(),
         }
     };
     Some(table.lines().skip(1).map(read).collect())

@@ -4,13 +4,13 @@ mod oracle;
 mod simulate;
 
 use zoobreak_checkers::Verdict;
-use zoobreak_checkers::linearizability::{FileResults, Model, Options, check};
-use zoobreak_history::jepsen::{self, Function, Value};
+use zoobreak_jepsen::files::{self, Function, Value};
+use zoobreak_jepsen::linearizability::{FileResults, Model, Options, check};
 
 use simulate::{Shape, simulate};
 
 fn check_lines(lines: &str, options: &Options<'_>) -> FileResults {
-    check(&jepsen::parse(lines).unwrap(), options).unwrap()
+    check(&files::parse(lines).unwrap(), options).unwrap()
 }
 
 fn register(ops: usize, clients: usize, values: Option<i64>) -> Shape {
@@ -41,7 +41,7 @@ fn a_stale_read_in_a_long_history_has_a_short_witness() {
     let mut ops = simulate(register(20_000, 50, None), 1);
     let options = Options::new(Model::CasRegister);
     assert_eq!(check(&ops, &options).unwrap().verdict, Verdict::Valid);
-    let is_read = |op: &jepsen::Op| op.f == Function::Read && op.value != Value::Nil;
+    let is_read = |op: &files::Op| op.f == Function::Read && op.value != Value::Nil;
     let first = ops.iter().position(is_read).unwrap();
     let last = ops.iter().rposition(is_read).unwrap();
     ops[last].value = ops[first].value.clone();
@@ -72,7 +72,7 @@ fn keys_are_checked_apart() {
     };
     assert_eq!(check_lines(lines, &options).verdict, Verdict::Valid);
     let unkeyed = check(
-        &jepsen::parse(lines).unwrap(),
+        &files::parse(lines).unwrap(),
         &Options::new(Model::CasRegister),
     );
     assert!(unkeyed.unwrap_err().cause.contains("--keyed"));
@@ -103,7 +103,7 @@ fn a_history_without_any_outcome_is_unknown() {
 
 #[test]
 fn operations_of_another_model_are_refused() {
-    let ops = jepsen::parse("0 :invoke :read nil\n1 :invoke :cas 3\n").unwrap();
+    let ops = files::parse("0 :invoke :read nil\n1 :invoke :cas 3\n").unwrap();
     for (model, cause) in [
         (Model::Set, "no \"cas\""),
         (Model::CasRegister, "[old new]"),

@@ -1,8 +1,8 @@
 //! The four models again, for `porcupine-rs`, sharing nothing with ours.
 
 use porcupine_rs::Operation;
-use zoobreak_checkers::linearizability::Model;
-use zoobreak_history::jepsen::{Function, Op, Outcome, Value};
+use zoobreak_jepsen::files::{Function, Op, Outcome, Value};
+use zoobreak_jepsen::linearizability::Model;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use zoobreak_checkers::linearizability::Model;
-use zoobreak_history::jepsen::{Function, Op, Outcome, Place, Value};
+use zoobreak_jepsen::files::{Function, Op, Outcome, Place, Value};
+use zoobreak_jepsen::linearizability::Model;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {

@@ -39,7 +39,7 @@ fn srvr(mode: Mode, peer: &Peer) -> String {
         peer.clients.count(),
         peer.clients.outstanding(),
         peer.clients.visible_zxid(&peer.db),
-        mode.name(),
+        mode,
         node_count(peer),
     )
 }
@@ -49,7 +49,7 @@ fn mntr(mode: Mode, peer: &Peer, leader: Option<&Leader>) -> String {
     let state = leader.map_or(peer.learner_state(), |_| PeerState::Leading);
     let mut text = format!(
         "zk_version\t{VERSION}\nzk_server_state\t{}\nzk_peer_state\t{} - broadcast\n",
-        mode.name(),
+        mode,
         state.name().to_lowercase()
     );
     let ephemerals = tree.sessions().flat_map(|(id, _)| tree.ephemerals(id));

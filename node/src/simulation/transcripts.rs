@@ -4,7 +4,7 @@
 
 use std::fs;
 
-use zoobreak_formats::client::{Acl, Create, Mode, Request};
+use zoobreak_formats::client::{Acl, Create, Request};
 
 use super::{Client, Ensemble, settings};
 use crate::units::Sid;
@@ -59,7 +59,9 @@ impl Ensemble {
         let paths: Vec<_> = znodes
             .filter(|path| !path.is_empty() && !path.starts_with("/zookeeper"))
             .collect();
-        let mode = server.mode().map_or("not serving", Mode::name);
+        let mode = server
+            .mode()
+            .map_or("not serving".into(), |mode| mode.to_string());
         format!(
             "{sid} {mode}: epoch {}, log {:#x}, tree {paths:?}",
             node.disk.epochs.current,

@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 use zoobreak_formats::data_dir;
+use zoobreak_formats::data_folder::DataFolder;
 use zoobreak_formats::txn_log::{self, FILE_HEADER, LogReader};
 
 use super::error::{At, Result};
@@ -76,7 +77,7 @@ impl Log {
     pub(super) fn truncate(&mut self, last_kept: i64) -> Result<()> {
         self.roll();
         let folder = &self.settings.log_dir;
-        let mut logs = data_dir::logs(folder).at(folder)?;
+        let mut logs = DataFolder::at(folder).at(folder)?.logs;
         while let Some(log) = logs.pop_if(|log| log.zxid > last_kept) {
             files::remove(&log.path)?;
         }

@@ -8,14 +8,15 @@ mod recovery;
 mod tests;
 
 pub use error::StorageError;
-use error::{At, Result};
-use log::Log;
-use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH};
+use zoobreak_formats::data_dir::{ACCEPTED_EPOCH, CURRENT_EPOCH};
+use zoobreak_formats::data_folder::DataFolder;
 
 use crate::database::{Epochs, Image};
 use crate::defect::Defect;
 use crate::messages::DiskOp;
 use crate::settings::StorageSettings;
+use error::{At, Result};
+use log::Log;
 
 #[derive(Debug)]
 pub(crate) struct Storage {
@@ -82,7 +83,7 @@ impl Storage {
     fn discard_after(&mut self, zxid: i64) -> Result<()> {
         self.log.truncate(zxid)?;
         let folder = &self.settings.snapshot_dir;
-        let snapshots = data_dir::snapshots(folder).at(folder)?;
+        let snapshots = DataFolder::at(folder).at(folder)?.snapshots;
         snapshots
             .iter()
             .rev()

@@ -6,8 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH};
-use zoobreak_formats::snapshot::{Snapshot, SnapshotError};
-use zoobreak_formats::txn_log::{LogError, LogReader};
+use zoobreak_formats::data_folder::DataFolder;
 use zoobreak_formats::zxid;
 
 use super::error::{At, Result};
@@ -39,10 +38,9 @@ pub(super) fn recover(settings: &StorageSettings) -> Result<(Epochs, Image)> {
 
 /// A log with no whole record has a name that promises a zxid which the node does not hold.
 fn remove_empty_logs(folder: &Path) -> Result<()> {
-    for log in data_dir::logs(folder).at(folder)? {
-        if let None | Some(Err(LogError::Torn { .. })) =
-            LogReader::open(&log.path).at(&log.path)?.next()
-        {
+    let files = DataFolder::at(folder).at(folder)?;
+    for log in &files.logs {
+        if files.records(log).at(&log.path)?.next().is_none() {
             files::remove(&log.path)?;
         }
     }
@@ -50,13 +48,14 @@ fn remove_empty_logs(folder: &Path) -> Result<()> {
 }
 
 fn start_afresh(snapshot_dir: &Path, log_dir: &Path) -> Result<Image> {
-    if !data_dir::snapshots(snapshot_dir)
+    if !DataFolder::at(snapshot_dir)
         .at(snapshot_dir)?
+        .snapshots
         .is_empty()
     {
         return Err("No valid snapshots found").at(snapshot_dir);
     }
-    if !data_dir::logs(log_dir).at(log_dir)?.is_empty() {
+    if !DataFolder::at(log_dir).at(log_dir)?.logs.is_empty() {
         return Err("No snapshot found, but there are log entries").at(snapshot_dir);
     }
     let image = Image::of_snapshot(0, fresh_snapshot());
@@ -66,53 +65,29 @@ fn start_afresh(snapshot_dir: &Path, log_dir: &Path) -> Result<Image> {
 
 /// The newest valid snapshot and the log after it, both no later than `limit`.
 pub(super) fn read_image(settings: &StorageSettings, limit: i64) -> Result<Option<Image>> {
-    let folder = &settings.snapshot_dir;
-    for file in data_dir::snapshots(folder)
-        .at(folder)?
+    let (snapshot_dir, log_dir) = (&settings.snapshot_dir, &settings.log_dir);
+    let mut folder = DataFolder::at(snapshot_dir).at(snapshot_dir)?;
+    folder.logs = DataFolder::at(log_dir).at(log_dir)?.logs;
+    folder.snapshots.retain(|file| file.zxid <= limit);
+    let Some((file, snapshot)) = folder.snapshot() else {
+        return Ok(None);
+    };
+    let logs = folder
+        .logs_after(file.zxid)
         .iter()
-        .rev()
-        .filter(|file| file.zxid <= limit)
-    {
-        let snapshot = match Snapshot::read_file(&file.path) {
-            Err(SnapshotError::Invalid(_)) => continue,
-            snapshot => snapshot.at(&file.path)?,
-        };
-        files::sync(&file.path)?;
-        let mut image = Image::of_snapshot(file.zxid, snapshot);
-        read_logs(settings, &mut image, limit)?;
-        return Ok(Some(image));
+        .filter(|_| settings.sync_log);
+    logs.chain([file])
+        .try_for_each(|it| files::sync(&it.path))?;
+    let (mut image, mut entries) = (Image::of_snapshot(file.zxid, snapshot), Vec::new());
+    folder
+        .replay(file.zxid, limit, |record| {
+            entries.push(Entry::parse(&record.txn))
+        })
+        .at(log_dir)?;
+    for entry in entries {
+        image.log.push(entry.at(log_dir)?);
     }
-    Ok(None)
-}
-
-fn read_logs(settings: &StorageSettings, image: &mut Image, limit: i64) -> Result<()> {
-    let folder = &settings.log_dir;
-    let logs = data_dir::logs(folder).at(folder)?;
-    let first = logs
-        .iter()
-        .rposition(|log| log.zxid <= image.zxid)
-        .unwrap_or(0);
-    for log in &logs[first..] {
-        if settings.sync_log {
-            files::sync(&log.path)?;
-        }
-        for record in LogReader::open(&log.path).at(&log.path)? {
-            let record = match record {
-                Err(LogError::Torn { .. }) => break,
-                record => record.at(&log.path)?,
-            };
-            let (last, next) = (image.last_zxid(), record.header.zxid);
-            if next <= last || next > limit {
-                continue;
-            }
-            if next != last + 1 && zxid::counter(next) != 1 {
-                return Err(format!("the log has a gap between {last:#x} and {next:#x}"))
-                    .at(&log.path);
-            }
-            image.log.push(Entry::parse(&record.txn).at(&log.path)?);
-        }
-    }
-    Ok(())
+    Ok(Some(image))
 }
 
 fn read_epochs(folder: &Path, last_zxid: i64) -> Result<Epochs> {

@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 use plotters::prelude::*;
+use zoobreak_summaries::comparison::{
+    ComparedRun, Comparison, Estimate, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit,
+};
 
-use super::{ComparedRun, Comparison, Estimate, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit};
 use crate::palette;
 use crate::svg::draw;
 

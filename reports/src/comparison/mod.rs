@@ -1,24 +1,19 @@
 //! A comparison as a page, as text and as CSV.
 
 mod charts;
-mod results;
 mod spreadsheet;
 mod text;
 
 use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
+use zoobreak_summaries::comparison::{
+    ComparedRun, Comparison, FAILOVER, Metric, NEEDLESS_ELECTIONS, Unit,
+};
 
 use crate::palette;
-pub use results::{
-    Advice, Axis, ComparedRun, Comparison, Difference, Estimate, FAILOVER, MISSED_OBJECTIVES,
-    Metric, NEEDLESS_ELECTIONS, Sample, UNRECOVERED, Unit, VIOLATIONS, Variant,
-};
 pub use spreadsheet::{runs_csv, variants_csv};
 pub use text::text;
-
-/// As the first release named it.
-pub use ComparedRun as Run;
 
 /// Besides any metric on which the variants differ.
 const ALWAYS_DRAWN: [&str; 3] = [FAILOVER, NEEDLESS_ELECTIONS, "write_outage_ms"];

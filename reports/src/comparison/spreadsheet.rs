@@ -1,8 +1,7 @@
 //! A comparison as CSV.
 
 use itertools::Itertools;
-
-use super::Comparison;
+use zoobreak_summaries::comparison::Comparison;
 
 /// A row for each variant and metric.
 pub fn variants_csv(results: &Comparison) -> Vec<u8> {

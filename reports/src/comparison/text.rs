@@ -1,8 +1,7 @@
 //! A comparison on the terminal.
 
 use itertools::{Itertools, chain};
-
-use super::{Comparison, Metric};
+use zoobreak_summaries::comparison::{Comparison, Metric};
 
 /// So many columns fit side by side.
 const VARIANTS_PER_TABLE: usize = 3;

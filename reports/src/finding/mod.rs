@@ -3,10 +3,9 @@
 mod steps;
 
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::Quote;
-use zoobreak_checkers::elections::words;
 use zoobreak_checkers::{Checker, Results, RunFinding};
-use zoobreak_history::{History, Micros, NodeId, RunInfo};
+use zoobreak_explain::diagnoses::Quote;
+use zoobreak_history::{History, Micros, NodeId, RunInfo, words};
 
 use crate::markdown::{code, plain};
 use steps::Means;
@@ -71,8 +70,9 @@ fn setup(info: &RunInfo) -> [String; 3] {
         let nodes = info.nodes.iter().filter(|node| node.observer == observer);
         words::nodes(nodes.map(|node| node.id))
     };
-    let settings = (info.settings.iter()).map(|(key, value)| format!("{key}={value}"));
-    let data = match info.settings.contains_key("start-from") {
+    let settings =
+        (info.settings.entries().into_iter()).map(|(key, value)| format!("{key}={value}"));
+    let data = match !info.settings.start_from.is_empty() {
         true => "copies of given data",
         false => "empty data folders",
     };

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use zoobreak_checkers::elections::words;
 use zoobreak_history::{
     DiskState, Entry, Event, FaultStart, History, Micros, Outcome, QuorumEvent, QuorumMessage,
-    Unfinished,
+    Unfinished, words,
 };
 
 pub(super) struct Step {

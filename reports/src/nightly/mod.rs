@@ -1,9 +1,6 @@
 //! A search as a page, as Markdown and as JUnit XML.
 
-mod crash_states;
-mod exceptions;
-mod results;
-mod trend;
+mod plots;
 
 use std::time::Duration;
 
@@ -11,17 +8,10 @@ use askama::Template;
 use itertools::{Itertools, chain};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use zoobreak_checkers::Verdict;
+use zoobreak_summaries::nightly::{Nightly, NightlyRun, RunStatus};
 
 use crate::markdown::plain;
-pub use crash_states::{CrashStates, Unconfirmed};
-pub use exceptions::NightlyException;
-pub use results::{
-    Changes, Counts, Coverage, FailoverChange, Finding, Nightly, NightlyRun, RunStatus,
-};
-pub use trend::{Trend, TrendPoint};
-
-/// As the first release named them.
-pub use {NightlyRun as Run, RunStatus as Outcome};
+use plots::{GrowthPlot, TrendPlot};
 
 #[derive(Template)]
 #[template(path = "nightly.html")]

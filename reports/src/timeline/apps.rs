@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use zoobreak_checkers::application::{AppCopy, SessionState};
-use zoobreak_checkers::elections::words;
-use zoobreak_history::{History, Micros};
+use zoobreak_history::{History, Micros, words};
 
 use super::{Mark, Timeline};
 

@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use plotters::style::RGBColor;
-use zoobreak_checkers::elections::words;
 use zoobreak_checkers::metrics::Latency;
 use zoobreak_history::{
-    Epoch, Event, History, Micros, NodeId, Operation, PeerState, QuorumMessage, Zxid,
+    Epoch, Event, History, Micros, NodeId, Operation, PeerState, QuorumMessage, Zxid, words,
 };
 
 use super::plot::{self, Line};

@@ -10,8 +10,8 @@ use std::ops::Range;
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::elections::{Election, RoleSpan, Roles, words};
-use zoobreak_history::{Micros, Role};
+use zoobreak_elections::{Election, RoleSpan, Roles};
+use zoobreak_history::{Micros, Role, words};
 
 use crate::{Clock, palette};
 pub(crate) use charts::{Chart, run_charts};

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use plotters::coord::types::RangedCoordf64;
 use plotters::prelude::*;
-use zoobreak_checkers::elections::RoleSpan;
+use zoobreak_elections::RoleSpan;
 use zoobreak_history::Micros;
 
 use crate::palette;

@@ -6,8 +6,9 @@ mod transaction_logs;
 mod two_leaders;
 
 use askama::Template;
-use zoobreak_checkers::elections::{Election, Roles};
 use zoobreak_checkers::{Check, Finds, Results, Witness};
+use zoobreak_elections::{Election, Roles};
+use zoobreak_explain::diagnoses::Quote;
 use zoobreak_history::{History, NodeId, Operation};
 
 use crate::link::Link;
@@ -18,7 +19,6 @@ use crate::{Clock, Surroundings};
 use operations::Operations;
 use transaction_logs::TransactionLogs;
 use two_leaders::TwoLeaders;
-use zoobreak_checkers::diagnoses::Quote;
 
 #[derive(Template)]
 #[template(path = "violations.html")]

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::elections::words;
-use zoobreak_history::{Access, Micros, OpId, Operation, Outcome, Reply};
+use zoobreak_history::{Access, Micros, OpId, Operation, Outcome, Reply, words};
 
 use crate::Clock;
 

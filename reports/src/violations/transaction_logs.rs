@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use askama::Template;
 use itertools::Itertools;
-use zoobreak_checkers::elections::words;
-use zoobreak_history::{DiskState, Event, History, Micros, NodeId, Zxid};
+use zoobreak_history::{DiskState, Event, History, Micros, NodeId, Zxid, words};
 
 use super::origins::{Origins, Proposal};
 use crate::{Clock, palette};

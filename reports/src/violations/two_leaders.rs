@@ -5,8 +5,8 @@ use std::ops::Range;
 use askama::Template;
 use itertools::Itertools;
 use zoobreak_checkers::Witness;
-use zoobreak_checkers::elections::{Election, ElectionEnd, RoleSpan, Roles, words};
-use zoobreak_history::{Epoch, Micros, NodeId, Role};
+use zoobreak_elections::{Election, ElectionEnd, RoleSpan, Roles};
+use zoobreak_history::{Epoch, Micros, NodeId, Role, words};
 
 use crate::link::Link;
 use crate::{Clock, palette};

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::FileKind;
+use zoobreak_harness::trials::{Contents, Folder, Write};
 
 use super::life::Life;
 use super::state::State;
-use super::{Contents, Experience, Explorer, Folder, Scope, Write};
+use super::{Experience, Explorer, Scope};
 
 #[derive(Serialize, Deserialize)]
 struct Stored<E> {
@@ -91,7 +92,10 @@ impl Explorer {
             for places in &state.folders {
                 let folder: Option<Folder> =
                     places.iter().map(|&at| files.get(at).cloned()).collect();
-                folders.push(shared.entry(places).or_insert(folder?.into()).clone());
+                // A stored corpus may have a log that was written to after its deletion.
+                let mut folder = folder?;
+                folder.retain(|name, _| !name.ends_with(" (deleted)"));
+                folders.push(shared.entry(places).or_insert(folder.into()).clone());
             }
             let lives: Option<_> = state
                 .lives
@@ -102,6 +106,9 @@ impl Explorer {
             explorer.states.push(state.into());
         }
         explorer.enqueue_all();
+        for choice in &explorer.choices {
+            explorer.experience.alarms.check_leader(choice);
+        }
         Some(explorer)
     }
 }

@@ -7,8 +7,7 @@ use std::collections::BTreeSet;
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
-
-use super::Happening;
+use zoobreak_harness::trials::Happening;
 
 /// Ways through each stretch of a trial. Each passes as many cuts as the stretch has calls.
 const WALKS: usize = 12;

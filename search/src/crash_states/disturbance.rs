@@ -10,20 +10,21 @@ use zoobreak_faults::{
     Action, DiskError, Fault, FaultKind, FileKind, FileTrap, Message, MessageTrap, Moment, Pick,
     Span, Step, Traffic,
 };
+use zoobreak_harness::trials::Happening;
 use zoobreak_history::NodeId;
 
+use super::hash;
 use super::life::{Move, NthCall, optional, write};
-use super::{Happening, hash};
 
 /// Longer than an election, and far shorter than any of ZooKeeper's limits.
 pub(super) const STALL: Span = Span::millis(300);
 /// How many are drawn, to take the least tried of them.
 const DRAWS: usize = 48;
-/// A pair's second opening is among so many of the same node's that follow the first.
+/// A pair's second candidate is among so many of the same node's that follow the first.
 const SOON: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Disturbance(Point, pub Deed);
+pub(super) struct Disturbance(Point, pub Interference);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Point {
@@ -33,7 +34,7 @@ enum Point {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) enum Deed {
+pub(super) enum Interference {
     Stall,
     /// A client writes while it is held, which puts a write in flight during a sync.
     WriteMeanwhile,
@@ -43,7 +44,7 @@ pub(super) enum Deed {
     Fail,
 }
 
-impl Deed {
+impl Interference {
     /// `None` if it only changes the timing.
     pub(super) fn harm(self) -> Option<&'static str> {
         match self {
@@ -92,11 +93,11 @@ impl Disturbance {
     fn reaction(self, trap: String, leader: NodeId) -> Vec<Step> {
         let error = Some(DiskError::Eio);
         match (self.1, self.0) {
-            (Deed::Stall, _) => vec![Action::wait_for(STALL).into()],
-            (Deed::WriteMeanwhile, _) => vec![write(leader, true)],
-            (Deed::Fail, _) => vec![Action::Release { trap, error }.into()],
-            (Deed::Cut, Point::Message(..)) => vec![Action::Cut { trap }.into()],
-            (Deed::Cut, Point::Call(node, _)) => {
+            (Interference::Stall, _) => vec![Action::wait_for(STALL).into()],
+            (Interference::WriteMeanwhile, _) => vec![write(leader, true)],
+            (Interference::Fail, _) => vec![Action::Release { trap, error }.into()],
+            (Interference::Cut, Point::Message(..)) => vec![Action::Cut { trap }.into()],
+            (Interference::Cut, Point::Call(node, _)) => {
                 let (node, traffic) = (Pick::Id(node).into(), Traffic::Quorum);
                 let reset = Step::Fault(optional(Fault::Reset { node, traffic }));
                 let half = Step::from(Action::wait_for(Span(STALL.0 / 2)));
@@ -107,9 +108,9 @@ impl Disturbance {
 }
 
 /// What can be done to one clean trial.
-pub(super) struct Openings(Vec<Opening>);
+pub(super) struct Candidates(Vec<Candidate>);
 
-struct Opening {
+struct Candidate {
     disturbance: Disturbance,
     /// Whose disk or link it is. A link belongs to its learner.
     node: NodeId,
@@ -117,10 +118,10 @@ struct Opening {
     class: u64,
 }
 
-impl Openings {
+impl Candidates {
     pub(super) fn of(played: &Move, trace: &[Happening], faults: &[FaultKind]) -> Self {
         let role = |node| (node == played.leader(), played.first.contains(&node));
-        let (mut counts, mut openings) = (HashMap::<Point, u32>::new(), Vec::new());
+        let (mut counts, mut candidates) = (HashMap::<Point, u32>::new(), Vec::new());
         let (steps, mut begun) = (played.steps(), 0);
         let mut count = |unnumbered| {
             *counts
@@ -145,7 +146,7 @@ impl Openings {
                         node,
                         what,
                         FaultKind::TrapFile,
-                        Deed::Fail,
+                        Interference::Fail,
                     )
                 }
                 Happening::Message(from, to, message) => {
@@ -156,7 +157,7 @@ impl Openings {
                         node,
                         hash(message),
                         FaultKind::TrapMessage,
-                        Deed::Cut,
+                        Interference::Cut,
                     )
                 }
                 Happening::Acknowledged(_) | Happening::Trapped(_) => continue,
@@ -173,17 +174,17 @@ impl Openings {
                 .is_some_and(|step| is_write(&step));
             let can_write = stage > 2 && !is_writing;
             let can_reset = kind == FaultKind::TrapFile && faults.contains(&FaultKind::Reset);
-            let deeds = [Deed::Stall, spoil]
+            let interferences = [Interference::Stall, spoil]
                 .into_iter()
-                .chain(can_reset.then_some(Deed::Cut))
-                .chain(can_write.then_some(Deed::WriteMeanwhile));
-            openings.extend(deeds.map(|deed| Opening {
-                disturbance: Disturbance(point, deed),
+                .chain(can_reset.then_some(Interference::Cut))
+                .chain(can_write.then_some(Interference::WriteMeanwhile));
+            candidates.extend(interferences.map(|interference| Candidate {
+                disturbance: Disturbance(point, interference),
                 node,
-                class: hash((what, role(node), stage, is_writing, deed)),
+                class: hash((what, role(node), stage, is_writing, interference)),
             }));
         }
-        Self(openings)
+        Self(candidates)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -199,7 +200,7 @@ impl Disturbed {
     /// Returns which of the clean trials to repeat, and with what. There must be one.
     pub(super) fn choose(
         &mut self,
-        clean: &[&Openings],
+        clean: &[&Candidates],
         rng: &mut impl Rng,
     ) -> (usize, Vec<Disturbance>) {
         let single = self.least_tried(clean, false, rng);
@@ -213,17 +214,17 @@ impl Disturbed {
 
     fn least_tried<'o>(
         &self,
-        clean: &[&'o Openings],
+        clean: &[&'o Candidates],
         in_pairs: bool,
         rng: &mut impl Rng,
-    ) -> (usize, Vec<&'o Opening>) {
+    ) -> (usize, Vec<&'o Candidate>) {
         let draws = (0..DRAWS).map(|_| {
             let trial = rng.random_range(0..clean.len());
-            let openings = &clean[trial].0;
-            let (first, later) = openings[rng.random_range(0..openings.len())..]
+            let candidates = &clean[trial].0;
+            let (first, later) = candidates[rng.random_range(0..candidates.len())..]
                 .split_first()
                 .expect("not empty");
-            let is_partner = |other: &&Opening| {
+            let is_partner = |other: &&Candidate| {
                 other.node == first.node && other.disturbance.0 != first.disturbance.0
             };
             let partners = Vec::from_iter(later.iter().filter(is_partner).take(SOON));
@@ -235,6 +236,8 @@ impl Disturbed {
     }
 }
 
-fn class(chosen: &[&Opening]) -> u64 {
-    hash(Vec::from_iter(chosen.iter().map(|opening| opening.class)))
+fn class(chosen: &[&Candidate]) -> u64 {
+    hash(Vec::from_iter(
+        chosen.iter().map(|candidate| candidate.class),
+    ))
 }

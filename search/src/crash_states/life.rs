@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use zoobreak_faults::{
     Action, Call, Condition, Fault, FaultStep, FileKind, Pick, Selector, Span, Step,
 };
+use zoobreak_harness::trials::Happening;
 use zoobreak_history::NodeId;
 
-use super::disturbance::{Deed, Disturbance, STALL};
-use super::{Happening, Scope};
+use super::Scope;
+use super::disturbance::{Disturbance, Interference, STALL};
 
 /// For new processes on a busy host. Only a life that goes astray waits so long.
 const PATIENCE: Span = Span::millis(15_000);
@@ -70,8 +71,8 @@ impl Move {
     }
 
     pub(super) fn harms(&self) -> BTreeSet<&'static str> {
-        let deeds = self.disturbances.iter().map(|disturbance| disturbance.1);
-        deeds.filter_map(Deed::harm).collect()
+        let interferences = self.disturbances.iter().map(|disturbance| disturbance.1);
+        interferences.filter_map(Interference::harm).collect()
     }
 
     pub(super) fn traps(&self) -> Vec<Step> {

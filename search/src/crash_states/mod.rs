@@ -7,19 +7,19 @@
 mod alarms;
 mod corpus;
 mod cuts;
+mod disk;
 mod disturbance;
 mod familiarity;
-mod folder;
+mod hashing;
 mod life;
 mod relations;
+mod scope;
 mod state;
 mod suspects;
 #[cfg(test)]
 mod tests;
-mod trial;
 
 use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -27,18 +27,19 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{Action, Concern, FaultKind, Scenario, Workload};
+use zoobreak_faults::Concern;
+use zoobreak_harness::trials::{Happening, Judgement, Report, Symptom, Trial};
 use zoobreak_history::NodeId;
 
 use alarms::Alarms;
 pub use corpus::Corpus;
-use disturbance::{Disturbed, Openings};
+use disturbance::{Candidates, Disturbed};
 use familiarity::Familiarity;
-pub use folder::{Change, Contents, Folder};
+pub use hashing::hash;
 use life::Move;
+pub use scope::Scope;
 use state::State;
 pub use suspects::Suspect;
-pub use trial::{Happening, Judgement, Report, Symptom, Trial, Write};
 
 /// Bounds the memory. Beyond it, the more familiar half is dropped.
 const MOST_STATES: usize = 10_000;
@@ -50,64 +51,6 @@ const BLIND: f64 = 0.08;
 /// The share that repeat a clean trial with a disturbance, where the faults allow one.
 const DISTURBED: f64 = 0.35;
 const CLEAN_TRIALS_KEPT: usize = 48;
-
-/// The ensemble that is searched, and what may be done to it.
-#[derive(Clone, Hash)]
-pub struct Scope {
-    voters: u8,
-    observers: u8,
-    faults: Vec<FaultKind>,
-}
-
-impl Scope {
-    pub const PADDING: &str = "preAllocSize";
-
-    /// `None` unless the faults have a way to crash a node.
-    pub fn new(voters: u8, observers: u8, faults: &[FaultKind]) -> Option<Self> {
-        use FaultKind::*;
-        let faults = Vec::from_iter(
-            [Kill, PowerLoss, TrapMessage, TrapFile, Reset]
-                .into_iter()
-                .filter(|kind| faults.contains(kind)),
-        );
-        matches!(faults.first(), Some(Kill | PowerLoss)).then_some(Self {
-            voters,
-            observers,
-            faults,
-        })
-    }
-
-    /// What trials and their scenarios share: no node runs, and only the steps write.
-    pub fn scenario(&self) -> Scenario {
-        let settings = [
-            // A process that is still loading its classes must not run into a limit.
-            ("tickTime", "500"),
-            ("syncLimit", "10"),
-            // The expiry of a session would be a transaction at a time that no step fixes.
-            ("maxSessionTimeout", "60000"),
-            // Each file is copied at each call.
-            (Self::PADDING, "16"),
-        ];
-        Scenario {
-            nodes: self.voters,
-            observers: self.observers,
-            start: Some(Vec::new()),
-            steps: vec![Action::Heal { name: None }.into()],
-            settings: settings
-                .map(|(key, value)| (key.into(), value.into()))
-                .into(),
-            workload: Workload {
-                start: false,
-                ..Workload::default()
-            },
-            ..Scenario::default()
-        }
-    }
-
-    fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
-        1..=NodeId::from(self.voters) + NodeId::from(self.observers)
-    }
-}
 
 /// All that trials have taught, apart from the states themselves.
 #[derive(Default, Serialize, Deserialize)]
@@ -131,6 +74,8 @@ struct Experience {
 pub struct Choice {
     state: Arc<State>,
     played: Move,
+    /// Those that it answers.
+    alarms: Vec<u64>,
 }
 
 impl Choice {
@@ -160,7 +105,7 @@ pub struct Explorer {
     /// raise a worth, so only the top of the heap needs a new look.
     queue: BinaryHeap<(u32, usize)>,
     choices: Vec<Choice>,
-    clean_trials: VecDeque<(Choice, Openings)>,
+    clean_trials: VecDeque<(Choice, Candidates)>,
 }
 
 impl Explorer {
@@ -198,13 +143,14 @@ impl Explorer {
             return self.as_tried(choice);
         }
         if !self.clean_trials.is_empty() && self.rng.random_bool(DISTURBED) {
-            let openings = self
+            let candidates = self
                 .clean_trials
                 .iter()
-                .map(|(_, openings)| openings)
+                .map(|(_, candidates)| candidates)
                 .collect_vec();
-            let (index, disturbances) = self.experience.disturbed.choose(&openings, &mut self.rng);
-            let Choice { state, played } = &self.clean_trials[index].0;
+            let (index, disturbances) =
+                self.experience.disturbed.choose(&candidates, &mut self.rng);
+            let Choice { state, played, .. } = &self.clean_trials[index].0;
             let played = Move {
                 disturbances,
                 ..played.clone()
@@ -212,6 +158,7 @@ impl Explorer {
             return Choice {
                 state: state.clone(),
                 played,
+                alarms: Vec::new(),
             };
         }
         let choice = match self.rng.random_bool(BLIND) {
@@ -230,6 +177,8 @@ impl Explorer {
     }
 
     pub fn learn(&mut self, choice: Choice, report: &Report) {
+        let was_judged = !matches!(report.judgement, Judgement::Inconclusive(_));
+        self.experience.alarms.settle(&choice, was_judged);
         let (symptom, nodes) = match &report.judgement {
             Judgement::Inconclusive(_) => return,
             Judgement::Sound => (None, &[][..]),
@@ -253,9 +202,9 @@ impl Explorer {
             self.harvest(&choice, &report.trace);
         }
         if symptom.is_none() && choice.played.disturbances.is_empty() {
-            let openings = Openings::of(&choice.played, &report.trace, &self.scope.faults);
-            if !openings.is_empty() {
-                self.clean_trials.push_front((choice, openings));
+            let candidates = Candidates::of(&choice.played, &report.trace, &self.scope.faults);
+            if !candidates.is_empty() {
+                self.clean_trials.push_front((choice, candidates));
                 self.clean_trials.truncate(CLEAN_TRIALS_KEPT);
             }
         }
@@ -267,7 +216,7 @@ impl Explorer {
         } = &mut self.experience;
         let did_not_start = symptom == Some(Symptom::DoesNotStart);
         for id in self.scope.nodes() {
-            let own = choice.state.relations.own(id);
+            let own = &choice.state.relations.own(id).values;
             starts.tried(own, 1);
             if did_not_start && nodes.contains(&id) {
                 starts.failed(own);
@@ -282,7 +231,7 @@ impl Explorer {
         }
     }
 
-    fn harvest(&mut self, Choice { state, played }: &Choice, trace: &[Happening]) {
+    fn harvest(&mut self, Choice { state, played, .. }: &Choice, trace: &[Happening]) {
         let (lives, mut here) = (state.lives.len() + 1, HashSet::new());
         let Experience { seen, kept, .. } = &mut self.experience;
         let is_wanted = |key| {
@@ -293,27 +242,26 @@ impl Explorer {
         };
         let (scope, rng) = (&self.scope, &mut self.rng);
         let cuts = cuts::cuts(trace, state.folders.len(), rng);
-        let end = cuts.last().cloned().filter(|_| lives <= MOST_LIVES);
+        let had_harm = !played.as_it_went(trace).harms().is_empty();
+        let end = cuts
+            .last()
+            .cloned()
+            .filter(|_| had_harm && lives <= MOST_LIVES);
         let ends = state.successors(played, trace, end, scope, rng, |_| true);
         let found = state.successors(played, trace, cuts, scope, rng, is_wanted);
-        let found = found.into_iter().map(Arc::new).collect_vec();
-        for state in &found {
-            for choice in self.choices_of(state) {
-                self.experience.alarms.check_leader(choice);
-            }
-        }
+        let found = self.by_promise(found.into_iter().map(Arc::new));
         for end in ends {
             let choice = self.any_choice_of(&end.into());
-            self.experience.alarms.check_end(choice, &self.scope);
+            self.experience.alarms.check_end(&choice, &self.scope);
         }
-        for state in self.most_promising(found.into_iter(), KEPT_PER_TRIAL) {
+        for state in found.into_iter().tail(KEPT_PER_TRIAL) {
             self.enqueue(&state);
             self.states.push(state);
         }
         if self.states.len() > MOST_STATES {
             let others = self.states.split_off(1);
-            let kept = self.most_promising(others.into_iter(), MOST_STATES / 2);
-            self.states.extend(kept);
+            let kept = self.by_promise(others.into_iter());
+            self.states.extend(kept.into_iter().tail(MOST_STATES / 2));
             self.enqueue_all();
         }
     }
@@ -329,24 +277,24 @@ impl Explorer {
             .for_each(|state| self.enqueue(state));
     }
 
-    fn most_promising(
-        &mut self,
-        states: impl Iterator<Item = Arc<State>>,
-        count: usize,
-    ) -> Vec<Arc<State>> {
-        let best = |state: &Arc<State>| {
-            let choices = self.choices_of(state);
-            choices.iter().map(|choice| self.worth(choice)).max()
+    /// The most promising last. It raises the alarms of those that have a bad leader.
+    fn by_promise(&mut self, states: impl Iterator<Item = Arc<State>>) -> Vec<Arc<State>> {
+        let with_worth = |state: Arc<State>| {
+            let choices = self.choices_of(&state);
+            choices
+                .iter()
+                .for_each(|choice| self.experience.alarms.check_leader(choice));
+            (choices.iter().map(|choice| self.worth(choice)).max(), state)
         };
-        let mut ranked = states.collect_vec();
-        ranked.sort_by_cached_key(best);
-        ranked.split_off(ranked.len().saturating_sub(count))
+        let ranked = states.map(with_worth).sorted_by_key(|(worth, _)| *worth);
+        ranked.map(|(_, state)| state).collect()
     }
 
     fn choices_of(&mut self, state: &Arc<State>) -> Vec<Choice> {
         let choice = |played| Choice {
             state: state.clone(),
             played,
+            alarms: Vec::new(),
         };
         state.moves(&mut self.rng).into_iter().map(choice).collect()
     }
@@ -395,7 +343,7 @@ impl Explorer {
         let own = self
             .scope
             .nodes()
-            .map(|id| starts.outlook(state.relations.own(id)).resemblance);
+            .map(|id| starts.outlook(&state.relations.own(id).values).resemblance);
         let (mut novelty, mut resemblance) = (0.0, own.fold(0.0, f32::max));
         for (_, meeting) in choice.meetings() {
             let outlook = meetings.outlook(&meeting);
@@ -408,11 +356,7 @@ impl Explorer {
         let stakes = if is_idle { 0.02 } else { 1.0 };
         let distance = (1.0 + state.lives.len() as f32).powi(2);
         // Steep, since novelty itself falls a millionfold in a night.
-        let dread = (30.0 * resemblance.powi(6)).exp();
-        (novelty * stakes / distance / dread).to_bits()
+        let repeat_penalty = (30.0 * resemblance.powi(6)).exp();
+        (novelty * stakes / distance / repeat_penalty).to_bits()
     }
-}
-
-fn hash(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }

@@ -4,23 +4,41 @@
 //! come look alike.
 
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use zoobreak_faults::FileKind;
-use zoobreak_formats::snapshot::Snapshot;
-use zoobreak_formats::txn_log::LogReader;
+use zoobreak_formats::data_dir::{ACCEPTED_EPOCH, CURRENT_EPOCH};
+use zoobreak_formats::data_folder::DataFolder;
+use zoobreak_harness::trials::{Folder, Write};
 use zoobreak_history::{Epoch, Zxid};
-
-use super::{Contents, Folder, Write};
 
 /// Every relation has fewer values than this.
 pub(super) const VALUES: usize = 5;
-pub(super) type Own = [u8; 13];
 pub(super) type Between = [u8; 8];
+
+/// A node's relations by itself.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Own {
+    pub values: [u8; 13],
+    /// These two are among the values too.
+    pub holds_every_write: bool,
+    pub has_unfinished_snapshot: bool,
+}
+
+/// As a corpus has its keys.
+impl Hash for Own {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.values.hash(state);
+    }
+}
 
 /// What a node would read from its folder.
 #[derive(Default)]
 pub(super) struct Summary {
+    pub vote: (Epoch, i64),
     accepted: Epoch,
     current: Epoch,
     /// In the order of the files.
@@ -34,60 +52,59 @@ pub(super) struct Summary {
 
 impl Summary {
     pub(super) fn of(folder: &Folder) -> Self {
+        let paths = folder
+            .keys()
+            .map(|name| PathBuf::from(&**name))
+            .collect_vec();
+        let contents = |path: &Path| folder.get(path.to_str()?);
+        let files = DataFolder::of(&paths, |path| {
+            Ok(Box::new(
+                contents(path).ok_or(ErrorKind::NotFound)?.reader(),
+            ))
+        });
         let mut summary = Self::default();
-        let zxid_in = |name: &str| i64::from_str_radix(name.split('.').nth(1)?, 16).ok();
-        let mut snapshots = Vec::new();
-        for (name, contents) in folder.iter().sorted_by_key(|(name, _)| zxid_in(name)) {
-            let Some(kind) = FileKind::of(name) else {
-                continue;
-            };
-            let is_whole = match kind {
-                _ if name.ends_with(".tmp") => false,
-                FileKind::AcceptedEpoch => {
-                    number(contents).map(|it| summary.accepted = it).is_some()
-                }
-                FileKind::CurrentEpoch => number(contents).map(|it| summary.current = it).is_some(),
-                FileKind::Log => {
-                    let (records, before) =
-                        (LogReader::new(contents.reader()), summary.logged.len());
-                    summary
-                        .logged
-                        .extend(records.flatten().map(|record| Zxid(record.header.zxid)));
-                    summary.logged.len() > before
-                }
-                FileKind::Snapshot => {
-                    snapshots.extend(zxid_in(name).map(|zxid| (Zxid(zxid), name, contents)));
-                    true
-                }
-            };
-            if !is_whole {
-                summary.note_unfinished(kind, contents);
+        let mut unfinished = paths
+            .iter()
+            .filter(|path| path.extension().is_some_and(|it| it == "tmp"))
+            .map(PathBuf::as_path)
+            .collect_vec();
+        for (name, epoch) in [
+            (ACCEPTED_EPOCH, &mut summary.accepted),
+            (CURRENT_EPOCH, &mut summary.current),
+        ] {
+            match files.epoch(name) {
+                Ok(stored) => *epoch = stored.unwrap_or(0),
+                Err(_) => unfinished.insert(0, Path::new(name)),
             }
         }
-        for (zxid, name, contents) in snapshots.into_iter().rev() {
-            let Ok(snapshot) = Snapshot::read_named(name.as_ref().as_ref(), contents.reader())
-            else {
-                summary.note_unfinished(FileKind::Snapshot, contents);
-                continue;
-            };
-            summary.snapshot = zxid;
-            summary.created_in_snapshot = snapshot
-                .znodes
-                .iter()
-                .map(|znode| Zxid(znode.stat.czxid))
-                .collect();
-            break;
+        for log in &files.logs {
+            let (records, before) = (
+                files.records(log).into_iter().flatten(),
+                summary.logged.len(),
+            );
+            summary
+                .logged
+                .extend(records.flatten().map(|record| Zxid(record.header.zxid)));
+            unfinished.extend((summary.logged.len() == before).then_some(&*log.path));
+        }
+        let (loaded, snapshot) = files.snapshot().unzip();
+        let newer = files
+            .snapshots
+            .iter()
+            .rev()
+            .take_while(|it| Some(*it) != loaded);
+        unfinished.extend(newer.map(|it| &*it.path));
+        summary.snapshot = Zxid(loaded.map_or(0, |file| file.zxid));
+        let znodes = snapshot.iter().flat_map(|it| &it.znodes);
+        summary.created_in_snapshot = znodes.map(|znode| Zxid(znode.stat.czxid)).collect();
+        summary.vote = files.vote(summary.snapshot.0);
+        for path in unfinished {
+            if let Some((kind, contents)) = path.to_str().and_then(FileKind::of).zip(contents(path))
+            {
+                summary.unfinished[kind as usize] = 1 + u8::from(!contents.head().is_empty());
+            }
         }
         summary
-    }
-
-    fn note_unfinished(&mut self, kind: FileKind, contents: &Contents) {
-        self.unfinished[kind as usize] = 1 + u8::from(!contents.head().is_empty());
-    }
-
-    /// As it ranks in an election.
-    pub(super) fn vote(&self) -> (Epoch, Zxid) {
-        (self.current, self.last())
     }
 
     fn last(&self) -> Zxid {
@@ -102,7 +119,8 @@ impl Summary {
                 || is_logged(write) && write.zxid > self.snapshot
         };
         let [log, snapshot, current, accepted] = self.unfinished;
-        [
+        let holds_every_write = acknowledged.iter().all(is_held);
+        let values = [
             distance(self.accepted - self.current),
             distance(self.current - self.last().epoch()),
             self.logged
@@ -110,10 +128,7 @@ impl Summary {
                 .map_or(3, |last| order(self.snapshot.cmp(last))),
             order(self.last().cmp(&newest)),
             order(self.snapshot.cmp(&newest)),
-            flags(
-                acknowledged.iter().all(is_held),
-                acknowledged.iter().all(is_logged),
-            ),
+            flags(holds_every_write, acknowledged.iter().all(is_logged)),
             flags(self.snapshot.epoch() == 0, self.snapshot.counter() == 0),
             flags(
                 self.logged.is_sorted_by(|a, b| a < b),
@@ -124,7 +139,12 @@ impl Summary {
             snapshot,
             current,
             accepted,
-        ]
+        ];
+        Own {
+            values,
+            holds_every_write,
+            has_unfinished_snapshot: snapshot > 0,
+        }
     }
 
     pub(super) fn towards(&self, other: &Self) -> Between {
@@ -145,18 +165,6 @@ impl Summary {
             ),
         ]
     }
-}
-
-pub(super) fn holds_every_write(own: &Own) -> bool {
-    own[5] >= flags(true, false)
-}
-
-pub(super) fn has_unfinished_snapshot(own: &Own) -> bool {
-    own[10] > 0
-}
-
-fn number(contents: &Contents) -> Option<Epoch> {
-    str::from_utf8(contents.head()).ok()?.trim().parse().ok()
 }
 
 fn distance(difference: i64) -> u8 {

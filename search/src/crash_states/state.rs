@@ -7,13 +7,14 @@ use itertools::Itertools;
 use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use zoobreak_faults::{FaultKind, FileKind};
+use zoobreak_harness::trials::{Folder, Happening, Write};
 use zoobreak_history::NodeId;
 
 use super::cuts::Cut;
-use super::folder::Disk;
+use super::disk::Disk;
 use super::life::{Life, Move, NthCall};
 use super::relations::{Between, Own, Summary};
-use super::{Folder, Happening, Scope, Write, hash};
+use super::{Scope, hash};
 
 /// Of the quorums that could start first. Five nodes have this many.
 const MOST_QUORUMS: usize = 10;
@@ -43,7 +44,7 @@ impl Relations {
             own: summaries.iter().zip(1..).map(own).collect(),
             between: pairs.map(|(one, other)| one.towards(other)).collect(),
             ranking: voters
-                .sorted_by_key(|&id| summaries[id as usize - 1].vote())
+                .sorted_by_key(|&id| summaries[id as usize - 1].vote)
                 .rev()
                 .collect(),
         }
@@ -66,7 +67,13 @@ impl Relations {
         let leader = played.leader();
         let between = &self.between[(leader as usize - 1) * self.own.len() + learner as usize - 1];
         let when = 2 * u8::from(played.rest.contains(&learner)) + u8::from(played.writes.0 > 0);
-        [&self.own(leader)[..], self.own(learner), between, &[when]].concat()
+        [
+            &self.own(leader).values[..],
+            &self.own(learner).values,
+            between,
+            &[when],
+        ]
+        .concat()
     }
 }
 
@@ -90,7 +97,7 @@ impl State {
         }
     }
 
-    /// Each quorum, with and without a client. Opening a session is a transaction too, so an epoch
+    /// Each quorum, with and without a client. Candidate a session is a transaction too, so an epoch
     /// without any needs a trial without any client.
     pub(super) fn moves(&self, rng: &mut impl Rng) -> Vec<Move> {
         let voters = &self.relations.ranking;

@@ -6,18 +6,17 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Message, Scenario};
+use zoobreak_harness::trials::{Happening, Judgement, Report, Symptom};
 
 use super::life::{Life, Move};
-use super::relations::{has_unfinished_snapshot, holds_every_write};
 use super::state::State;
-use super::{Happening, Judgement, Report, Scope, Symptom, hash};
+use super::{Scope, hash};
 
 /// A path may depend on timing that new processes do not have, and two bugs may look alike. So the
 /// shortest few are kept, and the latest.
 const PATHS: usize = 6;
 
 #[derive(Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Suspect {
     pub symptom: Symptom,
     /// What tells it from the other suspects, in words.
@@ -86,9 +85,11 @@ impl Suspect {
             let spoilt = path.moves().rev().take(2).flat_map(Move::harms);
             // If the leader's files lack a write, the kind of sync that spreads the loss is chance.
             let leader = state.relations.own(played.leader());
-            let last = match holds_every_write(leader) {
+            let last = match leader.holds_every_write {
                 true => syncs.max().map(Message::to_string),
-                false => has_unfinished_snapshot(leader).then(|| "an unfinished snapshot".into()),
+                false => leader
+                    .has_unfinished_snapshot
+                    .then(|| "an unfinished snapshot".into()),
             };
             let after = BTreeSet::from_iter(spoilt)
                 .into_iter()

@@ -3,16 +3,18 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use zoobreak_faults::FaultKind::{Kill, Pause, PowerLoss, Reset, TrapFile, TrapMessage};
-use zoobreak_faults::{Call, Message, Parameters, Step};
+use zoobreak_faults::FaultKind::{self, Kill, Pause, PowerLoss, Reset, TrapFile, TrapMessage};
+use zoobreak_faults::{Call, Message, Parameters, Scenario, Step};
+use zoobreak_harness::trials::{Change, Contents, Write};
 use zoobreak_history::Zxid;
 
-use super::folder::Disk;
+use super::disk::Disk;
 use super::*;
 
 fn change(call: Call, name: &str, text: &str) -> Change {
     let old_name = (call == Call::Rename).then(|| format!("{name}.tmp").into());
-    let (name, contents) = (name.into(), Contents::of(text.as_bytes()));
+    let contents = (call != Call::Delete).then(|| Contents::of(text.as_bytes()));
+    let name = name.into();
     Change {
         call,
         name,
@@ -233,7 +235,7 @@ fn a_leader_whose_files_lack_an_acknowledged_write_is_tried_at_once_and_once() {
         let folders = vec![Arc::default(); 3];
         let state = State::new(folders, acknowledged.into(), Vec::new(), explorer.scope());
         for choice in explorer.choices_of(&state.into()) {
-            alarms.check_leader(choice);
+            alarms.check_leader(&choice);
         }
         std::iter::from_fn(|| alarms.next()).count()
     };
@@ -278,4 +280,76 @@ fn a_corpus_reads_back_and_one_that_is_damaged_or_of_another_ensemble_is_refused
     assert!(resume(&Scope::new(5, 0, &[Kill]).unwrap(), &text).is_none());
     let escaping = text.replace("\"acceptedEpoch.tmp\"", "\"log./../x\"");
     assert!(resume(explorer.scope(), &escaping).is_none());
+}
+
+#[test]
+fn a_write_to_a_deleted_log_leaves_no_file() {
+    let unlinked = Change {
+        contents: None,
+        ..change(Call::Write, "log.1 (deleted)", "")
+    };
+    let calls = [
+        change(Call::Create, "log.1", ""),
+        change(Call::Delete, "log.1", ""),
+        unlinked,
+    ];
+    let disk = calls
+        .iter()
+        .fold(Disk::holding(&Arc::default()), |disk, call| {
+            disk.after(call)
+        });
+    assert!(disk.cached.is_empty() && disk.synced.is_empty());
+}
+
+#[test]
+fn an_alarm_is_used_up_only_by_a_trial_that_was_judged() {
+    // No file of this trace holds its acknowledged write, so every leader raises one.
+    let (mut explorer, _) = explored(&[Kill], 1, |_| Judgement::Sound);
+    let stored = serde_json::to_string(&explorer.corpus()).unwrap();
+    let corpus = serde_json::from_str(&stored).unwrap();
+    let mut next_night = Explorer::resume(explorer.scope.clone(), 2, corpus).unwrap();
+    assert!(!next_night.choose().alarms.is_empty());
+
+    let choice = explorer.choose();
+    let alarms = &mut explorer.experience.alarms;
+    while alarms.next().is_some() {}
+    let mut fires_after = |was_judged| {
+        alarms.settle(&choice, was_judged);
+        alarms.check_leader(&choice);
+        alarms.next().is_some()
+    };
+    assert!(fires_after(false));
+    assert!(!fires_after(true));
+}
+
+#[test]
+fn an_unfinished_snapshot_is_told_from_a_missing_one() {
+    let own = |files: &[(&str, &str)]| {
+        let files = files
+            .iter()
+            .map(|(name, text)| (Arc::from(*name), Contents::of(text.as_bytes())));
+        relations::Summary::of(&files.collect()).own(&[], false)
+    };
+    assert!(own(&[("snapshot.5", "")]).has_unfinished_snapshot);
+    assert!(own(&[("snapshot.5.tmp", "ZKSN")]).has_unfinished_snapshot);
+    assert!(!own(&[("log.5", "")]).has_unfinished_snapshot);
+}
+
+#[test]
+fn a_stored_corpus_has_seen_the_keys_that_its_states_have_today() {
+    let file = "/../tests/fixtures/c6446f2/states/states-f70fdec975c53a0a-1.json";
+    let stored = std::fs::read(env!("CARGO_MANIFEST_DIR").to_owned() + file).unwrap();
+    let (scope, corpus) = (
+        Scope::new(3, 0, &[Kill]).unwrap(),
+        serde_json::from_slice(&stored),
+    );
+    let Explorer {
+        states, experience, ..
+    } = Explorer::resume(scope, 1, corpus.unwrap()).unwrap();
+    assert!(states.len() > 50);
+    assert!(
+        states[1..]
+            .iter()
+            .all(|it| experience.seen.contains(&it.relations.key()))
+    );
 }

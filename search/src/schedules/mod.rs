@@ -6,8 +6,7 @@ mod outline;
 mod reached;
 
 use rand::Rng;
-use zoobreak_faults::{Action, Concern, FaultKind, Reach, Scenario, Span};
-use zoobreak_workloads::Kind as WorkloadKind;
+use zoobreak_faults::{Action, Concern, FaultKind, Reach, Scenario, Span, WorkloadKind};
 
 use outline::Outline;
 pub use reached::{NodePhase, Reached};

@@ -16,7 +16,7 @@ impl Generator {
     pub fn add_faults_on_apps(&self, scenario: &mut Scenario, seed: u64) {
         let allowed = self.faults.iter().filter(|it| Apps::FAULTS.contains(it));
         let allowed = Vec::from_iter(allowed.copied());
-        if allowed.is_empty() || Apps::of(&scenario.settings).is_empty() {
+        if allowed.is_empty() || scenario.settings.apps.is_empty() {
             return;
         }
         let mut rng = zoobreak_faults::rng(seed, Concern::Apps);
@@ -70,7 +70,7 @@ mod tests {
             let mut scenario = plain.clone();
             generator.add_faults_on_apps(&mut scenario, seed);
             assert_eq!(scenario, plain);
-            apps.store(&mut scenario.settings).unwrap();
+            scenario.settings.apps = apps.clone();
             generator.add_faults_on_apps(&mut scenario, seed);
             assert_eq!(scenario.validate(), Ok(()));
             let added = &scenario.steps[..scenario.steps.len() - plain.steps.len()];

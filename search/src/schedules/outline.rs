@@ -1,9 +1,9 @@
 //! What a schedule's steps are played on: an ensemble, a workload and some of the faults.
 
 use rand::Rng;
-use rand::seq::IndexedRandom;
-use zoobreak_faults::{Action, FaultKind, Scenario, Span, Step, Workload};
-use zoobreak_workloads::Kind as WorkloadKind;
+use zoobreak_faults::{
+    Action, FaultKind, Scenario, Span, Step, Workload, WorkloadKind, ZooCfg, one_of,
+};
 
 /// The faults that few runs leave out.
 pub(super) const COMMON: [FaultKind; 3] =
@@ -36,7 +36,7 @@ impl Outline {
             1 => (5, 0),
             _ => (3, 0),
         };
-        let any = one_of(rng, WorkloadKind::ALL);
+        let any = one_of(rng, WorkloadKind::BASIC);
         Self {
             faults,
             // A lost write of `set` stays lost, where most workloads would soon write over it.
@@ -60,9 +60,9 @@ impl Outline {
             nodes: self.nodes,
             observers: self.observers,
             steps,
-            settings: snapshots.into_iter().collect(),
+            settings: ZooCfg::from_iter(snapshots).into(),
             workload: Workload {
-                kind: self.workload.name().into(),
+                kind: self.workload,
                 clients: Some(self.clients),
                 rate: self.rate,
                 session_timeout: match has_ephemerals {
@@ -74,8 +74,4 @@ impl Outline {
             ..Scenario::default()
         }
     }
-}
-
-fn one_of<T: Copy>(rng: &mut impl Rng, choices: &[T]) -> T {
-    *choices.choose(rng).expect("there are choices")
 }

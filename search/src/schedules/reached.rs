@@ -9,7 +9,6 @@ use zoobreak_history::{
 
 /// Where a node is in the protocol, in the order in which it gets there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-#[non_exhaustive]
 pub enum NodePhase {
     #[default]
     Election,
@@ -35,7 +34,6 @@ impl NodePhase {
 }
 
 #[derive(Default)]
-#[non_exhaustive]
 pub struct Reached {
     pub states: BTreeSet<String>,
     /// A fault's kind or a trap's sort, and the phase of a node that it hit.

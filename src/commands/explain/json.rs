@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
-use zoobreak_checkers::diagnoses::{Diagnosis, Explanation, LeaderlessSpan, Opening, Quote};
-use zoobreak_checkers::elections::{Election, ElectionEnd, Step, StepKind, words};
-use zoobreak_history::Micros;
-use zoobreak_logs::Reading;
+use zoobreak_elections::{Election, ElectionEnd, Step, StepKind};
+use zoobreak_explain::diagnoses::{Diagnosis, Explanation, LeaderlessSpan, Opening, Quote};
+use zoobreak_explain::logs::Reading;
+use zoobreak_history::{Micros, words};
 use zoobreak_reports::Clock;
 
 #[derive(Serialize)]

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use itertools::Itertools;
-use zoobreak_checkers::diagnoses::{Diagnosis, Explanation, LeaderlessSpan, Opening};
-use zoobreak_checkers::elections::{Election, words};
-use zoobreak_logs::Reading;
+use zoobreak_elections::Election;
+use zoobreak_explain::diagnoses::{Diagnosis, Explanation, LeaderlessSpan, Opening};
+use zoobreak_explain::logs::Reading;
+use zoobreak_history::words;
 use zoobreak_reports::Clock;
 
 /// Of a longer timeline, this many elections at each end are printed.

@@ -4,10 +4,9 @@ use std::fmt;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::elections::words::count;
+use zoobreak_history::words::count;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct CrashStates {
     /// Such as `2/4`.
     pub shard: String,
@@ -27,22 +26,11 @@ pub struct CrashStates {
 
 /// What trials showed and new processes did not. It is no finding.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
 pub struct Unconfirmed {
     pub description: String,
     pub trials: usize,
     /// Those that tried to confirm it.
     pub runs: Vec<usize>,
-}
-
-impl Unconfirmed {
-    pub fn new(description: String, trials: usize, runs: Vec<usize>) -> Self {
-        Self {
-            description,
-            trials,
-            runs,
-        }
-    }
 }
 
 impl fmt::Display for Unconfirmed {
@@ -88,18 +76,7 @@ impl CrashStates {
     }
 
     /// Up to the last trial. The runs that go on after it would make the search look dry.
-    pub(super) fn searched_s(&self) -> f64 {
+    pub fn searched_s(&self) -> f64 {
         self.growth.last().map_or(0.0, |(at, _)| *at)
-    }
-
-    /// The corners of its line, in a square of 1000 with the origin at the top.
-    pub(super) fn line(&self) -> String {
-        let scaled = |part: f64, whole: f64| (1000.0 * part / whole.max(1.0)).round();
-        let points = self.growth.iter().copied();
-        let corner = |(at, states): (f64, usize)| {
-            let up = scaled(states as f64, self.states as f64);
-            format!("{},{}", scaled(at, self.searched_s()), 1000.0 - up)
-        };
-        points.map(corner).join(" ")
     }
 }

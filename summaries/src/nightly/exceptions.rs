@@ -5,13 +5,12 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Serialize;
 use zoobreak_checkers::Exception;
-use zoobreak_checkers::elections::words;
+use zoobreak_history::words;
 
 use super::NightlyRun;
 
 /// The runs whose logs have one class and frame.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct NightlyException {
     /// As the example has it.
     #[serde(flatten)]

@@ -1,15 +1,20 @@
 //! A search's `results.json`.
 
+mod crash_states;
+mod exceptions;
+mod trend;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::elections::words;
 use zoobreak_checkers::{Finds, RunFinding, Verdict};
+use zoobreak_history::words;
 
-use super::{CrashStates, NightlyException, Trend};
-use crate::outages::length;
+pub use crash_states::{CrashStates, Unconfirmed};
+pub use exceptions::NightlyException;
+pub use trend::{Trend, TrendPoint};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Nightly {
@@ -62,7 +67,7 @@ pub struct Counts {
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub signature: String,
-    /// `None` for runs that the first release stored.
+    /// `None` for stored runs that lack `findings`.
     pub cause: Option<String>,
     /// Of a missed objective, which is a finding of its own in each scenario.
     pub scenario: Option<String>,
@@ -180,7 +185,7 @@ impl fmt::Display for FailoverChange {
             runs_now,
             ..
         } = self;
-        let (before, now) = (length(self.before_ms, false), length(self.now_ms, false));
+        let (before, now) = (words::millis(self.before_ms), words::millis(self.now_ms));
         let change = match runs_before.min(runs_now) {
             _ if self.worse => "got significantly worse",
             ..4 => "had too few runs to tell",
@@ -218,7 +223,7 @@ impl Nightly {
     }
 
     /// When it ran, and for how long.
-    pub(super) fn time(&self) -> String {
+    pub fn time(&self) -> String {
         let [took, budget] = [self.duration_s, self.budget_s]
             .map(|seconds| humantime::format_duration(Duration::from_secs(seconds.round() as u64)));
         let began = self
@@ -232,7 +237,7 @@ impl Nightly {
     }
 
     /// Its folder, and in a suite its scenario.
-    pub(super) fn name_of(&self, run: &NightlyRun) -> String {
+    pub fn name_of(&self, run: &NightlyRun) -> String {
         match self.suite.get(&run.number) {
             Some(scenario) => format!("{}\u{a0}{scenario}", run.folder),
             None => run.folder.clone(),

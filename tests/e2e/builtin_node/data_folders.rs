@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use zoobreak_formats::client::{Request, Response};
-use zoobreak_formats::data_dir;
+use zoobreak_formats::data_folder::DataFolder;
 
 use super::loopback::{Ensemble, Server};
 use super::session::{Session, create};
@@ -69,8 +69,9 @@ fn java_starts_from_the_nodes_folder_and_the_node_from_javas() {
     let mut ensemble = Ensemble::serving(3, Server::Builtin, "snapCount=40\npreAllocSize=16");
     for (parent, successor) in [("/builtin", Server::JAVA), ("/java", Server::Builtin)] {
         let snapshots = |ensemble: &Ensemble| {
-            data_dir::snapshots(&ensemble.folder(1).join("data/version-2"))
+            DataFolder::at(&ensemble.folder(1).join("data/version-2"))
                 .unwrap()
+                .snapshots
                 .len()
         };
         let snapshots_before = snapshots(&ensemble);

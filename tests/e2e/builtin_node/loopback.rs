@@ -162,7 +162,7 @@ impl Ensemble {
     }
 
     pub(crate) fn node_in(&self, mode: Mode) -> usize {
-        wait_for(mode.name(), || {
+        wait_for(&mode.to_string(), || {
             (1..=self.processes.len()).find(|id| self.mode(*id) == Some(mode))
         })
     }

@@ -31,7 +31,10 @@ fn syncs_of_node_1(run: &Run) -> BTreeSet<SyncKind> {
 #[ignore = "needs ZooKeeper"]
 fn soak_smoke_passes_under_either_leader() {
     for targets in [BUILTIN_LEADS, JAVA_LEADS] {
-        assert!(!syncs_of_node_1(run(&format!("smoke {targets}")).assert_valid()).is_empty());
+        assert!(
+            !syncs_of_node_1(run(&format!("smoke {targets}")).assert_valid_unless_zk_4712())
+                .is_empty()
+        );
     }
 }
 

@@ -138,9 +138,8 @@ fn a_bad_frame_closes_only_its_own_connection() {
             Ok(0) | Err(ErrorKind::ConnectionReset)
         ));
     }
-    const GET_ACL: i32 = 6;
     assert_eq!(
-        bystander.call(&Request::Other { opcode: GET_ACL }),
+        bystander.call(&Request::GetAcl { path: "/".into() }),
         Err(ErrorCode::UNIMPLEMENTED)
     );
     assert!(bystander.call(&create("/a", 0)).is_ok());

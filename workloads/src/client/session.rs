@@ -11,7 +11,6 @@ use zoobreak_formats::client as wire;
 use zoobreak_history::{Event, NodeId, Outcome, SessionChange};
 
 use super::{Client, Link, Pending, RECONNECT_EVERY, Route, Stopped, UNASKED_REPLY};
-use crate::ask::OnWire;
 use crate::connection::{Connection, Welcome};
 use crate::identity::Identity;
 use crate::watches::Watches;
@@ -140,7 +139,7 @@ impl Client {
                     last_heard: Instant::now(),
                     pending: VecDeque::new(),
                 });
-                let login = self.identity.map(|identity| identity.login().into());
+                let login = self.identity.map(|identity| identity.login());
                 for request in [login, watches].into_iter().flatten() {
                     self.exchange(request).await;
                 }
@@ -161,7 +160,7 @@ impl Client {
     }
 
     /// For the requests that the history leaves out.
-    pub(super) async fn exchange(&mut self, request: impl Into<OnWire>) {
+    pub(super) async fn exchange(&mut self, request: zoobreak_formats::client::Request) {
         let Some(link) = &mut self.link else { return };
         match link.connection.call(request).await {
             Ok((header, _)) if header.error().is_none() => link.last_heard = Instant::now(),

@@ -14,13 +14,13 @@ const TTL_MS: u32 = 1000;
 const LOOK_AT_MOST: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(super) struct Mortals {
-    living: Vec<Mortal>,
+pub(super) struct ExpiringZnodes {
+    living: Vec<ExpiringZnode>,
     container_went: bool,
     ttl_went: bool,
 }
 
-struct Mortal {
+struct ExpiringZnode {
     /// A name is used once.
     path: Box<str>,
     is_container: bool,
@@ -47,32 +47,38 @@ impl Step {
     }
 }
 
-pub(super) async fn round(worker: &mut Worker, mortals: &mut Mortals) -> Result<(), Stopped> {
-    let living = &mut mortals.living;
-    living.retain(|mortal| !mortal.steps.is_empty() || mortal.last_step.elapsed() < LOOK_AT_MOST);
+pub(super) async fn round(
+    worker: &mut Worker,
+    expiring: &mut ExpiringZnodes,
+) -> Result<(), Stopped> {
+    let living = &mut expiring.living;
+    living.retain(|znode| !znode.steps.is_empty() || znode.last_step.elapsed() < LOOK_AT_MOST);
     if living.len() < worker.load.keys as usize {
         living.extend(create(worker).await?);
         return Ok(());
     }
     let index = worker.any_key() as usize;
-    let mortal = &mut living[index];
-    let is_due = |step: &mut Step| mortal.last_step.elapsed() >= step.delay();
-    if let Some(step) = mortal.steps.pop_if(is_due) {
-        return take(worker, mortal, step).await;
+    let znode = &mut living[index];
+    let is_due = |step: &mut Step| znode.last_step.elapsed() >= step.delay();
+    if let Some(step) = znode.steps.pop_if(is_due) {
+        return take(worker, znode, step).await;
     }
-    let (path, watch) = (mortal.path.clone(), false);
+    let (path, watch) = (znode.path.clone(), false);
     let outcome = worker.call(Request::Exists { path, watch }).await?;
     if let Answer::Missing = Answer::of(outcome, Some) {
         match living.swap_remove(index).is_container {
-            true => mortals.container_went = true,
-            false => mortals.ttl_went = true,
+            true => expiring.container_went = true,
+            false => expiring.ttl_went = true,
         }
-        worker.note_evidence(worker.load.kind, mortals.container_went && mortals.ttl_went);
+        worker.note_evidence(
+            worker.load.kind,
+            expiring.container_went && expiring.ttl_went,
+        );
     }
     Ok(())
 }
 
-async fn create(worker: &mut Worker) -> Result<Option<Mortal>, Stopped> {
+async fn create(worker: &mut Worker) -> Result<Option<ExpiringZnode>, Stopped> {
     use Step::*;
     let ttl = Extension::Ttl { ms: TTL_MS };
     let (extension, steps) = match worker.client.below(5) {
@@ -88,7 +94,7 @@ async fn create(worker: &mut Worker) -> Result<Option<Mortal>, Stopped> {
         mode: CreateMode::Persistent,
     };
     let created = worker.create_by(Ask::new(request, extension)).await?;
-    Ok(created.map(|path| Mortal {
+    Ok(created.map(|path| ExpiringZnode {
         path,
         is_container: extension == Extension::Container,
         steps,
@@ -96,10 +102,10 @@ async fn create(worker: &mut Worker) -> Result<Option<Mortal>, Stopped> {
     }))
 }
 
-async fn take(worker: &mut Worker, mortal: &mut Mortal, step: Step) -> Result<(), Stopped> {
-    let (child, value) = (format!("{}/child", mortal.path), worker.unique_value());
+async fn take(worker: &mut Worker, znode: &mut ExpiringZnode, step: Step) -> Result<(), Stopped> {
+    let (child, value) = (format!("{}/child", znode.path), worker.unique_value());
     match step {
-        Step::Refresh => _ = worker.set(&mortal.path, value, None).await?,
+        Step::Refresh => _ = worker.set(&znode.path, value, None).await?,
         // `Worker::create` would make a parent that has gone anew.
         Step::AddChild => {
             let (path, mode) = (child.into(), CreateMode::Persistent);
@@ -107,10 +113,10 @@ async fn take(worker: &mut Worker, mortal: &mut Mortal, step: Step) -> Result<()
         }
         Step::RemoveChild => {
             if let Answer::Other = worker.delete(&child).await? {
-                mortal.steps.push(step);
+                znode.steps.push(step);
             }
         }
     }
-    mortal.last_step = Instant::now();
+    znode.last_step = Instant::now();
     Ok(())
 }

@@ -5,10 +5,11 @@
 use std::time::Duration;
 
 use tokio::time::Instant;
+use zoobreak_faults::WorkloadKind;
 use zoobreak_history::{CreateMode, Request, SessionId, paths};
 
+use crate::Stopped;
 use crate::worker::{Answer, Worker};
-use crate::{Kind, Stopped};
 
 const LOCK: &str = "/zoobreak/lock";
 const MEMBERS: &str = "/zoobreak/members";
@@ -106,6 +107,6 @@ async fn write_token(worker: &mut Worker, session: SessionId, own: &str) -> Resu
         worker.client.ensure(paths::FENCED).await?;
         written = worker.call_in(session, request).await?;
     }
-    worker.note_evidence(Kind::Lock, written.is_got());
+    worker.note_evidence(WorkloadKind::Lock, written.is_got());
     Ok(())
 }

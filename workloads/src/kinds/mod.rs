@@ -11,47 +11,12 @@ mod register;
 mod set;
 mod unique_ids;
 mod watch;
-mod work;
 
-use std::str::FromStr;
-
+use zoobreak_faults::WorkloadKind;
 use zoobreak_history::SessionId;
 
-use crate::Stopped;
 use crate::worker::Worker;
-pub use work::Work;
-
-macro_rules! kinds {
-    ($($variant:ident $name:literal $summary:literal,)+) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Kind { $($variant),+ }
-
-        impl Kind {
-            /// `Mixed` is last.
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
-
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name),+ }
-            }
-
-            pub fn summary(self) -> &'static str {
-                match self { $(Self::$variant => $summary),+ }
-            }
-        }
-    };
-}
-
-kinds! {
-    Register "register" "reads, writes and versioned writes of unique values",
-    Set "set" "creates znodes, each of which must stay",
-    Counter "counter" "increments counters by versioned writes",
-    Queue "queue" "enqueues and dequeues sequential znodes",
-    UniqueIds "unique-ids" "draws ids from sequential znodes",
-    Multi "multi" "moves amounts between accounts in atomic transfers",
-    Lock "lock" "takes a lock of ephemeral znodes, writes its fencing token, and now and then crashes",
-    Watch "watch" "watches data, children and creations while changing them",
-    Mixed "mixed" "all of the above in turn",
-}
+use crate::{Client, Stopped};
 
 /// What a client keeps from round to round.
 #[derive(Default)]
@@ -60,39 +25,39 @@ pub(crate) struct Memory {
     member: lock::Member,
     rounds: usize,
     owned: acl::Owned,
-    mortals: lifetimes::Mortals,
+    expiring: lifetimes::ExpiringZnodes,
     /// The session that has its persistent watch.
     watching: Option<SessionId>,
 }
 
-impl Kind {
-    pub(crate) async fn round(
-        self,
-        worker: &mut Worker,
-        memory: &mut Memory,
-    ) -> Result<(), Stopped> {
-        match self {
-            Self::Register => register::round(worker, &mut memory.versions).await,
-            Self::Set => set::round(worker).await,
-            Self::Counter => counter::round(worker).await,
-            Self::Queue => queue::round(worker).await,
-            Self::UniqueIds => unique_ids::round(worker).await,
-            Self::Multi => multi::round(worker).await,
-            Self::Lock => lock::round(worker, &mut memory.member).await,
-            Self::Watch => watch::round(worker).await,
-            Self::Mixed => {
-                memory.rounds += 1;
-                let turn = (memory.rounds + worker.rank as usize) % (Self::ALL.len() - 1);
-                Box::pin(Self::ALL[turn].round(worker, memory)).await
-            }
-        }
-    }
+/// Before the client first connects.
+pub(crate) fn equip(kind: WorkloadKind, client: &mut Client, rank: u32, clients: u32) {
+    client.identity = (kind == WorkloadKind::Acl).then(|| acl::identity(rank, clients));
+    client.accepts_read_only = kind == WorkloadKind::ReadOnly;
 }
 
-impl FromStr for Kind {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        work::named(name, Self::ALL.iter().copied(), Self::name)
+pub(crate) async fn round(
+    kind: WorkloadKind,
+    worker: &mut Worker,
+    memory: &mut Memory,
+) -> Result<(), Stopped> {
+    use WorkloadKind::*;
+    match kind {
+        Register | ReadOnly => register::round(worker, &mut memory.versions).await,
+        Set => set::round(worker).await,
+        Counter => counter::round(worker).await,
+        Queue => queue::round(worker).await,
+        UniqueIds => unique_ids::round(worker).await,
+        Multi => multi::round(worker).await,
+        Lock => lock::round(worker, &mut memory.member).await,
+        Watch => watch::round(worker).await,
+        Mixed => {
+            memory.rounds += 1;
+            let turn = (memory.rounds + worker.rank as usize) % WorkloadKind::MIXED.len();
+            Box::pin(round(WorkloadKind::MIXED[turn], worker, memory)).await
+        }
+        Acl => acl::round(worker, &mut memory.owned).await,
+        Lifetimes => lifetimes::round(worker, &mut memory.expiring).await,
+        PersistentWatch => persistent_watch::round(worker, &mut memory.watching).await,
     }
 }

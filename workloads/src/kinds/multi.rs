@@ -1,10 +1,11 @@
 //! Moves amounts between accounts, each transfer in one multi.
 
+use zoobreak_faults::WorkloadKind;
 use zoobreak_formats::client::MAX_REQUEST_BYTES;
 use zoobreak_history::{CreateMode, Outcome, Request, paths};
 
+use crate::Stopped;
 use crate::worker::{Answer, Worker};
-use crate::{Kind, Stopped};
 
 const OPENING_BALANCE: i64 = 100;
 /// Ample for the path, flags and ACL of one create.
@@ -31,7 +32,7 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
         }
     }
     let outcome = worker.call(Request::Multi(transfer.into())).await?;
-    worker.note_evidence(Kind::Multi, matches!(outcome, Outcome::Ok { .. }));
+    worker.note_evidence(WorkloadKind::Multi, matches!(outcome, Outcome::Ok { .. }));
     Ok(())
 }
 

@@ -1,9 +1,10 @@
 //! The queue recipe: producers create sequential znodes, and consumers delete the lowest.
 
+use zoobreak_faults::WorkloadKind;
 use zoobreak_history::{CreateMode, paths};
 
+use crate::Stopped;
 use crate::worker::{Answer, Worker};
-use crate::{Kind, Stopped};
 
 /// Producers hold back at about this length, which keeps listings short.
 const FULL: u32 = 16;
@@ -13,7 +14,7 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     if items.len() <= worker.client.below(FULL) as usize {
         let (path, value) = (format!("{}/item-", paths::QUEUE), worker.unique_value());
         let item = worker.create(&path, value, CreateMode::Sequential).await?;
-        worker.note_evidence(Kind::Queue, item.is_some());
+        worker.note_evidence(WorkloadKind::Queue, item.is_some());
         return Ok(());
     }
     // An item is passed over only if another consumer has it.

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use zoobreak_faults::WorkloadKind;
 use zoobreak_history::{Request, paths};
 
+use crate::Stopped;
 use crate::worker::{Answer, Worker};
-use crate::{Kind, Stopped};
 
 /// The last version that the client saw of each key.
 pub(super) type Versions = HashMap<u32, i32>;
@@ -23,7 +24,7 @@ pub(super) async fn round(worker: &mut Worker, versions: &mut Versions) -> Resul
                 worker.call(Request::Sync { path }).await?;
             }
             let read = worker.get(&path, false).await?;
-            worker.note_evidence(Kind::Register, read.is_got());
+            worker.note_evidence(WorkloadKind::Register, read.is_got());
             read.map(|(_, stat)| stat)
         }
     };

@@ -1,10 +1,11 @@
 //! Sets every kind of watch, and makes the changes that fire them.
 
 use rand::seq::IndexedRandom;
+use zoobreak_faults::WorkloadKind;
 use zoobreak_history::{CreateMode, Outcome, Request};
 
 use crate::worker::{Answer, Worker};
-use crate::{Kind, ROOT, Stopped};
+use crate::{ROOT, Stopped};
 
 pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     let path = format!("{ROOT}/watch/{}", worker.any_key());
@@ -13,7 +14,7 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
     match worker.client.below(8) {
         0..4 => {
             let watched = worker.get(&path, true).await?;
-            worker.note_evidence(Kind::Watch, watched.is_got());
+            worker.note_evidence(WorkloadKind::Watch, watched.is_got());
         }
         4 | 5 => {
             if let Answer::Missing = worker.set(&path, value, None).await? {
@@ -34,7 +35,10 @@ pub(super) async fn round(worker: &mut Worker) -> Result<(), Stopped> {
                 watch: true,
             };
             let outcome = worker.call(awaited.clone()).await?;
-            worker.note_evidence(Kind::Watch, !matches!(outcome, Outcome::Unknown { .. }));
+            worker.note_evidence(
+                WorkloadKind::Watch,
+                !matches!(outcome, Outcome::Unknown { .. }),
+            );
             if worker
                 .create(&flag, value, CreateMode::Persistent)
                 .await?

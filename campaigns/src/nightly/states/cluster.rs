@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use zoobreak_harness::{Spec, Stop, TrialRunner, TrialServers};
+use zoobreak_harness::trials::{Judgement, Report, TrialRunner, TrialServers};
+use zoobreak_harness::{Spec, Stop};
 use zoobreak_history::RunFolder;
-use zoobreak_search::crash_states::{Choice, Judgement, Report};
+use zoobreak_search::crash_states::Choice;
 
 pub(super) const FOLDER: &str = "trials";
 /// Each start leaves a reused JVM a thread or two, and the cluster's history grows.
@@ -14,7 +15,7 @@ const TRIALS_PER_CLUSTER: usize = 600;
 /// A trial that waited so long may have waited for something that an earlier one left behind.
 const SLOW: Duration = Duration::from_secs(10);
 
-pub(in crate::nightly) struct Bench {
+pub(in crate::nightly) struct TrialCluster {
     path: PathBuf,
     spec: Box<Spec>,
     servers: TrialServers,
@@ -23,12 +24,12 @@ pub(in crate::nightly) struct Bench {
 }
 
 pub(in crate::nightly) struct Played {
-    pub bench: Bench,
+    pub cluster: TrialCluster,
     pub choice: Choice,
     pub report: Report,
 }
 
-impl Bench {
+impl TrialCluster {
     pub(super) fn new(path: PathBuf, spec: Spec, servers: TrialServers) -> Self {
         let (spec, runner) = (spec.into(), None);
         Self {
@@ -58,7 +59,7 @@ impl Bench {
             && age < TRIALS_PER_CLUSTER;
         self.runner = is_fit.then_some((runner, age + 1));
         Ok(Some(Played {
-            bench: self,
+            cluster: self,
             choice,
             report,
         }))

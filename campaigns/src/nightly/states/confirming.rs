@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use zoobreak_checkers::Finds;
-use zoobreak_reports::nightly::Unconfirmed;
-use zoobreak_search::crash_states::{Suspect, Symptom};
+use zoobreak_harness::trials::Symptom;
+use zoobreak_search::crash_states::Suspect;
+use zoobreak_summaries::nightly::Unconfirmed;
 
 use crate::nightly::Plan;
 use crate::nightly::record::Record;
@@ -51,7 +52,7 @@ impl Confirmations {
             spent: HashMap::new(),
             budget: plan.budget,
             is_hurried: plan.fail_fast,
-            per_life: Duration::from_millis(if plan.spec.uses_java() { 3000 } else { 600 }),
+            per_life: 2 * plan.spec.capabilities().start_time,
         }
     }
 
@@ -70,10 +71,12 @@ impl Confirmations {
         }
         let of = |suspect: &Suspect| &self.attempts[&suspect.description];
         let cost = |it: &Suspect| self.cost(it);
-        let those = |test: fn(&Attempts) -> bool| suspects.iter().filter(move |it| test(of(it)));
         let new_path = |it: &Suspect| it.marks().find(|mark| !of(it).paths.contains(mark));
         let worst_confirmed = self.worst(suspects, |it| it.is_confirmed);
-        let backlog: Duration = those(|it| it.runs.is_empty()).map(cost).sum();
+        let backlog: Duration = self
+            .those(suspects, |it| it.runs.is_empty())
+            .map(cost)
+            .sum();
         let is_late = !has_trials || now + backlog.min(self.budget / 3) >= self.budget;
         let is_due = |suspect: &&Suspect| {
             let (is_damage, runs) = (suspect.symptom.is_in_the_data(), of(suspect).runs.len());
@@ -99,7 +102,7 @@ impl Confirmations {
         };
         let due = suspects.iter().filter(is_due);
         let suspect = due.min_by_key(|it| (of(it).runs.len(), Reverse(it.symptom), it.lives()))?;
-        let (path, longest) = (new_path(suspect), OVERRUN * cost(suspect));
+        let (path, longest) = (new_path(suspect), self.longest(suspect));
         let attempts = self.attempts.get_mut(&suspect.description)?;
         attempts.busy_until = Some(now + longest);
         attempts.paths.extend(path);
@@ -121,8 +124,22 @@ impl Confirmations {
     }
 
     fn worst(&self, suspects: &[Suspect], test: impl Fn(&Attempts) -> bool) -> Option<Symptom> {
-        let passes = |it: &&Suspect| self.attempts.get(&it.description).is_some_and(&test);
-        suspects.iter().filter(passes).map(|it| it.symptom).max()
+        self.those(suspects, test).map(|it| it.symptom).max()
+    }
+
+    fn those<'s>(
+        &self,
+        suspects: &'s [Suspect],
+        test: impl Fn(&Attempts) -> bool,
+    ) -> impl Iterator<Item = &'s Suspect> {
+        suspects
+            .iter()
+            .filter(move |it| self.attempts.get(&it.description).is_some_and(&test))
+    }
+
+    /// For which its run counts as busy.
+    fn longest(&self, suspect: &Suspect) -> Duration {
+        OVERRUN * self.cost(suspect)
     }
 
     pub(super) fn learn(&mut self, record: &Record, suspects: &[Suspect]) {
@@ -139,7 +156,7 @@ impl Confirmations {
                 Finds::of(check) == Finds::LostWrites
             }
         };
-        let longest = OVERRUN * self.cost(suspect);
+        let longest = self.longest(suspect);
         let attempts = self
             .attempts
             .entry(suspect.description.clone())
@@ -165,11 +182,11 @@ impl Confirmations {
                 Some(attempts) if attempts.is_confirmed => return None,
                 attempts => attempts.map_or(Vec::new(), |attempts| attempts.runs.clone()),
             };
-            Some(Unconfirmed::new(
-                suspect.description.clone(),
-                suspect.trials,
+            Some(Unconfirmed {
+                description: suspect.description.clone(),
+                trials: suspect.trials,
                 runs,
-            ))
+            })
         });
         unconfirmed.collect()
     }

@@ -1,6 +1,6 @@
 //! A night's search over crash states: its trials, and the runs that confirm what they suspect.
 
-mod bench;
+mod cluster;
 mod confirming;
 mod store;
 
@@ -9,16 +9,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use zoobreak_faults::Scenario;
-use zoobreak_harness::{Spec, TrialServers};
-use zoobreak_reports::nightly::CrashStates;
-use zoobreak_search::crash_states::{Choice, Explorer, Judgement, Scope};
+use zoobreak_harness::Spec;
+use zoobreak_harness::trials::{Judgement, TrialServers};
+use zoobreak_search::crash_states::{Choice, Explorer, Scope};
+use zoobreak_summaries::nightly::CrashStates;
 
 use super::Plan;
+use super::plan::{NightKind, StateSearch};
 use super::record::Record;
 use crate::{CampaignFolder, Pool};
-pub(super) use bench::{Bench, Played};
+pub(super) use cluster::{Played, TrialCluster};
 use confirming::Confirmations;
-pub use store::StateSearch;
 pub(super) use store::read_results;
 
 /// Also how much of the search a crash can lose.
@@ -36,8 +37,8 @@ pub(super) struct States<'a> {
     _corpus_lock: File,
     results: CrashStates,
     confirmations: Confirmations,
-    idle: Vec<Bench>,
-    benches: usize,
+    idle: Vec<TrialCluster>,
+    clusters: usize,
     servers: TrialServers,
     /// Those that have begun, in all of the night.
     trials: usize,
@@ -51,9 +52,10 @@ impl<'a> States<'a> {
         folder: &'a CampaignFolder,
         pool: &'a Pool<'a>,
     ) -> Result<Option<Self>> {
-        let Some((options, mut results)) = store::read(folder)? else {
+        let NightKind::CrashStates(options) = plan.kind.clone() else {
             return Ok(None);
         };
+        let mut results = read_results(folder)?.unwrap_or_default();
         let (explorer, lock) = options.explorer(plan, folder, results.trials)?;
         let info = cluster_spec(plan, explorer.scope()).prepare()?;
         let servers = TrialServers::reusing_jvms(&info);
@@ -66,7 +68,7 @@ impl<'a> States<'a> {
         Ok(Some(Self {
             confirmations: Confirmations::new(plan),
             idle: Vec::new(),
-            benches: 0,
+            clusters: 0,
             servers: servers.unwrap_or_default(),
             trials: results.trials,
             saved_at: Duration::try_from_secs_f64(results.spent_s).unwrap_or_default(),
@@ -91,33 +93,33 @@ impl<'a> States<'a> {
         !is_hopeless && self.options.trials.is_none_or(|most| self.trials < most)
     }
 
-    pub(super) fn next_trial(&mut self) -> (Bench, Choice) {
+    pub(super) fn next_trial(&mut self) -> (TrialCluster, Choice) {
         self.trials += 1;
-        let bench = self.idle.pop().unwrap_or_else(|| {
-            self.benches += 1;
+        let cluster = self.idle.pop().unwrap_or_else(|| {
+            self.clusters += 1;
             let path = self
                 .folder
                 .root()
-                .join(format!("{}/{}", bench::FOLDER, self.benches));
-            Bench::new(
+                .join(format!("{}/{}", cluster::FOLDER, self.clusters));
+            TrialCluster::new(
                 path,
                 cluster_spec(self.plan, self.explorer.scope()),
                 self.servers.clone(),
             )
         });
-        (bench, self.explorer.choose())
+        (cluster, self.explorer.choose())
     }
 
     pub(super) fn record_trial(
         &mut self,
         Played {
-            bench,
+            cluster,
             choice,
             report,
         }: Played,
         spent: Duration,
     ) -> Result<()> {
-        self.idle.push(bench);
+        self.idle.push(cluster);
         let (results, known) = (&mut self.results, self.explorer.suspects().len());
         results.trials += 1;
         if let Judgement::Inconclusive(why) = &report.judgement {
@@ -184,7 +186,7 @@ impl<'a> States<'a> {
 
     pub(super) fn close(mut self, spent: Duration) -> Result<()> {
         self.idle.clear();
-        crate::pool::remove(&self.folder.root().join(bench::FOLDER))?;
+        crate::pool::remove(&self.folder.root().join(cluster::FOLDER))?;
         self.save(spent)
     }
 }
@@ -199,10 +201,9 @@ fn cluster_spec(plan: &Plan, scope: &Scope) -> Spec {
 /// The options for the workload and the duration are left to the schedules. The padding of logs
 /// changes nothing but how much there is to copy.
 fn with_overrides(plan: &Plan, mut scenario: Scenario) -> Scenario {
-    let settings = plan.overrides.settings.clone().into_iter();
-    scenario
-        .settings
-        .extend(settings.filter(|(key, _)| key != Scope::PADDING));
+    let mut settings = plan.overrides.settings.clone();
+    settings.zoo_cfg.remove(Scope::PADDING);
+    scenario.settings.overlay(&settings);
     scenario.profile = plan.overrides.profile.clone();
     scenario
 }

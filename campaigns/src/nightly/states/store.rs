@@ -2,47 +2,21 @@
 //! states there or in a folder that outlasts the night.
 
 use std::fs::{self, File};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
-use zoobreak_history::Members;
-use zoobreak_history::read_json;
-use zoobreak_reports::nightly::CrashStates;
-use zoobreak_search::crash_states::{Explorer, Scope};
+use zoobreak_history::{FolderError, Members, read_json};
+use zoobreak_search::crash_states::{Explorer, Scope, hash};
+use zoobreak_summaries::nightly::CrashStates;
 
 use crate::CampaignFolder;
 use crate::folder::refuse;
 use crate::nightly::Plan;
-
-const FILE: &str = "crash-states.json";
-
-/// Makes a night search crash states. Without it, a [`Plan`] searches schedules alone.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct StateSearch {
-    /// Otherwise schedules get a third of the budget.
-    pub alone: bool,
-    /// Where the states are kept from night to night.
-    pub corpus: Option<PathBuf>,
-    /// Stops after so many.
-    pub trials: Option<usize>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    options: StateSearch,
-    results: CrashStates,
-}
-
-pub(super) fn read(folder: &CampaignFolder) -> Result<Option<(StateSearch, CrashStates)>> {
-    let stored = folder.read_optional::<Stored>(FILE)?;
-    Ok(stored.map(|stored| (stored.options, stored.results)))
-}
+use crate::nightly::plan::{STATES_FILE, StateSearch, StoredStates};
 
 pub(in crate::nightly) fn read_results(folder: &CampaignFolder) -> Result<Option<CrashStates>> {
-    Ok(read(folder)?.map(|(_, results)| results))
+    Ok(folder
+        .read_optional::<StoredStates>(STATES_FILE)?
+        .map(|stored| stored.results))
 }
 
 impl StateSearch {
@@ -55,16 +29,16 @@ impl StateSearch {
             return Some("a trial reads the leader, and leaderServes is no");
         }
         let settings = &plan.spec.scenario.settings;
-        if !zoobreak_faults::Apps::of(settings).is_empty() {
+        if !settings.apps.is_empty() {
             return Some("an application takes no part in them");
         }
-        if settings.contains_key(zoobreak_faults::Scenario::START_FROM) {
+        if !settings.start_from.is_empty() {
             return Some("they begin from an empty ensemble, and --start-from gives data");
         }
-        if zoobreak_faults::OwnSettings::of(settings).data_bytes > 0 {
+        if settings.has_data() {
             return Some("they begin from an empty ensemble, and the deployment has `data`");
         }
-        if Members::read_groups(settings).is_ok_and(|groups| !groups.is_empty()) {
+        if Members::read_groups(&settings.zoo_cfg).is_ok_and(|groups| !groups.is_empty()) {
             return Some("they count on majorities, and the ensemble has groups");
         }
         if plan.spec.prepare().is_ok_and(|info| info.has_quorum_tls()) {
@@ -72,16 +46,6 @@ impl StateSearch {
         }
         plan.spec
             .obstacle_to(zoobreak_faults::FaultKind::FreezeDisk)
-    }
-
-    /// Beside the plan.
-    pub fn store(&self, folder: &CampaignFolder) -> Result<()> {
-        self.write(folder, &CrashStates::default())
-    }
-
-    fn write(&self, folder: &CampaignFolder, results: &CrashStates) -> Result<()> {
-        let (options, results) = (self.clone(), results.clone());
-        folder.write_json(FILE, &Stored { options, results })
     }
 
     /// `trials` are those that are done, so that a resumed night does not draw the same again.
@@ -117,7 +81,11 @@ impl StateSearch {
                 path.display()
             ))
         };
-        let explorer = Explorer::resume(scope, seed, read_json(&path)?);
+        let corpus = match read_json(&path) {
+            Err(FolderError::Malformed { .. }) => None,
+            corpus => Some(corpus?),
+        };
+        let explorer = corpus.and_then(|corpus| Explorer::resume(scope, seed, corpus));
         Ok((explorer.ok_or_else(why)?, lock))
     }
 
@@ -130,7 +98,8 @@ impl StateSearch {
     ) -> Result<()> {
         let (home, name) = self.corpus_file(plan, explorer.scope(), folder);
         home.write(&name, serde_json::to_vec(&explorer.corpus())?)?;
-        self.write(folder, results)
+        let (options, results) = (self.clone(), results.clone());
+        folder.write_json(STATES_FILE, &StoredStates { options, results })
     }
 
     /// A state is reachable only with the servers, settings and faults that reached it. So each
@@ -144,11 +113,11 @@ impl StateSearch {
         let setup = (
             &plan.version,
             &plan.spec.defect,
-            &plan.overrides.settings,
+            plan.overrides.settings.entries(),
             serde_json::json!(plan.overrides.profile).to_string(),
             scope,
         );
-        let setup = BuildHasherDefault::<DefaultHasher>::default().hash_one(setup);
+        let setup = hash(setup);
         let home = CampaignFolder::at(self.corpus.as_deref().unwrap_or(folder.root()));
         (home, format!("states-{setup:016x}-{}.json", plan.shard.0))
     }

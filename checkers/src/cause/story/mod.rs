@@ -6,40 +6,19 @@
 mod words;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
-use zoobreak_history::{DiskState, FaultId, Micros, NodeId, Zxid};
+use zoobreak_history::links::{Link, Stage};
+use zoobreak_history::{DiskState, Micros, Zxid};
 
-use super::past::{Link, Stage};
 use super::{Rules, is_about_leaders};
-use crate::{Check, Finds, Witness};
+use crate::{Check, Finds, Sentence, Witness};
 use words::Teller;
 
 /// Of a longer story, the last are told.
 const MAX_SENTENCES: usize = 16;
 
-/// One moment of a finding's story, and where to read more about it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Sentence {
-    pub at: Micros,
-    pub text: String,
-    /// The node whose log tells of it.
-    pub node: Option<NodeId>,
-    pub fault: Option<FaultId>,
-    /// Its number in the report.
-    pub election: Option<usize>,
-    pub check: Option<String>,
-}
-
-impl std::fmt::Display for Sentence {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{:6.2} s  {}", self.at as f64 / 1e6, self.text)
-    }
-}
-
 /// A moment before it is put in words.
 #[derive(Clone, Copy)]
-pub(super) enum Beat<'p> {
+pub(super) enum StoryEvent<'p> {
     Won(&'p Link),
     /// The learner connected, and named its last zxid.
     Returned(&'p Link),
@@ -54,24 +33,26 @@ impl Rules<'_, '_> {
     pub(super) fn story(&self, check: &Check, witness: &Witness) -> Vec<Sentence> {
         let at = witness.at.unwrap_or(self.run.history.end());
         let mut teller = Teller::new(self.run, &self.past, witness);
-        let beats = match Finds::of(&check.name) {
+        let events = match Finds::of(&check.name) {
             _ if is_about_leaders(witness) => self.two_leaders(at),
             Finds::NoRecovery => self.stuck(witness, at, &teller),
             // Its witness says it all, and no election is to blame.
             Finds::Miss => return Vec::new(),
             Finds::Cause | Finds::LostWrites | Finds::Symptom => self.loss(witness, at),
         };
-        if beats.is_empty() || !self.results.outside_model.is_empty() {
+        if events.is_empty() || !self.results.outside_model.is_empty() {
             teller.latest_faults(at);
         }
-        if beats.is_empty() {
+        if events.is_empty() {
             let mut established = self.past.links.iter();
             let latest = established.rfind(|it| it.opened <= at && it.stage == Stage::UpToDate);
-            latest.into_iter().for_each(|it| teller.tell(Beat::Won(it)));
+            latest
+                .into_iter()
+                .for_each(|it| teller.tell(StoryEvent::Won(it)));
         } else if !is_about_leaders(witness) {
             teller.commit();
         }
-        beats.into_iter().for_each(|beat| teller.tell(beat));
+        events.into_iter().for_each(|event| teller.tell(event));
         teller.violation(check, at);
         // What users feel of it.
         let overlaps = |other: &&Witness| {
@@ -89,7 +70,7 @@ impl Rules<'_, '_> {
         distinct.tail(MAX_SENTENCES).collect()
     }
 
-    fn loss(&self, witness: &Witness, at: Micros) -> Vec<Beat<'_>> {
+    fn loss(&self, witness: &Witness, at: Micros) -> Vec<StoryEvent<'_>> {
         let Some((zxid, _)) = witness.zxids else {
             return Vec::new();
         };
@@ -98,11 +79,11 @@ impl Rules<'_, '_> {
         };
         let mut nodes = witness.nodes.iter();
         let victim = nodes.find(|node| trace.cause_on(**node).is_some());
-        victim.map_or(Vec::new(), |node| trace.beats_of(*node))
+        victim.map_or(Vec::new(), |node| trace.events_of(*node))
     }
 
     /// The first synchronisation that should have removed a transaction that never committed.
-    fn phantom(&self, zxid: Zxid, at: Micros) -> Vec<Beat<'_>> {
+    fn phantom(&self, zxid: Zxid, at: Micros) -> Vec<StoryEvent<'_>> {
         let had_it = |link: &&Link| {
             let had = link.learner_rank.map(|(_, had)| had);
             link.opened <= at
@@ -114,23 +95,27 @@ impl Rules<'_, '_> {
         };
         let mut stops = self.past.stops_of(link.learner);
         let next = stops.find(|(stopped, _)| (link.opened..=at).contains(stopped));
-        let beats = [Beat::Won(link), Beat::Returned(link), Beat::Synced(link)];
-        (beats.into_iter())
-            .chain(next.map(|(at, disk)| Beat::Stopped(at, disk)))
+        let events = [
+            StoryEvent::Won(link),
+            StoryEvent::Returned(link),
+            StoryEvent::Synced(link),
+        ];
+        (events.into_iter())
+            .chain(next.map(|(at, disk)| StoryEvent::Stopped(at, disk)))
             .collect()
     }
 
-    fn two_leaders(&self, at: Micros) -> Vec<Beat<'_>> {
+    fn two_leaders(&self, at: Micros) -> Vec<StoryEvent<'_>> {
         let links = self.past.links.iter();
         let terms = links.filter(|it| it.stage == Stage::UpToDate && it.opened <= at);
         let terms = terms.unique_by(|it| (it.epoch, it.leader)).collect_vec();
         let shared = terms.iter().map(|link| link.epoch).duplicates().next();
         let rivals = terms.into_iter().filter(|it| Some(it.epoch) == shared);
-        rivals.map(Beat::Established).collect()
+        rivals.map(StoryEvent::Established).collect()
     }
 
     /// The stop that a fault caused, what the node was doing then, and its last try to join.
-    fn stuck(&self, witness: &Witness, at: Micros, teller: &Teller) -> Vec<Beat<'_>> {
+    fn stuck(&self, witness: &Witness, at: Micros, teller: &Teller) -> Vec<StoryEvent<'_>> {
         let Some(&node) = witness.nodes.first() else {
             return Vec::new();
         };
@@ -141,9 +126,12 @@ impl Rules<'_, '_> {
         let before = (self.past.links_of(node, stopped).next_back())
             .filter(|link| link.stage < Stage::UpToDate);
         let after = (self.past.links_of(node, at)).rfind(|it| it.opened > stopped);
-        let tries = [before, after].into_iter().flatten().map(Beat::Synced);
+        let tries = [before, after]
+            .into_iter()
+            .flatten()
+            .map(StoryEvent::Synced);
         tries
-            .chain(stop.map(|(at, disk)| Beat::Stopped(at, disk)))
+            .chain(stop.map(|(at, disk)| StoryEvent::Stopped(at, disk)))
             .collect()
     }
 }

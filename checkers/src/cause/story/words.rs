@@ -1,15 +1,16 @@
 //! Putting a story's moments in words, each with the faults that struck just before it.
 
 use itertools::Itertools;
+use zoobreak_elections::{Election, ElectionEnd, listed_elections};
 use zoobreak_faults::FaultKind;
-use zoobreak_history::{DiskState, FaultSpan, Micros, NodeId, SyncKind, Unfinished, Zxid};
+use zoobreak_history::links::{Link, Stage};
+use zoobreak_history::{DiskState, FaultSpan, Micros, NodeId, SyncKind, Unfinished, Zxid, words};
 
-use super::{Beat, Sentence};
-use crate::cause::past::{Link, Past, Stage, log_end, logs};
+use super::StoryEvent;
+use crate::cause::past::{Past, log_end, logs};
 use crate::contract::Answer;
-use crate::elections::{Election, ElectionEnd, listed_elections, words};
 use crate::observed::Observed;
-use crate::{Check, Witness};
+use crate::{Check, Sentence, Witness};
 
 /// So many of the faults before one moment are told.
 const LATEST_FAULTS: usize = 3;
@@ -35,17 +36,17 @@ impl<'a, 'h> Teller<'a, 'h> {
         }
     }
 
-    pub(super) fn tell(&mut self, beat: Beat) {
-        match beat {
-            Beat::Won(link) => self.won(link),
-            Beat::Returned(link) => self.returned(link),
-            Beat::Synced(link) => self.synced(link, None),
-            Beat::Deprived(link, zxid) => {
+    pub(super) fn tell(&mut self, event: StoryEvent) {
+        match event {
+            StoryEvent::Won(link) => self.won(link),
+            StoryEvent::Returned(link) => self.returned(link),
+            StoryEvent::Synced(link) => self.synced(link, None),
+            StoryEvent::Deprived(link, zxid) => {
                 self.won(link);
                 self.synced(link, Some(zxid));
             }
-            Beat::Established(link) => self.established(link),
-            Beat::Stopped(at, disk) => self.stopped(at, disk),
+            StoryEvent::Established(link) => self.established(link),
+            StoryEvent::Stopped(at, disk) => self.stopped(at, disk),
         }
     }
 

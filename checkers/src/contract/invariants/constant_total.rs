@@ -6,7 +6,7 @@ use itertools::Itertools;
 use zoobreak_history::{Event, History, Zxid, paths};
 
 use crate::contract::findings::Findings;
-use crate::contract::ledger::{Ledger, Op, Sighting};
+use crate::contract::ledger::{Ledger, Op, SeenZnode};
 use crate::verdict::Judgement;
 
 pub(crate) fn check(history: &History, ledger: &Ledger<'_>) -> Option<Judgement> {
@@ -33,12 +33,12 @@ struct Balance<'h> {
     shown_by: Op<'h>,
 }
 
-fn balances<'h>(sightings: &[Sighting<'h>]) -> Vec<Balance<'h>> {
+fn balances<'h>(sightings: &[SeenZnode<'h>]) -> Vec<Balance<'h>> {
     let with_value = sightings.iter().filter(|seen| seen.value.is_some());
     let versions = with_value
         .dedup_by(|a, b| a.stat.version == b.stat.version)
         .collect_vec();
-    let balance = |(index, seen): (usize, &&Sighting<'h>)| {
+    let balance = |(index, seen): (usize, &&SeenZnode<'h>)| {
         let next = versions.get(index + 1).map(|next| next.stat);
         let next = next.filter(|next| next.version - 1 == seen.stat.version);
         Balance {

@@ -2,8 +2,8 @@
 
 mod acls;
 mod ephemerals;
+mod expiring;
 mod invariants;
-mod mortals;
 mod persistent_watches;
 mod reads;
 mod script;

@@ -267,13 +267,13 @@ impl Script {
 
     pub(super) fn results(&self) -> (Vec<Check>, Staleness) {
         let settings = [("tickTime", "100")].iter().chain(&self.settings);
-        let info = RunInfo {
+        let mut info = RunInfo {
             strict_reads: self.strict_reads,
-            settings: settings
-                .map(|&(key, value)| (key.into(), value.into()))
-                .collect(),
             ..RunInfo::default()
         };
+        info.settings
+            .set_all(settings.map(|&(key, value)| (key.into(), value.into())))
+            .unwrap();
         let mut results = crate::check_run(&info, &self.history);
         results
             .checks

@@ -9,7 +9,7 @@ use crate::Verdict;
 /// One session sends a get and then a set, which takes effect as zxid 2.
 fn pipelined(read_sees_it: bool, replies_are_swapped: bool) -> Script {
     let mut script = Script::with(&["/a"]);
-    script.settings.push((RunInfo::IN_FLIGHT, "2"));
+    script.settings.push(("in-flight", "2"));
     let (read, write) = (
         script.send(1, get("/a", false)),
         script.send(1, set("/a", 1, None)),
@@ -36,7 +36,7 @@ fn pipelined_requests_keep_their_order() {
 #[test]
 fn requests_that_never_overlapped_show_no_order() {
     let mut script = Script::with(&["/a", "/b"]);
-    script.settings.push((RunInfo::IN_FLIGHT, "2"));
+    script.settings.push(("in-flight", "2"));
     assert_eq!(script.check("request-order").verdict, Verdict::Unknown);
 }
 

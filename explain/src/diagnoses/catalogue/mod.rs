@@ -8,10 +8,10 @@ mod trouble;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+use strum::IntoEnumIterator;
 
 use super::Kind;
-use bugs::Bug;
-pub(super) use bugs::{Release, bugs_behind};
+pub(super) use bugs::bugs_behind;
 use phrase::Phrase;
 use repairs::Repair;
 pub(super) use repairs::advice_on;
@@ -24,7 +24,6 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
         include_str!("elections.toml"),
         include_str!("servers.toml"),
         include_str!("connections.toml"),
-        include_str!("bugs.toml"),
         include_str!("repairs.toml"),
     );
     toml::from_str(text).expect("the tests read the catalogue")
@@ -33,15 +32,14 @@ static CATALOGUE: LazyLock<Catalogue> = LazyLock::new(|| {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Catalogue {
-    cause: Vec<Cause>,
-    bug: Vec<Bug>,
+    cause: Vec<CatalogueEntry>,
     repair: Vec<Repair>,
     routine: Routine,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Cause {
+struct CatalogueEntry {
     kind: String,
     rank: Rank,
     title: String,
@@ -67,7 +65,7 @@ struct Cause {
     /// The sentence of the first phrase that the entry has goes after the finding.
     #[serde(default)]
     details: Vec<(Phrase, String)>,
-    #[expect(dead_code, reason = "the tests of logs/ read it")]
+    #[expect(dead_code, reason = "the tests in tests/reading/ read it")]
     sample: Option<String>,
 }
 
@@ -109,9 +107,8 @@ pub struct Listed(usize);
 
 /// The kind of each entry of the catalogue.
 static KINDS: LazyLock<Vec<Kind>> = LazyLock::new(|| {
-    let kind = |(place, cause): (usize, &Cause)| {
-        let mut coded = Kind::CODED.iter().copied();
-        let coded = coded.find(|kind| kind.name() == cause.kind);
+    let kind = |(place, cause): (usize, &CatalogueEntry)| {
+        let coded = Kind::iter().find(|kind| kind.name() == cause.kind);
         coded.unwrap_or(Kind::Listed(Listed(place)))
     };
     CATALOGUE.cause.iter().enumerate().map(kind).collect()
@@ -124,7 +121,7 @@ impl Listed {
 }
 
 impl Kind {
-    fn entry(self) -> &'static Cause {
+    fn entry(self) -> &'static CatalogueEntry {
         let place = KINDS.iter().position(|kind| *kind == self);
         &CATALOGUE.cause[place.expect("a test finds every kind in the catalogue")]
     }
@@ -142,7 +139,7 @@ impl Kind {
     pub fn command(self) -> String {
         match self.scenario() {
             "" => String::new(),
-            scenario => format!("zoobreak run {scenario} --target zookeeper"),
+            scenario => format!("zoobreak run {scenario}"),
         }
     }
 
@@ -161,11 +158,11 @@ mod tests {
     fn every_kind_has_one_entry_and_is_in_the_manual() {
         let manual = include_str!("../../../../docs/explain.md");
         assert!(CATALOGUE.cause.iter().map(|cause| &cause.kind).all_unique());
-        assert!(Kind::CODED.iter().all(|kind| KINDS.contains(kind)));
+        assert!(Kind::iter().all(|kind| KINDS.contains(&kind)));
         for (kind, cause) in KINDS.iter().zip(&CATALOGUE.cause) {
             let name = kind.name();
             assert!(
-                Kind::CODED.contains(kind) || !cause.signs.is_empty(),
+                !matches!(kind, Kind::Listed(_)) || !cause.signs.is_empty(),
                 "{name}"
             );
             assert!(manual.contains(&format!("`{name}`")), "{name}");
@@ -179,7 +176,8 @@ mod tests {
                 "{name}"
             );
         }
-        for name in CATALOGUE.bug.iter().flat_map(|bug| &bug.kinds) {
+        for trace in zoobreak_bugs::KNOWN_BUGS.iter().flat_map(|bug| &bug.traces) {
+            let name = &trace.diagnosis;
             assert!(KINDS.iter().any(|kind| kind.name() == name), "{name}");
         }
     }

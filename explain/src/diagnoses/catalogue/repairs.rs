@@ -1,10 +1,10 @@
 //! Advice that touches data. It follows a copy, states its precondition, and is withheld where
 //! the logs contradict that.
 
-use itertools::Itertools;
 use serde::Deserialize;
+use zoobreak_formats::Release;
 
-use super::{CATALOGUE, Rank, Release};
+use super::{CATALOGUE, Rank};
 use crate::diagnoses::Diagnosis;
 use crate::diagnoses::circumstances::{Circumstances, Need};
 
@@ -46,14 +46,12 @@ impl Repair {
             act,
             ..
         } = self;
-        let name = |release: &Release| release.iter().join(".");
         let wrong_release = self
             .unsafe_on
             .as_ref()
             .and_then(|Releases { from, before, harm }| {
                 let release =
                     (circumstances.releases.iter()).find(|it| (from..before).contains(it))?;
-                let (release, before) = (name(release), name(before));
                 Some(format!(
                     "these logs are from {release}, and before {before} {harm}"
                 ))
@@ -66,8 +64,7 @@ impl Repair {
             (None, None) => format!("Only if {only_if}: {steps}"),
             // The release may have changed since it was logged.
             (None, Some(Releases { before, harm, .. })) => format!(
-                "Only if the release is {} or later, and {only_if}: {steps} On an earlier release {harm}.",
-                name(before)
+                "Only if the release is {before} or later, and {only_if}: {steps} On an earlier release {harm}."
             ),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 
 use super::phrase::{Blanks, Index, Phrase};
-use super::{CATALOGUE, Cause, KINDS};
+use super::{CATALOGUE, CatalogueEntry, KINDS};
 use crate::diagnoses::Kind;
 
 /// The server's own words come first. What follows may be a client's data.
@@ -36,7 +36,6 @@ static ROUTINE: LazyLock<Index<&Phrase>> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub enum Severity {
     Info,
     Warning,
@@ -106,7 +105,7 @@ impl<'a> Record<'a> {
     }
 
     /// The exception and its causes, and ZooKeeper's own frames. Each is on a line of its own.
-    pub fn with_trace(self, thrown: &'a [u8], frames: &'a [u8]) -> Self {
+    pub(crate) fn with_trace(self, thrown: &'a [u8], frames: &'a [u8]) -> Self {
         Self {
             thrown,
             frames,
@@ -122,7 +121,7 @@ impl<'a> Record<'a> {
 
     /// `from` is where the sign's first phrase may begin.
     fn fits(&self, (place, nth): Sign, from: &'a [u8]) -> Option<Blanks<'a>> {
-        let Cause { signs, numbers, .. } = &CATALOGUE.cause[place];
+        let CatalogueEntry { signs, numbers, .. } = &CATALOGUE.cause[place];
         let (first, others) = signs[nth].split_first()?;
         let mut blanks = Blanks::new();
         let is_listed = |number| {

@@ -1,12 +1,12 @@
 //! What an excerpt shows of a node that never serves in it, where it holds too little of an election.
 
 use itertools::Itertools;
-use zoobreak_history::NodeId;
+use zoobreak_elections::Loss;
+use zoobreak_history::{NodeId, words};
 
 use super::links::links;
 use super::{Context, Judge, limit};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Loss, words};
 
 const RESTART: &str = "A start or a restart leaves such lines too, for a few seconds.";
 

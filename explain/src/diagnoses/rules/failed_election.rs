@@ -1,11 +1,11 @@
 //! Why the winner of a vote was not established, or a node could not join it.
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, NodeId};
+use zoobreak_elections::{Election, ElectionEnd, Loss};
+use zoobreak_history::{Micros, NodeId, words};
 
 use super::{Context, Judge, SECOND, limit};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Election, ElectionEnd, Loss, words};
 
 /// A wait is looked for among so many notes.
 const MAX_NOTES: usize = 5000;

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, NodeId};
+use zoobreak_history::{Micros, NodeId, words};
 
 use super::Judge;
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::words;
 
 /// The lines of one resending of a vote come within this of each other.
 pub(super) const RESEND: Micros = 100_000;

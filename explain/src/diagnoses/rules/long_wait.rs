@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, NodeId, Role};
+use zoobreak_elections::{Election, ElectionEnd, LookReason, Loss, StepKind};
+use zoobreak_history::{Micros, NodeId, Role, words};
 
 use super::links::{Links, RESEND, links};
 use super::{Context, Judge, SECOND};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Cause, Election, ElectionEnd, Loss, StepKind, words};
 
 /// A node logs this as its next wait after three seconds without a vote.
 const LONG_BACKOFF: Micros = 3_200_000;
@@ -30,7 +30,7 @@ impl Judge {
         };
         let backoff = longest(LONG_BACKOFF);
         let waited = words::duration(until.saturating_sub(started));
-        let is_starting_up = trigger.cause == Cause::Started
+        let is_starting_up = trigger.cause == LookReason::Started
             && election.quorum.is_some()
             && until < started + START_UP;
 
@@ -69,16 +69,17 @@ impl Judge {
         });
         let leader_stayed = match election.outcome {
             ElectionEnd::Joined { .. } | ElectionEnd::NotJoined { .. } => true,
-            ElectionEnd::NoQuorum => dropped.is_some() || trigger.cause == Cause::StillLooking,
+            ElectionEnd::NoQuorum => dropped.is_some() || trigger.cause == LookReason::StillLooking,
             _ => false,
         };
         if leader_stayed {
             let mut own = before.filter(|note| note.quote.node == trigger.node);
             let timeout = own.find(|note| note.clue == Clue::LostLeader(Loss::TimedOut));
             let lapse = timeout.or(dropped).filter(|_| {
-                trigger.cause != Cause::StillLooking && trigger.cause != Cause::SteppedDown
+                trigger.cause != LookReason::StillLooking
+                    && trigger.cause != LookReason::SteppedDown
             });
-            if lapse.is_some() || backoff.is_some() && trigger.cause == Cause::Started {
+            if lapse.is_some() || backoff.is_some() && trigger.cause == LookReason::Started {
                 let finding = format!(
                     "{} lost touch with the leader and looked for {waited}.",
                     self.who(trigger.node)
@@ -94,7 +95,7 @@ impl Judge {
         let Some(backoff) = backoff.filter(|_| !is_starting_up) else {
             return;
         };
-        let at_least = match election.quorum.is_none() || trigger.cause == Cause::Unknown {
+        let at_least = match election.quorum.is_none() || trigger.cause == LookReason::Unknown {
             true => "at least ",
             false => "",
         };
@@ -145,7 +146,7 @@ impl Judge {
             .collect_vec();
         let majority = context.voters.len() / 2 + 1;
         let lacking = majority.saturating_sub(answering.len() + 1);
-        if election.trigger.cause == Cause::Started || !(1..=mute.len()).contains(&lacking) {
+        if election.trigger.cause == LookReason::Started || !(1..=mute.len()).contains(&lacking) {
             return false;
         }
         let doubt = match mute.iter().all(|peer| context.logged.contains(peer)) {

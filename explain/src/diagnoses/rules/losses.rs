@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use itertools::Itertools;
-use zoobreak_history::{Epoch, NodeId, PeerState, SyncKind, Zxid};
+use zoobreak_elections::Ballot;
+use zoobreak_history::{Epoch, NodeId, PeerState, SyncKind, Zxid, words};
 
 use super::Judge;
 use super::commits::{Holdings, Mark, Marks};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Ballot, words};
 
 #[derive(Default)]
 struct History {

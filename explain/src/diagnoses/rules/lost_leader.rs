@@ -1,11 +1,11 @@
 //! Why a leader was lost. Its followers' logs show how; only its own shows why.
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, NodeId};
+use zoobreak_elections::{Election, ElectionEnd, Loss};
+use zoobreak_history::{Micros, NodeId, words};
 
 use super::{Context, HOUR, Judge, SECOND, limit};
 use crate::diagnoses::{Clue, Kind, Note};
-use crate::elections::{Election, ElectionEnd, Loss, words};
 
 /// The lines about one loss come within this of each other.
 const BURST: Micros = 3 * SECOND;

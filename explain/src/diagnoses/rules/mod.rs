@@ -16,13 +16,12 @@ use std::ops::{Range, RangeInclusive};
 use std::slice;
 
 use itertools::Itertools;
-use zoobreak_history::{Micros, NodeId};
+use zoobreak_elections::{Election, ElectionEnd, Limits, Roles};
+use zoobreak_history::{Micros, NodeId, words};
 
 use super::circumstances::Facts;
 use super::findings::Findings;
 use super::{Clue, Diagnosis, Kind, Note, Opening, RoutineErrors};
-use crate::elections::{Election, ElectionEnd, Roles, words};
-use crate::metrics::Limits;
 
 const SECOND: Micros = 1_000_000;
 /// This many leaders lost within an hour are frequent. A rolling restart loses one or two.

@@ -1,8 +1,9 @@
 //! The line that shows what set an election off.
 
+use zoobreak_elections::Election;
+
 use super::{Context, SECOND};
 use crate::diagnoses::{Clue, Note, Opening};
-use crate::elections::Election;
 
 /// A node may load its data for this long before it looks.
 const LOOK_BACK: u64 = 60 * SECOND;

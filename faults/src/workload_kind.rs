@@ -1,0 +1,112 @@
+//! What the clients can do, and what that needs of a server. `workloads/` has a file for each.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumMessage, VariantArray};
+
+use crate::checked::advice;
+
+/// `zoobreak list` prints each one's comment.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumMessage,
+    VariantArray,
+)]
+#[serde(rename_all = "kebab-case", try_from = "String")]
+#[strum(serialize_all = "kebab-case")]
+pub enum WorkloadKind {
+    /// reads, writes and versioned writes of unique values
+    #[default]
+    Register,
+    /// creates znodes, each of which must stay
+    Set,
+    /// increments counters by versioned writes
+    Counter,
+    /// enqueues and dequeues sequential znodes
+    Queue,
+    /// draws ids from sequential znodes
+    UniqueIds,
+    /// moves amounts between accounts in atomic transfers
+    Multi,
+    /// takes a lock of ephemeral znodes, writes its fencing token, and now and then crashes
+    Lock,
+    /// watches data, children and creations while changing them
+    Watch,
+    /// all of the above in turn
+    Mixed,
+    /// creates znodes with digest ACLs and changes those, while a stranger tries to get in
+    Acl,
+    /// creates container and TTL znodes, and looks until they are gone
+    Lifetimes,
+    /// keeps persistent and recursive watches while changing their znodes
+    PersistentWatch,
+    /// as register, with clients that accept a server in read-only mode
+    ReadOnly,
+}
+
+impl WorkloadKind {
+    /// Those that `Mixed` takes in turn.
+    pub const MIXED: &[Self] = Self::VARIANTS.split_at(Self::Mixed as usize).0;
+    /// Any server can run these, and a seed draws from them.
+    pub const BASIC: &[Self] = Self::VARIANTS.split_at(Self::Mixed as usize + 1).0;
+
+    pub fn is_basic(self) -> bool {
+        Self::BASIC.contains(&self)
+    }
+
+    /// The line of zoo.cfg that must be `true` for it.
+    pub fn setting(self) -> Option<&'static str> {
+        match self {
+            Self::Lifetimes => Some("extendedTypesEnabled"),
+            // From 3.7 on, a read-only server opens no other kind of session.
+            Self::ReadOnly => Some("localSessionsEnabled"),
+            _ => None,
+        }
+    }
+
+    /// The system properties that it needs.
+    pub fn properties(self) -> &'static str {
+        match self {
+            // The check counts on these. By default a leader looks for such znodes once a minute.
+            Self::Lifetimes => {
+                "-Dznode.container.checkIntervalMs=100 -Dznode.container.maxPerMinute=1000000 \
+             -Dznode.container.maxNeverUsedIntervalMs=0"
+            }
+            Self::ReadOnly => "-Dreadonlymode.enabled=true",
+            _ => "",
+        }
+    }
+}
+
+impl FromStr for WorkloadKind {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let names = Vec::from_iter(Self::VARIANTS.iter().map(Self::to_string));
+        let place = names
+            .iter()
+            .position(|it| it.eq_ignore_ascii_case(name.trim()));
+        place.map(|place| Self::VARIANTS[place]).ok_or_else(|| {
+            let advice = advice(name, names.iter().map(String::as_str));
+            format!("there is no workload `{name}`; {advice}")
+        })
+    }
+}
+
+impl TryFrom<String> for WorkloadKind {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        name.parse()
+    }
+}

@@ -1,0 +1,99 @@
+//! docs/known-bugs.md has the tables that the scenarios' records give. `UPDATE_MANUAL=1` rewrites them.
+
+use std::{env, fs};
+
+use itertools::Itertools;
+use zoobreak_bugs::{KNOWN_BUGS, KnownBug};
+use zoobreak_formats::Release;
+
+fn table(headings: &[String], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let row = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
+    let rule = "|---".repeat(headings.len());
+    format!(
+        "{}{rule}|\n{}",
+        row(headings),
+        rows.map(|it| row(&it)).join("")
+    )
+}
+
+fn name(bug: &KnownBug) -> String {
+    format!("`{}`", bug.scenario)
+}
+
+fn mechanisms() -> String {
+    let rows = KNOWN_BUGS
+        .iter()
+        .map(|bug| vec![name(bug), bug.mechanism.clone()]);
+    table(&["Scenario".into(), "What goes wrong".into()], rows)
+}
+
+fn advice() -> String {
+    let rows = KNOWN_BUGS
+        .iter()
+        .flat_map(|bug| &bug.advice)
+        .unique()
+        .map(|advice| {
+            let alike = KNOWN_BUGS
+                .iter()
+                .filter(|bug| bug.advice.as_ref() == Some(advice));
+            vec![alike.map(name).join(", "), advice.clone()]
+        });
+    table(&["Bug".into(), "Advice".into()], rows)
+}
+
+/// A column for each release that all were measured on.
+fn releases() -> String {
+    let has_all = |it: &&Release| KNOWN_BUGS.iter().all(|bug| bug.measured.contains_key(it));
+    let columns = KNOWN_BUGS[0].measured.keys().filter(has_all).collect_vec();
+    let cell = |outcome: &String| match &**outcome {
+        "valid" | "inconclusive" => outcome.clone(),
+        check => format!("`{check}`"),
+    };
+    let rows = KNOWN_BUGS.iter().map(|bug| {
+        let others = bug.measured.iter().filter(|(it, _)| !columns.contains(it));
+        let others = others
+            .map(|(release, it)| format!("{release}: {}", cell(it)))
+            .join(", ");
+        let cells = columns.iter().map(|release| cell(&bug.measured[release]));
+        let fixed = bug.fixed.iter().join(", ");
+        [name(bug), fixed]
+            .into_iter()
+            .chain(cells)
+            .chain([others])
+            .collect()
+    });
+    let mut headings = vec!["Scenario".into(), "Fixed in".into()];
+    headings.extend(
+        columns
+            .iter()
+            .map(|it| it.to_string())
+            .chain(["Other releases".into()]),
+    );
+    let remark = |bug| Some(format!("- {}: {}\n", name(bug), bug.remark.as_ref()?));
+    format!(
+        "{}\n{}",
+        table(&headings, rows),
+        KNOWN_BUGS.iter().filter_map(remark).join("")
+    )
+}
+
+#[test]
+fn the_page_of_known_bugs_is_what_their_records_give() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/known-bugs.md");
+    let mut wanted = fs::read_to_string(path).unwrap();
+    for (part, text) in [
+        ("mechanisms", mechanisms()),
+        ("advice", advice()),
+        ("releases", releases()),
+    ] {
+        let mark = format!("<!-- {part} -->\n");
+        let start = wanted.find(&mark).unwrap() + mark.len();
+        let end = start + wanted[start..].find("<!-- end -->").unwrap();
+        wanted.replace_range(start..end, &format!("\n{text}\n"));
+    }
+    if env::var_os("UPDATE_MANUAL").is_some() {
+        fs::write(path, &wanted).unwrap();
+    }
+    let advice = "run this test with UPDATE_MANUAL=1";
+    assert!(fs::read_to_string(path).unwrap() == wanted, "{advice}");
+}
