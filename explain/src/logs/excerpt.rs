@@ -25,11 +25,6 @@ pub struct NodeLogs<'a> {
     origin: Option<Micros>,
 }
 
-/// As [`NodeLogs::excerpts`], with times that may be a second late.
-pub fn excerpts(folder: &RunFolder, info: &RunInfo, witness: &Witness) -> Vec<Quote> {
-    NodeLogs::new(folder, info, &History::default()).excerpts(witness)
-}
-
 impl<'a> NodeLogs<'a> {
     pub fn new(folder: &'a RunFolder, info: &'a RunInfo, history: &History) -> Self {
         let origin = history.entries.iter().find_map(|entry| match entry.event {

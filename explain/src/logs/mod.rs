@@ -22,7 +22,7 @@ use zoobreak_history::{NodeId, words};
 
 use crate::diagnoses::Explanation;
 pub use exceptions::exceptions;
-pub use excerpt::{NodeLogs, excerpts};
+pub use excerpt::NodeLogs;
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {

@@ -91,9 +91,9 @@ impl Traps {
         self.onlooker.get_or_init(|| Box::new(onlooker));
     }
 
-    fn show(&self, sighting: TrapEvent) {
+    fn show(&self, event: TrapEvent) {
         if let Some(onlooker) = self.onlooker.get() {
-            onlooker(sighting);
+            onlooker(event);
         }
     }
 

@@ -75,18 +75,15 @@ impl StateSearch {
         if !path.exists() {
             return Ok((Explorer::new(scope, seed), lock));
         }
-        let why = || {
-            refuse(format!(
-                "{} is damaged; remove it to search afresh",
-                path.display()
-            ))
-        };
+        let damaged = |place| refuse(format!("{place} is damaged; remove it to search afresh"));
         let corpus = match read_json(&path) {
-            Err(FolderError::Malformed { .. }) => None,
-            corpus => Some(corpus?),
+            Err(FolderError::Malformed { line, .. }) => {
+                return Err(damaged(format!("{}:{line}: the corpus", path.display())));
+            }
+            corpus => corpus?,
         };
-        let explorer = corpus.and_then(|corpus| Explorer::resume(scope, seed, corpus));
-        Ok((explorer.ok_or_else(why)?, lock))
+        let explorer = Explorer::resume(scope, seed, corpus);
+        Ok((explorer.ok_or_else(|| damaged(path.display().to_string()))?, lock))
     }
 
     pub(super) fn save(
