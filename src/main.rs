@@ -8,6 +8,7 @@ mod deployment;
 mod exit;
 mod findings;
 mod grid;
+mod known_bugs;
 #[cfg(test)]
 mod manual;
 mod options;

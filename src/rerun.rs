@@ -83,12 +83,12 @@ impl StoredRun {
 
 pub(crate) fn print_tally(results: &Replay, folder: &CampaignFolder) -> Result<ExitCode> {
     let report = folder.report_path();
-    writeln!(
-        io::stdout(),
-        "{} on {}\nReport: {}",
-        results.headline(),
-        results.version,
-        report.display()
-    )?;
+    let out = &mut io::stdout().lock();
+    writeln!(out, "{} on {}", results.headline(), results.version)?;
+    results
+        .remarks()
+        .iter()
+        .try_for_each(|remark| writeln!(out, "{remark}"))?;
+    writeln!(out, "Report: {}", report.display())?;
     Ok(exit::for_verdict(results.verdict))
 }

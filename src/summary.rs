@@ -29,6 +29,9 @@ pub(crate) fn print_summary(results: &Results) -> io::Result<()> {
         for sentence in &finding.story {
             writeln!(out, "  {sentence}")?;
         }
+        for line in &finding.recognition.about_bug {
+            writeln!(out, "  {line}")?;
+        }
     }
     writeln!(out, "\n{}", digest::conclusion(results).join("\n"))
 }

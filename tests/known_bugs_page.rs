@@ -21,10 +21,18 @@ fn name(bug: &KnownBug) -> String {
 }
 
 fn mechanisms() -> String {
-    let rows = KNOWN_BUGS
-        .iter()
-        .map(|bug| vec![name(bug), bug.mechanism.clone()]);
-    table(&["Scenario".into(), "What goes wrong".into()], rows)
+    let rows = KNOWN_BUGS.iter().map(|bug| {
+        vec![
+            name(bug),
+            bug.needs.to_string(),
+            bug.harm.to_string(),
+            bug.mechanism.clone(),
+        ]
+    });
+    table(
+        &["Scenario", "Needs", "Harm", "What goes wrong"].map(String::from),
+        rows,
+    )
 }
 
 fn advice() -> String {

@@ -1,16 +1,24 @@
 //! The known bugs of ZooKeeper. Each is the table `[bug]` in the file of the scenario that shows it.
 
+mod recognition;
+mod upgrade;
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use serde::Deserialize;
+use strum::Display;
 use zoobreak_formats::Release;
+
+use recognition::Signs;
+pub use recognition::recognise;
+pub use upgrade::best_upgrade;
 
 static SCENARIOS: Dir = include_dir!("$CARGO_MANIFEST_DIR/../scenarios");
 
-/// In the order of their scenarios' names.
+/// Those that need least come first, and among them the most harmful.
 pub static KNOWN_BUGS: LazyLock<Vec<KnownBug>> = LazyLock::new(|| {
     #[derive(Deserialize)]
     struct ScenarioFile {
@@ -27,7 +35,8 @@ pub static KNOWN_BUGS: LazyLock<Vec<KnownBug>> = LazyLock::new(|| {
             ..bug?
         })
     });
-    bugs.sorted_by(|a, b| a.scenario.cmp(&b.scenario)).collect()
+    bugs.sorted_by_key(|bug| (bug.needs, bug.harm, bug.scenario.clone()))
+        .collect()
 });
 
 #[derive(Deserialize)]
@@ -40,9 +49,15 @@ pub struct KnownBug {
     /// `None` if no report was found.
     pub ticket: Option<String>,
     pub mechanism: String,
-    /// The first release with it.
+    pub harm: Harm,
+    pub needs: Needs,
+    /// A key of zoo.cfg without which a server is safe from it.
+    pub setting: Option<String>,
+    /// A finding is this bug if it has all the signs of any one of these.
+    signs: Vec<Signs>,
+    /// The first release of each line with it, in order. Without any, it is in every line.
     #[serde(default)]
-    since: Release,
+    since: Vec<Release>,
     /// The first release of each line with the fix, in order. Later lines have it too.
     #[serde(default)]
     pub fixed: Vec<Release>,
@@ -55,6 +70,42 @@ pub struct KnownBug {
     /// On what was measured.
     pub remark: Option<String>,
     pub test: Expectation,
+}
+
+/// The worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Harm {
+    #[strum(to_string = "the ensemble loses writes")]
+    LostWrites,
+    #[strum(to_string = "a replica has wrong data")]
+    WrongReplica,
+    #[strum(to_string = "no write commits")]
+    Outage,
+    #[strum(to_string = "a node cannot start")]
+    NoStart,
+    #[strum(to_string = "a node cannot rejoin")]
+    NoRejoin,
+}
+
+/// What must happen to the ensemble, the most common first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Needs {
+    #[strum(to_string = "kills alone")]
+    Kills,
+    #[strum(to_string = "kills and a lost link")]
+    LostLink,
+    #[strum(to_string = "a certain set-up")]
+    SetUp,
+    #[strum(to_string = "a power loss")]
+    PowerLoss,
+    #[strum(to_string = "a disk error")]
+    DiskError,
+    #[strum(to_string = "a disk error and a power loss")]
+    DiskErrorAndPowerLoss,
+    #[strum(to_string = "a failed rename, which is rare")]
+    FailedRename,
 }
 
 /// What it leaves in the servers' logs: a diagnosis of `explain` that quotes these words.
@@ -86,15 +137,30 @@ pub struct Expectation {
 }
 
 impl KnownBug {
+    pub fn named(scenario: &str) -> Option<&'static Self> {
+        KNOWN_BUGS.iter().find(|bug| bug.scenario == scenario)
+    }
+
     pub fn is_in(&self, release: Release) -> bool {
-        let on_its_line = self.fixed.iter().find(|fix| fix.line() == release.line());
-        let fix = on_its_line.or(self.fixed.last());
-        self.since <= release && fix.is_none_or(|fix| release < *fix)
+        let has_come = self.since.is_empty() || has_reached(release, &self.since);
+        has_come && !has_reached(release, &self.fixed)
+    }
+
+    /// The first release after this one that has the fix.
+    pub fn next_fix(&self, release: Release) -> Option<Release> {
+        self.fixed.iter().copied().find(|fix| *fix > release)
+    }
+
+    /// What goes wrong, to follow a colon.
+    fn summary(&self) -> String {
+        let prefix = format!("{}: ", self.ticket.as_deref().unwrap_or_default());
+        let (first, rest) = self.description.trim_start_matches(&prefix).split_at(1);
+        first.to_lowercase() + rest
     }
 
     /// For logs that have one of its traces, from a node of this release.
     pub fn hint(&self, release: Option<Release>) -> String {
-        let next_fix = release.zip(self.fixed.iter().find(|fix| Some(**fix) > release));
+        let next_fix = release.and_then(|it| Some((it, self.next_fix(it)?)));
         let fix = match next_fix {
             Some((release, fix)) => format!("This node runs {release}, and {fix} has the fix."),
             None if self.fixed.is_empty() => "No release fixes it yet.".to_owned(),
@@ -102,13 +168,14 @@ impl KnownBug {
         };
         let unreported = || format!("The bug of the scenario {}", self.scenario);
         let name = self.ticket.clone().unwrap_or_else(unreported);
-        let what = self.description.trim_start_matches(&format!("{name}: "));
-        let (first, rest) = what.split_at(1);
-        format!(
-            "{name} can leave such lines: {}{rest}. {fix}",
-            first.to_lowercase()
-        )
+        format!("{name} can leave such lines: {}. {fix}", self.summary())
     }
+}
+
+/// Whether it has a change that came with these releases, one on each line.
+fn has_reached(release: Release, firsts: &[Release]) -> bool {
+    let on_its_line = firsts.iter().find(|it| it.line() == release.line());
+    (on_its_line.or(firsts.last())).is_some_and(|first| release >= *first)
 }
 
 #[cfg(test)]
@@ -124,10 +191,17 @@ mod tests {
             .iter()
             .map(|bug| format!("{}.toml", bug.scenario));
         let of_bugs = names.filter(|name| name.starts_with("zk-"));
-        assert_eq!(of_bugs.sorted().collect_vec(), recorded.collect_vec());
+        assert_eq!(
+            of_bugs.sorted().collect_vec(),
+            recorded.sorted().collect_vec()
+        );
         for bug in KNOWN_BUGS.iter() {
             let name = &bug.scenario;
             assert!(bug.is_in(bug.test.release), "{name}");
+            assert!(
+                bug.signs.iter().any(|it| it.slug() == bug.test.cause),
+                "{name}"
+            );
             assert_eq!(bug.advice.is_some(), bug.fixed.is_empty(), "{name}");
             let failed = bug.measured.iter().filter(|(_, it)| *it != "valid");
             for (release, _) in failed.filter(|_| bug.remark.is_none()) {

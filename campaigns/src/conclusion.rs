@@ -27,12 +27,24 @@ pub(crate) struct Checked {
     pub reading: Option<Reading>,
 }
 
-/// Writes `results.json`, `report.html`, `summary.md` and `junit.xml`.
+/// The checks' results, with what the nodes' logs and the known bugs add to them.
+pub fn check(folder: &RunFolder, info: &RunInfo, history: &History) -> Results {
+    let mut results = check_run(info, history);
+    results.exceptions = zoobreak_explain::logs::exceptions(folder, info);
+    let logs = NodeLogs::new(folder, info, history);
+    zoobreak_bugs::recognise(&mut results, (info, history), &|words| logs.contain(words));
+    results
+}
+
+/// Writes `results.json`, `report.html`, `summary.md`, `junit.xml`, and each finding's text.
 pub fn conclude(folder: &RunFolder) -> Result<Results> {
     let checked = Checked::read(folder)?;
     folder.write_results(&checked.results)?;
     checked.write_report()?;
     let (info, results) = (&checked.info, &checked.results);
+    for number in 1..=results.findings.len() {
+        checked.write_up(number)?;
+    }
     let digests = [
         ("summary.md", digest::markdown(info, results)),
         ("junit.xml", digest::junit(info, results)),
@@ -81,8 +93,7 @@ impl Checked {
     /// Writes nothing.
     pub(crate) fn read(folder: &RunFolder) -> Result<Self> {
         let (info, history) = (folder.read_info()?, folder.read_history()?);
-        let mut results = check_run(&info, &history);
-        results.exceptions = zoobreak_explain::logs::exceptions(folder, &info);
+        let results = check(folder, &info, &history);
         let fetched = || Request {
             paths: vec![folder.root().join("nodes")],
             ..Request::default()

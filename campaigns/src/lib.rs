@@ -10,7 +10,8 @@ pub mod replay;
 pub mod shrink;
 mod statistics;
 pub mod tune;
+mod write_up;
 
-pub use conclusion::{conclude, logs_page, shed_data};
+pub use conclusion::{check, conclude, logs_page, shed_data};
 pub use folder::{CampaignError, CampaignFolder};
 pub use pool::Pool;

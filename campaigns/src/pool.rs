@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use anyhow::{Context, Result, bail};
@@ -14,6 +14,7 @@ use zoobreak_history::RunFolder;
 use crate::conclusion::Checked;
 
 pub(crate) const HUNG_AFTER: Duration = Duration::from_secs(15 * 60);
+const STATUS_EVERY: Duration = Duration::from_secs(10);
 
 /// How a campaign does its runs, and whom it tells.
 pub struct Pool<'a> {
@@ -41,6 +42,11 @@ pub(crate) trait Agenda {
     fn next(&mut self) -> Option<Self::Job>;
 
     fn record(&mut self, done: Self::Done) -> Result<()>;
+
+    /// A line that shows that it is alive.
+    fn status(&self) -> Option<String> {
+        None
+    }
 }
 
 impl Pool<'_> {
@@ -53,8 +59,12 @@ impl Pool<'_> {
     ) -> Result<()> {
         let (finished, outcomes) = mpsc::channel();
         thread::scope(|scope| {
-            let mut running = 0;
+            let (mut running, mut last_status) = (0, Instant::now());
             loop {
+                if last_status.elapsed() >= STATUS_EVERY {
+                    last_status = Instant::now();
+                    agenda.status().into_iter().for_each(self.progress);
+                }
                 while running < self.jobs
                     && !self.stop.is_requested()
                     && let Some(job) = agenda.next()

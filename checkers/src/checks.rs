@@ -14,6 +14,8 @@ pub struct Checker {
     pub name: &'static str,
     /// What it holds a run to.
     pub promise: &'static str,
+    /// Of its witnesses. Empty where the user's objectives or application name them.
+    pub kinds: &'static [&'static str],
     pub(crate) finds: Finds,
     /// `None` if it is not applicable: nothing in the run bears on it.
     pub(crate) judge: fn(&Observed) -> Option<Judgement>,
@@ -40,6 +42,10 @@ impl Finds {
 }
 
 impl Checker {
+    pub fn can_report(&self, kind: &str) -> bool {
+        self.kinds.is_empty() || self.kinds.contains(&kind)
+    }
+
     pub fn named(name: &str) -> Option<&'static Self> {
         CHECKERS.iter().find(|checker| checker.name == name)
     }
@@ -49,96 +55,136 @@ impl Checker {
 pub const CHECKERS: &[Checker] = &[
     Checker {
         name: "one-leader-per-epoch",
+        kinds: &["two-leaders", "zxid-reused"],
         promise: "no epoch has two established leaders, and no zxid is committed twice",
         finds: Finds::Cause,
         judge: |run| run.info.control().taps_network.then(|| leaders::check(run)),
     },
     Checker {
         name: "no-committed-truncation",
+        kinds: &["hole-in-log", "lost-tail", "removed-by-sync"],
         promise: "no TRUNC, SNAP or restart removes a committed transaction from a node",
         finds: Finds::Cause,
         judge: truncation::check,
     },
     Checker {
         name: "no-lost-writes",
+        kinds: &["gone-everywhere", "gone-from-some", "rolled-back"],
         promise: "every write that was acknowledged or read is still there",
         finds: Finds::LostWrites,
         judge: |run| Some(lost_writes::check(run)),
     },
     Checker {
         name: "replicas-agree",
+        kinds: &["diverged", "phantom-write", "refused-write", "stale-pzxid"],
         promise: "settled replicas hold the same tree, of committed writes only",
         finds: Finds::Symptom,
         judge: |run| Some(agreement::check(run)),
     },
     Checker {
         name: "recovers",
+        kinds: &["does-not-start", "does-not-rejoin"],
         promise: "after the last heal every node starts, rejoins and commits in time",
         finds: Finds::NoRecovery,
         judge: |run| Some(recovery::check(run.info, run.history)),
     },
     Checker {
         name: "linearizable-writes",
+        kinds: &[
+            "against-real-time",
+            "created-twice",
+            "same-zxid",
+            "written-after-delete",
+            "condition-ignored",
+            "never-written",
+            "seen-before-sent",
+            "version-forked",
+            "version-skipped",
+            "version-went-back",
+            "wrongly-refused",
+        ],
         promise: "one order of the writes agrees with their results and with real time",
         finds: Finds::Symptom,
         judge: |run| writes::check(run.ledger()),
     },
     Checker {
         name: "linearizable-reads",
+        kinds: &["stale-read"],
         promise: "no read is stale (with --strict-reads only)",
         finds: Finds::Symptom,
         judge: |run| (run.info.strict_reads).then(|| freshness::check(run.ledger())),
     },
     Checker {
         name: "session-order",
+        kinds: &["missed-own-write", "went-back"],
         promise: "no session sees time go back, or misses its own write",
         finds: Finds::Symptom,
         judge: |run| session_order::check(run.ledger()),
     },
     Checker {
         name: "ephemerals",
+        kinds: &[
+            "expired-early",
+            "on-local-session",
+            "outlived",
+            "two-holders",
+            "vanished",
+            "wrong-owner",
+        ],
         promise: "an ephemeral znode lives as long as its session and no longer, so a lock has one holder",
         finds: Finds::Symptom,
         judge: |run| ephemerals::check(run.info, run.history, run.ledger()),
     },
     Checker {
         name: "watches",
+        kinds: &["groundless", "late", "lost", "out-of-order", "repeated"],
         promise: "a watch fires once, in order, and before its change can be seen",
         finds: Finds::Symptom,
         judge: |run| watches::check(run.history, run.ledger()),
     },
     Checker {
         name: "counter",
+        kinds: &["increment-lost", "miscounted"],
         promise: "every increment counts once",
         finds: Finds::Symptom,
         judge: |run| counter::check(run.ledger()),
     },
     Checker {
         name: "queue",
+        kinds: &[
+            "dequeued-twice",
+            "duplicated",
+            "never-enqueued",
+            "overtaken",
+        ],
         promise: "items leave in order, once each",
         finds: Finds::Symptom,
         judge: |run| queue::check(run.ledger()),
     },
     Checker {
         name: "unique-ids",
+        kinds: &["repeated", "went-back"],
         promise: "sequence numbers are unique and rise",
         finds: Finds::Symptom,
         judge: |run| unique_ids::check(run.ledger()),
     },
     Checker {
         name: "constant-total",
+        kinds: &["total-changed"],
         promise: "transfers keep the accounts' sum",
         finds: Finds::Symptom,
         judge: |run| constant_total::check(run.history, run.ledger()),
     },
     Checker {
         name: "fencing",
+        kinds: &["token-shared", "token-went-back"],
         promise: "writes under the lock come in the order of their tokens",
         finds: Finds::Symptom,
         judge: |run| fencing::check(run.ledger()),
     },
     Checker {
         name: "request-order",
+        kinds: &["reply-overtook", "write-overtook"],
         promise: "pipelined requests are answered, and take effect, in order (with --in-flight only)",
         finds: Finds::Symptom,
         judge: |run| {
@@ -147,48 +193,56 @@ pub const CHECKERS: &[Checker] = &[
     },
     Checker {
         name: "acl",
+        kinds: &["change-lost", "diverged", "open", "unreadable", "wrong-acl"],
         promise: "replicas agree on ACLs, and no znode becomes unreadable or open",
         finds: Finds::Symptom,
         judge: |run| acls::check(run.ledger(), run.replicas()),
     },
     Checker {
         name: "lifetimes",
+        kinds: &["gone-early", "never-gone"],
         promise: "container and TTL znodes go neither early nor never",
         finds: Finds::Symptom,
         judge: expiring::check,
     },
     Checker {
         name: "persistent-watches",
+        kinds: &["groundless", "lost", "out-of-order", "repeated"],
         promise: "while connected, a persistent watch fires once for each change, in order",
         finds: Finds::Symptom,
         judge: |run| persistent_watches::check(run.history, run.ledger()),
     },
     Checker {
         name: "read-only",
+        kinds: &["never-written", "write-accepted"],
         promise: "a server in read-only mode takes no write, and shows only what was written",
         finds: Finds::Symptom,
         judge: |run| read_only::check(run.history),
     },
     Checker {
         name: "rollout",
+        kinds: &["pings-too-rare"],
         promise: "while timeouts are changed node by node, no idle node loses its leader to them",
         finds: Finds::Miss,
         judge: |run| crate::rollout::check(run.info, run.history),
     },
     Checker {
         name: "application",
+        kinds: &[],
         promise: "your application has one holder of a name, reports no violation, stays up and makes progress",
         finds: Finds::Miss,
         judge: crate::application::check,
     },
     Checker {
         name: "objectives",
+        kinds: &[],
         promise: "outages, expiries and elections stay within the limits that you require",
         finds: Finds::Miss,
         judge: |run| objectives::check(&objectives::assess(run)),
     },
     Checker {
         name: "evidence",
+        kinds: &[],
         promise: "every step was done, and every fault and trap took effect",
         finds: Finds::Symptom,
         judge: |run| Some(evidence::check(run.info, run.history)),

@@ -11,6 +11,11 @@ pub struct RunFinding {
     pub signature: String,
     /// A slug such as `epoch-before-diff`, or `unknown`.
     pub cause: String,
+    /// Tells two courses of events with one cause apart.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    #[serde(flatten)]
+    pub recognition: Recognition,
     /// The cause, as a sentence.
     pub explanation: String,
     pub check: String,
@@ -20,10 +25,47 @@ pub struct RunFinding {
     pub story: Vec<Sentence>,
 }
 
+/// Which known bug a finding is. The checks know none, and leave it empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recognition {
+    /// By the name of its scenario.
+    pub bug: Option<String>,
+    pub ticket: Option<String>,
+    /// The first release of each line with the fix.
+    pub fixed_in: Vec<String>,
+    /// Whether the release that ran is known to have it.
+    pub known_here: bool,
+    /// What it is, and then what an operator can do.
+    pub about_bug: Vec<String>,
+}
+
+impl Recognition {
+    /// In a few words, for a line of progress or a heading.
+    pub fn label(&self) -> Option<String> {
+        match &self.bug {
+            Some(bug) if self.known_here => Some(bug.clone()),
+            Some(bug) => Some(format!("{bug}, which this release should not have")),
+            None => (!self.about_bug.is_empty()).then(|| "not a known bug".into()),
+        }
+    }
+}
+
 impl RunFinding {
+    /// The one signature that is not a check's.
+    pub const LOG_OUT_OF_ORDER: &str = "disk/log-out-of-order";
+
     /// As a line of an `--accept` file has it. Stored results may lack `cause`.
     pub fn name(signature: &str, cause: Option<&str>) -> String {
         cause.map_or(signature.into(), |cause| format!("{signature} {cause}"))
+    }
+
+    /// Of the text for a tracker, by its place among the run's findings, from 1.
+    pub fn file_name(number: usize) -> String {
+        match number {
+            1 => "finding.md".into(),
+            number => format!("finding-{number}.md"),
+        }
     }
 
     /// Whether a finding can have this cause.

@@ -29,6 +29,10 @@ pub(crate) fn judge(
     let gap = crate::gaps::find(run.info, run.history);
     for checker in checkers {
         let judgement = unless_it_panics(|| (checker.judge)(run)).unwrap_or_else(Some);
+        if let Some(Judgement::Invalid(_, witnesses)) = &judgement {
+            let unlisted = witnesses.iter().find(|it| !checker.can_report(&it.kind));
+            debug_assert_eq!(unlisted, None, "add its kind to `{}`", checker.name);
+        }
         match judgement.map(|judgement| gap.clone().map_or(judgement, Judgement::Unknown)) {
             Some(judgement) => checks.push(judgement.named(checker.name)),
             None => not_applicable.push(checker.name.into()),
@@ -62,6 +66,7 @@ pub(crate) fn judge(
         not_applicable,
         metrics,
         cause: None,
+        bug: None,
         findings: Vec::new(),
         exceptions: Vec::new(),
         objectives: Vec::new(),
@@ -94,6 +99,7 @@ mod tests {
         Checker {
             name,
             promise: "",
+            kinds: &[],
             finds: Finds::Symptom,
             judge,
         }

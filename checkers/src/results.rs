@@ -28,6 +28,9 @@ pub struct Results {
     /// That of the first finding.
     #[serde(default)]
     pub cause: Option<String>,
+    /// The known bug that the first finding is.
+    #[serde(default)]
+    pub bug: Option<String>,
     /// The different bugs that the violations show.
     #[serde(default)]
     pub findings: Vec<RunFinding>,

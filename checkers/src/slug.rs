@@ -1,6 +1,7 @@
 //! The causes that can be told apart, each with its slug and its meaning.
 //!
-//! Users keep slugs in their `--accept` files, so a slug never changes.
+//! Users keep slugs in their `--accept` files, so a slug never changes. Where one slug covers
+//! two courses of events, the rarer has a detail after a slash.
 
 use zoobreak_history::SyncKind;
 
@@ -19,7 +20,7 @@ macro_rules! causes {
                 [$(Self::$plain),+].into_iter().chain(of_syncs)
             }
 
-            pub(crate) fn slug(self) -> String {
+            fn name(self) -> String {
                 match self {
                     $(Self::$plain => $slug.into(),)+
                     $(Self::$of_sync(kind) => naming($sync_slug, kind).to_lowercase(),)+
@@ -36,6 +37,16 @@ macro_rules! causes {
     };
 }
 
+impl Cause {
+    pub(crate) fn slug(self) -> String {
+        self.name().split('/').next().unwrap_or_default().into()
+    }
+
+    pub(crate) fn detail(self) -> Option<String> {
+        self.name().split_once('/').map(|(_, detail)| detail.into())
+    }
+}
+
 fn naming(text: &str, kind: SyncKind) -> String {
     text.replace("SYNC", &kind.to_string())
 }
@@ -50,6 +61,7 @@ causes! {
         LogEndsAtDiskError "log-ends-at-disk-error" "A file call of a node failed, and it rejoined without a restart. Its log holds nothing of what it acknowledged from then on.",
         EpochRaisedAtStart "epoch-raised-at-start" "A learner stopped during a synchronisation, started with the new epoch but without its history, and so outranked nodes that had more.",
         AcknowledgedBeforeStored "acknowledged-before-stored" "A follower acknowledged a proposal that its files did not hold after it stopped.",
+        UnsyncedAtRestart "acknowledged-before-stored/after-restart" "A node restarted from a log that it had never synced, and a power loss then took acknowledged transactions from that log.",
         StoredAndNotLoaded "stored-and-not-loaded" "A node stopped with committed transactions in its files, and started without them.",
         LeaderIgnoresOwnSnapshot "leader-ignores-own-snapshot" "A leader that held committed transactions from a snapshot synchronised a learner as if they did not exist.",
         LeaderIgnoresOwnDiff "leader-ignores-own-diff" "A leader that had received committed transactions in a DIFF synchronised a learner as if they did not exist.",
@@ -58,11 +70,13 @@ causes! {
         DiffOverUncommittedTail "diff-over-uncommitted-tail" "A learner whose history ended in a transaction that the leader lacked was sent a DIFF, which removes nothing.",
         LogDamaged "log-damaged" "The node stopped with a log that cannot be read to its end.",
         LogWithoutHeader "log-without-header" "The node stopped after it had created a log file, and before it had written the header.",
+        LogHeaderZeroed "log-without-header/zeroed" "The node stopped with a log file that has zeros in place of its header.",
         EmptyEpochFile "empty-epoch-file" "The node stopped after it had created an epoch file that it needs, and before it had written the number.",
         NoWholeSnapshot "no-whole-snapshot" "The node stopped without one snapshot that is whole.",
         SnapshotAheadOfEpoch "snapshot-ahead-of-epoch" "The node stopped with a snapshot from a later epoch than its currentEpoch.",
         LogAheadOfEpoch "log-ahead-of-epoch" "The node stopped with a log that reaches into a later epoch than its currentEpoch.",
         AcceptedBehindCurrent "accepted-behind-current" "The node stopped with an acceptedEpoch below its currentEpoch.",
+        AcceptedEpochMissing "accepted-behind-current/missing" "The node stopped without an acceptedEpoch file, and at its start assumed an epoch below its currentEpoch.",
         AcceptedAheadOfLeader "accepted-ahead-of-leader" "The node has accepted a later epoch than its leader's, and refuses that leader.",
         TruncWithoutLog "trunc-without-log" "The node is sent a TRUNC, has no log to truncate, and never acknowledges it.",
         TruncOverEmptyLog "trunc-over-empty-log" "The node is sent a TRUNC, has a log file without a transaction, and never acknowledges it.",

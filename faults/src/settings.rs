@@ -28,6 +28,8 @@ pub struct Settings {
     pub zoo_cfg: ZooCfg,
     /// In place of the usual flags of Apache ZooKeeper's JVMs.
     pub jvm_flags: Option<String>,
+    /// The Java packages and classes that log at DEBUG.
+    pub debug: Vec<String>,
     /// The folders whose snapshots and logs every node starts from.
     pub start_from: Vec<PathBuf>,
     /// How many requests a client sends before it reads a reply.
@@ -46,6 +48,7 @@ pub struct Settings {
 #[strum(serialize_all = "kebab-case")]
 pub enum OwnKey {
     JvmFlags,
+    Debug,
     StartFrom,
     InFlight,
     App,
@@ -66,7 +69,7 @@ impl OwnKey {
         let is_read_apart = |key: &&Self| {
             matches!(
                 key,
-                Self::JvmFlags | Self::StartFrom | Self::InFlight | Self::App
+                Self::JvmFlags | Self::Debug | Self::StartFrom | Self::InFlight | Self::App
             )
         };
         let keys = Self::VARIANTS.iter().filter(move |key| !is_read_apart(key));
@@ -85,6 +88,9 @@ impl Settings {
         };
         match (own, key.split_once('.').map(|(_, inner)| inner)) {
             (OwnKey::JvmFlags, None) => self.jvm_flags = Some(value.into()),
+            (OwnKey::Debug, None) => {
+                self.debug = value.split(',').map(|it| it.trim().into()).collect();
+            }
             (OwnKey::StartFrom, None) => {
                 self.start_from = value.split(',').map(|it| it.trim().into()).collect();
             }
@@ -132,6 +138,7 @@ impl Settings {
         let one = |value: Option<String>| Vec::from_iter(value.map(|it| (key.to_string(), it)));
         match key {
             OwnKey::JvmFlags => one(self.jvm_flags.clone()),
+            OwnKey::Debug => one(Some(self.debug.join(",")).filter(|it| !it.is_empty())),
             OwnKey::StartFrom => {
                 let folders = self.start_from.iter().map(|it| it.display()).join(",");
                 one(Some(folders).filter(|it| !it.is_empty()))
@@ -156,6 +163,7 @@ impl Settings {
         let Self {
             zoo_cfg,
             jvm_flags,
+            debug,
             start_from,
             in_flight,
             apps,
@@ -167,6 +175,7 @@ impl Settings {
         self.zoo_cfg.extend(zoo_cfg);
         self.objectives.extend(objectives);
         replace_if_given(&mut self.jvm_flags, jvm_flags);
+        replace_if_given(&mut self.debug, debug);
         replace_if_given(&mut self.start_from, start_from);
         replace_if_given(&mut self.in_flight, in_flight);
         replace_if_given(&mut self.apps, apps);
@@ -186,6 +195,15 @@ impl Settings {
         {
             return Err(bad_in_flight(&count.to_string()));
         }
+        let is_word = |word: &str| {
+            !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        require(
+            self.debug
+                .iter()
+                .all(|name| name.split(['.', '$']).all(is_word)),
+            "`debug` takes Java packages or classes, such as org.apache.zookeeper.server.quorum",
+        )?;
         require(
             self.data_bytes <= Some(MOST_DATA),
             "`data` may be at most 512 MiB",
@@ -272,6 +290,7 @@ mod tests {
         let text = r#"tickTime = 50
             jvm-flags = "-Xmx1g"
             start-from = "/a,/b"
+            debug = "a.b,c.D"
             in-flight = 2
             app = '[{ command = "w" }]'
             data = "1kB"

@@ -10,6 +10,12 @@ use serde::Deserialize;
 pub struct Release(pub u32, pub u32, pub u32);
 
 impl Release {
+    /// Of a version such as `Apache ZooKeeper 3.9.6 (my-build at 1a2b3c4)`.
+    pub fn of_version(version: &str) -> Option<Self> {
+        let rest = version.strip_prefix("Apache ZooKeeper ")?;
+        rest.split([' ', ',']).next()?.parse().ok()
+    }
+
     /// Such as (3, 9). Each line gets its own fixes.
     pub fn line(self) -> (u32, u32) {
         (self.0, self.1)

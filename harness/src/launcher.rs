@@ -2,12 +2,11 @@
 //!
 //! The controller reports progress as JSON lines on stdout, and stops when its stdin closes.
 
-use std::io;
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
-use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -40,15 +39,27 @@ pub enum Progress {
 
 /// Asks runs to stop early. They still leave a history that can be checked.
 #[derive(Clone, Default)]
-pub struct Stop(Arc<AtomicBool>);
+pub struct Stop {
+    requested: Arc<AtomicBool>,
+    deadline: Option<Instant>,
+}
 
 impl Stop {
     pub fn request(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.requested.store(true, Ordering::Relaxed);
     }
 
     pub fn is_requested(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.requested.load(Ordering::Relaxed)
+            || self.deadline.is_some_and(|at| Instant::now() >= at)
+    }
+
+    /// The same, but it also counts as requested after this time.
+    pub fn or_after(&self, time: Duration) -> Self {
+        Self {
+            requested: self.requested.clone(),
+            deadline: Instant::now().checked_add(time),
+        }
     }
 }
 

@@ -33,7 +33,7 @@ pub use network::NetworkKind;
 pub use outside::Outside;
 pub use releases::DEFAULT_RELEASE;
 pub use servers::Capabilities;
-pub use settings::{Deployment, check_key, check_setting, misspelling};
+pub use settings::{Deployment, check_key, check_setting, is_about_quorums, misspelling};
 pub use spec::Spec;
 
 #[derive(Debug, thiserror::Error)]

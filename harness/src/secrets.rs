@@ -6,7 +6,6 @@
 
 use std::collections::BTreeMap;
 use std::env;
-use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
@@ -198,13 +197,6 @@ pub(crate) fn reveal(text: &str) -> String {
 /// For text that someone else wrote, and that may quote a secret.
 pub fn scrub(text: &str) -> String {
     known().scrub(text)
-}
-
-/// Line by line, until the input ends.
-pub(crate) fn copy_scrubbed(from: impl Read, mut to: impl Write) -> io::Result<()> {
-    BufReader::new(from).split(b'\n').try_for_each(|line| {
-        to.write_all((scrub(&String::from_utf8_lossy(&line?)) + "\n").as_bytes())
-    })
 }
 
 pub(crate) fn pass_to(controller: &mut Command) {

@@ -64,6 +64,8 @@ pub enum Event {
     },
     /// Comes before the fault of a trap, with its verb and what it caught: `trap-message NEWLEADER`.
     Trapped(String),
+    /// Where a Java server was at a trap or a crash point.
+    Stack(Box<Stack>),
     /// The latest fault took the zone that these clients live in.
     ClientsCutOff(Vec<ClientId>),
     /// A file call was made to fail.
@@ -181,6 +183,16 @@ impl Role {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stack {
+    pub node: NodeId,
+    /// Such as `the trap on node 2 before its sync of log.1`.
+    pub occasion: String,
+    pub thread: String,
+    /// The innermost first, from the first in ZooKeeper's own code.
+    pub frames: Vec<String>,
+}
+
 /// What a stopped node would start from, before any fault edits its files.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct DiskState {
@@ -202,6 +214,7 @@ pub struct DiskState {
 #[serde(rename_all = "snake_case")]
 pub enum Unfinished {
     LogHeader,
+    ZeroedLogHeader,
     LogRecord,
     Snapshot,
     Epoch,
@@ -215,6 +228,7 @@ impl fmt::Display for Unfinished {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::LogHeader => "a log file without its header",
+            Self::ZeroedLogHeader => "a log file with zeros for its header",
             Self::LogRecord => "a log file without a transaction",
             Self::Snapshot => "a newest snapshot that is not whole",
             Self::Epoch => "an epoch file without a number",

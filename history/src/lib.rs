@@ -23,7 +23,7 @@ pub use client::{
 };
 pub use event::{
     DiskState, Doubt, Entry, Event, FaultStart, NodeExit, Phase, Recovery, ReplicaPart, Role,
-    RoleSample, Round, Unfinished,
+    RoleSample, Round, Stack, Unfinished,
 };
 pub use extension::{Access, Extension};
 pub use folder::{FolderError, RunFolder, read_json, read_text};

@@ -195,6 +195,11 @@ pub fn markdown(info: &RunInfo, results: &Results) -> String {
             plain(&complaint(check))
         ));
     }
+    let about_bugs = results
+        .findings
+        .iter()
+        .flat_map(|it| &it.recognition.about_bug);
+    blocks.extend(about_bugs.map(|line| plain(line)));
     blocks.extend((results.notes.iter()).map(|note| format!("Note: {}", plain(note))));
     let met = results
         .objectives

@@ -65,6 +65,14 @@ impl Process {
             .is_some_and(|status| status.contains("\nState:\tT"))
     }
 
+    /// Whether it has a handler for the signal.
+    pub fn catches(&self, signal: Signal) -> bool {
+        let status = self.proc_file("status").unwrap_or_default();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:"));
+        let mask = mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok());
+        mask.is_some_and(|mask| mask >> (signal as u32 - 1) & 1 == 1)
+    }
+
     /// Whether a shared library with `name` in its path is loaded.
     pub fn has_loaded(&self, name: &str) -> bool {
         self.proc_file("maps")

@@ -42,14 +42,11 @@ fn power_loss_keeps_only_what_was_synced() {
 }
 
 #[test]
-fn power_loss_can_tear_a_write() {
-    assert_eq!(
-        after_power_loss(
-            "printf a >f; sync f; printf bcde >>f; printf g >>f",
-            Some(0.5)
-        ),
-        "abc"
-    );
+fn power_loss_tears_a_write_between_sectors() {
+    let script = |bytes| format!("printf a >f; sync f; printf %{bytes}s '' >>f; printf g >>f");
+    let kept = format!("a{}{}", " ".repeat(511), "\0".repeat(989));
+    assert_eq!(after_power_loss(&script(1500), Some(0.5)), kept);
+    assert_eq!(after_power_loss(&script(4), Some(0.9)), "a\0\0\0\0");
 }
 
 #[test]

@@ -7,7 +7,6 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
-use zoobreak_checkers::check_run;
 use zoobreak_faults::{Span, parse_size};
 use zoobreak_jepsen::files::{self, Value};
 use zoobreak_jepsen::linearizability::{self, Limits, Model, Options};
@@ -86,8 +85,7 @@ impl Check {
         let folder = run_folder::open(&self.path)?;
         let mut info = folder.read_info()?;
         info.strict_reads |= self.strict_reads;
-        let mut results = check_run(&info, &folder.read_history()?);
-        results.exceptions = zoobreak_explain::logs::exceptions(&folder, &info);
+        let results = zoobreak_campaigns::check(&folder, &info, &folder.read_history()?);
         if self.json {
             writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&results)?)?;
         } else {

@@ -6,7 +6,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
 use itertools::Itertools;
 use zoobreak_campaigns::CampaignFolder;
-use zoobreak_campaigns::nightly::{KIND, MAX_SHARDS, NightKind, Plan, StateSearch};
+use zoobreak_campaigns::nightly::{Against, KIND, MAX_SHARDS, NightKind, Plan, StateSearch};
+use zoobreak_campaigns::replay::OtherTarget;
 use zoobreak_faults::{FaultKind, Overrides, Span};
 use zoobreak_harness::Spec;
 use zoobreak_history::words;
@@ -14,22 +15,28 @@ use zoobreak_history::words;
 use crate::campaign::CampaignOptions;
 use crate::exit::bad_input;
 use crate::findings::{Judging, print_findings};
+use crate::known_bugs::{self, KnownBugs};
 use crate::options::{RunOptions, random};
 use crate::progress::{self, say};
 use crate::scenarios::Source;
 
 const EXAMPLES: &str = "Examples:
-  zoobreak nightly --budget 30m --jobs 4
+  zoobreak nightly --accept known
+  zoobreak nightly --target ./my-build --against 3.9.6
+  zoobreak nightly known-bugs --target 3.8.4 --zoo-cfg mine.cfg
   zoobreak nightly zone-loss leader-kill --deployment prod.toml --baseline nights/*";
 
 const NO_OBJECTIVES: &str =
     "a search takes the quorum away at will, so it judges no objectives; name scenarios for that";
 
+/// Their scenarios have few clients and mostly wait, so that many cost what one other run does.
+const KNOWN_BUGS_PER_RUN: f64 = 3.0;
+
 /// Search for bugs within a budget of time, or play a suite of scenarios, and write results for CI
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_arg("baseline", |arg| arg.num_args(1..)))]
 pub(crate) struct Nightly {
-    /// Play these built-in scenarios or TOML files, in place of a search
+    /// Play these built-in scenarios or TOML files, in place of a search. `known-bugs` asks which of those the target has
     #[arg(value_name = "SCENARIO", conflicts_with_all = [
         "search", "corpus", "trials", "runs", "faults", "outside_model", "timed", "resume",
     ])]
@@ -37,7 +44,10 @@ pub(crate) struct Nightly {
     /// Runs of each scenario [default: 1]
     #[arg(long, value_name = "N", requires = "scenarios", value_parser = clap::value_parser!(u16).range(1..=1000))]
     repeat: Option<u16>,
-    /// No run starts after this long
+    /// Play each finding on this target too, and fail only on what it lacks
+    #[arg(long, value_name = "T", conflicts_with = "resume")]
+    against: Option<String>,
+    /// No run starts after this long, and 10 s later all are stopped
     #[arg(long, value_name = "D", default_value = "30m")]
     budget: Span,
     /// Search only this [default: both share the budget; with --runs, schedules]
@@ -136,9 +146,12 @@ impl Nightly {
             None => self.begin_suite()?,
         };
         let stop = progress::stop_on_signal()?;
-        let pool = self
-            .campaign
-            .pool(&stop, plan.spec.capabilities().runs_per_core);
+        let waiting = if plan.unplayable_bugs.is_some() {
+            KNOWN_BUGS_PER_RUN
+        } else {
+            1.0
+        };
+        let pool = (self.campaign).pool(&stop, plan.spec.capabilities().runs_per_core * waiting);
         let (version, budget, seed) = (&plan.version, Span(plan.budget), plan.spec.seed);
         let work = match (&plan.kind, plan.max_runs) {
             (NightKind::Suite(_), Some(runs)) => format!(
@@ -155,22 +168,12 @@ impl Nightly {
     }
 
     fn begin_suite(&self) -> Result<(Plan, CampaignFolder)> {
-        let sources: Vec<Source> = self
-            .scenarios
-            .iter()
-            .map(|name| Source::find(name))
-            .try_collect()?;
-        if let Some(name) = sources
-            .iter()
-            .map(|source| &source.name)
-            .duplicates()
-            .next()
-        {
-            return Err(bad_input(format!(
-                "two scenarios are named `{name}`; --repeat plays one several times"
-            )));
-        }
-        let specs = self.options.suite(&self.scenarios, &sources)?;
+        let (specs, unplayable) = match self.scenarios.iter().any(|it| it == known_bugs::SUITE) {
+            true => self
+                .known_bugs()
+                .map(|it| (it.specs, Some(it.unplayable)))?,
+            false => (self.named_scenarios()?, None),
+        };
         let ((index, shards), all) = (
             self.shard,
             specs.len() * usize::from(self.repeat.unwrap_or(1)),
@@ -187,10 +190,72 @@ impl Nightly {
         )?;
         plan.max_runs = Some((index..=all).step_by(shards).count());
         plan.left_out.clear();
+        plan.unplayable_bugs = unplayable;
         plan.kind = NightKind::Suite(specs);
         let folder = self.campaign.create_folder(KIND)?;
         plan.store(&folder)?;
         Ok((plan, folder))
+    }
+
+    fn named_scenarios(&self) -> Result<Vec<Spec>> {
+        let sources: Vec<Source> = self
+            .scenarios
+            .iter()
+            .map(|name| Source::find(name))
+            .try_collect()?;
+        if let Some(name) = sources
+            .iter()
+            .map(|source| &source.name)
+            .duplicates()
+            .next()
+        {
+            return Err(bad_input(format!(
+                "two scenarios are named `{name}`; --repeat plays one several times"
+            )));
+        }
+        self.options.suite(&self.scenarios, &sources)
+    }
+
+    fn known_bugs(&self) -> Result<KnownBugs> {
+        if self.scenarios.len() > 1 {
+            return Err(bad_input(
+                "known-bugs is a suite of its own, so name no other scenario",
+            ));
+        }
+        let idle = Source::idle(KIND);
+        self.options.warn(&idle)?;
+        say(format!("note: {}", known_bugs::KEEPS_ITS_OWN));
+        let mut like = self.options.spec(KIND, &idle)?;
+        like.anchor_target();
+        like.prepare()?;
+        if !like.capabilities().is_zookeeper {
+            return Err(bad_input(
+                "the known bugs are Apache ZooKeeper's, and the target is the built-in node",
+            ));
+        }
+        let bugs = self.options.known_bugs(&like)?;
+        match bugs.unplayable.values().next() {
+            Some(why) if bugs.specs.is_empty() => {
+                Err(bad_input(format!("no known bug can be played: {why}")))
+            }
+            _ => Ok(bugs),
+        }
+    }
+
+    /// A search that is not narrowed down also plays the known bugs.
+    fn against(&self, spec: &Spec, target: &str) -> Result<Against> {
+        let is_narrowed = !self.scenarios.is_empty()
+            || self.search.is_some()
+            || self.runs.is_some()
+            || self.trials.is_some()
+            || !self.faults.is_empty();
+        Ok(Against {
+            other: OtherTarget::beside(spec, target)?,
+            known_bugs: match is_narrowed || !spec.capabilities().is_zookeeper {
+                true => Vec::new(),
+                false => self.options.known_bugs(spec)?.specs,
+            },
+        })
     }
 
     fn begin(&self) -> Result<(Plan, CampaignFolder)> {
@@ -242,6 +307,10 @@ impl Nightly {
             accepted: self.judging.accepted()?,
             baseline: self.judging.baseline(spec.network)?,
             timed: self.timed,
+            against: (self.against.as_ref())
+                .map(|it| self.against(&spec, it))
+                .transpose()?,
+            unplayable_bugs: None,
             kind: NightKind::Schedules,
             spec,
         })

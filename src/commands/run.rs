@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::Args;
 use zoobreak_campaigns::{conclude, shed_data};
+use zoobreak_checkers::RunFinding;
 use zoobreak_harness::Outside;
 use zoobreak_history::RunFolder;
 
@@ -108,6 +109,11 @@ impl RunCommand {
         let results = concluded?;
         shed_data(&folder, &info, &results)?;
         print_summary(&results)?;
+        let texts =
+            (1..=results.findings.len()).map(|it| folder.root().join(RunFinding::file_name(it)));
+        for path in texts.filter(|path| path.exists()) {
+            writeln!(io::stdout(), "The finding in full: {}", path.display())?;
+        }
         writeln!(io::stdout(), "Report: {}", folder.report_path().display())?;
         Ok(exit::for_verdict(results.verdict))
     }

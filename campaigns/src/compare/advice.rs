@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use zoobreak_checkers::Verdict;
+use zoobreak_formats::Release;
 use zoobreak_formats::timeouts::{self, INIT, SYNC, TICK};
 use zoobreak_history::words;
 use zoobreak_summaries::comparison::{
@@ -83,6 +84,12 @@ pub(super) fn advise(
                 words::count(variants[pick].runs, "run")
             ));
         }
+        let judged = (0..variants.len())
+            .filter(|it| violating.contains(it) || count(*it, Verdict::Valid) > 0);
+        let judged = judged.map(|it| (&variants[it].values[..], violating.contains(&it)));
+        if let Some(history) = came_and_went(judged) {
+            advice.headline = format!("{history} {}", advice.headline);
+        }
         advice.violating = violating;
     }
     if let Some(present) = present.filter(|_| varies_only_settings && unchanged.is_empty()) {
@@ -115,6 +122,29 @@ pub(super) fn advise(
         .remarks
         .push(format!("This rests on {bound}{runs} of each variant."));
     advice
+}
+
+/// Between which releases a violation came and went, where the variants are nothing but releases.
+fn came_and_went<'v>(variants: impl Iterator<Item = (&'v [String], bool)>) -> Option<String> {
+    let release = |(values, violates): (&[String], bool)| match values {
+        [value] => Some((value.parse::<Release>().ok()?, violates)),
+        _ => None,
+    };
+    let releases: Vec<_> = variants.map(release).collect::<Option<_>>()?;
+    let changes = releases
+        .into_iter()
+        .sorted()
+        .tuple_windows()
+        .filter(|(a, b)| a.1 != b.1);
+    let changes = changes.map(|((before, _), (after, violates))| {
+        let verb = if violates { "came" } else { "went" };
+        match after.line() == before.line() && after.2 == before.2 + 1 {
+            true => format!("{verb} with {after}"),
+            false => format!("{verb} between {before} and {after}"),
+        }
+    });
+    let changes = changes.collect_vec();
+    (!changes.is_empty()).then(|| format!("The violation {}.", changes.join(", and ")))
 }
 
 /// Every line that must change, also those that were set for all variants or made no difference.
@@ -311,5 +341,31 @@ fn choose(
         variant: Some(pick),
         as_good: best,
         ..advice
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn releases_in_any_order_say_when_a_violation_came_and_went() {
+        let told = |variants: &[(&str, bool)]| {
+            let owned = variants
+                .iter()
+                .map(|(it, violates)| ([it.to_string()], *violates))
+                .collect_vec();
+            came_and_went(
+                owned
+                    .iter()
+                    .map(|(values, violates)| (&values[..], *violates)),
+            )
+        };
+        assert_eq!(
+            told(&[("3.10.0", false), ("3.9.2", false), ("3.9.3", true)]).unwrap(),
+            "The violation came with 3.9.3, and went between 3.9.3 and 3.10.0."
+        );
+        assert_eq!(told(&[("3.9.2", true), ("3.9.3", true)]), None);
+        assert_eq!(told(&[("5", true), ("10", false)]), None);
     }
 }

@@ -3,13 +3,18 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use zoobreak_checkers::RunFinding;
+use zoobreak_bugs::KnownBug;
+use zoobreak_checkers::{Checker, RunFinding};
 use zoobreak_faults::Objective;
 
 use super::record::{Found, Record};
 
 #[derive(Debug, PartialEq)]
 pub enum Acceptance {
+    /// Every bug that the release is known to have.
+    Known,
+    /// By its scenario's name.
+    KnownBug(String),
     /// Without a cause it accepts every cause.
     Bug {
         signature: String,
@@ -46,18 +51,42 @@ impl FromStr for Acceptance {
                 "a missed objective is accepted in one scenario and up to a figure, as in `objectives/{objective} zone-loss {}`",
                 if objective.is_count() { "2" } else { "15s" }
             )),
+            (None, [Self::KNOWN]) => Ok(Self::Known),
+            (None, [name]) if KnownBug::named(name).is_some() => Ok(Self::KnownBug((*name).into())),
             (None, [signature]) if signature.contains('/') => Ok(bug(signature, None)),
             (None, [signature, cause]) if signature.contains('/') && RunFinding::is_cause(cause) => {
                 Ok(bug(signature, Some(cause)))
             }
-            (None, _) => Err("this is no signature, such as no-committed-truncation/hole-in-log, alone or with a cause, such as epoch-before-diff; a comment begins with #".into()),
+            (None, _) => Err("this is no signature, such as no-committed-truncation/hole-in-log, alone or with a cause, such as epoch-before-diff, and no known bug, such as zk-4837; a comment begins with #".into()),
         }
     }
 }
 
 impl Acceptance {
+    pub const KNOWN: &str = "known";
+
+    /// Why no finding can ever match it.
+    pub fn flaw(&self) -> Option<String> {
+        let Self::Bug { signature, .. } = self else {
+            return None;
+        };
+        let mut parts = signature.split('/');
+        let (check, kind) = (parts.next()?, parts.next()?);
+        match Checker::named(check) {
+            _ if signature.starts_with(RunFinding::LOG_OUT_OF_ORDER) => None,
+            None => Some(format!("there is no check `{check}`")),
+            Some(checker) if checker.can_report(kind) => None,
+            Some(checker) => Some(format!(
+                "`{check}` reports only {}",
+                checker.kinds.join(", ")
+            )),
+        }
+    }
+
     pub(super) fn covers(&self, found: &Found) -> bool {
         match self {
+            Self::Known => found.recognition.is_some_and(|it| it.known_here),
+            Self::KnownBug(name) => found.bug() == Some(name),
             Self::Bug { signature, cause } => {
                 signature == found.signature && (cause.is_none() || cause.as_deref() == found.cause)
             }
@@ -79,6 +108,12 @@ impl Found<'_> {
     pub(super) fn is_among(&self, accepted: &BTreeSet<String>) -> bool {
         let mut lines = accepted.iter().flat_map(|line| line.parse::<Acceptance>());
         lines.any(|line| line.covers(self))
+    }
+
+    /// `known` alone does not excuse a regression, which may be a bug that came with this release.
+    pub(super) fn is_named_in(&self, accepted: &BTreeSet<String>) -> bool {
+        let mut lines = accepted.iter().flat_map(|line| line.parse::<Acceptance>());
+        lines.any(|line| line != Acceptance::Known && line.covers(self))
     }
 }
 
@@ -105,6 +140,41 @@ mod tests {
         assert!(!covers("my zones", 12.1e3, false));
         assert!(!covers("my zones", 11e3, true));
         assert!(!covers("leader-kill", 11e3, false));
+    }
+
+    #[test]
+    fn known_accepts_only_what_the_release_is_known_to_have() {
+        let covers = |line: &str, bug: Option<&str>, known_here| {
+            let run = record(None, Some("recovers/does-not-rejoin"));
+            let recognition = zoobreak_checkers::Recognition {
+                bug: bug.map(String::from),
+                known_here,
+                ..Default::default()
+            };
+            let found = Found {
+                recognition: Some(&recognition),
+                ..run.found()[0]
+            };
+            line.parse::<Acceptance>().unwrap().covers(&found)
+        };
+        assert!(covers("known", Some("zk-2164"), true));
+        assert!(!covers("known", Some("zk-2164"), false));
+        assert!(!covers("known", None, false));
+        assert!(covers("zk-2164", Some("zk-2164"), false));
+        assert!(!covers("zk-2164", Some("zk-3991"), true));
+    }
+
+    #[test]
+    fn a_line_that_can_match_nothing_says_why() {
+        let flaw = |line: &str| line.parse::<Acceptance>().unwrap().flaw();
+        assert!(flaw("recover/does-not-start").unwrap().contains("no check"));
+        assert!(
+            flaw("recovers/does-not-join")
+                .unwrap()
+                .contains("does-not-rejoin")
+        );
+        assert_eq!(flaw("recovers/does-not-start/EOFException"), None);
+        assert_eq!(flaw("disk/log-out-of-order"), None);
     }
 
     #[test]

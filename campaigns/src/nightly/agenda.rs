@@ -1,20 +1,21 @@
-//! What a night starts next: a schedule, a trial, or a run that confirms a suspect.
+//! What a night starts next: a schedule, a trial, or a run that confirms a suspect or compares a finding.
 
 use std::collections::{BTreeSet, HashMap};
 use std::iter::Peekable;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use zoobreak_harness::Spec;
-use zoobreak_search::crash_states::Choice;
+use zoobreak_history::words;
 use zoobreak_search::schedules::Generator;
 use zoobreak_summaries::nightly::RunStatus;
 
+use super::against::{Extra, Rematches};
+use super::job::{Done, Job};
 use super::record::{Origin, Record};
-use super::states::{Played, States, TrialCluster};
+use super::states::States;
 use super::{NightKind, Plan};
 use crate::folder::Journal;
-use crate::pool::{self, Agenda, Attempt, HUNG_AFTER};
+use crate::pool::{self, Agenda};
 use crate::{CampaignFolder, Pool};
 
 /// Whole run folders, for each signature and for the inconclusive runs. That bounds the disk used.
@@ -26,48 +27,6 @@ const TRIALS_GET: u32 = 2;
 /// For the trials, where the searches take turns. Their first minute finds the most.
 const HEAD_START: Duration = Duration::from_secs(45);
 
-pub(super) enum Job {
-    Run(usize, Origin, Box<Spec>),
-    Trial(TrialCluster, Box<Choice>),
-}
-
-pub(super) enum Done {
-    Run(Box<Record>),
-    Trial(Box<Played>),
-}
-
-impl Job {
-    /// Also returns how long it took, or `None` if it was interrupted.
-    pub(super) fn work(
-        self,
-        folder: &CampaignFolder,
-        pool: &Pool,
-    ) -> Result<Option<(Done, Duration)>> {
-        let began = Instant::now();
-        let done = match self {
-            Self::Trial(cluster, choice) => cluster
-                .play(*choice, pool.stop)?
-                .map(Box::new)
-                .map(Done::Trial),
-            Self::Run(number, origin, spec) => {
-                let is_asked_for = matches!(origin, Origin::Suite(_));
-                let limit = match is_asked_for {
-                    true => HUNG_AFTER + spec.expected_time()? * 4,
-                    false => HUNG_AFTER,
-                };
-                let attempt = pool.attempt(&spec, &folder.run_path(number), limit)?;
-                if let Attempt::Checked(checked) = &attempt
-                    && (is_asked_for || checked.complaint().is_some())
-                {
-                    checked.write_report()?;
-                }
-                Record::of(number, origin, &attempt).map(|record| Done::Run(record.into()))
-            }
-        };
-        Ok(done.map(|done| (done, began.elapsed())))
-    }
-}
-
 pub(super) struct Night<'a> {
     plan: &'a Plan,
     folder: &'a CampaignFolder,
@@ -77,6 +36,7 @@ pub(super) struct Night<'a> {
     done: BTreeSet<usize>,
     generator: Generator,
     states: Option<States<'a>>,
+    rematches: Option<Rematches<'a>>,
     /// By signature; the inconclusive runs have none.
     kept: HashMap<(Option<String>, bool), usize>,
     spent_before: Duration,
@@ -113,6 +73,7 @@ impl<'a> Night<'a> {
             generator: Generator::new(&plan.faults, plan.spec.network.reach()),
             spent_before: states.as_ref().map_or(Duration::ZERO, States::saved_at),
             states,
+            rematches: Rematches::open(plan, folder)?,
             kept: HashMap::new(),
             began,
             has_new_finding: false,
@@ -135,7 +96,7 @@ impl<'a> Night<'a> {
     /// prevented.
     pub(super) fn close(self) -> Result<bool> {
         let spent = self.spent();
-        let is_exhausted = spent >= self.plan.budget
+        let is_exhausted = spent >= self.plan.search_time()
             || self
                 .plan
                 .numbers()
@@ -146,6 +107,10 @@ impl<'a> Night<'a> {
                 .is_some_and(|states| !states.has_trials_left());
         self.states.map_or(Ok(()), |states| states.close(spent))?;
         Ok(is_exhausted)
+    }
+
+    pub(super) fn time_left(&self) -> Duration {
+        self.plan.budget.saturating_sub(self.spent())
     }
 
     fn spent(&self) -> Duration {
@@ -165,6 +130,7 @@ impl<'a> Night<'a> {
         self.states
             .iter_mut()
             .for_each(|states| states.learn(record));
+        self.rematches.iter_mut().for_each(|it| it.learn(record));
         *self.kept.entry(record.kind()).or_default() += usize::from(run.kept);
         self.has_new_finding |= record.has_new_finding(&self.plan.accepted);
     }
@@ -180,10 +146,12 @@ impl<'a> Night<'a> {
         }
         let why = run.signature.as_ref().or(run.complaint.as_ref());
         let why = why.map(|why| format!(": {why}")).unwrap_or_default();
+        let (run, found) = (&record.run, record.found());
+        let label = found.first().and_then(|it| it.recognition?.label());
+        let why = why + &label.map(|it| format!(" ({it})")).unwrap_or_default();
         let scenario = record
-            .played
-            .as_ref()
-            .map(|it| format!("{}  ", it.scenario))
+            .scenario()
+            .map(|it| format!("{it}  "))
             .unwrap_or_default();
         (self.pool.progress)(format!(
             "{:5.0}s  run {}  {scenario}{}{why}",
@@ -192,6 +160,25 @@ impl<'a> Night<'a> {
         self.journal.add(&record)?;
         self.learn(&record);
         Ok(())
+    }
+
+    fn next_of_rematches(&mut self, is_searching: bool) -> Option<Job> {
+        let has_time = !self.time_left().is_zero();
+        let rematches = self
+            .rematches
+            .as_mut()
+            .filter(|it| has_time || it.is_in_a_hurry())?;
+        Some(match rematches.next(self.pool.jobs, is_searching)? {
+            Extra::Turn(turn) => Job::Turn(turn),
+            Extra::KnownBug(spec) => {
+                let (number, origin) = (self.numbers.next()?, Origin::KnownBug(spec.name.clone()));
+                Job::Run(
+                    number,
+                    origin,
+                    self.plan.as_run(number, *spec, self.folder).into(),
+                )
+            }
+        })
     }
 
     /// They get their part of the pool's places. The searches take turns in those left over.
@@ -229,11 +216,20 @@ impl Agenda for Night<'_> {
             .next_if(|number| self.done.contains(number))
             .is_some()
         {}
-        let number = *self.numbers.peek()?;
-        if plan.fail_fast && self.has_new_finding {
+        let has_failed =
+            (self.rematches.as_ref()).map_or(self.has_new_finding, Rematches::has_regression);
+        if plan.fail_fast && has_failed {
             return None;
         }
-        let has_time = spent < plan.budget;
+        let (has_time, number) = (spent < plan.search_time(), self.numbers.peek().copied());
+        if let Some(job) = self.next_of_rematches(has_time && number.is_some()) {
+            return Some(job);
+        }
+        let is_held_up = self
+            .rematches
+            .as_ref()
+            .is_some_and(Rematches::is_in_a_hurry);
+        let number = number.filter(|_| !is_held_up)?;
         let (room, weight) = (self.room_beside(self.load), self.trials_per_run);
         let is_turn_of_schedules = self.is_turn_of_schedules();
         if let Some(states) = &mut self.states {
@@ -254,9 +250,11 @@ impl Agenda for Night<'_> {
         self.numbers.next_if(|_| has_time && room >= weight)?;
         self.load += weight;
         if let NightKind::Suite(specs) = &plan.kind {
-            let spec = specs[(number - 1) % specs.len()]
-                .clone()
-                .seeded(plan.seed_of(number));
+            let spec = specs[(number - 1) % specs.len()].clone();
+            let spec = match spec.command.is_empty() {
+                true => plan.as_run(number, spec, self.folder),
+                false => spec.seeded(plan.seed_of(number)),
+            };
             return Some(Job::Run(
                 number,
                 Origin::Suite(spec.name.clone()),
@@ -284,6 +282,8 @@ impl Agenda for Night<'_> {
                 self.for_schedules = self.for_schedules + took * weight - A_SCHEDULE * weight;
             }
             Done::Run(record) if record.played.is_some() => self.load -= self.trials_per_run,
+            Done::Run(record) if record.tries_bug.is_some() => {}
+            Done::Turn(_) => {}
             Done::Run(_) => {
                 self.confirmations -= 1;
                 self.for_states += took * weight.div_ceil(2);
@@ -298,6 +298,27 @@ impl Agenda for Night<'_> {
             (Done::Run(record), _) => self.record_run(*record),
             (Done::Trial(played), Some(states)) => states.record_trial(*played, spent),
             (Done::Trial(_), None) => unreachable!("only a search of states has trials"),
+            (Done::Turn(turn), _) => {
+                let news = self
+                    .rematches
+                    .as_mut()
+                    .map_or(Ok(None), |it| it.record(&turn))?;
+                let line = news.map(|news| format!("{:5.0}s  {news}", spent.as_secs_f64()));
+                line.into_iter().for_each(self.pool.progress);
+                Ok(())
+            }
         }
+    }
+
+    fn status(&self) -> Option<String> {
+        let (seconds, runs) = (
+            self.spent().as_secs_f64(),
+            words::count(self.done.len(), "run"),
+        );
+        let trials = self.states.as_ref().map(|it| format!(", {}", it.status()));
+        Some(format!(
+            "{seconds:5.0}s  so far {runs}{}",
+            trials.unwrap_or_default()
+        ))
     }
 }

@@ -1,19 +1,20 @@
 //! Making one folder of a search's shards, with its results and pages.
 
-use std::fs::Permissions;
+use std::fs::{self, Permissions};
+use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use zoobreak_history::RunFolder;
 use zoobreak_reports::nightly;
-use zoobreak_summaries::nightly::Nightly;
+use zoobreak_summaries::nightly::{Finding, Nightly};
 
 use super::shards::{MERGED, Shards};
 use super::summary;
-use super::write_up::write_up;
 use crate::CampaignFolder;
+use crate::conclusion::Checked;
 use crate::folder::RESULTS;
 
 impl Shards {
@@ -43,6 +44,23 @@ impl Shards {
         folder.write_report(|| nightly::report(&results))?;
         Ok(results)
     }
+}
+
+/// Returns the path inside `folder`, or `None` if the run is no longer there to be read.
+fn write_up(finding: &Finding, folder: &CampaignFolder) -> Result<Option<String>> {
+    let run = RunFolder::open(&folder.root().join(&finding.example));
+    let Some(run) = run.ok().and_then(|it| Checked::read(&it).ok()) else {
+        return Ok(None);
+    };
+    let place = run.results.findings.iter().position(|it| {
+        it.signature == finding.signature
+            && finding
+                .cause
+                .as_ref()
+                .is_none_or(|cause| *cause == it.cause)
+    });
+    let name = place.map_or(Ok(None), |place| run.write_up(place + 1))?;
+    Ok(name.map(|name| format!("{}/{name}", finding.example)))
 }
 
 /// Links are left out, and so is a folder that did not survive the way here.

@@ -1,6 +1,6 @@
 //! What a search is asked to do.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,10 +13,12 @@ use zoobreak_summaries::nightly::CrashStates;
 use super::baseline::Baseline;
 use crate::CampaignFolder;
 use crate::folder::refuse;
+use crate::replay::OtherTarget;
 
 pub const KIND: &str = "nightly";
 pub(super) const STATES_FILE: &str = "crash-states.json";
 const SUITE_FILE: &str = "suite.json";
+const LONGEST_RESERVE: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
@@ -40,9 +42,21 @@ pub struct Plan {
     pub baseline: Option<Baseline>,
     /// Faults by a timer, to measure the search against.
     pub timed: bool,
+    #[serde(default)]
+    pub against: Option<Against>,
+    /// For the suite of known bugs: those that cannot be played here, each with the reason.
+    #[serde(default)]
+    pub unplayable_bugs: Option<BTreeMap<String, String>>,
     /// It is stored in a file beside the plan.
     #[serde(skip)]
     pub kind: NightKind,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Against {
+    pub other: OtherTarget,
+    /// The scenarios of the known bugs, which a search plays beside its own.
+    pub known_bugs: Vec<Spec>,
 }
 
 #[derive(Clone, Default)]
@@ -107,6 +121,14 @@ impl Plan {
         Ok(plan)
     }
 
+    /// The rest of the budget is for comparing the last findings.
+    pub(super) fn search_time(&self) -> Duration {
+        match self.against {
+            Some(_) => self.budget - LONGEST_RESERVE.min(self.budget / 4),
+            None => self.budget,
+        }
+    }
+
     /// The run numbers that are this shard's.
     pub(super) fn numbers(&self) -> impl Iterator<Item = usize> + use<> {
         let (index, count) = self.shard;
@@ -133,16 +155,28 @@ impl Plan {
         scenario: Scenario,
         folder: &CampaignFolder,
     ) -> Spec {
+        let name = format!("nightly-{number}");
+        self.as_run(
+            number,
+            Spec {
+                name,
+                scenario,
+                ..self.spec.clone()
+            },
+            folder,
+        )
+    }
+
+    /// With that run's seed, and the command that plays it again from its folder.
+    pub(super) fn as_run(&self, number: usize, spec: Spec, folder: &CampaignFolder) -> Spec {
         let path = folder.run_path(number).display().to_string();
         Spec {
-            name: format!("nightly-{number}"),
-            scenario,
             seed: self.seed_of(number),
             command: format!(
                 "zoobreak replay {}",
                 shlex::try_quote(&path).unwrap_or_default()
             ),
-            ..self.spec.clone()
+            ..spec
         }
     }
 }

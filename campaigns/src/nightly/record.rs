@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Attainment, Exception, Finds, Results, RunFinding, Verdict};
+use zoobreak_checkers::{Attainment, Exception, Finds, Recognition, Results, RunFinding, Verdict};
 use zoobreak_search::schedules::Reached;
 use zoobreak_summaries::nightly::{NightlyRun, RunStatus};
 
@@ -19,6 +19,8 @@ pub(super) enum Origin {
     Suspect(String),
     /// By the scenario's name.
     Suite(String),
+    /// Beside a search, by the scenario's name.
+    KnownBug(String),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,6 +35,9 @@ pub(super) struct Record {
     /// The description of the suspect that it was to confirm.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirms: Option<String>,
+    /// The known bug whose scenario it played beside a search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tries_bug: Option<String>,
     /// Only in a suite.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub played: Option<Played>,
@@ -61,6 +66,7 @@ pub(super) struct Found<'r> {
     pub signature: &'r str,
     pub check: &'r str,
     pub cause: Option<&'r str>,
+    pub recognition: Option<&'r Recognition>,
     pub explanation: &'r str,
     pub witness: &'r str,
     pub miss: Option<Miss<'r>>,
@@ -76,6 +82,15 @@ pub(super) struct Miss<'r> {
 impl Found<'_> {
     pub(super) fn name(&self) -> String {
         RunFinding::name(self.signature, self.distinction())
+    }
+
+    pub(super) fn bug(&self) -> Option<&str> {
+        self.recognition?.bug.as_deref()
+    }
+
+    /// Two bugs can share a name.
+    pub(super) fn identity(&self) -> (String, Option<String>) {
+        (self.name(), self.bug().map(String::from))
     }
 
     /// What tells it from others of its signature: its cause, or the scenario of a miss.
@@ -117,10 +132,11 @@ impl Played {
 impl Record {
     /// `None` if it was interrupted.
     pub(super) fn of(number: usize, origin: Origin, attempt: &Attempt) -> Option<Self> {
-        let (confirms, scenario) = match origin {
-            Origin::Schedule => (None, None),
-            Origin::Suspect(description) => (Some(description), None),
-            Origin::Suite(scenario) => (None, Some(scenario)),
+        let (confirms, scenario, tries_bug) = match origin {
+            Origin::Schedule => (None, None, None),
+            Origin::Suspect(description) => (Some(description), None, None),
+            Origin::Suite(scenario) => (None, Some(scenario), None),
+            Origin::KnownBug(scenario) => (None, None, Some(scenario)),
         };
         let mut record = Self {
             run: NightlyRun {
@@ -139,6 +155,7 @@ impl Record {
             judged: None,
             witness: None,
             confirms,
+            tries_bug,
             played: scenario.map(|scenario| Played {
                 scenario,
                 ..Played::default()
@@ -194,13 +211,27 @@ impl Record {
     }
 
     pub(super) fn is_schedule(&self) -> bool {
-        self.confirms.is_none() && self.played.is_none()
+        self.confirms.is_none() && self.scenario().is_none()
+    }
+
+    /// Its name, unless a search made it.
+    pub(super) fn scenario(&self) -> Option<&str> {
+        let played = self.played.as_ref().map(|it| &it.scenario);
+        played.or(self.tries_bug.as_ref()).map(String::as_str)
+    }
+
+    pub(super) fn shows_bug(&self, bug: &str) -> bool {
+        self.found().iter().any(|it| it.bug() == Some(bug))
     }
 
     /// Runs of one kind tell the same story, so a few of them are enough to keep. One in which
     /// clients lost writes tells more than one in which they did not.
     pub(super) fn kind(&self) -> (Option<String>, bool) {
-        let names = self.found().iter().map(Found::name).join(", ");
+        let names = self
+            .found()
+            .iter()
+            .map(|it| it.name() + it.bug().unwrap_or_default())
+            .join(", ");
         ((!names.is_empty()).then_some(names), self.lost_writes())
     }
 
@@ -215,6 +246,7 @@ impl Record {
                 signature: &finding.signature,
                 check: &finding.check,
                 cause: Some(&finding.cause),
+                recognition: Some(&finding.recognition),
                 explanation: &finding.explanation,
                 witness: &finding.witness.text,
                 miss: self.miss(finding),
@@ -225,6 +257,7 @@ impl Record {
             signature,
             check: self.checks.first().map_or("", String::as_str),
             cause: None,
+            recognition: None,
             explanation: "",
             witness: self.witness.as_deref().unwrap_or_default(),
             miss: None,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_harness::NetworkKind;
 use zoobreak_summaries::nightly::CrashStates;
 
+use super::against::{self, Rematch};
 use super::record::Record;
 use super::{Baseline, Plan, tally};
 use crate::CampaignFolder;
@@ -24,6 +25,8 @@ pub(super) struct Shard {
     #[serde(default)]
     pub runs: Option<usize>,
     pub crash_states: Option<CrashStates>,
+    #[serde(default)]
+    pub rematches: Vec<Rematch>,
 }
 
 pub struct Shards {
@@ -50,6 +53,7 @@ impl Shards {
                     finished: tally::is_finished(&folder),
                     runs: tally::stated(&folder),
                     crash_states: super::states::read_results(&folder)?,
+                    rematches: against::read(&folder)?,
                 }],
             };
             let journal = folder.read_runs(|record: &Record| record.run.number)?;
@@ -107,6 +111,11 @@ fn mismatch(a: &Plan, b: &Plan) -> Option<String> {
     let reasons = [
         differ("the network", |plan| plan.spec.network.name().into()),
         differ("the version", |plan| plan.version.clone()),
+        differ("--against", |plan| {
+            plan.against
+                .as_ref()
+                .map_or("not given".into(), |it| it.other.version.clone())
+        }),
         differ("the defect", |plan| {
             plan.spec.defect.clone().unwrap_or("none".into())
         }),

@@ -12,28 +12,38 @@ use zoobreak_summaries::nightly::{
     Counts, Coverage, Finding, Nightly, NightlyException, NightlyRun, RunStatus,
 };
 
+use super::against::{self, Rematch};
 use super::record::{Found, Record};
 use super::shards::Shard;
 use super::trend::Figures;
-use super::{Shards, suite};
+use super::{Shards, known_bugs, suite};
 use crate::CampaignFolder;
 
 /// With more runs than one in so many inconclusive or crashed, green would not mean much.
 const TOLERATED_ONE_IN: usize = 10;
+/// So many showings on the target alone outweigh that the other is known to have such a bug.
+const SUSPICIOUS: usize = 3;
 
 /// A single shard is judged by itself; a merge needs them all.
 pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
     let (plan, records) = (&shards.shards[0].plan, &shards.records);
     let plans = || shards.shards.iter().map(|shard| &shard.plan);
     let accepted: BTreeSet<String> = plans().flat_map(|plan| plan.accepted.clone()).collect();
+    let rematches = shards
+        .shards
+        .iter()
+        .flat_map(|it| &it.rematches)
+        .collect_vec();
     let findings = (records.iter().flat_map(Record::found))
-        .into_group_map_by(Found::name)
+        .into_group_map_by(Found::identity)
         .into_values()
-        .map(|found| finding(&found, &accepted));
+        .map(|found| finding(&found, &accepted, &rematches));
     let findings = findings
         .sorted_by_key(|finding| {
             (
                 finding.accepted,
+                finding.regression != Some(true),
+                !finding.is_news(),
                 finding.harm(),
                 finding.runs[0],
                 finding.name(),
@@ -44,6 +54,11 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
     let differences = || plans().map(|plan| &plan.spec.differences);
     let mut doubts = Vec::from_iter(differences().flat_map(|it| it.doubts.clone()).unique());
     doubts.extend(self::doubts(shards, is_merge));
+    doubts.extend(
+        plan.against
+            .iter()
+            .flat_map(|it| unsettled(&findings, &it.other.version)),
+    );
     let unreached = records.iter().filter_map(|it| {
         let played = it.played.as_ref().filter(|_| !it.unreached.is_empty())?;
         let clauses = it.unreached.join(", and ");
@@ -68,7 +83,7 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .collect(),
         ..record.run.clone()
     };
-    Nightly {
+    let mut night = Nightly {
         format: FORMAT,
         started: shards
             .shards
@@ -81,11 +96,15 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
         budget_s: plans()
             .map(|plan| plan.budget.as_secs_f64())
             .fold(0.0, f64::max),
-        verdict: match findings.iter().any(|finding| !finding.accepted) {
-            true => Verdict::Invalid,
-            false if doubts.is_empty() => Verdict::Valid,
-            false => Verdict::Unknown,
+        verdict: if doubts.is_empty() {
+            Verdict::Valid
+        } else {
+            Verdict::Unknown
         },
+        regression: (plan.against.as_ref())
+            .map(|_| findings.iter().any(|it| it.regression == Some(true))),
+        against: (plan.against.as_ref()).map(|it| known_bugs::against(it, records, &rematches)),
+        known_bugs: known_bugs::table(plan, records),
         version: plan.version.clone(),
         defect: plan.spec.defect.clone(),
         network: plan.spec.network.name().into(),
@@ -112,15 +131,50 @@ pub(super) fn summarise(shards: &Shards, is_merge: bool) -> Nightly {
             .flat_map(|shard| shard.crash_states.clone())
             .collect(),
         runs: records.iter().map(with_faults).collect(),
+    };
+    if night.findings.iter().any(|it| night.fails_on(it)) {
+        night.verdict = Verdict::Invalid;
     }
+    night
 }
 
-fn finding(found: &[Found], accepted: &BTreeSet<String>) -> Finding {
+/// A finding that may be a regression must not pass for want of runs.
+fn unsettled(findings: &[Finding], other: &str) -> Vec<String> {
+    let is_expected = |it: &Finding| {
+        let seems_to_differ = it
+            .against
+            .is_some_and(|it| it.target.shown >= SUSPICIOUS && it.other.of >= SUSPICIOUS);
+        against::is_known_in(other, it.recognition.bug.as_deref()) && !seems_to_differ
+    };
+    let open = findings
+        .iter()
+        .filter(|it| it.regression.is_none() && !it.accepted && !is_expected(it));
+    let doubt = |it: &Finding| {
+        let (name, example) = (it.name(), it.rerun_arguments(&it.example));
+        format!(
+            "{name} may be a regression; `zoobreak replay {example}` with --against goes on with it"
+        )
+    };
+    open.map(doubt).collect()
+}
+
+fn finding(found: &[Found], accepted: &BTreeSet<String>, rematches: &[&Rematch]) -> Finding {
+    let (name, bug) = found[0].identity();
+    let own = rematches
+        .iter()
+        .filter(|it| it.name.as_ref() == Some(&name) && it.sought.bug == bug);
+    let rematch = own.min_by_key(|it| (it.counts.contrast(), Reverse(it.counts.target.shown)));
+    let regression = rematch.and_then(|it| it.counts.contrast().is_regression());
+    let is_accepted = |found: &Found| match regression {
+        Some(true) => found.is_named_in(accepted),
+        _ => found.is_among(accepted),
+    };
     let telling = |found: &&Found| {
         let (record, run) = (found.record, &found.record.run);
         let figure = found.miss.and_then(|miss| miss.attainment.figure);
         (
-            found.is_among(accepted),
+            is_accepted(found),
+            rematch.is_some_and(|it| it.run != run.number),
             Reverse(figure.map(f64::to_bits)),
             !run.kept,
             found.number,
@@ -138,7 +192,10 @@ fn finding(found: &[Found], accepted: &BTreeSet<String>) -> Finding {
         cause: example.cause.map(String::from),
         scenario: example.miss.map(|miss| miss.scenario.into()),
         explanation: example.explanation.into(),
-        accepted: example.is_among(accepted),
+        recognition: example.recognition.cloned().unwrap_or_default(),
+        accepted: is_accepted(example),
+        regression,
+        against: rematch.map(|it| it.counts),
         checks: records
             .iter()
             .flat_map(|record| record.checks.clone())
@@ -215,7 +272,7 @@ fn doubts_of_shard(shard: &Shard, records: &[&Record]) -> Vec<String> {
     let counts = counts(records.iter().copied());
     // A suspect that does not show on new processes is no doubt, but one that could not be tried is.
     let (mut judged, confirmations): (Vec<&Record>, Vec<&Record>) =
-        (records.iter()).partition(|record| record.confirms.is_none());
+        (records.iter()).partition(|record| record.is_schedule());
     let has_struck = judged
         .iter()
         .any(|record| record.struck_an_app || !record.meetings.is_empty());

@@ -275,7 +275,13 @@ impl<'p> Trace<'p> {
             (self.past.links_of(node, at)).any(|link| link.opened > stored && link.opened < at);
         match has_lost_power {
             true if self.has_acknowledged(node, at) => {
-                Standing::Lacks(Cause::AcknowledgedBeforeStored)
+                let power_loss = self.past.power_losses.last(node, at).unwrap_or(at);
+                Standing::Lacks(
+                    match self.past.starts.last(node, power_loss) > Some(stored) {
+                        true => Cause::UnsyncedAtRestart,
+                        false => Cause::AcknowledgedBeforeStored,
+                    },
+                )
             }
             true => Standing::Behind(None),
             false if has_joined => Standing::Lacks(Cause::Unknown),
@@ -322,7 +328,9 @@ fn acknowledged_past_a_disk_error(past: &Past, disk: &DiskState, stop: Micros) -
     let node = disk.node;
     let error = past.disk_errors.last(node, stop)?;
     let upset = (past.starts.last(node, stop)).max(past.power_losses.last(node, stop));
-    let since = (past.links_of(node, stop)).filter(|link| link.opened > error);
+    // A leader counts itself among those that have acknowledged.
+    let own = (past.links.iter()).filter(|link| link.learner == node || link.leader == node);
+    let since = own.filter(|link| link.opened > error && link.opened <= stop);
     let acknowledged = since.map(|link| link.acknowledged);
     let acknowledged = acknowledged.filter(|zxid| zxid.counter() != 0);
     let (first, last) = acknowledged.minmax().into_option()?;

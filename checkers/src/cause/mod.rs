@@ -16,7 +16,7 @@ use zoobreak_history::{Event, Micros, NodeId, Zxid};
 use crate::observed::Observed;
 use crate::slug::Cause;
 use crate::verdict::unless_it_panics;
-use crate::{Check, Finds, Results, RunFinding, Witness};
+use crate::{Check, Finds, Recognition, Results, RunFinding, Witness};
 use loss::Trace;
 use past::Past;
 
@@ -38,6 +38,8 @@ pub(crate) fn findings(run: &Observed, results: &Results) -> Vec<RunFinding> {
         let mut finding = RunFinding {
             signature: signature::of(results, check, witness),
             cause: cause.slug(),
+            detail: cause.detail(),
+            recognition: Recognition::default(),
             explanation: cause.meaning(),
             check: check.name.clone(),
             witness: witness.clone(),
@@ -151,7 +153,7 @@ impl Rules<'_, '_> {
                 && !past::logs(disk, *zxid)
                 && past::log_end(disk) > Some(*zxid)
         });
-        (stuck::why_not_loaded(disk))
+        (stuck::why_not_loaded(&self.past, disk))
             .or_else(|| self.why_missing(hole?, &[node], at))
             .or_else(|| not_joined().filter(|cause| *cause != Cause::StaysInElection))
     }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::{Check, Finds, Results, Witness};
+use crate::{Check, Finds, Results, RunFinding, Witness};
 
 impl Results {
     /// That of the first finding, such as `no-committed-truncation/hole-in-log`.
@@ -27,7 +27,7 @@ pub(super) fn of(results: &Results, check: &Check, witness: &Witness) -> String 
     let has_bad_log = !results.metrics.logs_out_of_order.is_empty();
     let mut signature = match Finds::of(&check.name) {
         // Any check of the tree or of what clients saw may be the one to show this.
-        Finds::LostWrites | Finds::Symptom if has_bad_log => "disk/log-out-of-order".into(),
+        Finds::LostWrites | Finds::Symptom if has_bad_log => RunFinding::LOG_OUT_OF_ORDER.into(),
         _ => format!("{}/{}", check.name, witness.kind),
     };
     let mut exits = results.metrics.unexpected_exits.iter().rev();
@@ -85,6 +85,7 @@ mod tests {
             not_applicable: Vec::new(),
             metrics: Metrics::default(),
             cause: None,
+            bug: None,
             findings: Vec::new(),
             exceptions: Vec::new(),
             objectives: Vec::new(),

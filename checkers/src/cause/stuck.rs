@@ -6,8 +6,21 @@ use zoobreak_history::{DiskState, Micros, NodeId, SyncKind, Unfinished, Zxid};
 use super::past::{Past, log_end};
 use crate::slug::Cause;
 
+pub(super) fn why_not_loaded(past: &Past, disk: &DiskState) -> Option<Cause> {
+    // A start writes the file anew, so the last stop may well have it.
+    let lacks_file = |(_, it): (Micros, &DiskState)| {
+        it.accepted_epoch.is_none() && it.current_epoch == disk.current_epoch
+    };
+    match first_flaw(disk) {
+        Some(Cause::AcceptedBehindCurrent) if past.stops_of(disk.node).any(lacks_file) => {
+            Some(Cause::AcceptedEpochMissing)
+        }
+        cause => cause,
+    }
+}
+
 /// In the order in which a server reads its files.
-pub(super) fn why_not_loaded(disk: &DiskState) -> Option<Cause> {
+fn first_flaw(disk: &DiskState) -> Option<Cause> {
     let has = |unfinished| disk.unfinished.contains(&unfinished);
     let is_ahead = |zxid: Option<Zxid>| {
         (zxid.zip(disk.current_epoch)).is_some_and(|(zxid, current)| zxid.epoch() > current)
@@ -23,6 +36,7 @@ pub(super) fn why_not_loaded(disk: &DiskState) -> Option<Cause> {
             Cause::NoWholeSnapshot,
         ),
         (has(Unfinished::LogHeader), Cause::LogWithoutHeader),
+        (has(Unfinished::ZeroedLogHeader), Cause::LogHeaderZeroed),
         (disk.damage.is_some(), Cause::LogDamaged),
         (
             has(Unfinished::Epoch) || (is_any_ahead && has(Unfinished::EmptyStagedEpoch)),

@@ -13,7 +13,7 @@ use crate::logs::entry::quotable;
 use crate::logs::lines::Lines;
 use crate::logs::survey::Log;
 
-const LINES_PER_NODE: usize = 3;
+const LINES_PER_NODE: usize = 5;
 /// How exactly `run.json` gives the run's start, and how long a learner may take to log a sync.
 const SLACK_MICROS: Micros = 1_000_000;
 
@@ -38,7 +38,7 @@ impl<'a> NodeLogs<'a> {
         }
     }
 
-    /// The last few starts, syncs and errors of the witness's nodes, or of all if it names none.
+    /// The last few starts, snapshots, syncs and errors of the witness's nodes, or of all if it names none.
     pub fn excerpts(&self, witness: &Witness) -> Vec<Quote> {
         let roughly = || {
             let started: Timestamp = self.info.started.parse().ok()?;
@@ -71,7 +71,9 @@ impl<'a> NodeLogs<'a> {
             };
             let is_late = cursor.at > until;
             let rewinds = matches!(message, Message::Trunc { .. } | Message::Snap { .. });
-            if rewinds || !is_late && changes_its_history(message) {
+            let is_snapshot = matches!(message, Message::Applied { .. })
+                && cursor.quote().text.contains("Snapshotting");
+            if rewinds || !is_late && (is_snapshot || changes_its_history(message)) {
                 let file = format!("nodes/{node}/node.log").into();
                 last.truncate(LINES_PER_NODE - 1);
                 last.push_front(Quote {
@@ -101,6 +103,23 @@ impl<'a> NodeLogs<'a> {
         last
     }
 
+    /// Whether any node's log has these words.
+    pub fn contain(&self, words: &str) -> bool {
+        let paths = self
+            .info
+            .nodes
+            .iter()
+            .map(|node| self.folder.node_log_path(node.id));
+        paths.flat_map(|path| Lines::open(&path)).any(|mut lines| {
+            while lines.advance().unwrap_or(false) {
+                if memchr::memmem::find(lines.line.as_ref(), words.as_bytes()).is_some() {
+                    return true;
+                }
+            }
+            false
+        })
+    }
+
     /// Those of the numbered lines that the log has.
     pub fn lines(&self, node: NodeId, numbers: &BTreeSet<u64>) -> BTreeMap<u64, String> {
         let mut found = BTreeMap::new();
@@ -121,6 +140,7 @@ fn changes_its_history(message: Message) -> bool {
         Message::Starting { .. }
             | Message::Established { .. }
             | Message::Diff { .. }
+            | Message::SnapshotRead { .. }
             | Message::EpochFilesRefused
     )
 }

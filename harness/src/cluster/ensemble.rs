@@ -41,7 +41,7 @@ impl Ensemble {
     ) -> Result<Self> {
         let mut nodes = Vec::new();
         for (node, server) in blueprint.info.nodes.iter().zip(&blueprint.servers) {
-            let machine = Machine::new(node.id, run, blueprint, network, traps.clone())?;
+            let machine = Machine::new(node.id, run, blueprint, network, traps.clone(), recorder)?;
             nodes.push(Node::new(
                 machine,
                 server.clone(),

@@ -14,10 +14,12 @@ use anyhow::Result;
 use tokio::sync::oneshot;
 use zoobreak_faults::{Need, ZooCfg};
 use zoobreak_formats::data_dir::VERSION_FOLDER;
-use zoobreak_history::{NodeId, RunFolder};
+use zoobreak_history::{NodeId, Recorder, RunFolder};
 use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Moment, Network, Process};
 
 use super::clock::{self, Clock};
+use super::output::{self, Filter};
+use super::stacks::Stacks;
 use super::{Blueprint, ConfigFile, Traps};
 use crate::secrets;
 use crate::settings::{CLIENT_PORT, DATA_DIR, GivenData, NodeConfig, host};
@@ -37,6 +39,7 @@ pub(crate) struct Machine {
     /// Only in runs that need it.
     pub disk: Option<Arc<Disk>>,
     pub clock: RefCell<Clock>,
+    pub stacks: Arc<Stacks>,
     faketime: Option<PathBuf>,
     network: Arc<dyn Network>,
     hooks: Arc<Mutex<Vec<Weak<FileHook>>>>,
@@ -54,6 +57,7 @@ impl Machine {
         }: &Blueprint,
         network: &Arc<dyn Network>,
         traps: Traps,
+        recorder: &Recorder,
     ) -> Result<Self> {
         let folder = run.node_dir(id);
         let data = folder.join(DATA_DIR);
@@ -96,6 +100,7 @@ impl Machine {
             monitor_address: network.dial_address(MONITOR, host(id), CLIENT_PORT),
             disk: disk.transpose()?,
             clock: RefCell::default(),
+            stacks: Arc::new(Stacks::new(id, recorder.clone())),
             faketime: faketime.transpose()?,
             network: network.clone(),
             config,
@@ -124,12 +129,13 @@ impl Machine {
     pub(crate) fn spawn(
         &self,
         mut command: Command,
+        filter: Option<Filter>,
         exited: oneshot::Sender<io::Result<ExitStatus>>,
     ) -> io::Result<Process> {
         let log = File::options().create(true).append(true).open(&self.log)?;
-        let (output, scrubber): (OwnedFd, _) = if secrets::are_known() {
+        let (output, copier): (OwnedFd, _) = if filter.is_some() || secrets::are_known() {
             let (reader, writer) = io::pipe()?;
-            let copy = move || secrets::copy_scrubbed(reader, log);
+            let copy = move || output::copy(reader, log, filter);
             (writer.into(), Some(thread::Builder::new().spawn(copy)?))
         } else {
             (log.into(), None)
@@ -156,7 +162,7 @@ impl Machine {
                 clock::remove_leftovers(pid);
             }
             // Whoever hears of the exit reads the log.
-            drop(scrubber.map(JoinHandle::join));
+            drop(copier.map(JoinHandle::join));
             drop(exited.send(status));
         })
     }

@@ -17,7 +17,9 @@ mod machine;
 mod members;
 mod narrator;
 mod node;
+pub(crate) mod output;
 mod pace;
+pub(crate) mod stacks;
 #[cfg(test)]
 pub(crate) mod tests;
 pub(crate) mod traps;

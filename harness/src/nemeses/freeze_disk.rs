@@ -2,11 +2,12 @@
 //! the files exactly as they were at that point.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, RwLock};
 
 use zoobreak_faults::{Call, FileKind, Moment};
 
 use super::*;
+use crate::cluster::stacks::Wanted;
 use crate::cluster::traps::classify;
 
 pub(super) struct FreezeDisk {
@@ -18,6 +19,8 @@ struct Frost {
     /// How many more of the given calls each node may make.
     allowed: Mutex<BTreeMap<NodeId, u32>>,
     thawed: Condvar,
+    /// Read while a node's stack is taken, which a kill would cut short.
+    stack_taken: RwLock<()>,
 }
 
 impl Frost {
@@ -35,9 +38,13 @@ impl Nemesis for FreezeDisk {
         let frost = Arc::new(Frost {
             allowed: Mutex::new(at.nodes.iter().map(|&id| (id, calls)).collect()),
             thawed: Condvar::new(),
+            stack_taken: RwLock::default(),
         });
         let hooks = Vec::from_iter(at.nodes.iter().map(|&id| {
-            let frost = frost.clone();
+            let (frost, stacks) = (
+                frost.clone(),
+                cluster.ensemble.node(id).machine.stacks.clone(),
+            );
             effects::on_file_calls(cluster, &[id], move |event| {
                 let mut allowed = frost.allowed.lock().unwrap();
                 match classify(event) {
@@ -47,9 +54,17 @@ impl Nemesis for FreezeDisk {
                             .wait_while(allowed, |it| it.get(&id) == Some(&0)),
                     ),
                     Some((file, call, Moment::After)) if after == Some((file, call)) => {
+                        let is_last = allowed.get(&id) == Some(&1);
                         allowed
                             .entry(id)
                             .and_modify(|calls| *calls = calls.saturating_sub(1));
+                        if is_last {
+                            let _taking = frost.stack_taken.read().unwrap();
+                            drop(allowed);
+                            let name = event.path.file_name().unwrap_or_default().display();
+                            let occasion = format!("the crash point after its {call} of {name}");
+                            stacks.record(Wanted::InFileCall, occasion);
+                        }
                     }
                     _ => {}
                 }
@@ -65,7 +80,9 @@ impl Nemesis for FreezeDisk {
             let findings = frozen.map(|id| format!("node {id}'s disk froze"));
             Ok(Evidence::of(findings, "the call was never made"))
         };
-        let sign = Sign::Frozen(Box::new(move || seen.frozen().len() == count));
+        let sign = Sign::Frozen(Box::new(move || {
+            seen.frozen().len() == count && seen.stack_taken.try_write().is_ok()
+        }));
         Ok(Struck::until(Evidence::Elsewhere, heal).shown_by(sign))
     }
 }

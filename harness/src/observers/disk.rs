@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use zoobreak_formats::data_dir::{self, ACCEPTED_EPOCH, CURRENT_EPOCH, DataFile};
@@ -51,8 +51,11 @@ pub(crate) fn read_disk(node: NodeId, files: &Path) -> io::Result<DiskState> {
 fn unfinished(folder: &DataFolder, state: &DiskState) -> io::Result<BTreeSet<Unfinished>> {
     let mut found = BTreeSet::new();
     for log in &folder.logs {
-        if log.path.metadata()?.len() < FILE_HEADER.len() as u64 {
+        let mut header = [0; FILE_HEADER.len()];
+        if File::open(&log.path)?.read_exact(&mut header).is_err() {
             found.insert(Unfinished::LogHeader);
+        } else if header.iter().all(|byte| *byte == 0) {
+            found.insert(Unfinished::ZeroedLogHeader);
         } else if folder.records(log)?.next().is_none() {
             found.insert(Unfinished::LogRecord);
         }

@@ -34,7 +34,7 @@ pub(crate) fn in_folder(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let folder = folder
         .canonicalize()
         .map_err(|error| refuse(&error.to_string()))?;
-    if folder.join("zookeeper-server/pom.xml").exists() {
+    if super::checkout::is_checkout(&folder) {
         let build = folder.join(BUILD);
         let (classes, jars) = (build.join("classes"), jars_in([build.join("lib")]));
         if !classes.exists() || jars.is_empty() {

@@ -1,6 +1,7 @@
 //! Finding ZooKeeper's jars, and fetching those of a release with Maven.
 
 pub(crate) mod cache;
+pub(crate) mod checkout;
 pub(crate) mod class_path;
 
 use std::path::{Path, PathBuf};

@@ -3,12 +3,13 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use tokio::task::spawn_local;
+use tokio::task::{spawn_blocking, spawn_local};
 use zoobreak_faults::{DiskError, FaultKind, FileTrap, MessageTrap, Span, Step};
 use zoobreak_history::{Doubt, Event, FaultStart, NodeId};
 use zoobreak_sandbox::Release;
 
 use super::Player;
+use crate::cluster::stacks::Wanted;
 use crate::cluster::traps::{Catch, Hold, Pattern};
 use crate::cluster::{Aim, Cluster, Evidence, Halt, Names, Sign, StepResult, Struck};
 use crate::observers::disk_error;
@@ -20,6 +21,8 @@ pub(super) struct SetTrap {
     optional: bool,
     then: Option<Vec<Step>>,
     fired: Cell<bool>,
+    /// It has fired, and the stack of the node that it holds up has been taken.
+    is_ready: Cell<bool>,
 }
 
 impl SetTrap {
@@ -31,6 +34,7 @@ impl SetTrap {
             optional,
             then,
             fired,
+            is_ready: Cell::new(false),
         })
     }
 
@@ -103,6 +107,16 @@ impl Player {
             ..FaultStart::default()
         });
         fault.name = Some(name.clone());
+        let wanted = match hold {
+            Hold::File(_) => Wanted::InFileCall,
+            Hold::Message(_) => Wanted::Peer,
+        };
+        let held_up = catch
+            .parties
+            .last()
+            .map(|(_, id)| cluster.ensemble.node(*id));
+        let stacks = held_up.map(|node| node.machine.stacks.clone());
+        let occasion = format!("the trap that held {}", catch.what);
         let (sign, evidence) = (Sign::Hold(hold.clone()), format!("the trap `{name}` fired"));
         let held = Struck::until(Evidence::Seen(evidence), async move |cluster: &Cluster| {
             if let Hold::Message(flow) = hold {
@@ -114,6 +128,10 @@ impl Player {
         let parties = catch.parties.into_iter();
         let lent: Names = parties.map(|(name, id)| (name.into(), vec![id])).collect();
         cluster.background.spawn(async move {
+            if let Some(stacks) = stacks.filter(|it| it.has_jvm()) {
+                spawn_blocking(move || stacks.record(wanted, occasion)).await?;
+            }
+            trap.is_ready.set(true);
             let Some(then) = &trap.then else {
                 return Ok(());
             };
@@ -124,7 +142,7 @@ impl Player {
 
     pub(super) async fn wait_until_trapped(&self, name: &str, limit: Option<Span>) -> StepResult {
         let trap = self.latest_trap(name)?;
-        let waited = self.cluster.wait("", limit, || trap.fired.get()).await;
+        let waited = self.cluster.wait("", limit, || trap.is_ready.get()).await;
         waited.map_err(|_| Halt::Stuck(trap.never_fired()))
     }
 

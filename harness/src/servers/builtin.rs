@@ -25,6 +25,6 @@ impl Server for Builtin {
             .args(defect)
             .arg("./zoo.cfg")
             .stdin(Stdio::null());
-        Ok(Box::new(machine.spawn(command, exited)?))
+        Ok(Box::new(machine.spawn(command, None, exited)?))
     }
 }

@@ -3,17 +3,23 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, mpsc};
 use std::{env, fs, io};
 
 use itertools::Itertools;
 
 use super::{Instance, OnExit, Server, WITHOUT_JAVA};
 use crate::cluster::Machine;
+use crate::cluster::output::Filter;
+use crate::cluster::stacks::DumpReader;
 use crate::releases::class_path::has_jar;
 use crate::{Error, exhaustion, launcher, secrets};
 
 const LOG_PATTERN: &str = "%d{ISO8601} [myid:%X{myid}] - %-5p [%t:%C{1}@%L] - %m%n";
+
+/// For each start, before its log is thinned.
+const LOG_BYTES: u64 = 8 << 20;
+const DEBUG_LOG_BYTES: u64 = 256 << 20;
 
 /// Small and quick to start, since a run starts many.
 const DEFAULT_FLAGS: &str = "-Xms16m -Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1";
@@ -55,15 +61,28 @@ impl Server for Java {
         let mut command =
             self.command(machine, "org.apache.zookeeper.server.quorum.QuorumPeerMain")?;
         command.stdin(Stdio::null());
-        Ok(Box::new(machine.spawn(command, exited)?))
+        let (sender, dumps) = mpsc::channel();
+        let is_debugged = !machine.config.get().settings.debug.is_empty();
+        let filter = Filter {
+            limit: if is_debugged {
+                DEBUG_LOG_BYTES
+            } else {
+                LOG_BYTES
+            },
+            dumps: DumpReader::new(sender),
+        };
+        let process = machine.spawn(command, Some(filter), exited)?;
+        machine.stacks.follow(process.clone(), dumps);
+        Ok(Box::new(process))
     }
 }
 
 impl Java {
     /// Runs a class whose argument is the machine's zoo.cfg.
     pub(super) fn command(&self, machine: &Machine, main_class: &str) -> io::Result<Command> {
-        write_java_files(&machine.folder, &self.jars)?;
         let config = machine.config.get();
+        let loggers = &config.settings.debug;
+        write_java_files(&machine.folder, &self.jars, loggers)?;
         let flags = config
             .settings
             .jvm_flags
@@ -72,7 +91,14 @@ impl Java {
         // ZooKeeper makes such a property of each key that it does not know.
         let withheld = (config.secret_settings())
             .map(|(key, placeholder)| format!("-Dzookeeper.{key}={placeholder}"));
-        let flags = format!("{flags} {} {}", self.extra_flags, withheld.format(" "));
+        let levels = loggers
+            .iter()
+            .map(|it| format!("-Dorg.slf4j.simpleLogger.log.{it}=debug"));
+        let flags = format!(
+            "{flags} {} {}",
+            self.extra_flags,
+            withheld.chain(levels).format(" ")
+        );
         let mut command = java(Some(&flags), &self.jars, main_class)?;
         command.arg("./zoo.cfg");
         Ok(command)
@@ -207,16 +233,18 @@ fn ask_version(jars: &[PathBuf]) -> Result<String, Error> {
     Ok(format!("Apache ZooKeeper {number}"))
 }
 
-fn write_java_files(folder: &Path, jars: &[PathBuf]) -> io::Result<()> {
+fn write_java_files(folder: &Path, jars: &[PathBuf], debugged: &[String]) -> io::Result<()> {
     let has = |prefix: &str| has_jar(jars, prefix);
     if has("logback") {
         let appender = format!(
             r#"<appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>{LOG_PATTERN}</pattern></encoder></appender>"#
         );
         let root = r#"<root level="INFO"><appender-ref ref="out"/></root>"#;
+        let logger = |name| format!(r#"<logger name="{name}" level="DEBUG"/>"#);
+        let loggers = debugged.iter().map(logger).join("");
         fs::write(
             folder.join("logback.xml"),
-            format!("<configuration>{appender}{root}</configuration>\n"),
+            format!("<configuration>{appender}{loggers}{root}</configuration>\n"),
         )?;
     }
     if has("log4j") || has("reload4j") {
@@ -229,6 +257,10 @@ fn write_java_files(folder: &Path, jars: &[PathBuf]) -> io::Result<()> {
             ),
             ("log4j.appender.out.layout.ConversionPattern", LOG_PATTERN),
         ];
+        let loggers = Vec::from_iter(debugged.iter().map(|name| format!("log4j.logger.{name}")));
+        let entries = entries
+            .into_iter()
+            .chain(loggers.iter().map(|key| (key.as_str(), "DEBUG")));
         fs::write(
             folder.join("log4j.properties"),
             zoobreak_formats::properties::write(entries),

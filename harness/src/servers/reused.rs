@@ -103,7 +103,7 @@ impl ReusedJava {
         command.stdin(OwnedFd::from(theirs));
         ours.set_nonblocking(true)?;
         Ok(Jvm {
-            process: machine.spawn(command, exited)?,
+            process: machine.spawn(command, None, exited)?,
             replies: tokio::net::UnixStream::from_std(ours.try_clone()?)?,
             orders: ours.into(),
             exit,

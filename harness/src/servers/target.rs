@@ -12,7 +12,7 @@ use super::builtin::{self, Builtin};
 use super::java::{self, Java};
 use super::reused::{self, ReusedJava};
 use crate::Error;
-use crate::releases::{self, class_path};
+use crate::releases::{self, checkout, class_path};
 
 const BUILTIN: &str = "builtin";
 const INSTALLED: &str = "zookeeper";
@@ -117,7 +117,14 @@ impl Target {
 
     /// Asks the jars themselves, which also shows that Java works.
     pub(crate) fn version(&self) -> Result<String, Error> {
-        (self.jars()?).map_or(Ok(builtin::VERSION.into()), |jars| java::version(&jars))
+        let version =
+            (self.jars()?).map_or(Ok(builtin::VERSION.into()), |jars| java::version(&jars))?;
+        Ok(match self {
+            Self::Folder(it) if checkout::is_checkout(it) => {
+                format!("{version} ({})", checkout::label(it))
+            }
+            _ => version,
+        })
     }
 
     /// `version` is what [`Self::version`] gave, which takes too long to ask again.

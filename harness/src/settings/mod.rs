@@ -97,7 +97,7 @@ pub(crate) fn host(node: NodeId) -> Host {
     node as Host
 }
 
-pub(crate) fn is_about_quorums(key: &str) -> bool {
+pub fn is_about_quorums(key: &str) -> bool {
     key.starts_with(Members::GROUP) || key.starts_with(Members::WEIGHT)
 }
 

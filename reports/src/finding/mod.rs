@@ -3,15 +3,16 @@
 mod steps;
 
 use itertools::Itertools;
-use zoobreak_checkers::{Checker, Results, RunFinding};
+use zoobreak_checkers::{Checker, Finds, Results, RunFinding};
 use zoobreak_explain::diagnoses::Quote;
-use zoobreak_history::{History, Micros, NodeId, RunInfo, words};
+use zoobreak_history::{Event, History, Micros, NodeId, RunInfo, words};
 
 use crate::markdown::{code, plain};
 use steps::Means;
 
 /// Of a longer run, only the last are told.
 const MAX_STEPS: usize = 150;
+const MAX_STACKS: usize = 12;
 /// Of each kind, the newest.
 const FILES_PER_NODE: usize = 3;
 
@@ -32,9 +33,14 @@ pub fn markdown(
     let name = RunFinding::name(&finding.signature, Some(&finding.cause));
     let steps = steps::of(history, finding.witness.at.unwrap_or(Micros::MAX));
     let mut blocks = vec![
-        format!("# {} on {}", plain(&name), plain(&info.version)),
-        plain(&finding.explanation),
+        format!("# {}", plain(&title(info, results, finding))),
+        format!(
+            "{} zoobreak calls this {}.",
+            plain(&finding.explanation),
+            plain(&name)
+        ),
     ];
+    blocks.extend(finding.recognition.about_bug.iter().map(|line| plain(line)));
     blocks.extend(
         (info.defect.iter())
             .map(|defect| format!("The nodes ran with the seeded defect {}.", plain(defect))),
@@ -47,6 +53,7 @@ pub fn markdown(
     blocks.extend(setup(info));
     blocks.extend(outcome(results, finding));
     blocks.extend(listed(&steps));
+    blocks.extend(stacks(history, finding.witness.at.unwrap_or(Micros::MAX)));
     blocks.extend(log_lines(results, evidence));
     blocks.extend(by_hand(info, &steps, finding, evidence));
     blocks.extend([
@@ -55,6 +62,48 @@ pub fn markdown(
         code([evidence.command.as_str()]),
     ]);
     blocks.join("\n\n") + "\n"
+}
+
+/// The harm, and the first sentence of the cause.
+fn title(info: &RunInfo, results: &Results, finding: &RunFinding) -> String {
+    let promise = Checker::named(&finding.check).map_or("", |checker| checker.promise);
+    let harm = match Finds::of(&finding.check) {
+        Finds::NoRecovery => "does not recover from a fault".into(),
+        Finds::Cause | Finds::LostWrites if results.lost_writes() => {
+            "loses acknowledged writes".into()
+        }
+        _ if finding.check == "no-committed-truncation" => "drops committed transactions".into(),
+        _ => format!("breaks the promise that {promise}"),
+    };
+    let cause = finding.explanation.split(". ").next().unwrap_or_default();
+    match cause
+        .trim_end_matches('.')
+        .split_at_checked(1)
+        .filter(|_| finding.cause != "unknown")
+    {
+        Some((first, rest)) => format!("{} {harm}: {}{rest}", info.version, first.to_lowercase()),
+        None => format!("{} {harm}", info.version),
+    }
+}
+
+fn stacks(history: &History, until: Micros) -> Vec<String> {
+    let entries = history.entries.iter().take_while(|it| it.at <= until);
+    let stacks = entries.filter_map(|entry| match &entry.event {
+        Event::Stack(stack) => Some((entry.at as f64 / 1e6, stack)),
+        _ => None,
+    });
+    let blocks = stacks.tail(MAX_STACKS).flat_map(|(seconds, stack)| {
+        let (node, occasion, thread) = (stack.node, plain(&stack.occasion), plain(&stack.thread));
+        [
+            format!("At {seconds:.2} s, at {occasion}, node {node} had its thread {thread} here:"),
+            code(stack.frames.iter().map(|frame| format!("at {frame}"))),
+        ]
+    });
+    let mut blocks = blocks.collect_vec();
+    if !blocks.is_empty() {
+        blocks.insert(0, "## Where the servers were".into());
+    }
+    blocks
 }
 
 fn story(finding: &RunFinding) -> [String; 2] {

@@ -8,7 +8,7 @@ use askama::Template;
 use itertools::{Itertools, chain};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use zoobreak_checkers::Verdict;
-use zoobreak_summaries::nightly::{Nightly, NightlyRun, RunStatus};
+use zoobreak_summaries::nightly::{BugTable, Nightly, NightlyRun, RunStatus};
 
 use crate::markdown::plain;
 use plots::{GrowthPlot, TrendPlot};
@@ -76,10 +76,26 @@ pub fn markdown(results: &Nightly) -> String {
             .iter()
             .map(|trend| plain(&trend.to_string())),
     );
+    if let Some(table) = &results.known_bugs {
+        let row =
+            |cells: &[String]| format!("| {} |", cells.iter().map(|it| plain(it)).join(" | "));
+        let head = [
+            row(&BugTable::HEADINGS.map(String::from)),
+            "|---".repeat(BugTable::HEADINGS.len()) + "|",
+        ];
+        blocks.push(chain!(head, table.bugs.iter().map(|it| row(&it.cells()))).join("\n"));
+        blocks.extend(table.remarks().iter().map(|it| plain(it)));
+        blocks.push(plain(&table.upgrade));
+    }
     for finding in &results.findings {
-        let accepted = if finding.accepted { " (accepted)" } else { "" };
+        let standing = results.standing(finding).map(|it| format!(" ({it})"));
+        blocks.push(format!(
+            "### {}{}",
+            plain(&finding.name()),
+            standing.unwrap_or_default()
+        ));
+        blocks.extend(results.about(finding).iter().map(|it| plain(it)));
         blocks.extend([
-            format!("### {}{accepted}", plain(&finding.name())),
             plain(&finding.explanation),
             format!("> {}", plain(&finding.witness)),
             format!(
@@ -88,7 +104,9 @@ pub fn markdown(results: &Nightly) -> String {
                 finding.rerun_arguments(&finding.example)
             ),
         ]);
-        blocks.extend((finding.write_up.iter()).map(|path| format!("For the tracker: `{path}`")));
+        blocks.extend(
+            (finding.write_up.iter()).map(|path| format!("{}: `{path}`", finding.write_up_label())),
+        );
     }
     blocks.join("\n\n") + "\n"
 }
@@ -102,14 +120,18 @@ pub fn junit(results: &Nightly) -> String {
     let failed = |kind, message: &str| status(TestCaseStatus::non_success(kind), message);
     let mut findings = TestSuite::new("findings");
     for finding in &results.findings {
-        let mut outcome = match finding.accepted {
-            true => status(
+        let mut outcome = match results
+            .standing(finding)
+            .filter(|_| !results.fails_on(finding))
+        {
+            Some(standing) => status(
                 TestCaseStatus::skipped(),
-                &format!("accepted: {}", finding.witness),
+                &format!("{standing}: {}", finding.witness),
             ),
-            false => failed(NonSuccessKind::Failure, &finding.witness),
+            None => failed(NonSuccessKind::Failure, &finding.witness),
         };
-        outcome.set_description(format!("{}. See {}", finding.tally(), finding.example));
+        let tally = format!("{}. See {}", finding.tally(), finding.example);
+        outcome.set_description(chain!(results.about(finding), [tally]).join(" "));
         findings.add_test_case(case(&finding.name(), outcome, 0.0));
     }
     if !results.doubts.is_empty() {

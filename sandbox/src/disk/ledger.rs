@@ -6,6 +6,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+/// A disk writes so many bytes whole or not at all.
+const SECTOR: u64 = 512;
+
 #[derive(Default)]
 pub(super) struct Ledger {
     files: HashMap<PathBuf, Unsynced>,
@@ -84,8 +87,9 @@ impl Ledger {
 impl Unsynced {
     fn undo(mut self, path: &Path, torn: Option<f64>) -> io::Result<u64> {
         if let (Some(share), Some(first), None) = (torn, self.writes.first_mut(), &self.replaced) {
-            first.start += ((first.end - first.start) as f64 * share) as u64;
-            self.length = self.length.max(first.start);
+            let cut = first.start + ((first.end - first.start) as f64 * share) as u64;
+            first.start = first.start.max(cut - cut % SECTOR);
+            self.length = self.length.max(first.end);
         }
         let lost = self
             .writes

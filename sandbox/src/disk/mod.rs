@@ -101,7 +101,8 @@ impl Disk {
     }
 
     /// Undoes every write that was never synced, and returns how many bytes that was. With
-    /// `torn`, that share of each file's first such write survives. The process must be dead.
+    /// `torn`, the whole sectors in that share of each file's first such write survive, and zeros
+    /// stand for its rest. The process must be dead.
     pub fn lose_power(&self, torn: Option<f64>) -> io::Result<u64> {
         self.ledger.lock().unwrap().undo(torn)
     }

@@ -2,6 +2,7 @@
 
 mod crash_states;
 mod exceptions;
+mod known_bugs;
 mod trend;
 
 use std::collections::BTreeMap;
@@ -9,17 +10,19 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use zoobreak_checkers::{Finds, RunFinding, Verdict};
+use zoobreak_checkers::{Finds, Recognition, RunFinding, Verdict};
 use zoobreak_history::words;
 
+use crate::against::{Contrast, SideBySide};
 pub use crash_states::{CrashStates, Unconfirmed};
 pub use exceptions::NightlyException;
+pub use known_bugs::{BugRow, BugTable};
 pub use trend::{Trend, TrendPoint};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Nightly {
     pub format: u32,
-    /// Invalid with any finding that is not accepted, and otherwise unknown with any doubt.
+    /// Invalid with any finding that fails the night, and otherwise unknown with any doubt.
     pub verdict: Verdict,
     pub version: String,
     pub defect: Option<String>,
@@ -42,6 +45,11 @@ pub struct Nightly {
     pub left_out: Vec<String>,
     /// The most harmful first, and the accepted ones last.
     pub findings: Vec<Finding>,
+    /// Whether any finding is one. `None` without `--against`.
+    pub regression: Option<bool>,
+    pub against: Option<Against>,
+    /// Of `nightly known-bugs`.
+    pub known_bugs: Option<BugTable>,
     /// They have no bearing on the verdict.
     pub exceptions: Vec<NightlyException>,
     pub baseline: Option<Changes>,
@@ -63,7 +71,17 @@ pub struct Counts {
     pub crashed: usize,
 }
 
-/// The runs with one signature and cause.
+/// The other target.
+#[derive(Clone, Debug, Serialize)]
+pub struct Against {
+    pub version: String,
+    /// The known bugs that only it has.
+    pub fixed: BTreeMap<String, SideBySide>,
+    /// The known bugs for which the time was too short.
+    pub not_played: Vec<String>,
+}
+
+/// The runs with one signature, cause and known bug.
 #[derive(Clone, Debug, Serialize)]
 pub struct Finding {
     pub signature: String,
@@ -72,7 +90,12 @@ pub struct Finding {
     /// Of a missed objective, which is a finding of its own in each scenario.
     pub scenario: Option<String>,
     pub explanation: String,
+    #[serde(flatten)]
+    pub recognition: Recognition,
     pub accepted: bool,
+    /// `None` without `--against`, and where the runs could not tell.
+    pub regression: Option<bool>,
+    pub against: Option<SideBySide>,
     /// Those that any of its runs violated.
     pub checks: Vec<String>,
     pub witness: String,
@@ -201,25 +224,58 @@ impl fmt::Display for FailoverChange {
 
 impl Nightly {
     pub fn headline(&self) -> String {
-        let accepted = self
-            .findings
-            .iter()
-            .filter(|finding| finding.accepted)
-            .count();
-        let new = match self.findings.len() - accepted {
-            0 if self.verdict == Verdict::Unknown => "Inconclusive".into(),
-            0 if accepted > 0 => "No new finding".into(),
-            0 => "No finding".into(),
-            new => words::count(new, "finding"),
+        let failing = self.findings.iter().filter(|it| self.fails_on(it)).count();
+        let others = self.findings.len() - failing;
+        let noun = if self.against.is_some() {
+            "regression"
+        } else {
+            "finding"
         };
-        let accepted = (accepted > 0).then(|| format!(", and {accepted} accepted"));
+        let new = match failing {
+            0 if self.verdict == Verdict::Unknown => "Inconclusive".into(),
+            0 if others > 0 && self.against.is_none() => "No new finding".into(),
+            0 => format!("No {noun}"),
+            new => words::count(new, noun),
+        };
+        let rest = match (&self.against, others) {
+            (None, 0) => String::new(),
+            (None, _) => format!(", and {others} accepted"),
+            (Some(other), 0) => format!(" against {}", other.version),
+            (Some(other), _) => format!(
+                " against {}, and {}",
+                other.version,
+                words::count(others, "other finding")
+            ),
+        };
         let unreached = match self.unreached.len() {
             0 => String::new(),
             1 => format!(". {}", self.unreached[0]),
             many => format!(". {many} scenarios passed without coming to what they aim at"),
         };
-        let (version, accepted) = (&self.version, accepted.unwrap_or_default());
-        format!("{new} on {version}{accepted}{unreached}")
+        format!("{new} on {}{rest}{unreached}", self.version)
+    }
+
+    pub fn fails_on(&self, finding: &Finding) -> bool {
+        !finding.accepted && (self.against.is_none() || finding.regression == Some(true))
+    }
+
+    /// In a word or two. `None` for a plain finding.
+    pub fn standing(&self, finding: &Finding) -> Option<&'static str> {
+        match (finding.regression, &self.against) {
+            _ if finding.accepted => Some("accepted"),
+            (Some(true), _) => Some("regression"),
+            (Some(false), _) => Some("no regression"),
+            (None, Some(_)) => Some("not settled"),
+            (None, None) => None,
+        }
+    }
+
+    /// Which known bug it is, and how the two targets compare.
+    pub fn about(&self, finding: &Finding) -> Vec<String> {
+        let mut lines = finding.recognition.about_bug.clone();
+        let both = finding.against.zip(self.against.as_ref());
+        lines.extend(both.map(|(counts, other)| counts.sentence(&self.version, &other.version)));
+        lines
     }
 
     /// When it ran, and for how long.
@@ -258,6 +314,23 @@ impl Nightly {
         );
         if self.unreached.len() > 1 {
             remarks.extend(self.unreached.iter().map(|it| format!("{it}.")));
+        }
+        if let Some(Against {
+            version,
+            fixed,
+            not_played,
+        }) = &self.against
+        {
+            let told = |(bug, counts): (_, &SideBySide)| {
+                format!("{bug}: {}", counts.sentence(&self.version, version))
+            };
+            remarks.extend(fixed.iter().map(told));
+            if !not_played.is_empty() {
+                let names = not_played.join(", ");
+                remarks.push(format!(
+                    "The time was too short to tell whether these known bugs came or went: {names}."
+                ));
+            }
         }
         remarks.extend(self.notes.iter().map(|note| format!("Note: {note}")));
         remarks.extend(self.left_out.iter().map(|why| format!("Left out: {why}.")));
@@ -318,6 +391,22 @@ impl Finding {
             Finds::NoRecovery => 3,
             Finds::Miss => 4,
             _ => 2,
+        }
+    }
+
+    /// Whether there is anything to tell ZooKeeper's tracker that it may not know.
+    pub fn is_news(&self) -> bool {
+        let is_regression = self
+            .against
+            .is_some_and(|it| it.contrast() == Contrast::Regression);
+        is_regression || !self.recognition.known_here
+    }
+
+    pub fn write_up_label(&self) -> &'static str {
+        if self.is_news() {
+            "For the tracker"
+        } else {
+            "In full"
         }
     }
 

@@ -19,7 +19,9 @@ const ATTEMPTS: usize = 3;
 const MOST_RUNS: usize = 8;
 /// Of the time so far. Suspects with damage have one, and the others another.
 const SHARE: f64 = 0.2;
-/// Of that share, from the start. A run that is this cheap is not worth putting off.
+/// Of the budget. A suspect's first run is never withheld, since only that tells which bug it is.
+const SHARE_OF_ACCEPTED: f64 = 0.1;
+/// Of the first share, from the start. A run that is this cheap is not worth putting off.
 const ADVANCE: Duration = Duration::from_secs(5);
 /// About what a run waits before it says that a node does not join.
 const TO_GIVE_UP: Duration = Duration::from_secs(45);
@@ -31,6 +33,8 @@ pub(super) struct Confirmations {
     attempts: HashMap<String, Attempts>,
     /// By whether the suspect shows damage. Runs that mostly wait must not use up the share of those.
     spent: HashMap<bool, Duration>,
+    /// On runs that showed only what is accepted.
+    on_accepted: Duration,
     budget: Duration,
     is_hurried: bool,
     per_life: Duration,
@@ -43,6 +47,8 @@ struct Attempts {
     /// Of the run that is under way. Past that time it only waits for a node that will not recover.
     busy_until: Option<Duration>,
     is_confirmed: bool,
+    /// Its latest run showed only what is accepted.
+    is_accepted: bool,
 }
 
 impl Confirmations {
@@ -50,7 +56,8 @@ impl Confirmations {
         Self {
             attempts: HashMap::new(),
             spent: HashMap::new(),
-            budget: plan.budget,
+            budget: plan.search_time(),
+            on_accepted: Duration::ZERO,
             is_hurried: plan.fail_fast,
             per_life: 2 * plan.spec.capabilities().start_time,
         }
@@ -89,6 +96,11 @@ impl Confirmations {
             }
             if now >= self.budget {
                 return is_damage && runs == 0;
+            }
+            if of(suspect).is_accepted
+                && self.on_accepted + cost(suspect) > self.budget.mul_f64(SHARE_OF_ACCEPTED)
+            {
+                return false;
             }
             let is_open = !of(suspect).is_confirmed && runs < ATTEMPTS;
             let is_urgent = match runs {
@@ -142,7 +154,7 @@ impl Confirmations {
         OVERRUN * self.cost(suspect)
     }
 
-    pub(super) fn learn(&mut self, record: &Record, suspects: &[Suspect]) {
+    pub(super) fn learn(&mut self, record: &Record, is_accepted: bool, suspects: &[Suspect]) {
         let Some(suspect) = suspects
             .iter()
             .find(|it| Some(&it.description) == record.confirms.as_ref())
@@ -162,10 +174,14 @@ impl Confirmations {
             .entry(suspect.description.clone())
             .or_default();
         let is_damage = suspect.symptom.is_in_the_data();
+        let took = Duration::try_from_secs_f64(record.run.duration_s)
+            .unwrap_or_default()
+            .min(longest);
+        attempts.is_accepted = is_accepted;
+        self.on_accepted += took * u32::from(is_accepted);
         // The first run for damage is not optional, so it takes nothing from the further ones.
         if !(is_damage && attempts.runs.is_empty()) {
-            let took = Duration::try_from_secs_f64(record.run.duration_s).unwrap_or_default();
-            *self.spent.entry(is_damage).or_default() += took.min(longest);
+            *self.spent.entry(is_damage).or_default() += took;
         }
         attempts.runs.push(record.run.number);
         attempts.busy_until = None;

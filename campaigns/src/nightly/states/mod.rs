@@ -11,6 +11,7 @@ use anyhow::Result;
 use zoobreak_faults::Scenario;
 use zoobreak_harness::Spec;
 use zoobreak_harness::trials::{Judgement, TrialServers};
+use zoobreak_history::words::count;
 use zoobreak_search::crash_states::{Choice, Explorer, Scope};
 use zoobreak_summaries::nightly::CrashStates;
 
@@ -87,6 +88,15 @@ impl<'a> States<'a> {
         self.saved_at
     }
 
+    pub(super) fn status(&self) -> String {
+        let CrashStates { trials, states, .. } = self.results;
+        format!(
+            "{} and {}",
+            count(trials, "trial"),
+            count(states, "crash state")
+        )
+    }
+
     pub(super) fn has_trials_left(&self) -> bool {
         let is_hopeless =
             self.results.inconclusive == self.results.trials && self.results.trials >= HOPELESS;
@@ -143,9 +153,6 @@ impl<'a> States<'a> {
         for suspect in &self.explorer.suspects()[known..] {
             tell(&format!("suspect: {}", suspect.description));
         }
-        if trials % 500 == 0 {
-            tell(&format!("{states} crash states so far"));
-        }
         match spent >= self.saved_at + SAVE_EVERY {
             true => self.save(spent),
             false => Ok(()),
@@ -174,7 +181,9 @@ impl<'a> States<'a> {
     }
 
     pub(super) fn learn(&mut self, record: &Record) {
-        self.confirmations.learn(record, self.explorer.suspects());
+        let is_accepted =
+            !record.found().is_empty() && !record.has_new_finding(&self.plan.accepted);
+        (self.confirmations).learn(record, is_accepted, self.explorer.suspects());
     }
 
     pub(super) fn save(&mut self, spent: Duration) -> Result<()> {

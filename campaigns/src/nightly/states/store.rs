@@ -83,7 +83,10 @@ impl StateSearch {
             corpus => corpus?,
         };
         let explorer = Explorer::resume(scope, seed, corpus);
-        Ok((explorer.ok_or_else(|| damaged(path.display().to_string()))?, lock))
+        Ok((
+            explorer.ok_or_else(|| damaged(path.display().to_string()))?,
+            lock,
+        ))
     }
 
     pub(super) fn save(

@@ -1,5 +1,7 @@
 //! `replay`: a stored schedule again. A seed does not fix the execution, so the answer is "k of n".
 
+mod against;
+
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -8,12 +10,14 @@ use zoobreak_checkers::{Results, RunFinding, Verdict};
 use zoobreak_harness::{NetworkKind, Spec};
 use zoobreak_history::{FORMAT, RunFolder};
 use zoobreak_reports::replay;
-use zoobreak_summaries::replay::{Replay, ReplayedRun};
+use zoobreak_summaries::replay::{Replay, ReplayedRun, Shrunk};
 
 use crate::conclusion::Checked;
 use crate::folder::{RESULTS, refuse};
 use crate::pool::{Agenda, Attempt, HUNG_AFTER};
 use crate::{CampaignFolder, Pool};
+pub use against::OtherTarget;
+pub(crate) use against::Sought;
 
 /// A run to do again, and what it showed.
 #[derive(Clone)]
@@ -109,49 +113,76 @@ impl Original {
             pool: is_final.then_some(pool),
         };
         pool.work_through(&mut batch, |number| {
-            let spec = &specs[number - 1];
-            let limit = self.took * 4 + spec.expected_time()? * 4 + HUNG_AFTER;
-            let mut run = ReplayedRun {
+            let is_shown = |results: &Results| self.is_shown_by(results);
+            self.play(
+                &specs[number - 1],
                 number,
-                folder: CampaignFolder::run_name(number),
-                verdict: Verdict::Unknown,
-                signature: None,
-                cause: None,
-                complaint: None,
-                lost_writes: false,
-                reproduced: false,
-                crashed: false,
-            };
-            match pool.attempt(spec, &folder.run_path(number), limit)? {
-                Attempt::Interrupted => return Ok(None),
-                Attempt::Crashed(why) => (run.complaint, run.crashed) = (Some(why), true),
-                Attempt::Checked(checked) => {
-                    if is_final {
-                        checked.write_report()?;
-                    }
-                    let results = &checked.results;
-                    (run.verdict, run.complaint) = (results.verdict, checked.complaint());
-                    (run.signature, run.cause) = (results.signature(), results.cause.clone());
-                    run.lost_writes = results.lost_writes();
-                    run.reproduced = self.is_shown_by(results);
-                }
-            }
-            Ok(Some(run))
+                (folder, pool),
+                is_final,
+                is_shown,
+            )
         })?;
         batch.runs.sort_by_key(|run| run.number);
         Ok(batch.runs)
+    }
+
+    /// `None` if it was interrupted.
+    fn play(
+        &self,
+        spec: &Spec,
+        number: usize,
+        (folder, pool): (&CampaignFolder, &Pool),
+        is_final: bool,
+        is_shown: impl Fn(&Results) -> bool,
+    ) -> Result<Option<ReplayedRun>> {
+        let limit = self.took * 4 + spec.expected_time()? * 4 + HUNG_AFTER;
+        let mut run = ReplayedRun {
+            number,
+            folder: CampaignFolder::run_name(number),
+            verdict: Verdict::Unknown,
+            signature: None,
+            cause: None,
+            complaint: None,
+            lost_writes: false,
+            reproduced: false,
+            crashed: false,
+        };
+        match pool.attempt(spec, &folder.run_path(number), limit)? {
+            Attempt::Interrupted => return Ok(None),
+            Attempt::Crashed(why) => (run.complaint, run.crashed) = (Some(why), true),
+            Attempt::Checked(checked) => {
+                if is_final {
+                    checked.write_report()?;
+                }
+                let results = &checked.results;
+                (run.verdict, run.complaint) = (results.verdict, checked.complaint());
+                (run.signature, run.cause) = (results.signature(), results.cause.clone());
+                run.lost_writes = results.lost_writes();
+                run.reproduced = is_shown(results);
+            }
+        }
+        Ok(Some(run))
     }
 
     pub(crate) fn conclude(
         &self,
         runs: Vec<ReplayedRun>,
         planned: usize,
-        shrunk: Option<zoobreak_summaries::replay::Shrunk>,
+        shrunk: Option<Shrunk>,
         folder: &CampaignFolder,
+    ) -> Result<Replay> {
+        publish(self.results(runs, planned, shrunk)?, folder)
+    }
+
+    fn results(
+        &self,
+        runs: Vec<ReplayedRun>,
+        planned: usize,
+        shrunk: Option<Shrunk>,
     ) -> Result<Replay> {
         let has_lost_the_bug = shrunk.is_some() && !runs.iter().any(|run| run.reproduced);
         let missing = (runs.len() < planned || has_lost_the_bug).then_some(Verdict::Unknown);
-        let results = Replay {
+        Ok(Replay {
             format: FORMAT,
             verdict: Verdict::overall(runs.iter().map(|run| run.verdict).chain(missing)),
             scenario: self.spec.name.clone(),
@@ -161,13 +192,18 @@ impl Original {
             cause: self.cause.clone(),
             reproduced: runs.iter().filter(|run| run.reproduced).count(),
             of: runs.len(),
+            regression: None,
+            against: None,
             shrunk,
             runs,
-        };
-        folder.write_json(RESULTS, &results)?;
-        folder.write_report(|| replay::report(&results))?;
-        Ok(results)
+        })
     }
+}
+
+fn publish(results: Replay, folder: &CampaignFolder) -> Result<Replay> {
+    folder.write_json(RESULTS, &results)?;
+    folder.write_report(|| replay::report(&results))?;
+    Ok(results)
 }
 
 /// The command that runs a scenario file, with what the file cannot say of a run.

@@ -1,0 +1,170 @@
+//! `--against`: playing a run on a second target too, until the two can be told apart.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use zoobreak_checkers::{Finds, Results, RunFinding, Verdict};
+use zoobreak_harness::Spec;
+use zoobreak_summaries::against::{Contrast, Side, SideBySide};
+use zoobreak_summaries::replay::{Replay, ReplayedAgainst, ReplayedRun};
+
+use super::{Original, publish};
+use crate::pool::Agenda;
+use crate::{CampaignFolder, Pool};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct OtherTarget {
+    pub target: String,
+    pub version: String,
+}
+
+impl OtherTarget {
+    /// Also checks that it can run what `spec` describes.
+    pub fn beside(spec: &Spec, target: &str) -> Result<Self> {
+        let named = Self {
+            target: target.into(),
+            version: String::new(),
+        };
+        let mut spec = named.spec_like(spec);
+        spec.anchor_target();
+        Ok(Self {
+            version: spec.prepare()?.version,
+            target: spec.target,
+        })
+    }
+
+    /// A seeded defect belongs to the first target.
+    pub(crate) fn spec_like(&self, spec: &Spec) -> Spec {
+        let target = shlex::try_quote(&self.target).unwrap_or_default();
+        Spec {
+            target: self.target.clone(),
+            defect: None,
+            command: format!("zoobreak replay . --target {target}"),
+            ..spec.clone()
+        }
+    }
+}
+
+/// A finding, whichever of its effects comes first in a run.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sought {
+    pub signature: String,
+    pub cause: Option<String>,
+    pub bug: Option<String>,
+}
+
+impl Sought {
+    pub(crate) fn is_in(&self, results: &Results) -> bool {
+        results.findings.iter().any(|found| self.is(found))
+    }
+
+    fn is(&self, found: &RunFinding) -> bool {
+        let cause_tells = found.cause != "unknown" && Finds::of(&found.check) != Finds::Miss;
+        let has_signature = self.signature == found.signature;
+        self.bug.is_some() && self.bug == found.recognition.bug
+            || match &self.cause {
+                Some(cause) => *cause == found.cause && (cause_tells || has_signature),
+                None => has_signature,
+            }
+    }
+}
+
+impl Original {
+    /// At least `times` on each. Writes the results and the page.
+    pub fn replay_against(
+        &self,
+        other: &OtherTarget,
+        times: usize,
+        folder: &CampaignFolder,
+        pool: &Pool,
+    ) -> Result<Replay> {
+        let mut findings = self.findings.iter();
+        let aim = findings.find(|it| {
+            Some(&it.signature) == self.signature.as_ref() && Some(&it.cause) == self.cause.as_ref()
+        });
+        let sought = Sought {
+            signature: self.signature.clone().unwrap_or_default(),
+            cause: self.cause.clone(),
+            bug: aim.and_then(|it| it.recognition.bug.clone()),
+        };
+        let (other_spec, counts) = (other.spec_like(&self.spec), SideBySide::default());
+        let mut turns = Turns {
+            counts,
+            times,
+            pool,
+            running: Vec::new(),
+            runs: Vec::new(),
+        };
+        pool.work_through(&mut turns, |(number, side)| {
+            let spec = if side == Side::Target {
+                &self.spec
+            } else {
+                &other_spec
+            };
+            let run = self.play(spec, number, (folder, pool), true, |it| sought.is_in(it))?;
+            Ok(run.map(|run| (side, run)))
+        })?;
+        let Turns {
+            counts, mut runs, ..
+        } = turns;
+        runs.sort_by_key(|(_, run)| run.number);
+        let on =
+            |side| Vec::from_iter(runs.iter().filter(|it| it.0 == side).map(|it| it.1.clone()));
+        let results = self.results(on(Side::Target), times, None)?;
+        let verdict = match counts.contrast() {
+            Contrast::Regression => Verdict::Invalid,
+            Contrast::Unsettled => Verdict::Unknown,
+            _ if results.runs.iter().any(ReplayedRun::shows_another) => Verdict::Unknown,
+            Contrast::Fixed | Contrast::Shared => Verdict::Valid,
+        };
+        let against = ReplayedAgainst {
+            version: other.version.clone(),
+            counts,
+            runs: on(Side::Other),
+        };
+        let regression = counts.contrast().is_regression();
+        publish(
+            Replay {
+                verdict,
+                regression,
+                against: Some(against),
+                ..results
+            },
+            folder,
+        )
+    }
+}
+
+struct Turns<'a> {
+    counts: SideBySide,
+    times: usize,
+    pool: &'a Pool<'a>,
+    running: Vec<Side>,
+    runs: Vec<(Side, ReplayedRun)>,
+}
+
+impl Agenda for Turns<'_> {
+    type Job = (usize, Side);
+    type Done = (Side, ReplayedRun);
+
+    fn next(&mut self) -> Option<Self::Job> {
+        let side = self.counts.next(&self.running, self.times)?;
+        self.running.push(side);
+        Some((self.runs.len() + self.running.len(), side))
+    }
+
+    fn record(&mut self, (side, run): Self::Done) -> Result<()> {
+        if let Some(place) = self.running.iter().position(|it| *it == side) {
+            self.running.remove(place);
+        }
+        self.counts.add(side, run.showing());
+        let on = if side == Side::Target {
+            "target"
+        } else {
+            "other"
+        };
+        let why = run.complaint.as_deref().unwrap_or_default();
+        (self.pool.progress)(format!("run {}  {on}  {}  {why}", run.number, run.verdict));
+        self.runs.push((side, run));
+        Ok(())
+    }
+}

@@ -1,0 +1,185 @@
+//! One finding, played on two targets.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// That a difference arose by chance, by Fisher's exact test. Five of five against none of five is enough.
+const MOST_CHANCE: f64 = 0.01;
+/// On each target.
+const MOST_RUNS: usize = 12;
+/// After so many on each without a showing, more would hardly tell.
+const HOPELESS: usize = 3;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Showings {
+    pub shown: usize,
+    /// The runs that came to a verdict.
+    pub of: usize,
+    pub tried: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct SideBySide {
+    pub target: Showings,
+    pub other: Showings,
+    /// The target showed it in the run that is played again, which the counts leave out.
+    pub was_found: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Target,
+    Other,
+}
+
+/// The most telling first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Contrast {
+    Regression,
+    Fixed,
+    Shared,
+    Unsettled,
+}
+
+impl Contrast {
+    pub fn is_regression(self) -> Option<bool> {
+        (self != Self::Unsettled).then_some(self == Self::Regression)
+    }
+}
+
+impl SideBySide {
+    /// `shown` is `None` for a run that came to no verdict.
+    pub fn add(&mut self, side: Side, shown: Option<bool>) {
+        let counts = match side {
+            Side::Target => &mut self.target,
+            Side::Other => &mut self.other,
+        };
+        counts.tried += 1;
+        counts.of += usize::from(shown.is_some());
+        counts.shown += usize::from(shown == Some(true));
+    }
+
+    pub fn contrast(&self) -> Contrast {
+        match (
+            self.was_found || self.target.shown > 0,
+            self.other.shown > 0,
+        ) {
+            (true, true) => Contrast::Shared,
+            (true, false) if chance(self.target, self.other) <= MOST_CHANCE => Contrast::Regression,
+            (false, true) if chance(self.other, self.target) <= MOST_CHANCE => Contrast::Fixed,
+            _ => Contrast::Unsettled,
+        }
+    }
+
+    /// Where to play it next, given the runs that are under way. `None` if more would not help.
+    pub fn next(&self, running: &[Side], at_least: usize) -> Option<Side> {
+        let on = |side| running.iter().filter(|it| **it == side).count();
+        let (target, other) = (
+            self.target.tried + on(Side::Target),
+            self.other.tried + on(Side::Other),
+        );
+        let most = match self.contrast() {
+            Contrast::Unsettled if self.target.shown + self.other.shown > 0 => MOST_RUNS,
+            Contrast::Unsettled => HOPELESS,
+            _ => 0,
+        };
+        let side = if other <= target {
+            Side::Other
+        } else {
+            Side::Target
+        };
+        (target.min(other) < most.max(at_least)).then_some(side)
+    }
+
+    pub fn sentence(&self, target: &str, other: &str) -> String {
+        let meaning = match self.contrast() {
+            Contrast::Regression => "A regression",
+            Contrast::Fixed => "Fixed",
+            Contrast::Shared => "Both have it",
+            Contrast::Unsettled => "Too few showings to tell the targets apart",
+        };
+        let (here, there) = (self.target, self.other);
+        format!(
+            "{meaning}: played again, it showed in {here} on {target}, and in {there} on {other}."
+        )
+    }
+}
+
+impl fmt::Display for Showings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{} of {}",
+            self.shown,
+            zoobreak_history::words::count(self.of, "run")
+        )?;
+        match self.tried.saturating_sub(self.of) {
+            0 => Ok(()),
+            more => write!(f, " ({more} more had no verdict)"),
+        }
+    }
+}
+
+/// That all showings fell to `with`, if both are alike.
+fn chance(with: Showings, without: Showings) -> f64 {
+    let share = |taken| {
+        with.of.saturating_sub(taken) as f64 / (with.of + without.of).saturating_sub(taken) as f64
+    };
+    (0..with.shown).map(share).product()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn play(mut shows: impl FnMut(Side, usize) -> Option<bool>) -> (Contrast, usize) {
+        let (mut both, mut runs) = (SideBySide::default(), 0);
+        while let Some(side) = both.next(&[], 1) {
+            both.add(side, shows(side, runs));
+            runs += 1;
+        }
+        (both.contrast(), runs)
+    }
+
+    #[test]
+    fn only_a_difference_that_chance_does_not_explain_is_a_regression_or_a_fix() {
+        assert_eq!(
+            play(|side, _| Some(side == Side::Target)),
+            (Contrast::Regression, 9)
+        );
+        assert_eq!(
+            play(|side, _| Some(side == Side::Other)),
+            (Contrast::Fixed, 9)
+        );
+        assert_eq!(play(|_, _| Some(true)), (Contrast::Shared, 2));
+        assert_eq!(play(|_, _| Some(false)), (Contrast::Unsettled, 6));
+        assert_eq!(play(|_, run| Some(run == 1)).0, Contrast::Unsettled);
+    }
+
+    #[test]
+    fn runs_without_a_verdict_do_not_show_that_a_target_lacks_a_bug() {
+        let (contrast, _) = play(|side, _| (side == Side::Target).then_some(true));
+        assert_eq!(contrast, Contrast::Unsettled);
+    }
+
+    #[test]
+    fn like_targets_are_told_apart_in_under_one_finding_of_a_hundred() {
+        fn false_alarms(both: SideBySide, rate: f64) -> f64 {
+            let Some(side) = both.next(&[], 1) else {
+                return f64::from(both.contrast() == Contrast::Regression);
+            };
+            let after = |shown| {
+                let mut both = both;
+                both.add(side, Some(shown));
+                false_alarms(both, rate)
+            };
+            rate * after(true) + (1.0 - rate) * after(false)
+        }
+        let found = SideBySide {
+            was_found: true,
+            ..SideBySide::default()
+        };
+        assert!((1..10).all(|tenths| false_alarms(found, f64::from(tenths) / 10.0) < 0.01));
+    }
+}
