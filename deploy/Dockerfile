@@ -5,11 +5,14 @@ RUN cargo install --locked --path /source --root /usr/local
 
 FROM debian:bookworm-slim
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends zookeeper libslf4j-java libfaketime default-jdk-headless \
+ && apt-get install --yes --no-install-recommends default-jdk-headless maven libfaketime \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=build /usr/local/bin/zoobreak /usr/local/bin/
-RUN install --directory --owner 65534 /results
+RUN install --directory --owner 65534 /results /home/zoobreak \
+ && usermod --home /home/zoobreak nobody
 USER 65534
-ENV XDG_CACHE_HOME=/tmp/cache
+ENV HOME=/home/zoobreak
+# Fetches the default release, so that a pod needs no network.
+RUN zoobreak run --dry-run --network proxy
 WORKDIR /results
 ENTRYPOINT ["zoobreak"]

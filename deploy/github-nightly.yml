@@ -35,13 +35,13 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: zoobreak
-      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends zookeeper libslf4j-java libfaketime
+      - run: sudo apt-get update && sudo apt-get install --yes --no-install-recommends default-jdk-headless maven libfaketime
       # The runner is thrown away afterwards. Without this step the proxy network is used.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # The merge gives the verdict, so only bad usage or a failed host fails a shard.
       - run: |
           chmod +x zoobreak
-          ./zoobreak nightly --target zookeeper --budget 30m --seed "$GITHUB_RUN_NUMBER" \
+          ./zoobreak nightly --accept known --budget 30m --seed "$GITHUB_RUN_NUMBER" \
             --shard "$SHARD/$SHARDS" --out "shard-$SHARD" || [[ $? == [13] ]]
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4

@@ -39,7 +39,7 @@ spec:
               shard=$((JOB_COMPLETION_INDEX + 1))
               out=/results/$NIGHT/shard-$shard
               if [ -e "$out/campaign.json" ]; then exec zoobreak nightly --resume "$out" --jobs 1; fi
-              exec zoobreak nightly --target zookeeper --budget 30m --jobs 1 --shard "$shard/4" --out "$out"
+              exec zoobreak nightly --accept known --budget 30m --jobs 1 --shard "$shard/4" --out "$out"
           resources:
             requests: { cpu: "2", memory: 2Gi }
           securityContext:

@@ -17,7 +17,7 @@ case ${ZOOBREAK_STEP:-submit} in
       --output "$night/merge.log" "$0" "$night"
     ;;
   search)
-    exec zoobreak nightly --shard "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT" --seed "$SLURM_ARRAY_JOB_ID" \
+    exec zoobreak nightly --accept known --shard "$SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT" --seed "$SLURM_ARRAY_JOB_ID" \
       --out "$1/shard-$SLURM_ARRAY_TASK_ID" "${@:2}"
     ;;
   merge)

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use zoobreak_checkers::{Finds, Recognition, Results, RunFinding};
 use zoobreak_formats::Release;
-use zoobreak_history::{Event, History, Micros, RunInfo, Unfinished};
+use zoobreak_history::{Event, History, Micros, RunInfo};
 
 use crate::{KNOWN_BUGS, KnownBug};
 
@@ -28,10 +28,8 @@ pub(crate) struct Signs {
     witness: String,
     /// Words in some node's log.
     logged: Option<String>,
-    /// The kind of an earlier fault.
+    /// Words in the description of an earlier fault.
     after: Option<String>,
-    /// What some node's files had at an earlier stop.
-    left: Option<Unfinished>,
 }
 
 struct Run<'r> {
@@ -88,18 +86,16 @@ impl Run<'_> {
                 .take_while(|it| it.at <= until)
                 .map(|it| &it.event)
         };
-        let has_struck = |kind: &String| {
-            earlier().any(|event| matches!(event, Event::FaultStarted(it) if it.kind == *kind))
-        };
-        let was_left = |file| {
-            earlier().any(|event| matches!(event, Event::Disk(it) if it.unfinished.contains(&file)))
+        let has_struck = |words: &String| {
+            earlier().any(
+                |event| matches!(event, Event::FaultStarted(it) if it.description.contains(words)),
+            )
         };
         signs.slug() == finding.cause
             && signs.cause.split_once('/').map(|(_, it)| it) == finding.detail.as_deref()
             && finding.signature.starts_with(&signs.signature)
             && finding.witness.text.contains(&signs.witness)
             && signs.after.as_ref().is_none_or(has_struck)
-            && signs.left.is_none_or(was_left)
             && signs.logged.as_deref().is_none_or(self.has_logged)
     }
 }

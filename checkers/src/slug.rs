@@ -63,6 +63,7 @@ causes! {
         AcknowledgedBeforeStored "acknowledged-before-stored" "A follower acknowledged a proposal that its files did not hold after it stopped.",
         UnsyncedAtRestart "acknowledged-before-stored/after-restart" "A node restarted from a log that it had never synced, and a power loss then took acknowledged transactions from that log.",
         StoredAndNotLoaded "stored-and-not-loaded" "A node stopped with committed transactions in its files, and started without them.",
+        SnapshotOverwritten "stored-and-not-loaded/overwritten" "A node stopped while it wrote over the only snapshot that held committed transactions, and started without them.",
         LeaderIgnoresOwnSnapshot "leader-ignores-own-snapshot" "A leader that held committed transactions from a snapshot synchronised a learner as if they did not exist.",
         LeaderIgnoresOwnDiff "leader-ignores-own-diff" "A leader that had received committed transactions in a DIFF synchronised a learner as if they did not exist.",
         WinnerBehindItsVoter "winner-behind-its-voter" "A node became leader with the support of one whose epoch and zxid were ahead of its own.",

@@ -55,6 +55,9 @@ fn assert_shows(bug: &KnownBug) {
         assert!(witnesses.contains(words), "{witnesses}");
     }
     assert_eq!(shown.home.json("out/results.json")["cause"], wanted.cause);
+    assert_eq!(shown.results.bug.as_ref(), Some(scenario));
+    assert!(shown.results.findings[0].recognition.known_here);
+    assert!(shown.home.read("out/finding.md").contains(scenario));
     assert_eq!(shown.met_zk_4712(), scenario == "zk-4712");
     if let Some(words) = &wanted.logged {
         assert!((1..=3).any(|node| shown.node_log(node).contains(words)));

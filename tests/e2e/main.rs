@@ -3,6 +3,7 @@
 //! Those that need ZooKeeper or another package are ignored; `scripts/test` installs and runs them.
 //! So are those with `needs_switch` in their name, which it runs where the host allows namespaces.
 
+mod against;
 mod applications;
 mod browser;
 mod builtin_node;

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use zoobreak_bugs::KnownBug;
+use zoobreak_bugs::{KNOWN_BUGS, KnownBug};
 use zoobreak_checkers::{Checker, RunFinding};
 use zoobreak_faults::Objective;
 
+use super::Plan;
+use super::against::is_known_in;
 use super::record::{Found, Record};
 
 #[derive(Debug, PartialEq)]
@@ -114,6 +116,27 @@ impl Found<'_> {
     pub(super) fn is_named_in(&self, accepted: &BTreeSet<String>) -> bool {
         let mut lines = accepted.iter().flat_map(|line| line.parse::<Acceptance>());
         lines.any(|line| line != Acceptance::Known && line.covers(self))
+    }
+}
+
+impl Plan {
+    /// Those that its release has, and that cannot be a regression.
+    pub(super) fn accepted_bugs(&self) -> Vec<&'static KnownBug> {
+        let other = self.against.as_ref().map(|it| &it.other.version);
+        let is_expected = |name: &String| {
+            let is_accepted = other.is_some()
+                || self.accepted.contains(Acceptance::KNOWN)
+                || self.accepted.contains(name);
+            is_accepted
+                && other
+                    .into_iter()
+                    .chain([&self.version])
+                    .all(|it| is_known_in(it, Some(name)))
+        };
+        KNOWN_BUGS
+            .iter()
+            .filter(|bug| is_expected(&bug.scenario))
+            .collect()
     }
 }
 

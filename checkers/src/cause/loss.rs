@@ -8,7 +8,7 @@ use std::mem::discriminant;
 
 use itertools::{EitherOrBoth, Itertools};
 use zoobreak_history::links::{Link, Rank, Stage};
-use zoobreak_history::{DiskState, Epoch, Members, Micros, NodeId, SyncKind, Zxid};
+use zoobreak_history::{DiskState, Epoch, Members, Micros, NodeId, SyncKind, Unfinished, Zxid};
 
 use super::past::{Past, log_end, logs};
 use super::story::StoryEvent;
@@ -218,6 +218,9 @@ impl<'p> Trace<'p> {
             Standing::Lacks(_) if disk.snapshot >= Some(zxid) => return,
             _ if in_snapshot || logs(disk, zxid) => Standing::Stored { at, in_snapshot },
             Standing::Lacks(_) => return,
+            _ if self.has_spoilt_its_snapshot(before, disk, at) => {
+                Standing::Lacks(Cause::SnapshotOverwritten)
+            }
             _ if acknowledged_past_a_disk_error(self.past, disk, at) >= Some(zxid) => {
                 let error = self.past.errors_at_empty_logs.last(node, at);
                 Standing::Lacks(match error > self.past.starts.last(node, at) {
@@ -238,6 +241,26 @@ impl<'p> Trace<'p> {
             Standing::Behind(_) => return,
         };
         self.turn(node, standing, StoryEvent::Stopped(at, disk), &[]);
+    }
+
+    /// A whole snapshot held it, the newest is not whole now, and no power loss explains that.
+    fn has_spoilt_its_snapshot(&self, before: Standing, disk: &DiskState, at: Micros) -> bool {
+        let stored = match before {
+            Standing::Stored {
+                at,
+                in_snapshot: true,
+            } => at,
+            Standing::InMemory(link)
+                if link.kind() == Some(SyncKind::Snap)
+                    && link.sync_reaches(self.zxid)
+                    && link.stage >= Stage::Acknowledged =>
+            {
+                link.opened
+            }
+            _ => return false,
+        };
+        disk.unfinished.contains(&Unfinished::Snapshot)
+            && self.past.power_losses.last(disk.node, at) < Some(stored)
     }
 
     /// The learner's history ends before what `link` was to bring.

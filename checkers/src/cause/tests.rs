@@ -329,6 +329,77 @@ fn a_node_that_does_not_start_is_explained_by_its_files() {
 }
 
 #[test]
+fn two_courses_with_one_cause_are_told_apart_by_its_detail() {
+    let named = |story: &Story| {
+        let found = story.results().findings.remove(0);
+        format!("{}/{}", found.cause, found.detail.unwrap_or_default())
+    };
+    let refusing = |stops: &[DiskState]| {
+        let mut story = Story::begun();
+        stops.iter().for_each(|disk| story.stop(disk.clone()));
+        story.is_stuck(1, 5);
+        named(&story)
+    };
+    let with = |unfinished: Unfinished| DiskState {
+        unfinished: [unfinished].into(),
+        ..behind(1)
+    };
+    assert_eq!(
+        refusing(&[with(Unfinished::LogHeader)]),
+        "log-without-header/"
+    );
+    assert_eq!(
+        refusing(&[with(Unfinished::ZeroedLogHeader)]),
+        "log-without-header/zeroed"
+    );
+    let accepted = |accepted_epoch| DiskState {
+        accepted_epoch,
+        ..behind(1)
+    };
+    assert_eq!(refusing(&[accepted(Some(0))]), "accepted-behind-current/");
+    assert_eq!(
+        refusing(&[accepted(None), accepted(Some(0))]),
+        "accepted-behind-current/missing"
+    );
+
+    let losing = |second: DiskState| {
+        let mut story = Story::begun();
+        story.stop(files(1, 1, z(1, 6), &[]));
+        story.stop(second);
+        named(&story.truncates(1, (1, z(1, 2)), z(1, 2)))
+    };
+    assert_eq!(losing(behind(1)), "stored-and-not-loaded/");
+    assert_eq!(
+        losing(with(Unfinished::Snapshot)),
+        "stored-and-not-loaded/overwritten"
+    );
+}
+
+#[test]
+fn a_leader_whose_disk_failed_did_not_commit_on_a_minority() {
+    let cause = |has_error| {
+        let mut story = Story::begun();
+        if has_error {
+            story.add(Event::DiskError {
+                node: 3,
+                log_is_empty: true,
+            });
+        }
+        story.offer((3, 2), 2, (1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(2);
+        story.say(QuorumMessage::Ack { zxid: z(2, 1) });
+        story.commit(2, 1..=1);
+        story.stop(files(3, 2, z(0, 0), &[(z(1, 1), z(1, 6))]));
+        story.stand(3, 2, z(1, 6));
+        story.offer((3, 3), 2, (2, z(2, 1)), (Trunc, z(1, 6)));
+        story.finish(3);
+        story.causes()
+    };
+    assert_eq!(cause(true), ["disk-error-at-log-header"]);
+    assert_eq!(cause(false), ["committed-on-minority"]);
+}
+
+#[test]
 fn a_node_that_does_not_rejoin_is_explained_by_its_attempts() {
     for (kind, attempts, cause) in [
         (Trunc, 2, "trunc-without-log"),

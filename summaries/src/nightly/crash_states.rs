@@ -29,6 +29,9 @@ pub struct CrashStates {
 pub struct Unconfirmed {
     pub description: String,
     pub trials: usize,
+    /// An accepted bug with the same error.
+    #[serde(default)]
+    pub looks_like: Option<String>,
     /// Those that tried to confirm it.
     pub runs: Vec<usize>,
 }
@@ -38,7 +41,13 @@ impl fmt::Display for Unconfirmed {
         let (trials, what) = (count(self.trials, "trial"), &self.description);
         write!(f, "Unconfirmed: in {trials}, {what}. ")?;
         match &self.runs[..] {
-            [] => write!(f, "The night ended before it was tried on new processes."),
+            [] => match &self.looks_like {
+                Some(bug) => write!(
+                    f,
+                    "That is the error of {bug}, which is accepted, so no more time went into it."
+                ),
+                None => write!(f, "The night ended before it was tried on new processes."),
+            },
             [run] => write!(f, "Run {run} did not show it on new processes."),
             runs => write!(
                 f,

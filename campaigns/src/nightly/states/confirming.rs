@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use itertools::Itertools;
+use zoobreak_bugs::KnownBug;
 use zoobreak_checkers::Finds;
 use zoobreak_harness::trials::Symptom;
 use zoobreak_search::crash_states::Suspect;
@@ -19,7 +20,7 @@ const ATTEMPTS: usize = 3;
 const MOST_RUNS: usize = 8;
 /// Of the time so far. Suspects with damage have one, and the others another.
 const SHARE: f64 = 0.2;
-/// Of the budget. A suspect's first run is never withheld, since only that tells which bug it is.
+/// Of the budget. Damage gets its first run all the same, since only that tells which bug it is.
 const SHARE_OF_ACCEPTED: f64 = 0.1;
 /// Of the first share, from the start. A run that is this cheap is not worth putting off.
 const ADVANCE: Duration = Duration::from_secs(5);
@@ -35,6 +36,7 @@ pub(super) struct Confirmations {
     spent: HashMap<bool, Duration>,
     /// On runs that showed only what is accepted.
     on_accepted: Duration,
+    accepted_bugs: Vec<&'static KnownBug>,
     budget: Duration,
     is_hurried: bool,
     per_life: Duration,
@@ -47,7 +49,7 @@ struct Attempts {
     /// Of the run that is under way. Past that time it only waits for a node that will not recover.
     busy_until: Option<Duration>,
     is_confirmed: bool,
-    /// Its latest run showed only what is accepted.
+    /// Its latest run showed only what is accepted, or before any, its error is that of an accepted bug.
     is_accepted: bool,
 }
 
@@ -58,6 +60,7 @@ impl Confirmations {
             spent: HashMap::new(),
             budget: plan.search_time(),
             on_accepted: Duration::ZERO,
+            accepted_bugs: plan.accepted_bugs(),
             is_hurried: plan.fail_fast,
             per_life: 2 * plan.spec.capabilities().start_time,
         }
@@ -72,9 +75,14 @@ impl Confirmations {
         has_trials: bool,
     ) -> Option<(&'s Suspect, Option<u64>)> {
         for suspect in suspects {
-            self.attempts
-                .entry(suspect.description.clone())
-                .or_default();
+            if !self.attempts.contains_key(&suspect.description) {
+                let is_accepted = self.accepted_bug_like(suspect).is_some();
+                let attempts = Attempts {
+                    is_accepted,
+                    ..Attempts::default()
+                };
+                self.attempts.insert(suspect.description.clone(), attempts);
+            }
         }
         let of = |suspect: &Suspect| &self.attempts[&suspect.description];
         let cost = |it: &Suspect| self.cost(it);
@@ -119,6 +127,13 @@ impl Confirmations {
         attempts.busy_until = Some(now + longest);
         attempts.paths.extend(path);
         Some((suspect, path))
+    }
+
+    fn accepted_bug_like(&self, suspect: &Suspect) -> Option<&'static KnownBug> {
+        let mut bugs = self.accepted_bugs.iter().copied();
+        bugs.find(|bug| {
+            suspect.symptom == Symptom::DoesNotStart && bug.explains_refusal(&suspect.description)
+        })
     }
 
     fn cost(&self, suspect: &Suspect) -> Duration {
@@ -201,6 +216,9 @@ impl Confirmations {
             Some(Unconfirmed {
                 description: suspect.description.clone(),
                 trials: suspect.trials,
+                looks_like: self
+                    .accepted_bug_like(suspect)
+                    .map(|bug| bug.scenario.clone()),
                 runs,
             })
         });
