@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use zoobreak_bugs::{KNOWN_BUGS, KnownBug};
+use itertools::Itertools;
+use zoobreak_bugs::{Harm, KNOWN_BUGS, KnownBug};
 use zoobreak_faults::{Overrides, Parameters};
 use zoobreak_formats::timeouts;
 use zoobreak_harness::{Spec, is_about_quorums};
@@ -27,7 +28,20 @@ impl RunOptions {
     /// `like` gives the target and the network.
     pub(crate) fn known_bugs(&self, like: &Spec) -> Result<KnownBugs> {
         let (mut specs, mut unplayable) = (Vec::new(), BTreeMap::new());
-        for bug in KNOWN_BUGS.iter() {
+        // A node that cannot rejoin counts only if it was waited for on an idle host.
+        for bug in KNOWN_BUGS
+            .iter()
+            .sorted_by_key(|bug| bug.harm == Harm::NoRejoin)
+        {
+            // A build may have the later code. On a release, the scenario only meets other bugs.
+            if like
+                .target
+                .parse()
+                .is_ok_and(|release| bug.is_later_than(release))
+            {
+                unplayable.insert(bug.scenario.clone(), "it came with a later release".into());
+                continue;
+            }
             let spec = self.spec_of_bug(bug, like)?;
             match spec.prepare() {
                 Ok(_) => specs.push(spec),

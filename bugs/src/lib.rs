@@ -142,8 +142,12 @@ impl KnownBug {
     }
 
     pub fn is_in(&self, release: Release) -> bool {
-        let has_come = self.since.is_empty() || has_reached(release, &self.since);
-        has_come && !has_reached(release, &self.fixed)
+        !self.is_later_than(release) && !has_reached(release, &self.fixed)
+    }
+
+    /// Whether it came with code that this release does not have yet.
+    pub fn is_later_than(&self, release: Release) -> bool {
+        !self.since.is_empty() && !has_reached(release, &self.since)
     }
 
     /// Whether a server that refuses to start with this error may have met it.

@@ -70,18 +70,22 @@ fn row(
             (!is_in_release).then(|| "this release should not have it".into()),
         ),
         (None, _) => (
-            None,
+            release
+                .is_some_and(|it| bug.is_later_than(it))
+                .then_some(false),
             Some(format!(
                 "it was not played: {}",
                 unplayable.map_or("the time was too short", String::as_str)
             )),
         ),
         (Some(run), _) if run.outcome != RunStatus::Passed => {
-            let why = run.complaint.as_deref().unwrap_or_default();
+            let record = records.iter().find(|it| it.run.number == run.number);
+            let met = record.and_then(|it| it.found().first()?.recognition?.label());
+            let why = met.or(run.complaint.clone()).unwrap_or_default();
             (
                 None,
                 Some(format!(
-                    "its run ended otherwise ({})",
+                    "its run met something else first ({})",
                     why.trim_end_matches('.')
                 )),
             )

@@ -390,9 +390,9 @@ fn a_leader_whose_disk_failed_did_not_commit_on_a_minority() {
         story.say(QuorumMessage::Ack { zxid: z(2, 1) });
         story.commit(2, 1..=1);
         story.stop(files(3, 2, z(0, 0), &[(z(1, 1), z(1, 6))]));
-        story.stand(3, 2, z(1, 6));
-        story.offer((3, 3), 2, (2, z(2, 1)), (Trunc, z(1, 6)));
-        story.finish(3);
+        story.stand(3, 3, z(1, 6));
+        story.offer((3, 4), 2, (2, z(2, 1)), (Trunc, z(1, 6)));
+        story.finish(4);
         story.causes()
     };
     assert_eq!(cause(true), ["disk-error-at-log-header"]);
