@@ -93,6 +93,9 @@ impl SideBySide {
     }
 
     pub fn sentence(&self, target: &str, other: &str) -> String {
+        if self.target.tried + self.other.tried == 0 {
+            return format!("The time was too short to play it on {other}.");
+        }
         let meaning = match self.contrast() {
             Contrast::Regression => "A regression",
             Contrast::Fixed => "Fixed",

@@ -33,6 +33,12 @@ pub(super) fn advise(
     let (violating, mut eligible): (Vec<_>, Vec<_>) =
         (0..variants.len()).partition(|&variant| count(variant, Verdict::Invalid) > 0);
     eligible.retain(|&variant| violating.is_empty() || count(variant, Verdict::Valid) > 0);
+    // A release from before a bug came is no way out of it, where a later one has the fix.
+    let release = |variant: &usize| release_of(&variants[*variant].values);
+    let last_with_it = violating.iter().filter_map(release).max();
+    if last_with_it.is_some() && eligible.iter().any(|it| release(it) > last_with_it) {
+        eligible.retain(|it| release(it) > last_with_it);
+    }
 
     let edits = |variant| present.map_or(usize::MAX, |present| present.edits(variant).len());
     let varies_only_settings = plan.axes.iter().all(|axis| axis.option.is_none());
@@ -124,12 +130,14 @@ pub(super) fn advise(
     advice
 }
 
+/// Of a variant that is nothing but a release.
+fn release_of(values: &[String]) -> Option<Release> {
+    values.iter().exactly_one().ok()?.parse().ok()
+}
+
 /// Between which releases a violation came and went, where the variants are nothing but releases.
 fn came_and_went<'v>(variants: impl Iterator<Item = (&'v [String], bool)>) -> Option<String> {
-    let release = |(values, violates): (&[String], bool)| match values {
-        [value] => Some((value.parse::<Release>().ok()?, violates)),
-        _ => None,
-    };
+    let release = |(values, violates)| Some((release_of(values)?, violates));
     let releases: Vec<_> = variants.map(release).collect::<Option<_>>()?;
     let changes = releases
         .into_iter()

@@ -68,6 +68,8 @@ pub(super) struct Trace<'p> {
     committed_in: Epoch,
     members: Members,
     nodes: HashMap<NodeId, Standing<'p>>,
+    /// Why each node lost it, until it has stored it again. A repair that fails is no new cause.
+    unrepaired: HashMap<NodeId, Cause>,
     turns: Vec<Turn<'p>>,
 }
 
@@ -84,6 +86,7 @@ impl<'p> Trace<'p> {
             committed_in,
             members,
             nodes: HashMap::new(),
+            unrepaired: HashMap::new(),
             turns: Vec::new(),
         };
         let links = past.links.iter().take_while(|link| link.opened <= until);
@@ -127,6 +130,11 @@ impl<'p> Trace<'p> {
     ) {
         let before = self.of(node);
         self.nodes.insert(node, standing);
+        match standing {
+            Standing::Lacks(cause) => drop(self.unrepaired.entry(node).or_insert(cause)),
+            Standing::Stored { .. } => drop(self.unrepaired.remove(&node)),
+            _ => {}
+        }
         if discriminant(&before) != discriminant(&standing) || !sources.is_empty() {
             self.turns.push(Turn {
                 node,
@@ -285,6 +293,7 @@ impl<'p> Trace<'p> {
                     false => Cause::EpochBefore(kind),
                 }
             }
+            _ if let Some(cause) = self.unrepaired.get(&link.learner) => *cause,
             (None, _) if has_promised => Cause::AcknowledgedBeforeStored,
             _ => return Standing::Behind(in_sync.map(|_| link)),
         };

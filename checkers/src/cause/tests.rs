@@ -376,6 +376,17 @@ fn two_courses_with_one_cause_are_told_apart_by_its_detail() {
 }
 
 #[test]
+fn a_repair_that_is_cut_short_leaves_the_first_cause() {
+    let mut story = Story::begun();
+    story.stop(files(1, 1, z(0, 0), &[(z(1, 1), z(1, 6))]));
+    story.stop(behind(1));
+    story.offer((3, 2), 1, (1, z(1, 2)), (Snap, z(1, 6)));
+    story.stop(behind(1));
+    let causes = story.truncates(1, (1, z(1, 2)), z(1, 2)).causes();
+    assert_eq!(causes, ["stored-and-not-loaded"]);
+}
+
+#[test]
 fn a_leader_whose_disk_failed_did_not_commit_on_a_minority() {
     let cause = |has_error| {
         let mut story = Story::begun();

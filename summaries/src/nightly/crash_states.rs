@@ -44,7 +44,7 @@ impl fmt::Display for Unconfirmed {
             [] => match &self.looks_like {
                 Some(bug) => write!(
                     f,
-                    "That is the error of {bug}, which is accepted, so no more time went into it."
+                    "That is the error of the known bug {bug}, so no more time went into it."
                 ),
                 None => write!(f, "The night ended before it was tried on new processes."),
             },
