@@ -41,9 +41,13 @@ impl NetworkKind {
     /// The switch, unless this host refuses namespaces.
     pub fn best() -> Self {
         match launcher::namespaces_allowed() {
-            // A host that is short of processes has refused nothing, and the run will say what it lacks.
-            Err(why) if !Error::of_controller(&why).is_exhaustion() => Self::Proxy,
-            _ => Self::Switch,
+            Ok(()) => Self::Switch,
+            Err(why) => match Error::of_controller(&why) {
+                // A host that is short of processes has refused nothing, and the run will say what it lacks.
+                shortage @ Error::Host(_) if shortage.is_exhaustion() => Self::Switch,
+                // A limit of zero namespaces has the error number of a full disk.
+                _ => Self::Proxy,
+            },
         }
     }
 

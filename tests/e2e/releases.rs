@@ -118,7 +118,12 @@ fn assert_runs_from_folder(script: &str, target: &str) {
     assert!(shell.stdout(Stdio::null()).status().unwrap().success());
     let run = home.run(&format!("write.toml --target {target},builtin,builtin"));
     let node = &run.assert_valid().home.json("out/run.json")["nodes"][0];
-    assert_eq!(node["version"], format!("Apache ZooKeeper {NEWEST}"));
+    let label = if target == "checkout" {
+        " (checkout)"
+    } else {
+        ""
+    };
+    assert_eq!(node["version"], format!("Apache ZooKeeper {NEWEST}{label}"));
     assert_eq!(node["target"], run.home.path(target).to_str().unwrap());
 }
 

@@ -280,7 +280,8 @@ impl<'a> Rematches<'a> {
                 is_known_in(&self.plan.version, Some(&it.name)),
                 self.other_has(Some(&it.name)),
             );
-            (here == there, there != (here == there))
+            let order = [(true, false), (false, true), (true, true), (false, false)];
+            order.iter().position(|it| *it == (here, there))
         })
     }
 

@@ -110,7 +110,7 @@ fn a_bug_is_named_with_its_fix_unless_the_release_has_that() {
             java.io.EOFException"
         ));
         let mut bugs = explanation.diagnoses[0].bugs.clone();
-        assert!(bugs.remove(0).starts_with("ZOOKEEPER-1621"));
+        assert!(bugs.pop().unwrap().starts_with("ZOOKEEPER-1621"));
         bugs.concat()
     };
     assert!(bugs("3.8.4").starts_with("ZOOKEEPER-2332"));
