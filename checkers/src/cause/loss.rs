@@ -253,16 +253,25 @@ impl<'p> Trace<'p> {
 
     /// A whole snapshot held it, the newest is not whole now, and no power loss explains that.
     fn has_spoilt_its_snapshot(&self, before: Standing, disk: &DiskState, at: Micros) -> bool {
+        // A learner may store a SNAP and go on to an election without acknowledging it.
+        let has_stood = |link: &Link| {
+            let mut votes = self.past.candidacies.iter();
+            votes.any(|&(when, node, zxid)| {
+                node == disk.node && zxid >= self.zxid && (link.opened..at).contains(&when)
+            })
+        };
+        let is_stored_by = |link: &Link| {
+            link.kind() == Some(SyncKind::Snap)
+                && link.sync_reaches(self.zxid)
+                && disk.current_epoch >= link.epoch
+                && (link.stage >= Stage::Acknowledged || has_stood(link))
+        };
         let stored = match before {
             Standing::Stored {
                 at,
                 in_snapshot: true,
             } => at,
-            Standing::InMemory(link)
-                if link.kind() == Some(SyncKind::Snap)
-                    && link.sync_reaches(self.zxid)
-                    && link.stage >= Stage::Acknowledged =>
-            {
+            Standing::Sent { link, .. } | Standing::InMemory(link) if is_stored_by(link) => {
                 link.opened
             }
             _ => return false,

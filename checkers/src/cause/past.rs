@@ -12,6 +12,8 @@ const DISK_ERROR_STEP: &str = "fail the call that ";
 pub(super) struct Past<'h> {
     pub links: Vec<Link>,
     pub stops: Vec<(Micros, &'h DiskState)>,
+    /// Each vote of a node for itself, with the zxid that it named.
+    pub candidacies: Vec<(Micros, NodeId, Zxid)>,
     pub starts: Moments,
     pub disk_errors: Moments,
     pub errors_at_empty_logs: Moments,
@@ -38,6 +40,9 @@ impl<'h> Past<'h> {
             links.follow(at, event);
             match event {
                 Event::Disk(disk) => past.stops.push((at, disk)),
+                Event::Vote(vote) if vote.from == vote.candidate => {
+                    past.candidacies.push((at, vote.from, vote.zxid));
+                }
                 Event::NodeStarted { node, .. } => past.starts.0.push((at, *node)),
                 Event::DiskError { node, log_is_empty } => {
                     past.disk_errors.0.push((at, *node));

@@ -376,6 +376,26 @@ fn two_courses_with_one_cause_are_told_apart_by_its_detail() {
 }
 
 #[test]
+fn a_snap_was_overwritten_only_if_its_learner_had_got_past_storing_it() {
+    let cause = |stands| {
+        let mut story = Story::begun();
+        story.stop(behind(1));
+        story.offer((3, 2), 1, (1, z(1, 2)), (Snap, z(1, 6)));
+        story.say(QuorumMessage::NewLeader { epoch: 2 });
+        if stands {
+            story.stand(1, 2, z(1, 6));
+        }
+        story.stop(DiskState {
+            unfinished: [Unfinished::Snapshot].into(),
+            ..behind(2)
+        });
+        story.truncates(1, (2, z(1, 2)), z(1, 2)).causes()
+    };
+    assert_eq!(cause(true), ["stored-and-not-loaded"]);
+    assert_eq!(cause(false), ["epoch-before-snap"]);
+}
+
+#[test]
 fn a_repair_that_is_cut_short_leaves_the_first_cause() {
     let mut story = Story::begun();
     story.stop(files(1, 1, z(0, 0), &[(z(1, 1), z(1, 6))]));
