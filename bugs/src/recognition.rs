@@ -145,7 +145,7 @@ fn remedy(bug: &KnownBug, release: Release) -> String {
         _ if !bug.is_in(release) => format!(
             "{release} was not known to have it. It may be older than was thought, or another bug may take the same course."
         ),
-        (Some(fix), _) => format!("It is fixed in {fixed}: upgrade to {fix} or later."),
+        (Some(fix), _) => format!("It is fixed in {fixed}: upgrade to {fix}."),
         (None, advice) => format!(
             "No release fixes it yet. What to do, with the steps in docs/known-bugs.md: {}.",
             advice.as_deref().unwrap_or_default()

@@ -103,7 +103,7 @@ fn row(
     let is_ruled_out = shown == Some(false) && bug.setting.is_some();
     let upgrade = release
         .and_then(|it| bug.next_fix(it))
-        .map(|fix| format!("Upgrade to {fix} or later"));
+        .map(|fix| format!("Upgrade to {fix}"));
     BugRow {
         bug: name.into(),
         ticket: bug.ticket.clone(),
