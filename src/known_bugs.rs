@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use itertools::Itertools;
 use zoobreak_bugs::{Harm, KNOWN_BUGS, KnownBug};
-use zoobreak_faults::{Overrides, Parameters};
+use zoobreak_faults::{Overrides, Parameters, Settings};
 use zoobreak_formats::timeouts;
 use zoobreak_harness::{Spec, is_about_quorums};
 
@@ -28,6 +28,7 @@ impl RunOptions {
     /// `like` gives the target and the network.
     pub(crate) fn known_bugs(&self, like: &Spec) -> Result<KnownBugs> {
         let (mut specs, mut unplayable) = (Vec::new(), BTreeMap::new());
+        let given = self.overrides()?.settings;
         // A node that cannot rejoin counts only if it was waited for on an idle host.
         for bug in KNOWN_BUGS
             .iter()
@@ -42,7 +43,7 @@ impl RunOptions {
                 unplayable.insert(bug.scenario.clone(), "it came with a later release".into());
                 continue;
             }
-            let spec = self.spec_of_bug(bug, like)?;
+            let spec = self.spec_of_bug(bug, like, given.clone())?;
             match spec.prepare() {
                 Ok(_) => specs.push(spec),
                 Err(why) => drop(unplayable.insert(spec.name, why.to_string())),
@@ -51,10 +52,10 @@ impl RunOptions {
         Ok(KnownBugs { specs, unplayable })
     }
 
-    fn spec_of_bug(&self, bug: &KnownBug, like: &Spec) -> Result<Spec> {
+    fn spec_of_bug(&self, bug: &KnownBug, like: &Spec, given: Settings) -> Result<Spec> {
         let source = Source::find(&bug.scenario)?;
         let mut scenario = source.parse(&Parameters::default(), &Overrides::default())?;
-        let (own, given) = (&mut scenario.settings, self.overrides()?.settings);
+        let own = &mut scenario.settings;
         // Whether a feature is on is the user's to say, also by leaving it out of a zoo.cfg.
         let is_decided = |key: &&String| self.zoo_cfg.is_some() || given.zoo_cfg.contains_key(*key);
         if let Some(key) = bug.setting.as_ref().filter(is_decided) {

@@ -12,8 +12,6 @@ use zoobreak_history::{Event, History, Micros, RunInfo};
 
 use crate::{KNOWN_BUGS, KnownBug};
 
-const NO_CAUSE: &str = "unknown";
-
 /// What a finding and its run have, if it is a certain bug.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -114,7 +112,7 @@ fn describe(fitting: &[&KnownBug], releases: &[Release], cause: &str) -> Recogni
         };
     };
     let verb = match cause {
-        NO_CAUSE => "By its effects alone, this looks like",
+        RunFinding::NO_CAUSE => "By its effects alone, this looks like",
         _ => "This is",
     };
     let ticket = bug.ticket.as_deref().unwrap_or("no ticket was found");

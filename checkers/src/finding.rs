@@ -52,6 +52,9 @@ impl Recognition {
 }
 
 impl RunFinding {
+    /// The cause where no rule applies.
+    pub const NO_CAUSE: &str = "unknown";
+
     /// The one signature that is not a check's.
     pub const LOG_OUT_OF_ORDER: &str = "disk/log-out-of-order";
 

@@ -122,15 +122,7 @@ fn stored_campaigns_and_their_runs_are_reported_alike() {
         ("night-1", "/findings/0/signature"),
         ("night-1/runs/0001", "/metrics/operations"),
     ] {
-        let results = format!("{folder}/results.json");
-        let then = home.json(&results);
-        fs::remove_file(home.path(&results)).unwrap();
-        home.zoobreak(&format!("report {folder}")).assert_exit(0);
-        let now = home.json(&results);
-        assert_keeps_fields(&now, &then);
-        assert_eq!(now["verdict"], then["verdict"], "{folder}");
-        assert_eq!(now.pointer(kept).unwrap(), then.pointer(kept).unwrap());
-        assert!(home.path(folder).join("report.html").exists());
+        assert_reported_alike(&home, folder, kept);
     }
     assert_eq!(tables(), recorded_tables);
 }
@@ -218,4 +210,17 @@ fn the_released_scenario_files_mean_what_they_meant() {
         assert!(keeps(&now, &then), "{name} was\n{then}\nand is\n{now}");
         assert_eq!(serde_json::from_value::<Scenario>(then).unwrap(), scenario);
     }
+}
+
+/// `kept` points to a value of the results that must stay the same.
+pub(crate) fn assert_reported_alike(home: &Home, folder: &str, kept: &str) {
+    let results = format!("{folder}/results.json");
+    let then = home.json(&results);
+    fs::remove_file(home.path(&results)).unwrap();
+    home.zoobreak(&format!("report {folder}")).assert_exit(0);
+    let now = home.json(&results);
+    assert_keeps_fields(&now, &then);
+    assert_eq!(now["verdict"], then["verdict"], "{folder}");
+    assert_eq!(now.pointer(kept).unwrap(), then.pointer(kept).unwrap());
+    assert!(home.path(folder).join("report.html").exists());
 }

@@ -7,7 +7,7 @@ use zoobreak_faults::{AppPick, Objective, Pick, Step};
 use zoobreak_harness::Spec;
 use zoobreak_history::RunFolder;
 
-use crate::released::{assert_keeps_fields, interrupt};
+use crate::released::{assert_reported_alike, interrupt};
 use crate::stored_runs::with_fixtures;
 use crate::support::Home;
 
@@ -27,14 +27,7 @@ fn each_is_reported_alike() {
         ("suite", "/objectives/0/figure"),
         ("states", "/crash_states"),
     ] {
-        let results = format!("{folder}/results.json");
-        let then = home.json(&results);
-        fs::remove_file(home.path(&results)).unwrap();
-        home.zoobreak(&format!("report {folder}")).assert_exit(0);
-        let now = home.json(&results);
-        assert_keeps_fields(&now, &then);
-        assert_eq!(now["verdict"], then["verdict"], "{folder}");
-        assert_eq!(now.pointer(kept).unwrap(), then.pointer(kept).unwrap());
+        assert_reported_alike(&home, folder, kept);
     }
 }
 

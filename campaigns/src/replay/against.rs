@@ -58,7 +58,8 @@ impl Sought {
     }
 
     fn is(&self, found: &RunFinding) -> bool {
-        let cause_tells = found.cause != "unknown" && Finds::of(&found.check) != Finds::Miss;
+        let cause_tells =
+            found.cause != RunFinding::NO_CAUSE && Finds::of(&found.check) != Finds::Miss;
         let has_signature = self.signature == found.signature;
         self.bug.is_some() && self.bug == found.recognition.bug
             || match &self.cause {

@@ -79,7 +79,7 @@ fn title(info: &RunInfo, results: &Results, finding: &RunFinding) -> String {
     match cause
         .trim_end_matches('.')
         .split_at_checked(1)
-        .filter(|_| finding.cause != "unknown")
+        .filter(|_| finding.cause != RunFinding::NO_CAUSE)
     {
         Some((first, rest)) => format!("{} {harm}: {}{rest}", info.version, first.to_lowercase()),
         None => format!("{} {harm}", info.version),
