@@ -9,7 +9,9 @@ use zoobreak_faults::{
     DeploymentFile, Objective, Overrides, OwnKey, Parameters, Profile, Settings, Span, StartFrom,
     WorkloadKind, ZooCfg, parse_size,
 };
-use zoobreak_harness::{DEFAULT_RELEASE, Deployment, NetworkKind, Spec, secrets};
+use zoobreak_harness::{
+    DEFAULT_RELEASE, Deployment, NetworkKind, SASL_NOTE, Spec, secrets, uses_sasl,
+};
 use zoobreak_history::{Differences, RunInfo};
 use zoobreak_node::Defect;
 
@@ -25,8 +27,8 @@ pub(crate) struct RunOptions {
     pub deployment: Option<String>,
     #[arg(skip)]
     pub deployed: DeploymentFile,
-    /// A limit on write-outage, failover, rejoin-time, expired-sessions, needless-elections or
-    /// write-latency, such as write-outage=10s
+    /// A limit on write-outage, failover, rejoin-time, expired-sessions, needless-elections,
+    /// write-latency or app-outage, such as write-outage=10s
     #[arg(long, value_name = "KEY=VALUE", value_parser = crate::deployment::requirement)]
     pub require: Vec<(Objective, String)>,
     /// Set by the commands whose answer is a time.
@@ -188,6 +190,9 @@ impl RunOptions {
         let mut warnings = self.deployment()?.map_or(Vec::new(), |file| file.warnings);
         if !self.force_keys {
             warnings.extend(source.misspelt_settings(&self.parameters()));
+        }
+        if uses_sasl(&source.parse(&self.parameters(), &self.overrides()?)?) {
+            warnings.push(SASL_NOTE.into());
         }
         if self.network.is_none() && self.network() == NetworkKind::Proxy {
             warnings.push("This host refuses namespaces, so the proxy network is used; `zoobreak doctor` says more.".into());

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use zoobreak_checkers::{Finds, RunFinding};
-use zoobreak_formats::data_dir::{DataFile, VERSION_FOLDER};
+use zoobreak_formats::data_dir::DataFile;
 use zoobreak_formats::data_folder::DataFolder;
 use zoobreak_harness::Spec;
 use zoobreak_history::NodeId;
@@ -53,7 +53,8 @@ impl Checked {
                 .filter_map(|it| it.path.strip_prefix(self.folder.root()).ok());
             inside.map(|path| path.display().to_string()).collect()
         };
-        match DataFolder::at(&self.folder.node_dir(node).join("data").join(VERSION_FOLDER)) {
+        let dirs = self.folder.data_dirs(node).into_iter();
+        match DataFolder::of_server(&Vec::from_iter(dirs.filter(|dir| dir.exists()))) {
             Ok(data) => (node, paths(&data.logs), paths(&data.snapshots)),
             Err(_) => (node, Vec::new(), Vec::new()),
         }

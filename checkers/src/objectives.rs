@@ -44,6 +44,7 @@ enum Lack {
     /// Of this sort, in the scenario.
     Fault(&'static str),
     Clients,
+    Progress,
 }
 
 impl Attainment {
@@ -78,6 +79,10 @@ fn attain(objective: Objective, limit: f64, metrics: &Metrics, limits: Limits) -
         Err(Lack::Fault(sort)) => (
             None,
             format!("{objective} was not measured: the run had no {sort}"),
+        ),
+        Err(Lack::Progress) => (
+            Some(Verdict::Unknown),
+            format!("{objective} was not measured: no application reported progress"),
         ),
         Err(Lack::Clients) => (
             Some(Verdict::Unknown),
@@ -243,6 +248,25 @@ fn measure(
                 occasion: fault.map(after).unwrap_or_default(),
                 governor: format!("A leader is given up after a silence of {sync_window}"),
             })
+        }
+        Objective::AppOutage => {
+            let figures = metrics.app_outages.iter().map(|outage| {
+                let fault = outage.after.and_then(|id| metrics.fault(id));
+                Figure {
+                    value: outage.duration_ms,
+                    doubt: unended(outage.at_least),
+                    at_ms: Some(outage.started_ms),
+                    occasion: format!(
+                        " in `{}`{}",
+                        outage.application,
+                        fault.map(after).unwrap_or_default()
+                    ),
+                    governor:
+                        "Where a copy must be replaced, it takes in that copy's session timeout"
+                            .into(),
+                }
+            });
+            worst(figures).ok_or(Lack::Progress)
         }
         Objective::WriteLatency => Ok(Figure {
             value: metrics.write_latency.ok_or(Lack::Clients)?.p99_ms,

@@ -314,6 +314,8 @@ pub enum Condition {
     RolledOver,
     /// The servers have expired a session of an application since.
     AppExpired,
+    /// Every copy is ready, and the applications make progress.
+    AppReady,
     /// Each Java-like client that was not lost with its zone has made a write since.
     ClientsServed,
 }

@@ -22,11 +22,11 @@ impl Apps {
                 Step::Fault(step) => step.fault.aim().map(Selector::apps).unwrap_or_default(),
                 Step::Action(
                     Action::Wait {
-                        until: Some(Condition::AppExpired),
+                        until: Some(Condition::AppExpired | Condition::AppReady),
                         ..
                     }
                     | Action::Expect {
-                        that: Condition::AppExpired,
+                        that: Condition::AppExpired | Condition::AppReady,
                         ..
                     },
                 ) => vec![AppPick::Any],

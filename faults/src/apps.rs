@@ -3,18 +3,24 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::checked::{Checked, require, within};
-use crate::{AppId, Span};
+use crate::defaults::is_default;
+use crate::{AppId, Patterns, Span};
 
 const MOST_COPIES: u32 = 32;
+const MOST_TITLE_CHARS: usize = 60;
 const MOST_COMMAND_BYTES: usize = 10_000;
 
 /// One `[[app]]`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct App {
+    /// For the check's sentences, in place of the command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// For `/bin/sh`.
     pub command: String,
     #[serde(default = "two")]
@@ -22,12 +28,22 @@ pub struct App {
     /// Runs when the copies have ended, and judges by its exit code.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finally: Option<String>,
-    /// For a copy to connect, for progress after the last heal, and for the final command.
+    /// Its copies are ended only after every final command.
+    #[serde(
+        default,
+        rename = "keep-running",
+        alias = "keep_running",
+        skip_serializing_if = "is_default"
+    )]
+    pub keep_running: bool,
+    /// For a copy to be ready, for progress after the last heal, and for the final command.
     #[serde(default = "half_a_minute")]
     pub patience: Span,
     /// Where the commands run.
     #[serde(default)]
     pub dir: PathBuf,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lines: Patterns,
 }
 
 /// All of a run's.
@@ -45,6 +61,9 @@ fn half_a_minute() -> Span {
 impl App {
     pub fn new(command: String) -> Self {
         Self {
+            name: None,
+            keep_running: false,
+            lines: Patterns::default(),
             command,
             copies: two(),
             finally: None,
@@ -53,7 +72,34 @@ impl App {
         }
     }
 
+    /// What a copy has done once it is up, as it would follow "never".
+    pub fn sign_of_start(&self) -> &'static str {
+        match self.lines.ready {
+            Some(_) => "printed a line that `ready` matches",
+            None => "connected or reported",
+        }
+    }
+
+    /// Its name, or else the start of its command.
+    pub fn title(&self) -> String {
+        let text = self
+            .name
+            .as_ref()
+            .unwrap_or(&self.command)
+            .split_whitespace()
+            .join(" ");
+        match text.char_indices().nth(MOST_TITLE_CHARS) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text,
+        }
+    }
+
     pub(crate) fn check(&self) -> Checked {
+        self.lines.check()?;
+        require(
+            self.name.as_ref().is_none_or(|it| !it.trim().is_empty()),
+            "`name` is empty",
+        )?;
         let commands = [
             ("command", Some(&self.command)),
             ("finally", self.finally.as_ref()),
@@ -89,6 +135,10 @@ impl Apps {
             *last += app.copies as AppId;
             Some((app, first..=*last))
         })
+    }
+
+    pub fn of_copy(&self, id: AppId) -> Option<&App> {
+        Some(self.numbered().find(|(_, ids)| ids.contains(&id))?.0)
     }
 
     /// Makes each `dir` mean the same from anywhere, so that a stored run can be replayed.

@@ -12,8 +12,8 @@ use crate::defaults::{is_default, is_one, one};
 use crate::fault::Trait::{self, *};
 use crate::planner::Dice;
 use crate::{
-    Bandwidth, Call, Damage, Direction, FileKind, NameChange, Need, Offset, Pick, Reach, Selector,
-    Shape, Share, Span, Traffic,
+    Bandwidth, Call, Damage, Direction, DiskKind, FileKind, NameChange, Need, Offset, Pick, Reach,
+    Selector, Shape, Share, Span, Traffic,
 };
 
 macro_rules! catalogue {
@@ -117,12 +117,20 @@ catalogue! {
         node: Selector,
         #[serde(default, skip_serializing_if = "is_default")]
         torn: bool,
+        /// So many of each disk's latest unsynced creations, renames and deletions are lost too.
+        #[serde(default, skip_serializing_if = "is_default")]
+        forget: u32,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        disk: Option<DiskKind>,
     }
     aim: Some(node),
     draw: |dice| PowerLoss {
         node: dice.given.unwrap_or(dice.planner.one_of(&[dice.nodes, Pick::All.into()])),
         torn: dice.planner.rng.random(),
-    };
+        forget: 0,
+        disk: None,
+    },
+    check: |_| require(!*torn || *forget == 0, "a power loss takes `torn` or `forget`, not both");
 
     Isolate "isolate" "drop a node's traffic, both ways or one way" [] {
         node: Selector,
@@ -146,7 +154,7 @@ catalogue! {
     draw: |dice| Partition {
         shape: dice.planner.one_of(&[Shape::Halves, Shape::Bridge, Shape::Ring]),
         node: dice.given,
-        traffic: Traffic::Peers,
+        traffic: Traffic::Usual,
     };
 
     Block "block" "drop the traffic of any set of directed links" [] {
@@ -156,7 +164,7 @@ catalogue! {
         traffic: Traffic,
     }
     aim: None,
-    draw: |dice| Block { links: vec![(dice.one_node, Pick::Any.into())], traffic: Traffic::Peers },
+    draw: |dice| Block { links: vec![(dice.one_node, Pick::Any.into())], traffic: Traffic::Usual },
     check: |selector| require(!links.is_empty(), "`links` is empty")
         .and(links.iter().flat_map(|(from, to)| [from, to]).try_for_each(selector));
 
@@ -238,9 +246,11 @@ catalogue! {
     SlowFsync "slow-fsync" "delay every fsync" [Needs(Need::FileCalls)] {
         node: Selector,
         delay: Span,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        disk: Option<DiskKind>,
     }
     aim: Some(node),
-    draw: |dice| SlowFsync { node: dice.nodes, delay: dice.planner.millis(20..=1500) };
+    draw: |dice| SlowFsync { node: dice.nodes, delay: dice.planner.millis(20..=1500), disk: None };
 
     FreezeDisk "freeze-disk" "make every file call hang, from now or from after a given one"
         [Needs(Need::FileCalls), OnlyByName] {
@@ -309,7 +319,9 @@ catalogue! {
     DiskFull "disk-full" "cut a write short for want of space, and fail all that follow"
         [Needs(Need::FileCalls), Later] {
         node: Selector,
-        /// Only these files, as when the logs have a disk of their own.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        disk: Option<DiskKind>,
+        /// Only these files.
         #[serde(skip_serializing_if = "Option::is_none")]
         file: Option<FileKind>,
         /// The bytes that still fit.
@@ -318,6 +330,7 @@ catalogue! {
     }
     aim: Some(node),
     draw: |dice| DiskFull {
+        disk: None,
         node: dice.one_node,
         file: dice.planner.one_of(&[None, None, Some(FileKind::Log), Some(FileKind::Snapshot)]),
         free: dice.planner.rng.random_range(0..=1000),

@@ -32,6 +32,9 @@ pub struct Configure {
     /// Each has 0.0.0.0 in its own server line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wildcard: Option<bool>,
+    /// Each has a secret for SASL that the other servers do not share.
+    #[serde(rename = "wrong-secret", skip_serializing_if = "Option::is_none")]
+    pub wrong_secret: Option<bool>,
 }
 
 impl Configure {

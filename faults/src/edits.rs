@@ -1,4 +1,4 @@
-//! What faults do to a stopped node's `version-2` folder.
+//! What faults do to a stopped node's `version-2` folders.
 
 use std::fs::{self, File};
 use std::io;
@@ -46,20 +46,21 @@ impl Epochs {
 }
 
 /// Says what it did, or `None` if there was nothing to delete.
-pub fn wipe(folder: &Path) -> io::Result<Option<String>> {
-    if !folder.exists() {
-        return Ok(None);
+pub fn wipe(folders: &[PathBuf]) -> io::Result<Option<String>> {
+    let mut files = 0;
+    for folder in folders {
+        files += fs::read_dir(folder)?.count();
+        fs::remove_dir_all(folder)?;
     }
-    let files = fs::read_dir(folder)?.count();
-    fs::remove_dir_all(folder)?;
-    Ok(Some(format!("deleted {files} files")))
+    Ok((!folders.is_empty()).then(|| format!("deleted {files} files")))
 }
 
 /// Says what it did, or `None` if there was nothing to damage.
-pub fn damage(folder: &Path, how: Damage, rng: &mut impl Rng) -> io::Result<Option<String>> {
-    if !folder.exists() {
-        return Ok(None);
-    }
+pub fn damage(
+    mut folder: DataFolder,
+    how: Damage,
+    rng: &mut impl Rng,
+) -> io::Result<Option<String>> {
     let name = |path: &Path| path.file_name().unwrap_or_default().display().to_string();
     if let Damage::CutLogTail | Damage::FlipLogBit = how {
         let Some((path, tail)) = log_tail(folder)? else {
@@ -83,7 +84,7 @@ pub fn damage(folder: &Path, how: Damage, rng: &mut impl Rng) -> io::Result<Opti
             name(&path)
         )));
     }
-    let Some(snapshot) = DataFolder::at(folder)?.snapshots.pop() else {
+    let Some(snapshot) = folder.snapshots.pop() else {
         return Ok(None);
     };
     let length = fs::metadata(&snapshot.path)?.len();
@@ -99,9 +100,9 @@ pub fn damage(folder: &Path, how: Damage, rng: &mut impl Rng) -> io::Result<Opti
 }
 
 /// The last records of the newest log that has any.
-fn log_tail(folder: &Path) -> io::Result<Option<(PathBuf, Vec<Record>)>> {
+fn log_tail(folder: DataFolder) -> io::Result<Option<(PathBuf, Vec<Record>)>> {
     use itertools::Itertools;
-    for log in DataFolder::at(folder)?.logs.into_iter().rev() {
+    for log in folder.logs.into_iter().rev() {
         let tail: Vec<Record> = LogReader::open(&log.path)?
             .map_while(Result::ok)
             .tail(LONGEST_CUT)

@@ -1,10 +1,12 @@
 //! What the catalogue's faults are made of, and what follows from their entries.
 
+use std::ffi::OsStr;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Fault, FaultKind};
+use crate::{Fault, FaultKind, FileKind};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -19,13 +21,38 @@ pub enum Direction {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Traffic {
-    /// Election and quorum. Clients still reach every node.
+    /// What a step without the key means: a node's peers, or the servers of an application's copy.
     #[default]
+    #[serde(skip)]
+    Usual,
+    /// Election and quorum. Clients still reach every node.
     Peers,
     Election,
     Quorum,
     Clients,
     All,
+}
+
+/// One of the two that a node with a dataLogDir has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DiskKind {
+    /// With the snapshots and the epochs.
+    Data,
+    Log,
+}
+
+impl DiskKind {
+    /// The setting that gives a node the second.
+    pub const SETTING: &str = "dataLogDir";
+
+    pub fn of(file: impl AsRef<Path>) -> Self {
+        let name = file.as_ref().file_name().and_then(OsStr::to_str);
+        match name.and_then(FileKind::of) {
+            Some(FileKind::Log) => Self::Log,
+            _ => Self::Data,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,6 +174,30 @@ impl Fault {
                 true => "`dns-change` (a node at another address)",
                 false => "`hang-connects` (unanswered SYNs)",
             })
+    }
+
+    /// The one of a node's two disks that it is kept to.
+    pub fn disk_mut(&mut self) -> Option<&mut Option<DiskKind>> {
+        match self {
+            Self::PowerLoss { disk, .. }
+            | Self::SlowFsync { disk, .. }
+            | Self::DiskFull { disk, .. } => Some(disk),
+            _ => None,
+        }
+    }
+
+    /// Which traffic of an application's copy it strikes.
+    pub fn traffic_of_copy(&self) -> Option<Traffic> {
+        match self {
+            Self::Isolate { node, traffic, .. }
+            | Self::Slow { node, traffic, .. }
+            | Self::Reset { node, traffic }
+                if !node.apps().is_empty() =>
+            {
+                Some(*traffic)
+            }
+            _ => None,
+        }
     }
 
     /// Its keys other than the aim, such as `delay 50ms, loss 5%`.

@@ -1,5 +1,7 @@
 //! The settings that a search may draw. A new entry is drawn without an edit to the search.
 
+use crate::DiskKind;
+
 /// Keys that are set together, each to the same value.
 pub struct Knob {
     pub keys: &'static [&'static str],
@@ -58,6 +60,7 @@ pub const KNOBS: &[Knob] = {
         knob(BATCHES, &["2"], 0.1, Feature),
         knob(&["learner.asyncSending"], &["true"], 0.1, Feature),
         knob(&["enableEagerACLCheck"], &["true"], 0.05, Feature),
+        knob(&[DiskKind::SETTING], &["./datalog"], 0.25, Feature),
         knob(&["digest.enabled"], &["false"], 0.1, Feature),
     ]
 };

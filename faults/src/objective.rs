@@ -32,6 +32,7 @@ pub enum Objective {
     ExpiredSessions,
     NeedlessElections,
     WriteLatency,
+    AppOutage,
 }
 
 impl Objective {

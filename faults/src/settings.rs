@@ -9,10 +9,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::StartFrom;
 use crate::checked::{Checked, require};
 use crate::units::plain_text;
-use crate::{Apps, Objective, Span, Zones, parse_size};
+use crate::{Apps, DiskKind, Objective, Span, StartFrom, Zones, parse_size};
 
 /// Keys with their values, as in a zoo.cfg.
 pub type ZooCfg = BTreeMap<String, String>;
@@ -175,6 +174,10 @@ impl Settings {
         replace_if_given(&mut self.data_bytes, data_bytes);
         replace_if_given(&mut self.session_timeout, session_timeout);
         replace_if_given(&mut self.zones, zones);
+    }
+
+    pub fn has_log_disk(&self) -> bool {
+        self.zoo_cfg.contains_key(DiskKind::SETTING)
     }
 
     pub fn has_data(&self) -> bool {

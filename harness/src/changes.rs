@@ -7,7 +7,7 @@ use zoobreak_faults::{Action, Configure, Need, Procedure, Settings, Step, ZooCfg
 use zoobreak_history::{Members, NodeId, NodeInfo};
 
 use crate::settings::{self, RECONFIG};
-use crate::{Error, NetworkKind};
+use crate::{Error, NetworkKind, sasl};
 
 /// The switch has addresses for so many.
 const MOST_NODES: usize = 20;
@@ -88,6 +88,23 @@ pub(crate) fn check(
     refuse(
         network == NetworkKind::Proxy && (reconfigures || has_wildcard),
         "the proxy network gives each node other addresses for its peers, so it can do neither reconfig nor 0.0.0.0. Use --network switch, or change the members by \"rolling-restart\"",
+    )?;
+    let names_a_disk = |step: &Step| match step {
+        Step::Fault(step) => step.fault.clone().disk_mut().is_some_and(|it| it.is_some()),
+        Step::Action(_) => false,
+    };
+    refuse(
+        all(schedule).any(names_a_disk) && !settings.has_log_disk(),
+        "a step has `disk`, and the nodes have only one. Give a zoo.cfg with a dataLogDir, or --set dataLogDir=log",
+    )?;
+    let has_logins = settings
+        .zoo_cfg
+        .iter()
+        .chain(edits.clone().flat_map(|edit| &edit.set))
+        .any(|(key, _)| key == sasl::BETWEEN_SERVERS);
+    refuse(
+        edits.clone().any(|edit| edit.wrong_secret.is_some()) && !has_logins,
+        "a step has `wrong-secret`, and the servers have no secrets. Set quorum.auth.enableSasl=true",
     )?;
     for (key, value) in edits.flat_map(|edit| &edit.set) {
         settings::check_change(key, value)?;

@@ -3,7 +3,7 @@
 use zoobreak_faults::{Action, Step, WorkloadKind, WriteKind, ZooCfg};
 use zoobreak_history::RunInfo;
 
-use crate::{DEFAULT_RELEASE, Error};
+use crate::{DEFAULT_RELEASE, Error, sasl};
 
 pub(crate) fn check_values(settings: &ZooCfg) -> Result<(), Error> {
     match settings.get(RunInfo::CLIENT_TLS) {
@@ -33,6 +33,8 @@ pub(crate) fn check_builtin_node(info: &RunInfo) -> Result<(), Error> {
         format!("cannot run the workload `{}`", info.workload)
     } else if info.is_on(RunInfo::LOCAL_SESSIONS) {
         format!("has no local sessions (`{}`)", RunInfo::LOCAL_SESSIONS)
+    } else if sasl::uses_sasl(&info.scenario) {
+        "has no SASL".into()
     } else if info.has_quorum_tls() || info.has_client_tls() {
         "has no TLS, which --tls=off leaves out".into()
     } else if info.schedule.iter().flat_map(Step::flatten).any(sets_acl) {

@@ -10,7 +10,7 @@ use anyhow::Context;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use tokio::runtime::{Builder, Runtime};
-use zoobreak_faults::{Reach, Sites, Step};
+use zoobreak_faults::{Reach, Sites, Step, Traffic};
 use zoobreak_formats::election::Handshake;
 use zoobreak_formats::{DecodeError, Jute};
 use zoobreak_history::{NodeId, RunInfo};
@@ -85,6 +85,15 @@ impl NetworkKind {
         }
         let mut steps = schedule.iter().flat_map(Step::flatten);
         let fault = steps.find_map(|step| match step {
+            Step::Fault(step)
+                if !step.optional
+                    && matches!(
+                        step.fault.traffic_of_copy(),
+                        Some(Traffic::Peers | Traffic::All)
+                    ) =>
+            {
+                Some("a fault between the copies of applications, which reach each other directly")
+            }
             Step::Fault(step) => step.fault.needs_frames(),
             Step::Action(_) => None,
         });

@@ -14,12 +14,18 @@ use crate::{Error, NetworkKind};
 /// In each node's folder.
 pub(crate) const CERTIFICATE_FILE: &str = "certificate.pem";
 pub(crate) const HIDDEN: &str = "the quorum traffic is inside TLS";
+/// With it, the quorum and election ports take TLS beside plain connections.
+const EITHER: &str = "portUnification";
 /// The only server that speaks TLS to clients.
 const NETTY: &str = "org.apache.zookeeper.server.NettyServerCnxnFactory";
 
 /// As ZooKeeper reads the setting.
 pub(crate) fn hides_quorum(settings: &ZooCfg) -> bool {
-    let value = settings.get(RunInfo::QUORUM_TLS);
+    is_on(settings, RunInfo::QUORUM_TLS)
+}
+
+fn is_on(settings: &ZooCfg, key: &str) -> bool {
+    let value = settings.get(key);
     value.is_some_and(|value| value.trim().eq_ignore_ascii_case("true"))
 }
 
@@ -42,7 +48,7 @@ pub(crate) fn certificate(info: &RunInfo, network: &dyn Network) -> io::Result<O
     });
     let names = info.nodes.iter().map(|node| host_name(node.id));
     let hosts = names.chain(addresses.map(|address| address.ip().to_string()));
-    let is_needed = info.has_quorum_tls() || info.has_client_tls();
+    let is_needed = info.has_quorum_tls() || info.is_ever_on(EITHER) || info.has_client_tls();
     is_needed
         .then(|| Tls::certificate(hosts.collect()))
         .transpose()
@@ -50,7 +56,8 @@ pub(crate) fn certificate(info: &RunInfo, network: &dyn Network) -> io::Result<O
 
 /// Gives a node's zoo.cfg the port and the stores for the TLS that it asks for.
 pub(crate) fn complete(entries: &mut ZooCfg, node: NodeId, network: &dyn Network) {
-    let mut prefixes = Vec::from_iter(hides_quorum(entries).then_some("ssl.quorum"));
+    let among_servers = hides_quorum(entries) || is_on(entries, EITHER);
+    let mut prefixes = Vec::from_iter(among_servers.then_some("ssl.quorum"));
     let port = entries.remove(RunInfo::CLIENT_TLS);
     if port.is_some_and(|port| port.trim().parse() != Ok(0)) {
         let address = network.listen_address(host(node), SECURE_CLIENT_PORT);

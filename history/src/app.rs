@@ -8,11 +8,18 @@ use crate::{AppId, Event, History, Micros, NodeId, SessionChange, SessionId};
 #[serde(rename_all = "snake_case")]
 pub enum AppEvent {
     Started,
-    /// It was printed no later than the event's time.
+    /// It has printed the line that its application's `ready` matches.
+    Ready,
+    /// It was printed between `after` and the event's time.
     Acquired {
         name: String,
+        /// For fencing: each holder of the name has a higher one than all before it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        token: Option<i64>,
+        #[serde(default)]
+        after: Micros,
     },
-    /// It was printed between `after` and the event's time.
+    /// Likewise.
     Released {
         name: String,
         after: Micros,

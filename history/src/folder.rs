@@ -44,6 +44,10 @@ pub struct RunFolder {
 }
 
 impl RunFolder {
+    /// Inside a node's folder.
+    pub const DATA_DIR: &str = "data";
+    pub const LOG_DIR: &str = "datalog";
+
     /// Makes the folder, or takes an empty one. Nobody else can take it while this value lives.
     pub fn create(root: &Path) -> Result<Self, FolderError> {
         fs::create_dir_all(root).map_err(cannot_write(root))?;
@@ -98,6 +102,11 @@ impl RunFolder {
     /// From the folder, as a page links to it.
     pub fn app_log_name(app: AppId) -> String {
         format!("apps/{app}.log")
+    }
+
+    /// Its dataDir and, in a run that has one, its dataLogDir.
+    pub fn data_dirs(&self, node: NodeId) -> [PathBuf; 2] {
+        [Self::DATA_DIR, Self::LOG_DIR].map(|name| self.node_dir(node).join(name))
     }
 
     pub fn node_log_path(&self, node: NodeId) -> PathBuf {

@@ -1,7 +1,7 @@
 //! `run.json`: what was run.
 
 use serde::{Deserialize, Serialize};
-use zoobreak_faults::{Scenario, Settings, Step, WorkloadKind};
+use zoobreak_faults::{Configure, Scenario, Settings, Step, WorkloadKind};
 
 use crate::NodeId;
 
@@ -86,9 +86,15 @@ impl RunInfo {
         self.control().taps_network && !self.has_quorum_tls()
     }
 
-    /// If so, no vote or quorum packet can be seen.
+    /// At any time. If so, no vote or quorum packet can be seen.
     pub fn has_quorum_tls(&self) -> bool {
-        self.is_on(Self::QUORUM_TLS)
+        self.is_ever_on(Self::QUORUM_TLS)
+    }
+
+    /// From the start, or by a step.
+    pub fn is_ever_on(&self, key: &str) -> bool {
+        let mut edits = Configure::all_in(&self.schedule).filter_map(|edit| edit.set.get(key));
+        self.is_on(key) || edits.any(|value| value.trim().eq_ignore_ascii_case("true"))
     }
 
     pub fn has_client_tls(&self) -> bool {

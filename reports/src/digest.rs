@@ -38,6 +38,7 @@ pub fn figures(metrics: &Metrics) -> Vec<String> {
         ));
     }
     lines.extend(sessions(metrics));
+    lines.extend(app_outages(metrics));
     lines.push(format!("Operations: {}.", operations(metrics.operations)));
     if let Some(age_ms) = metrics.staleness.max_age_ms {
         let (stale, reads) = (metrics.staleness.stale_reads, metrics.staleness.reads);
@@ -128,6 +129,14 @@ fn sessions(metrics: &Metrics) -> Option<String> {
         );
     }
     Some(line)
+}
+
+fn app_outages(metrics: &Metrics) -> impl Iterator<Item = String> {
+    metrics.app_outages.iter().map(|outage| {
+        let bound = if outage.at_least { "at least " } else { "" };
+        let (title, length) = (&outage.application, words::millis(outage.duration_ms));
+        format!("Longest time without progress in `{title}`: {bound}{length}.")
+    })
 }
 
 /// An operation fails only by an answer that the workload provokes, such as `BadVersion`.

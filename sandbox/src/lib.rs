@@ -13,7 +13,7 @@ pub mod signals;
 mod switch;
 mod tap;
 
-pub use disk::{Disk, FileCall, FileEvent, Moment, WriteLimit};
+pub use disk::{Disk, FileCall, FileEvent, Lost, Moment, PowerLoss, WriteLimit};
 pub use limits::allow_more_open_files;
 pub use namespaces::{become_init, namespaces_allowed};
 pub use network::{

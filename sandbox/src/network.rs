@@ -14,7 +14,8 @@ pub type Host = u8;
 pub const CLIENTS: Host = 254;
 /// Where the harness's own questions come from. No rule touches them.
 pub const MONITOR: Host = 253;
-/// Hosts that only dial. The tap and the gate see all their connections, whatever the port.
+/// Hosts of the user's own. The tap and the gate see all their connections to servers, whatever
+/// the port, and none of their others.
 pub const GUESTS: RangeInclusive<Host> = 201..=240;
 
 /// What a network is built from.
@@ -36,6 +37,9 @@ pub trait Network: Send + Sync {
 
     /// What `from` must dial to reach `port` on `to`.
     fn dial_address(&self, from: Host, to: Host, port: u16) -> SocketAddrV4;
+
+    /// Where a guest may listen on any port, and be reached by the others.
+    fn guest_address(&self, guest: Host) -> Ipv4Addr;
 
     /// Puts the calling thread, and so what it spawns, on `host`.
     fn enter(&self, host: Host) -> io::Result<()>;
@@ -80,13 +84,14 @@ pub struct Mishaps {
 pub struct Links {
     /// Directed: sender, receiver.
     pub pairs: Vec<(Host, Host)>,
-    /// The listening ports of the connections concerned.
+    /// The listening ports of the connections concerned. An empty list stands for all.
     pub ports: Vec<u16>,
 }
 
 impl Links {
     pub(crate) fn carries(&self, flow: Flow) -> bool {
-        self.pairs.contains(&(flow.from, flow.to)) && self.ports.contains(&flow.port)
+        self.pairs.contains(&(flow.from, flow.to))
+            && (self.ports.is_empty() || self.ports.contains(&flow.port))
     }
 }
 
@@ -138,6 +143,15 @@ impl Flow {
         [self.from, self.to]
             .into_iter()
             .find(|host| GUESTS.contains(host))
+    }
+
+    pub(crate) fn is_to_a_server(self) -> bool {
+        let listener = if self.from_dialler {
+            self.to
+        } else {
+            self.from
+        };
+        listener < *GUESTS.start()
     }
 
     pub(crate) fn reversed(self) -> Self {

@@ -50,7 +50,8 @@ impl Tap {
     }
 
     fn observes(&self, flow: Flow) -> bool {
-        self.plan.observed_ports.contains(&flow.port) || flow.guest().is_some()
+        flow.is_to_a_server()
+            && (self.plan.observed_ports.contains(&flow.port) || flow.guest().is_some())
     }
 
     /// Never waits: a slow reader must not change what the servers experience.

@@ -5,3 +5,6 @@ mod guide;
 pub mod schedules;
 
 pub use guide::Guide;
+
+/// For a power loss's `forget`. A server makes fewer between two syncs.
+const ALL_CHANGES: u32 = 99;

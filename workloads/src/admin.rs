@@ -21,10 +21,10 @@ impl Admin {
         "super:TJyQNezDJcnB1seyl8mfNnP7Tho=",
     );
 
-    pub async fn open(server: SocketAddrV4) -> io::Result<Self> {
+    pub async fn open(server: SocketAddrV4, entrance: &Entrance) -> io::Result<Self> {
         let entrance = Entrance {
             login: Some(LOGIN.into()),
-            ..Entrance::default()
+            ..entrance.clone()
         };
         Connection::open_new(server, &entrance).await.map(Self)
     }

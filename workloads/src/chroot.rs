@@ -35,6 +35,7 @@ pub(crate) fn enter(chroot: &str, request: &mut Request) {
         Request::Multi(parts) => parts.iter_mut().for_each(|part| enter(chroot, part)),
         Request::Ping
         | Request::Auth { .. }
+        | Request::Sasl { .. }
         | Request::Reconfig { .. }
         | Request::CreateSession { .. }
         | Request::CloseSession

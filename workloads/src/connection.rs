@@ -16,7 +16,7 @@ use zoobreak_history::Outcome;
 use crate::ask::Ask;
 use crate::entrance::Stream;
 use crate::identity::digest_login;
-use crate::{Entrance, chroot};
+use crate::{Entrance, SaslLogin, chroot};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Session {
@@ -83,6 +83,9 @@ impl Connection {
         connection.patience = timeout * 2 / 3;
         connection.is_read_only = response.read_only == Some(true);
         connection.session = response.session;
+        if let Some(login) = &entrance.sasl {
+            connection.log_in(login).await?;
+        }
         if let Some(login) = &entrance.login {
             let refusal = connection.call(digest_login(login)).await?.0.error();
             refusal.map(io::Error::other).map_or(Ok(()), Err)?;
@@ -94,6 +97,17 @@ impl Connection {
             last_zxid_seen,
         };
         Ok(Welcome::Accepted(connection, session))
+    }
+
+    async fn log_in(&mut self, login: &SaslLogin) -> io::Result<()> {
+        let mut turn = async |token| {
+            let (header, body) = self.call(Request::Sasl { token }).await?;
+            header.error().map(io::Error::other).map_or(Ok(()), Err)?;
+            Vec::<u8>::from_bytes(&body).map_err(io::Error::other)
+        };
+        let answer = login.answer(&turn(Vec::new()).await?);
+        let answer = answer.ok_or_else(|| io::Error::other("the server offers no DIGEST-MD5"))?;
+        turn(answer.into()).await.map(drop)
     }
 
     /// A new session, for work that the history leaves out.

@@ -7,7 +7,7 @@ use std::net::SocketAddrV4;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::Tls;
+use crate::{SaslLogin, Tls};
 
 const LONGEST_ANSWER: u64 = 1 << 16;
 
@@ -21,6 +21,8 @@ pub struct Entrance {
     /// server may come back elsewhere.
     pub hosts: HashMap<SocketAddrV4, (String, u16)>,
     pub tls: Option<Tls>,
+    /// For a SASL login on each connection.
+    pub sasl: Option<SaslLogin>,
     /// `user:password`, for a digest login on each connection.
     pub login: Option<String>,
     /// Goes before every path on the wire.

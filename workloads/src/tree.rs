@@ -30,11 +30,7 @@ pub struct TreeReader(Connection);
 
 impl TreeReader {
     /// Opening a session is a transaction, so the server has then applied all that came before.
-    pub async fn open(server: SocketAddrV4) -> io::Result<Self> {
-        Self::through(&Entrance::default(), server).await
-    }
-
-    pub async fn through(entrance: &Entrance, server: SocketAddrV4) -> io::Result<Self> {
+    pub async fn open(server: SocketAddrV4, entrance: &Entrance) -> io::Result<Self> {
         Connection::open_new(server, entrance).await.map(Self)
     }
 
@@ -133,13 +129,18 @@ fn protected_znode(path: &str, outcomes: &[Outcome]) -> Option<(Znode, Access)> 
 }
 
 /// Makes the tree large, as it is in production: `znodes` more, of `bytes` each.
-pub async fn preload(server: SocketAddrV4, znodes: u32, bytes: u32) -> io::Result<()> {
+pub async fn preload(
+    server: SocketAddrV4,
+    entrance: &Entrance,
+    znodes: u32,
+    bytes: u32,
+) -> io::Result<()> {
     let create = |path: String, mode| Request::Create {
         path: path.into(),
         value: 0,
         mode,
     };
-    let mut connection = Connection::open_new(server, &Entrance::default()).await?;
+    let mut connection = Connection::open_new(server, entrance).await?;
     let parent = create(PRELOADED.into(), CreateMode::Persistent);
     call(&mut connection, parent).await?;
     for done in (0..znodes as usize).step_by(WINDOW) {

@@ -88,6 +88,11 @@ pub(super) const MEASURES: &[Measure] = &[
     part("first_write_ms", "time to the first write", |run| {
         share_of_failover(run, |parts| &parts.first_write)
     }),
+    time("app_outage_ms", "application's longest outage", |run| {
+        let outages = run.metrics.app_outages.iter();
+        let longest = outages.max_by(|a, b| a.duration_ms.total_cmp(&b.duration_ms))?;
+        Some(sample(longest.duration_ms, longest.at_least))
+    }),
     time("write_outage_ms", "write outage in all", write_outage),
     whole("availability", "availability", Unit::Share, |run| {
         exactly(run.metrics.availability?)

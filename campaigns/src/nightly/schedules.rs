@@ -35,6 +35,7 @@ impl<'a> Schedules<'a> {
         generator.latitude = plan.latitude.clone();
         generator.other_target = plan.against.as_ref().map(|it| it.other.target.clone());
         generator.observers = plan.overrides.observers;
+        generator.has_log_disk = plan.overrides.settings.has_log_disk();
         generator.guide = guide;
         Self {
             plan,

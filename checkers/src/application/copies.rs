@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
+use zoobreak_faults::App;
 use zoobreak_history::words::duration;
 use zoobreak_history::{AppEvent, AppId, History, Micros, SessionChange, SessionId};
 
@@ -22,6 +23,9 @@ pub struct AppCopy<'h> {
 
 pub struct Hold<'h> {
     pub name: &'h str,
+    pub token: Option<i64>,
+    /// Its line was printed no earlier.
+    pub(super) not_before: Micros,
     /// For certain, however late its lines were read.
     pub span: Range<Micros>,
 }
@@ -57,9 +61,9 @@ impl<'h> AppCopy<'h> {
         let (mut held, mut paused_at, mut is_ending) = (BTreeMap::<&str, _>::new(), None, false);
         let mut sessions = BTreeMap::new();
         for (at, event) in events.iter().copied().chain([(end, &AppEvent::Ending)]) {
-            let mut release = |name: &'h str, since: Micros, until: Micros| {
-                let span = since..until.max(since);
-                copy.holds.push(Hold { name, span });
+            let mut release = |mut hold: Hold<'h>, until: Micros| {
+                hold.span.end = until.max(hold.span.start);
+                copy.holds.push(hold);
             };
             let mut close = |(session, (state, since)): (SessionId, (SessionState, Micros))| {
                 let span = since..at;
@@ -71,9 +75,21 @@ impl<'h> AppCopy<'h> {
             };
             match event {
                 AppEvent::Started => is_ending = false,
-                AppEvent::Acquired { name } if !is_ending => drop(held.entry(name).or_insert(at)),
+                &AppEvent::Acquired {
+                    ref name,
+                    token,
+                    after,
+                } if !is_ending => {
+                    let hold = Hold {
+                        name,
+                        token,
+                        not_before: after,
+                        span: at..at,
+                    };
+                    (held.insert(name, hold).into_iter()).for_each(|it| release(it, at));
+                }
                 AppEvent::Released { name, after } => {
-                    (held.remove(&**name).into_iter()).for_each(|it| release(name, it, *after));
+                    (held.remove(&**name).into_iter()).for_each(|it| release(it, *after));
                 }
                 AppEvent::Paused => paused_at = Some(at),
                 AppEvent::Resumed => copy.pauses.extend(paused_at.take().map(|since| since..at)),
@@ -82,8 +98,8 @@ impl<'h> AppCopy<'h> {
                         AppEvent::Exited { after, .. } => *after,
                         _ => at,
                     };
-                    let all = std::mem::take(&mut held).into_iter();
-                    all.for_each(|(name, since)| release(name, since, until));
+                    let all = std::mem::take(&mut held).into_values();
+                    all.for_each(|hold| release(hold, until));
                     std::mem::take(&mut sessions).into_iter().for_each(close);
                     copy.pauses.extend(paused_at.take().map(|since| since..at));
                     is_ending = true;
@@ -114,6 +130,25 @@ impl<'h> AppCopy<'h> {
         copy.holds.sort_by_key(|hold| hold.span.start);
         copy.sessions.sort_by_key(|stretch| stretch.span.start);
         Self { id, events, ..copy }
+    }
+
+    /// When it was first seen to be up.
+    pub(super) fn up_at(&self, app: &App) -> Option<Micros> {
+        let shows_it = |event: &AppEvent| match event {
+            AppEvent::Ready => true,
+            AppEvent::Session { .. }
+            | AppEvent::Acquired { .. }
+            | AppEvent::Progress
+            | AppEvent::Violation(_)
+            | AppEvent::Unclear(_) => app.lines.ready.is_none(),
+            _ => false,
+        };
+        Some(self.events.iter().find(|(_, event)| shows_it(event))?.0)
+    }
+
+    pub(super) fn progress(&self) -> impl Iterator<Item = Micros> {
+        let events = self.events.iter();
+        events.filter_map(|(at, event)| (**event == AppEvent::Progress).then_some(*at))
     }
 
     pub(super) fn is_reliable(&self) -> bool {

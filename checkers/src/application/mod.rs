@@ -5,11 +5,12 @@ mod overlaps;
 mod takeover;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 use itertools::Itertools;
-use zoobreak_faults::App;
+use zoobreak_faults::{App, Apps};
 use zoobreak_history::words::{count, duration};
-use zoobreak_history::{AppEvent, FaultSpan, Micros, SessionChange};
+use zoobreak_history::{AppEvent, AppId, FaultSpan, Micros, SessionChange};
 
 use crate::Witness;
 use crate::observed::Observed;
@@ -22,11 +23,12 @@ const AFTERMATH: Micros = 5_000_000;
 /// On an overloaded host, a copy may have been starved for this long as if it were frozen.
 const STARVED_FOR: Micros = 2_000_000;
 
-#[derive(Default)]
-struct Findings {
+/// Each begins with the applications that it is about.
+struct Findings<'a> {
+    apps: &'a Apps,
     witnesses: Vec<Witness>,
     doubts: Vec<String>,
-    remarks: Vec<String>,
+    remarks: Vec<(String, String)>,
 }
 
 pub(crate) fn check(run: &Observed) -> Option<Judgement> {
@@ -35,18 +37,27 @@ pub(crate) fn check(run: &Observed) -> Option<Judgement> {
         return None;
     }
     let (copies, faults) = (AppCopy::all(run.history), run.history.faults());
-    let mut found = Findings::default();
-    found.overlaps(&copies, run.metrics().host_was_overloaded());
-    for copy in &copies {
-        found.conduct(copy, &faults);
-        found.unrivalled(copy, &copies);
-    }
+    let (witnesses, doubts, remarks) = Default::default();
+    let mut found = Findings {
+        apps,
+        witnesses,
+        doubts,
+        remarks,
+    };
+    let overloaded = run.metrics().host_was_overloaded();
+    found.overlaps(&copies, overloaded);
+    found.tokens(&copies, overloaded);
     for (app, ids) in apps.numbered() {
         let own = copies.iter().filter(|copy| ids.contains(&copy.id));
         let own = own.collect_vec();
-        found.ending(app, &own);
-        found.vacancy(app, &own, &faults);
+        for copy in &own {
+            found.conduct(app, copy, &faults);
+            found.unrivalled(copy, &copies);
+        }
+        found.ending(app, *ids.start(), &own);
+        found.vacancy(&own, &faults);
     }
+    let remarks = found.remarks();
     found.witnesses.sort_by_key(|witness| witness.at);
     // One of each kind comes first, so that a flood of one hides no other.
     let mut kinds = std::collections::BTreeSet::new();
@@ -59,19 +70,47 @@ pub(crate) fn check(run: &Observed) -> Option<Judgement> {
     witnesses.extend(more);
     Some(match (witnesses.is_empty(), found.doubts.is_empty()) {
         (false, _) => {
-            let summary = [kinds].into_iter().chain(found.remarks).join("; ");
+            let summary = [kinds].into_iter().chain(remarks).join("; ");
             Judgement::Invalid(summary, witnesses)
         }
         (true, false) => Judgement::Unknown(found.doubts.into_iter().take(3).join("\n")),
-        (true, true) => Judgement::Valid(found.remarks.join("; ")),
+        (true, true) => Judgement::Valid(remarks.join("; ")),
     })
 }
 
-impl Findings {
-    fn witness(&mut self, kind: &str, at: Micros, text: String) {
+impl Findings<'_> {
+    fn titles(&self, copies: &[AppId]) -> String {
+        let apps = copies.iter().filter_map(|&id| self.apps.of_copy(id));
+        apps.map(|app| format!("`{}`", app.title()))
+            .unique()
+            .join(" and ")
+    }
+
+    fn doubt(&mut self, copies: &[AppId], text: String) {
+        self.doubts.push(format!("{}: {text}", self.titles(copies)));
+    }
+
+    fn remark(&mut self, copies: &[AppId], text: impl Into<String>) {
+        self.remarks.push((self.titles(copies), text.into()));
+    }
+
+    fn remarks(&self) -> Vec<String> {
+        let about = |title: &String| {
+            let own = self.remarks.iter().filter(|it| it.0 == *title);
+            format!("{title}: {}", own.map(|it| &it.1).join(", "))
+        };
+        self.remarks
+            .iter()
+            .map(|it| &it.0)
+            .unique()
+            .map(about)
+            .collect()
+    }
+
+    fn witness(&mut self, copies: &[AppId], kind: &str, at: Micros, text: String) {
         self.witnesses.push(Witness {
             kind: kind.into(),
-            text,
+            text: format!("{}: {text}", self.titles(copies)),
             at: Some(at),
             ..Witness::default()
         });
@@ -80,20 +119,37 @@ impl Findings {
     fn overlaps(&mut self, copies: &[AppCopy], overloaded: bool) {
         let overlaps = Overlap::all(copies);
         let (wrong, excused): (Vec<_>, Vec<_>) = overlaps.iter().partition(|it| it.is_wrong());
-        let holds = copies.iter().map(|copy| copy.holds.len()).sum();
-        if wrong.is_empty() && holds > 0 {
-            let holds = count(holds, "hold");
-            (self.remarks).push(format!("{holds}, and never two by copies that could know"));
+        for (_, ids) in self.apps.numbered().filter(|_| wrong.is_empty()) {
+            let own = copies.iter().filter(|copy| ids.contains(&copy.id));
+            let holds = own.flat_map(|copy| &copy.holds).collect_vec();
+            let promise = match holds.iter().all(|hold| hold.token.is_some()) {
+                true => "each with a fencing token",
+                false => "and never two by copies that could know",
+            };
+            if !holds.is_empty() {
+                self.remark(
+                    &[*ids.start()],
+                    format!("{}, {promise}", count(holds.len(), "hold")),
+                );
+            }
         }
-        let frozen = excused.iter().filter(|it| it.is_frozen());
-        if let Some(longest) = frozen.max_by_key(|it| it.length()) {
-            self.remarks.push(longest.excuse());
+        let lawful = excused.iter().filter(|it| it.needs_excuse());
+        if let Some(longest) = lawful.max_by_key(|it| it.length()) {
+            self.remark(&longest.copies(), longest.excuse());
         }
         for overlap in wrong {
             match overloaded && overlap.knowingly < STARVED_FOR {
-                true => (self.doubts).push(format!("The host was overloaded. {}", overlap.story())),
+                true => self.doubt(
+                    &overlap.copies(),
+                    format!("The host was overloaded. {}", overlap.story()),
+                ),
                 false if overlap.is_reliable() => {
-                    self.witness("two-holders", overlap.span.start, overlap.story());
+                    self.witness(
+                        &overlap.copies(),
+                        "two-holders",
+                        overlap.span.start,
+                        overlap.story(),
+                    );
                 }
                 // That copy's doubt says why.
                 false => {}
@@ -101,19 +157,20 @@ impl Findings {
         }
     }
 
-    fn conduct(&mut self, copy: &AppCopy, faults: &[FaultSpan]) {
+    fn conduct(&mut self, app: &App, copy: &AppCopy, faults: &[FaultSpan]) {
         let (id, mut is_ending, mut restarts) = (copy.id, false, 0);
+        let up_at = copy.up_at(app);
         for &(at, event) in &copy.events {
             match event {
                 AppEvent::Started => is_ending = false,
                 AppEvent::Ending => is_ending = true,
-                AppEvent::Unclear(why) => self.doubts.push(format!("app {id}: {why}")),
+                AppEvent::Unclear(why) => self.doubt(&[id], format!("app {id}: {why}")),
                 AppEvent::Violation(text) => {
                     let (time, session) = (time(at), copy.session_story(at));
                     let text = format!("At {time}, app {id} reported: {text}{session}");
-                    self.witness("violation-reported", at, text);
+                    self.witness(&[id], "violation-reported", at, text);
                 }
-                AppEvent::Exited { .. } if is_ending || copy.connected_at.is_none() => {}
+                AppEvent::Exited { .. } if is_ending || up_at.is_none() => {}
                 AppEvent::Exited { .. } if is_provoked(copy, at, faults) => restarts += 1,
                 AppEvent::Exited {
                     code, last_output, ..
@@ -123,45 +180,48 @@ impl Findings {
                         time(at),
                         quote(last_output)
                     );
-                    self.witness("unprovoked-exit", at, text);
+                    self.witness(&[id], "unprovoked-exit", at, text);
                 }
                 _ => {}
             }
         }
-        if copy.connected_at.is_none() {
+        if up_at.is_none() {
             let output = quote(copy.last_output());
-            (self.doubts).push(format!("app {id} never connected.{output}"));
+            self.doubt(
+                &[id],
+                format!("app {id} never {}.{output}", app.sign_of_start()),
+            );
         }
         if restarts > 0 {
             let exits = count(restarts, "exit");
-            (self.remarks).push(format!(
-                "app {id} was started again after {exits} under a fault"
-            ));
+            self.remark(
+                &[id],
+                format!("app {id} was started again after {exits} under a fault"),
+            );
         }
     }
 
     /// What the harness asked of one application after the last heal.
-    fn ending(&mut self, app: &App, copies: &[&AppCopy]) {
+    fn ending(&mut self, app: &App, id: AppId, copies: &[&AppCopy]) {
         let events = || copies.iter().flat_map(|copy| &copy.events);
-        let progress = events().filter(|(_, event)| **event == AppEvent::Progress);
-        let last_progress = progress.map(|(at, _)| *at).max();
-        let (mut is_awaited, mut is_judged, command) = (false, false, &app.command);
+        let last_progress = copies.iter().flat_map(|copy| copy.progress()).max();
+        let (mut is_awaited, mut is_judged) = (false, false);
         let finally = app.finally.as_deref().unwrap_or_default();
         for &(at, event) in events() {
             match event {
                 AppEvent::Awaited { limit, progressed } => {
                     is_awaited = true;
                     if *progressed {
-                        self.remarks.push("progress after the last heal".into());
+                        self.remark(&[id], "progress after the last heal");
                         continue;
                     }
                     let sessions = copies.iter().map(|copy| copy.session_story(at)).join("");
                     let text = format!(
-                        "`{command}` made no progress within {} of the last heal. Its last was at {}.{sessions}",
+                        "It made no progress within {} of the last heal. Its last was at {}.{sessions}",
                         duration(*limit),
                         time(last_progress.unwrap_or_default())
                     );
-                    self.witness("no-progress", at, text);
+                    self.witness(&[id], "no-progress", at, text);
                 }
                 AppEvent::Judged { code, last_output } => {
                     is_judged = true;
@@ -172,14 +232,14 @@ impl Findings {
                         )
                     };
                     match code {
-                        Some(0) => self.remarks.push("the final command passed".into()),
+                        Some(0) => self.remark(&[id], "the final command passed"),
                         // As the shell says that it found no such program, or could not run it.
-                        Some(126 | 127) => self.doubts.push(told("could not be run")),
+                        Some(126 | 127) => self.doubt(&[id], told("could not be run")),
                         Some(code) => {
                             let text = told(&format!("exited with code {code}"));
-                            self.witness("final-command-failed", at, text);
+                            self.witness(&[id], "final-command-failed", at, text);
                         }
-                        None => self.doubts.push(told("did not end in time")),
+                        None => self.doubt(&[id], told("did not end in time")),
                     }
                 }
                 _ => {}
@@ -189,16 +249,32 @@ impl Findings {
         let is_cut_short = copies.is_empty()
             || (last_progress.is_some() && !is_awaited)
             || (app.finally.is_some() && !is_judged);
+        let unmatched = [
+            ("acquired", &app.lines.acquired, has_holds),
+            ("progress", &app.lines.progress, last_progress.is_some()),
+        ];
+        let unmatched = unmatched
+            .iter()
+            .find(|(_, pattern, matched)| pattern.is_some() && !matched);
         if is_cut_short {
-            (self.doubts).push(format!("the run ended before `{command}` was judged"));
-        } else if last_progress.is_none() && !has_holds {
+            self.doubt(&[id], "the run ended before it was judged".into());
+        } else if let Some((key, ..)) = unmatched {
+            let output = quote(copies[0].last_output());
+            self.doubt(
+                &[id],
+                format!("no line matched its pattern `{key}`.{output}"),
+            );
+        } else if last_progress.is_none() && !has_holds && app.lines.ready.is_none() {
             // A final command also passes over an application that did nothing.
             let output = quote(copies[0].last_output());
-            self.doubts.push(format!(
-                "`{command}` printed no line `zoobreak: acquired NAME` or `zoobreak: progress`, so nothing shows that it was at work.{output}"
+            self.doubt(&[id], format!(
+                "it printed no line `zoobreak: acquired NAME` or `zoobreak: progress`, so nothing shows that it was at work.{output}"
             ));
         } else if last_progress.is_none() {
-            (self.remarks).push("progress was never reported, and so is not checked".into());
+            self.remark(&[id], "progress was never reported, and so is not checked");
+        }
+        if copies.iter().all(|copy| copy.connected_at.is_none()) {
+            self.remark(&[id], "no session with the servers");
         }
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use itertools::Itertools;
-use zoobreak_history::Micros;
 use zoobreak_history::words::duration;
+use zoobreak_history::{AppId, Micros};
 
 use super::{AppCopy, Hold, time};
 
@@ -17,6 +17,8 @@ const MOST_OVERLAPS: usize = 1000;
 
 pub(super) struct Overlap<'c> {
     name: &'c str,
+    /// Both had a fencing token, and so the receiver of their writes can tell them apart.
+    is_fenced: bool,
     /// It held the name first.
     earlier: &'c AppCopy<'c>,
     since: Micros,
@@ -37,6 +39,7 @@ impl<'c> Overlap<'c> {
                 let span = hold.span.start..hold.span.end.min(first.span.end);
                 overlaps.push(Self {
                     name: hold.name,
+                    is_fenced: first.token.is_some() && hold.token.is_some(),
                     since: first.span.start,
                     knowingly: awake(&span, earlier.pauses.iter().chain(&later.pauses)),
                     earlier,
@@ -56,10 +59,19 @@ impl<'c> Overlap<'c> {
     }
 
     pub(super) fn is_wrong(&self) -> bool {
-        self.knowingly > SLACK
+        !self.is_fenced && self.knowingly > SLACK
     }
 
-    pub(super) fn is_frozen(&self) -> bool {
+    pub(super) fn copies(&self) -> [AppId; 2] {
+        [self.earlier.id, self.later.id]
+    }
+
+    /// If not, it is too short to be more than a late line.
+    pub(super) fn needs_excuse(&self) -> bool {
+        self.is_frozen() || self.is_fenced && self.length() > SLACK
+    }
+
+    fn is_frozen(&self) -> bool {
         self.knowingly < self.length()
     }
 
@@ -86,8 +98,14 @@ impl<'c> Overlap<'c> {
     }
 
     pub(super) fn excuse(&self) -> String {
+        let why = match self.is_fenced {
+            true => ", which their fencing tokens make lawful",
+            false => {
+                " while one was frozen and could not know, so only fencing keeps its late writes out"
+            }
+        };
         format!(
-            "app {} and app {} both held `{}` for {} while one was frozen and could not know, so only fencing keeps its late writes out",
+            "app {} and app {} both held `{}` for {}{why}",
             self.earlier.id,
             self.later.id,
             self.name,

@@ -1,16 +1,15 @@
 //! Whether a name that a copy lost found another holder.
 
 use itertools::Itertools;
-use zoobreak_faults::App;
 use zoobreak_history::words::duration;
 use zoobreak_history::{AppEvent, FaultSpan, Micros};
 
 use super::overlaps::{SLACK, TO_WAKE, awake};
 use super::{AppCopy, Findings, Hold, SessionState, time};
 
-impl Findings {
+impl Findings<'_> {
     /// An application that held a name under the faults must hold one again after them.
-    pub(super) fn vacancy(&mut self, app: &App, copies: &[&AppCopy], faults: &[FaultSpan]) {
+    pub(super) fn vacancy(&mut self, copies: &[&AppCopy], faults: &[FaultSpan]) {
         let holds = (copies.iter()).flat_map(|copy| copy.holds.iter().map(move |it| (copy, it)));
         let Some((holder, last)) = holds.max_by_key(|(_, hold)| hold.span.end) else {
             return;
@@ -23,15 +22,14 @@ impl Findings {
         for &(at, event) in copies.iter().flat_map(|copy| &copy.events) {
             if let &AppEvent::NoHolder { limit } = event {
                 let text = format!(
-                    "No copy of `{}` held a name within {} of the last heal. App {} had let go of `{}` at {}, and none took over.{}",
-                    app.command,
+                    "No copy held a name within {} of the last heal. App {} had let go of `{}` at {}, and none took over.{}",
                     duration(limit),
                     holder.id,
                     last.name,
                     time(last.span.end),
                     copies.iter().map(|copy| copy.session_story(at)).join("")
                 );
-                self.witness("no-holder", at, text);
+                self.witness(&[holder.id], "no-holder", at, text);
             }
         }
     }
@@ -48,7 +46,7 @@ impl Findings {
             });
             let held_on = awake(&(expired..hold.span.end), copy.pauses.iter());
             if !has_rival && held_on > TO_WAKE {
-                self.doubts.push(format!(
+                self.doubt(&[copy.id], format!(
                     "app {} held `{}` for {} after its session had expired at {}, and no other copy acquired it, so nothing shows that two cannot hold it",
                     copy.id,
                     hold.name,

@@ -24,7 +24,12 @@ fn session(millis: Micros, id: AppId, change: SessionChange) -> Line {
 }
 
 fn acquired(millis: Micros, id: AppId) -> Line {
-    app(millis, id, AppEvent::Acquired { name: "L".into() })
+    holding(millis, id, "L", None)
+}
+
+fn holding(millis: Micros, id: AppId, name: &str, token: Option<i64>) -> Line {
+    let (name, after) = (name.into(), millis * 1000);
+    app(millis, id, AppEvent::Acquired { name, token, after })
 }
 
 /// The line is read at `millis`, and the terminal was last seen empty at `after`.
@@ -48,11 +53,14 @@ fn awaited(progressed: bool) -> Line {
 }
 
 fn judge(lines: Vec<Line>, finally: Option<&str>) -> Check {
-    let (mut info, mut apps, mut worker) =
-        (RunInfo::default(), Apps::default(), App::new("w".into()));
+    let mut worker = App::new("w".into());
     worker.finally = finally.map(String::from);
-    apps.0.push(worker);
-    info.settings.apps = apps;
+    judge_app(lines, worker)
+}
+
+fn judge_app(lines: Vec<Line>, worker: App) -> Check {
+    let mut info = RunInfo::default();
+    info.settings.apps = Apps(vec![worker]);
     let lines = lines.into_iter().sorted_by_key(|(millis, _)| *millis);
     let entry = |(millis, event): Line| Entry {
         at: millis * 1000,
@@ -92,14 +100,14 @@ fn two_holders_are_told_with_the_session_that_was_lost() {
     ]);
     assert_eq!(
         assert_kind(&check, "two-holders"),
-        "App 1 and app 2 both held `L` for 5.20 s. App 1 had acquired it at 1.00 s, and had not released it when app 2 acquired it at 5.50 s.\n\
+        "`w`: App 1 and app 2 both held `L` for 5.20 s. App 1 had acquired it at 1.00 s, and had not released it when app 2 acquired it at 5.50 s.\n\
          App 1's session 0x101, of 4.00 s, was suspended at 4.00 s and expired at 5.40 s."
     );
 }
 
 #[test]
 fn a_line_that_was_read_late_a_kill_and_another_name_make_no_second_holder() {
-    let other = app(2000, 2, AppEvent::Acquired { name: "M".into() });
+    let other = holding(2000, 2, "M", None);
     for lines in [
         vec![acquired(5000, 2), released(8000, 1, 4990)],
         vec![
@@ -196,7 +204,7 @@ fn a_program_that_never_connects_or_never_reports_is_inconclusive() {
     assert!(
         absent
             .summary
-            .starts_with("app 1 never connected. Its last output:\n  Traceback")
+            .starts_with("`w`: app 1 never connected or reported. Its last output:\n  Traceback")
     );
     let silent = judge(beginning()[..4].to_vec(), None);
     assert!(silent.verdict == Verdict::Unknown && silent.summary.contains("printed no line"));
@@ -255,4 +263,68 @@ fn holding_on_after_an_expiry_is_no_pass_just_because_no_copy_took_over() {
     };
     let with_another = releasing_at(10_000, &[app(500, 1, second_session)]);
     assert_eq!(with_another.verdict, Verdict::Valid);
+}
+
+#[test]
+fn with_tokens_an_overlap_is_lawful_and_a_shared_or_lower_token_is_not() {
+    let second =
+        |token| after_beginning(&[holding(2000, 1, "T", Some(5)), holding(6000, 2, "T", token)]);
+    let lawful = second(Some(6));
+    assert_eq!(lawful.verdict, Verdict::Valid);
+    assert!(
+        lawful
+            .summary
+            .contains("both held `T` for 53.0 s, which their fencing tokens make lawful"),
+        "{lawful:?}"
+    );
+    assert_kind(&second(Some(5)), "token-held-twice");
+    assert_eq!(
+        assert_kind(&second(Some(4)), "token-went-back"),
+        "`w`: At 6.00 s, app 2 acquired `T` with the token 4. App 1 had acquired it with 5 at 2.00 s."
+    );
+    assert_kind(&second(None), "two-holders");
+}
+
+#[test]
+fn a_lower_token_that_is_told_on_waking_or_at_the_same_moment_did_not_go_back() {
+    let higher = || holding(5000, 1, "T", Some(5));
+    let frozen = [
+        app(2000, 2, AppEvent::Paused),
+        higher(),
+        app(9000, 2, AppEvent::Resumed),
+        holding(9010, 2, "T", Some(4)),
+    ];
+    assert_eq!(after_beginning(&frozen).verdict, Verdict::Valid);
+    assert_eq!(
+        after_beginning(&[higher(), holding(5010, 2, "T", Some(4))]).verdict,
+        Verdict::Valid
+    );
+    assert_kind(
+        &after_beginning(&[higher(), holding(5010, 1, "T", Some(4))]),
+        "token-went-back",
+    );
+}
+
+#[test]
+fn a_program_needs_no_session_and_a_pattern_that_never_matches_is_a_doubt() {
+    let lines = vec![
+        app(0, 1, AppEvent::Started),
+        app(100, 1, AppEvent::Progress),
+        awaited(true),
+    ];
+    let mut producer = App::new("w".into());
+    let check = judge_app(lines.clone(), producer.clone());
+    assert_eq!(check.verdict, Verdict::Valid);
+    assert_eq!(
+        check.summary,
+        "`w`: progress after the last heal, no session with the servers"
+    );
+    producer.lines.acquired = Some("elcted".to_owned().try_into().unwrap());
+    let check = judge_app(lines, producer);
+    assert!(
+        check.verdict == Verdict::Unknown
+            && check
+                .summary
+                .contains("no line matched its pattern `acquired`")
+    );
 }

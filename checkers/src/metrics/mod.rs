@@ -1,5 +1,6 @@
 //! What is lawful but worth knowing.
 
+mod app_outages;
 mod gaps;
 mod leadership;
 mod limits;
@@ -20,6 +21,7 @@ use zoobreak_history::{
 };
 
 pub use crate::contract::Staleness;
+pub use app_outages::AppOutage;
 use gaps::{Gaps, OUTAGE_MICROS};
 pub use leadership::{ElectionCounts, Rejoin};
 pub(crate) use limits::LimitsOverTime;
@@ -56,6 +58,8 @@ pub struct Metrics {
     pub expired_sessions: usize,
     #[serde(default)]
     pub sessions: Sessions,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub app_outages: Vec<AppOutage>,
     /// Each optional wait that ran out, in words.
     #[serde(default)]
     pub waits_run_out: Vec<String>,
@@ -157,6 +161,7 @@ impl Metrics {
             longest_lull_ms: millis(views.gaps.longest_up_to(views.shortest_outage)),
             expired_sessions: sessions.expired,
             sessions,
+            app_outages: AppOutage::all(&info.settings.apps, history),
             elections: ElectionCounts::within(&views.elections, &views.roles, start..end),
             two_leaders_ms: millis(leadership::two_leaders(&views.roles)),
             by_srvr_alone: views.by_srvr_alone,

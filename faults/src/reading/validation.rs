@@ -190,8 +190,11 @@ impl<'s> Scope<'s> {
                 let mut servers = edit.servers.iter().flatten();
                 servers.try_for_each(|&id| self.pick(&Pick::Id(id)))?;
                 require(
-                    !edit.set.is_empty() || edit.servers.is_some() || edit.wildcard.is_some(),
-                    "configure needs `set`, `servers` or `wildcard`",
+                    !edit.set.is_empty()
+                        || edit.servers.is_some()
+                        || edit.wildcard.is_some()
+                        || edit.wrong_secret.is_some(),
+                    "configure needs `set`, `servers`, `wildcard` or `wrong-secret`",
                 )
             }
             Action::Start { node, .. }

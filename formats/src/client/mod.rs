@@ -40,6 +40,7 @@ pub mod opcode {
     pub const CREATE_TTL: i32 = 21;
     pub(crate) const AUTH: i32 = 100;
     pub const SET_WATCHES: i32 = 101;
+    pub(crate) const SASL: i32 = 102;
     pub(crate) const SET_WATCHES2: i32 = 105;
     pub(crate) const ADD_WATCH: i32 = 106;
 }

@@ -70,6 +70,8 @@ requests! {
     CLOSE_SESSION => CloseSession,
     /// Holds for the connection, and not for the session. A digest's secret is `user:password`.
     AUTH => Auth { unused: i32, scheme: String, secret: String },
+    /// One turn of a login. Its reply is the server's next token.
+    SASL => Sasl { token: Vec<u8> },
     /// Its reply is the list and a `Stat`.
     GET_ACL => GetAcl { path: String },
     SET_ACL => SetAcl { path: String, acl: Vec<Acl>, version: i32 },

@@ -106,6 +106,15 @@ impl Jute for Packet {
 }
 
 record! {
+    /// One turn of a SASL login, before the first vote or packet of a connection.
+    pub AuthPacket { magic: i64, status: i32, token: Data }
+}
+
+impl AuthPacket {
+    pub const MAGIC: i64 = 0x5f24_3501_3501_edcc;
+}
+
+record! {
     /// The data of FOLLOWERINFO and OBSERVERINFO.
     pub LearnerInfo { sid: i64, protocol_version: i32, config_version: i64 }
 }

@@ -14,6 +14,7 @@ use anyhow::{Context, Result};
 use tokio::sync::watch;
 use tokio::task::spawn_local;
 use tokio::time::{sleep, timeout};
+use zoobreak_faults::App;
 use zoobreak_history::{AppEvent, AppId, Event, Recorder};
 use zoobreak_sandbox::{Host, Network, Program, Signal};
 
@@ -27,8 +28,8 @@ const RESTART_AFTER: Duration = Duration::from_secs(1);
 /// A command, and where it runs.
 pub(super) struct Launch {
     pub command: String,
-    pub dir: PathBuf,
-    pub environment: [(&'static str, OsString); 3],
+    pub app: App,
+    pub environment: Vec<(&'static str, OsString)>,
     pub network: Arc<dyn Network>,
     pub from: Host,
     pub log: PathBuf,
@@ -61,7 +62,7 @@ impl Launch {
         let mut keeper = Command::new(env::current_exe()?);
         keeper
             .args([KEEPER_COMMAND, "--", &self.command])
-            .current_dir(PathBuf::from(".").join(&self.dir))
+            .current_dir(PathBuf::from(".").join(&self.app.dir))
             .envs(self.environment.clone());
         crate::secrets::withhold_from(&mut keeper);
         let (network, from, recorder) = (self.network.clone(), self.from, self.recorder.clone());
@@ -131,7 +132,12 @@ impl AppCopy {
         }
         self.record(AppEvent::Started);
         self.is_paused.set(false);
-        let listener = Listener::new(self.id, self.launch.recorder.clone(), self.heard.clone());
+        let listener = Listener::new(
+            self.id,
+            self.launch.app.clone(),
+            self.launch.recorder.clone(),
+            self.heard.clone(),
+        );
         let process = self.launch.start(Some(listener));
         let process = Rc::new(process.with_context(|| format!("cannot start app {}", self.id))?);
         self.process.replace(Some(process.clone()));

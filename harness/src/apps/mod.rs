@@ -1,11 +1,12 @@
 //! A user's applications: their copies, from the start of a run to the final commands.
 
 mod copy;
+mod environment;
+mod lines;
 mod output;
 mod reports;
 
 use std::cell::Cell;
-use std::fs;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -17,17 +18,20 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use rand::seq::IteratorRandom;
 use zoobreak_faults::{App, AppPick, Apps};
-use zoobreak_history::{AppEvent, AppId, Doubt, Micros, NodeId, Recorder, RunFolder};
+use zoobreak_history::{AppEvent, AppId, Doubt, Micros, NodeId, Recorder, RunFolder, RunInfo};
 use zoobreak_sandbox::{CLIENTS, GUESTS, Host, Network};
 
 use crate::cluster::load::{TimedOut, fair_timeout};
 use crate::cluster::{Cluster, Halt, StepResult, poll};
-use crate::settings::{CLIENT_PORT, host};
 pub(crate) use copy::AppCopy;
 use copy::Launch;
+use environment::Environment;
 
 /// The subcommand under which this program must call [`zoobreak_sandbox::keep`].
 pub const KEEPER_COMMAND: &str = "keeper";
+
+/// Between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub(crate) fn host_of(app: AppId) -> Host {
     GUESTS.start() + app - 1
@@ -53,48 +57,45 @@ pub(crate) struct Application {
 impl Application {
     /// Makes their folders, and starts nothing.
     pub(crate) fn all(
-        apps: &Apps,
+        info: &RunInfo,
         run: &RunFolder,
         servers: &[NodeId],
         network: &Arc<dyn Network>,
         recorder: &Recorder,
     ) -> Result<Vec<Self>> {
-        let root = run.root().join("apps");
+        let (apps, root) = (&info.settings.apps, run.root().join("apps"));
+        if apps.is_empty() {
+            return Ok(Vec::new());
+        }
+        let environment = Environment::prepare(info, root.clone(), servers, network)
+            .context("cannot make the applications' folder")?;
         let prepare = |(app, ids): (&App, RangeInclusive<AppId>)| {
-            let shared = root.join("shared");
-            let launch = |command: &String, id: AppId, from: Host, log: PathBuf| {
-                let address = |&node| network.dial_address(from, host(node), CLIENT_PORT);
-                Launch {
-                    command: command.clone(),
-                    dir: app.dir.clone(),
-                    environment: [
-                        (
-                            "ZOOBREAK_CONNECT",
-                            servers.iter().map(address).join(",").into(),
-                        ),
-                        ("ZOOBREAK_APP", id.to_string().into()),
-                        ("ZOOBREAK_SHARED", shared.clone().into()),
-                    ],
-                    network: network.clone(),
-                    recorder: recorder.clone(),
-                    from,
-                    log,
-                }
+            let launch = |command: &String, id: AppId, from: Host, log: PathBuf| Launch {
+                command: command.clone(),
+                app: app.clone(),
+                environment: environment.of(id, from),
+                network: network.clone(),
+                recorder: recorder.clone(),
+                from,
+                log,
             };
-            fs::create_dir_all(&shared).context("cannot make the applications' folder")?;
             let final_log = root.join(format!("{}-finally.log", ids.start()));
             let copy = |id| {
                 let log = run.root().join(RunFolder::app_log_name(id));
                 AppCopy::new(id, launch(&app.command, id, host_of(id), log))
             };
-            Ok(Self {
+            Self {
                 app: app.clone(),
                 copies: ids.map(copy).collect(),
                 ready_at: Cell::default(),
                 finally: (app.finally.as_ref()).map(|it| launch(it, 0, CLIENTS, final_log)),
-            })
+            }
         };
-        apps.numbered().map(prepare).collect()
+        Ok(apps.numbered().map(prepare).collect())
+    }
+
+    pub(crate) fn ids(&self) -> Vec<AppId> {
+        self.copies.iter().map(|copy| copy.id).collect()
     }
 
     fn latest_progress(&self) -> Option<Micros> {
@@ -136,34 +137,80 @@ impl Cluster {
         found.expect("the steps were checked against the copies")
     }
 
-    /// If the ensemble `is_formed`, waits until each copy has a session and one has reported.
+    /// If the ensemble `is_formed`, waits until they are at work. One that says when it is ready
+    /// is waited for before the next starts, which may be its client.
     pub(crate) async fn start_apps(&self, is_formed: bool) -> StepResult {
-        for application in &self.apps {
-            let App {
-                command, copies, ..
-            } = &application.app;
-            let noun = if *copies == 1 { "copy" } else { "copies" };
-            (self.narrator).note(format!("start {copies} {noun} of `{command}`"));
-            application.copies.iter().try_for_each(AppCopy::start)?;
+        let stages = self.apps.split_inclusive(|it| it.app.lines.ready.is_some());
+        for stage in stages {
+            for Application { app, copies, .. } in stage {
+                let noun = if copies.len() == 1 { "copy" } else { "copies" };
+                (self.narrator).note(format!(
+                    "start {} {noun} of `{}`",
+                    copies.len(),
+                    app.title()
+                ));
+                copies.iter().try_for_each(AppCopy::start)?;
+            }
+            for application in stage.iter().filter(|_| is_formed) {
+                self.await_start(application).await?;
+            }
         }
         for application in self.apps.iter().filter(|_| is_formed) {
-            let Application { app, copies, .. } = application;
-            let has_session = |copy: &Rc<AppCopy>| self.app_sessions.has_connected(copy.id);
-            let is_lost = |copy: &&Rc<AppCopy>| !has_session(copy) && !copy.is_running();
-            let has_reported = || copies.iter().any(|copy| copy.heard().has_reported);
-            let is_up = || copies.iter().all(has_session) && has_reported();
-            let is_decided = || is_up() || copies.iter().any(|copy| is_lost(&copy));
-            let _ = fair_timeout(app.patience.0, poll(is_decided)).await;
-            let mut absent = copies.iter().filter(|copy| !has_session(copy));
-            if let Some(copy) = copies.iter().find(is_lost).or(absent.next()) {
-                return Err(Halt::Stuck(format!("app {} never connected", copy.id)));
-            }
             // A standstill is judged only of one that was seen at work, so let it begin.
-            let is_at_work = poll(|| application.latest_progress().is_some());
-            let _ = fair_timeout(Duration::from_secs(2), is_at_work).await;
+            let limit = match application.app.lines.progress {
+                Some(_) => application.app.patience.0,
+                None => Duration::from_secs(2),
+            };
+            let is_silent = || {
+                application.app.lines.ready.is_some() && application.app.lines.progress.is_none()
+            };
+            let _ = fair_timeout(
+                limit,
+                poll(|| is_silent() || application.latest_progress().is_some()),
+            )
+            .await;
             application.ready_at.set(self.narrator.now());
         }
         Ok(())
+    }
+
+    async fn await_start(&self, Application { app, copies, .. }: &Application) -> StepResult {
+        let is_absent = |copy: &&Rc<AppCopy>| !self.is_up(app, copy);
+        let lost = || {
+            copies
+                .iter()
+                .filter(is_absent)
+                .find(|copy| !copy.is_running())
+        };
+        let has_reported = || copies.iter().any(|copy| copy.heard().has_reported);
+        let absent = || copies.iter().find(is_absent);
+        let is_decided = || absent().is_none() && has_reported() || lost().is_some();
+        let _ = fair_timeout(app.patience.0, poll(is_decided)).await;
+        lost().or(absent()).map_or(Ok(()), |copy| {
+            Err(Halt::Stuck(format!(
+                "app {} of `{}` never {}",
+                copy.id,
+                app.title(),
+                app.sign_of_start()
+            )))
+        })
+    }
+
+    fn is_up(&self, app: &App, copy: &AppCopy) -> bool {
+        match app.lines.ready {
+            Some(_) => copy.heard().is_ready,
+            None => self.app_sessions.has_connected(copy.id) || copy.heard().has_reported,
+        }
+    }
+
+    /// Every copy runs and is ready, and each application that reports progress has made some since.
+    pub(crate) fn apps_work_since(&self, time: Micros) -> bool {
+        self.apps.iter().all(|application| {
+            let is_up =
+                |copy: &Rc<AppCopy>| copy.is_running() && self.is_up(&application.app, copy);
+            application.copies.iter().all(is_up)
+                && application.latest_progress().is_none_or(|at| at > time)
+        })
     }
 
     /// With `lenient`, it takes any copy instead of waiting for a holder.
@@ -176,7 +223,10 @@ impl Cluster {
             let copies = self.copies().filter(|copy| copy.is_running());
             if self.copies().any(|copy| copy.heard().has_acquired) {
                 let holders = copies.filter(|copy| !copy.heard().held.is_empty());
-                return holders.max_by_key(|copy| copy.heard().progress_at);
+                return holders.max_by_key(|copy| {
+                    let heard = copy.heard();
+                    (heard.held.values().copied().max(), heard.progress_at)
+                });
             }
             let at_work = copies.filter(|copy| copy.heard().progress_at.is_some());
             at_work.max_by_key(|copy| copy.heard().progress_at)
@@ -246,10 +296,12 @@ impl Cluster {
             join_all(self.apps.iter().map(await_progress)),
             join_all(self.apps.iter().map(await_holder))
         );
-        self.end_apps(Duration::from_secs(2)).await;
+        let ending = self.apps.iter().filter(|it| !it.app.keep_running);
+        join_all(ending.flat_map(|it| &it.copies).map(|copy| copy.end(GRACE))).await;
         for application in &self.apps {
             application.judge().await?;
         }
+        self.end_apps(GRACE).await;
         Ok(())
     }
 

@@ -1,14 +1,14 @@
-//! From the lines that begin with `zoobreak:` to events.
+//! From a copy's reports to events.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::mem::replace;
 use std::sync::{Arc, Mutex};
 
+use zoobreak_faults::App;
 use zoobreak_history::{AppEvent, AppId, Event, Micros, Recorder};
 
-const NAME: &str = "zoobreak";
-const PREFIX: &str = "zoobreak:";
-const PROGRESS: &str = "zoobreak: progress";
-const VERBS: [&str; 4] = ["acquired", "released", "progress", "violation"];
+use super::lines::Report;
+
 const PROGRESS_EVERY: Micros = 100_000;
 /// Of one copy, so that a flood of lines cannot fill the history.
 const MOST_HOLDS: usize = 100_000;
@@ -21,7 +21,10 @@ const SILENCE: Micros = 100_000;
 /// What a copy has reported, in all its lives.
 #[derive(Default)]
 pub(crate) struct Heard {
-    pub held: BTreeSet<String>,
+    /// Each with its token.
+    pub held: BTreeMap<String, Option<i64>>,
+    /// In its present life.
+    pub is_ready: bool,
     pub has_acquired: bool,
     /// When it last let go of a name, by a line or by its end.
     pub released_at: Option<Micros>,
@@ -32,29 +35,41 @@ pub(crate) struct Heard {
     is_unclear: bool,
 }
 
-enum Line<'l> {
-    /// What follows the prefix.
-    Report(&'l str),
-    /// It may be a report behind a logger's prefix, or only quote one, as a stack trace does.
-    Doubtful,
-    Other,
-}
-
-impl<'l> Line<'l> {
-    fn of(line: &'l str) -> Self {
-        let line = line.trim_start_matches([' ', '\t', '\u{feff}']);
-        let lower = line.to_ascii_lowercase();
-        let has_verb = |rest: &&str| {
-            let rest = rest.trim_start_matches(|it: char| !it.is_alphanumeric() && it != '/');
-            VERBS.iter().any(|verb| rest.starts_with(verb))
-        };
-        // Another thread's output may cling to either end of this one, and changes nothing.
-        let is_progress = lower.starts_with(PROGRESS) || lower.ends_with(PROGRESS);
-        match lower.split(NAME).skip(1).filter(has_verb).count() {
-            1 if is_progress => Self::Report("progress"),
-            0 | 1 if lower.starts_with(PREFIX) => Self::Report(&line[PREFIX.len()..]),
-            0 => Self::Other,
-            _ => Self::Doubtful,
+impl Heard {
+    /// `None` if it tells nothing new.
+    fn add(&mut self, report: Report, after: Micros, now: Micros) -> Option<AppEvent> {
+        self.has_reported = true;
+        match report {
+            Report::Ready => (!replace(&mut self.is_ready, true)).then_some(AppEvent::Ready),
+            Report::Progress if self.progress_at.is_some_and(|at| now < at + PROGRESS_EVERY) => {
+                None
+            }
+            Report::Progress => {
+                self.progress_at = Some(now);
+                Some(AppEvent::Progress)
+            }
+            Report::Acquired(name, token) if self.held.get(&name) == Some(&token) => None,
+            Report::Acquired(..) if self.holds == MOST_HOLDS => {
+                let why = format!("it acquired more than {MOST_HOLDS} times");
+                self.add(Report::Unclear(why), after, now)
+            }
+            Report::Acquired(name, token) => {
+                (self.has_acquired, self.holds) = (true, self.holds + 1);
+                self.held.insert(name.clone(), token);
+                Some(AppEvent::Acquired { name, token, after })
+            }
+            Report::Released(name) => {
+                self.held.remove(&name)?;
+                self.released_at = Some(now);
+                Some(AppEvent::Released { name, after })
+            }
+            Report::Violation(text) => {
+                self.violations += 1;
+                (self.violations <= MOST_VIOLATIONS).then_some(AppEvent::Violation(text))
+            }
+            Report::Unclear(why) => {
+                (!replace(&mut self.is_unclear, true)).then_some(AppEvent::Unclear(why))
+            }
         }
     }
 }
@@ -69,7 +84,8 @@ struct Burst {
 }
 
 pub(super) struct Listener {
-    app: AppId,
+    id: AppId,
+    app: App,
     recorder: Recorder,
     heard: Arc<Mutex<Heard>>,
     burst: Burst,
@@ -78,8 +94,9 @@ pub(super) struct Listener {
 }
 
 impl Listener {
-    pub(super) fn new(app: AppId, recorder: Recorder, heard: Arc<Mutex<Heard>>) -> Self {
+    pub(super) fn new(id: AppId, app: App, recorder: Recorder, heard: Arc<Mutex<Heard>>) -> Self {
         Self {
+            id,
             app,
             recorder,
             heard,
@@ -102,66 +119,28 @@ impl Listener {
             (burst.ended, burst.bytes) = (now, burst.bytes + bytes);
         }
         if self.blocks > 1 {
-            self.unclear("its lines come in blocks, so their times mean nothing; flush each line, and put no pipe behind it".into());
+            let why = "its lines come in blocks, so their times mean nothing; flush each line, and put no pipe behind it";
+            let event = self
+                .heard
+                .lock()
+                .unwrap()
+                .add(Report::Unclear(why.into()), now, now);
+            event.into_iter().for_each(|event| self.record(event));
         }
     }
 
     /// It was printed between `after` and `now`.
     pub(super) fn line(&mut self, line: &str, after: Micros, now: Micros) {
-        let report = match Line::of(line) {
-            Line::Report(report) => report.trim(),
-            Line::Other => return,
-            Line::Doubtful => {
-                self.heard.lock().unwrap().has_reported = true;
-                return self.unclear(format!(
-                    "`{}` may hold a report; print each on a line of its own, which begins with `{PREFIX}`",
-                    line.trim()
-                ));
-            }
-        };
-        let (verb, rest) = report.split_once([' ', '\t']).unwrap_or((report, ""));
-        let (text, mut heard) = (rest.trim().to_owned(), self.heard.lock().unwrap());
-        self.burst.reports += 1;
-        heard.has_reported = true;
-        let event = match &*verb.to_ascii_lowercase() {
-            "progress" if (heard.progress_at).is_some_and(|at| now < at + PROGRESS_EVERY) => return,
-            "progress" => {
-                heard.progress_at = Some(now);
-                Ok(AppEvent::Progress)
-            }
-            "acquired" if heard.held.contains(&text) => return,
-            "acquired" if heard.holds == MOST_HOLDS => {
-                Err(format!("it acquired more than {MOST_HOLDS} times"))
-            }
-            "acquired" if !text.is_empty() => {
-                (heard.has_acquired, heard.holds) = (true, heard.holds + 1);
-                heard.held.insert(text.clone());
-                Ok(AppEvent::Acquired { name: text })
-            }
-            "released" if heard.held.remove(&text) => {
-                heard.released_at = Some(now);
-                Ok(AppEvent::Released { name: text, after })
-            }
-            "released" if !text.is_empty() => return,
-            "violation" if heard.violations == MOST_VIOLATIONS => return,
-            "violation" => {
-                heard.violations += 1;
-                Ok(AppEvent::Violation(text))
-            }
-            _ => Err(format!(
-                "`{}` is none of acquired NAME, released NAME, progress and violation TEXT",
-                line.trim()
-            )),
-        };
-        drop(heard);
-        match event {
-            Ok(event) => self.record(event),
-            Err(why) => self.unclear(why),
+        for report in Report::all_in(line, &self.app) {
+            self.burst.reports += 1;
+            let event = self.heard.lock().unwrap().add(report, after, now);
+            event.into_iter().for_each(|event| self.record(event));
         }
     }
 
     pub(super) fn exited(self, code: i32, after: Micros, last_output: String) {
         let mut heard = self.heard.lock().unwrap();
+        heard.is_ready = false;
         if !std::mem::take(&mut heard.held).is_empty() {
             heard.released_at = Some(after);
         }
@@ -173,14 +152,8 @@ impl Listener {
         });
     }
 
-    fn unclear(&self, why: String) {
-        if !std::mem::replace(&mut self.heard.lock().unwrap().is_unclear, true) {
-            self.record(AppEvent::Unclear(why));
-        }
-    }
-
     fn record(&self, event: AppEvent) {
-        let (app, event) = (self.app, event.into());
+        let (app, event) = (self.id, event.into());
         self.recorder.record(Event::App { app, event });
     }
 }
@@ -197,7 +170,7 @@ mod tests {
         let folder = RunFolder::create(root.path()).unwrap();
         folder.write_info(&RunInfo::default()).unwrap();
         let recorder = folder.recorder().unwrap();
-        let mut listener = Listener::new(1, recorder.clone(), Arc::default());
+        let mut listener = Listener::new(1, App::new("w".into()), recorder.clone(), Arc::default());
         for (millis, text) in reads {
             listener.arrived(text.len(), millis * 1000);
             (text.lines()).for_each(|line| listener.line(line, 7, millis * 1000));
@@ -215,7 +188,11 @@ mod tests {
         let name = || "the lock".to_owned();
         let events = events(&[(0, text)]);
         let expected = [
-            AppEvent::Acquired { name: name() },
+            AppEvent::Acquired {
+                name: name(),
+                token: None,
+                after: 7,
+            },
             AppEvent::Released {
                 name: name(),
                 after: 7,

@@ -19,8 +19,8 @@ pub(crate) fn lay(bytes: u64, ensemble: &Ensemble) -> io::Result<()> {
     }
     let file = snapshot(bytes as usize).to_file_bytes();
     for node in ensemble.nodes() {
-        fs::create_dir_all(&node.machine.files)?;
-        fs::write(node.machine.files.join(snapshot_name(0)), &file)?;
+        fs::create_dir_all(&node.machine.files.data)?;
+        fs::write(node.machine.files.data.join(snapshot_name(0)), &file)?;
     }
     Ok(())
 }

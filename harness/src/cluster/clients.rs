@@ -271,7 +271,12 @@ impl Cluster {
     /// In data that the user gave, whatever is there would pass for the run's own writes.
     pub(crate) async fn renew_root(&self) -> StepResult {
         let address = self.wait_for_a_server("the start").await?;
-        let renewed = async { Admin::open(address).await?.renew_root().await };
+        let renewed = async {
+            Admin::open(address, &self.entrance)
+                .await?
+                .renew_root()
+                .await
+        };
         let stuck = |error| Halt::Stuck(format!("{ROOT} could not be made: {error}"));
         renewed.await.map_err(stuck)
     }
@@ -281,7 +286,7 @@ impl Cluster {
         self.narrator
             .note(format!("preload {znodes} znodes of {bytes} bytes"));
         let address = self.wait_for_a_server("the preload").await?;
-        let loaded = zoobreak_workloads::preload(address, znodes, bytes).await;
+        let loaded = zoobreak_workloads::preload(address, &self.entrance, znodes, bytes).await;
         loaded.map_err(|error| Halt::Stuck(format!("the preload failed: {error}")))
     }
 }

@@ -142,6 +142,7 @@ impl Cluster {
                 .is_some_and(|leader| leader.epoch() > mark.epoch),
             Condition::SessionExpired => self.clients.journal.expiries() > mark.expiries,
             Condition::AppExpired => self.app_sessions.expired_at() > Some(mark.at),
+            Condition::AppReady => self.apps_work_since(began),
             Condition::RolledOver => self.rollovers() > mark.rollovers,
             Condition::ClientsServed => {
                 !(self.clients.journal.java_clients_served_since(mark.at)).contains(&false)

@@ -139,8 +139,7 @@ impl Ensemble {
         entrance: &Entrance,
     ) -> io::Result<Vec<Tree>> {
         let addresses = self.each(ids).map(|node| node.machine.monitor_address);
-        let mut readers =
-            try_join_all(addresses.map(|it| TreeReader::through(entrance, it))).await?;
+        let mut readers = try_join_all(addresses.map(|it| TreeReader::open(it, entrance))).await?;
         let trees = try_join_all(readers.iter_mut().map(TreeReader::read)).await?;
         join_all(readers.into_iter().map(TreeReader::close)).await;
         Ok(trees)

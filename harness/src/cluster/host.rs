@@ -88,7 +88,13 @@ impl HostWatch {
     fn has_outgrown_limit(&self, node: &Node) -> bool {
         limits::most_file_bytes().is_some_and(|most| {
             let size = |file: &Path| fs::metadata(file).map_or(0, |file| file.len());
-            let files = fs::read_dir(&node.machine.files).into_iter().flatten();
+            let files = node
+                .machine
+                .files
+                .all()
+                .into_iter()
+                .flat_map(fs::read_dir)
+                .flatten();
             let largest = files.flatten().map(|file| size(&file.path())).max();
             let needed = (largest.unwrap_or(0)).saturating_add(self.preallocated_bytes);
             needed.max(size(&node.machine.log)) >= most

@@ -13,7 +13,6 @@ use std::thread::{self, JoinHandle};
 use anyhow::Result;
 use tokio::sync::oneshot;
 use zoobreak_faults::{Need, ZooCfg};
-use zoobreak_formats::data_dir::VERSION_FOLDER;
 use zoobreak_history::{NodeId, Recorder, RunFolder};
 use zoobreak_sandbox::{Disk, FileEvent, MONITOR, Network, Process};
 
@@ -21,9 +20,9 @@ use super::clock::{self, Clock};
 use super::output::{self, Filter};
 use super::site::{Hooks, Site};
 use super::stacks::Stacks;
-use super::{Blueprint, ConfigFile};
-use crate::secrets;
-use crate::settings::{CLIENT_PORT, DATA_DIR, NodeConfig, given_data, host};
+use super::{Blueprint, ConfigFile, Files};
+use crate::settings::{CLIENT_PORT, NodeConfig, given_data, host};
+use crate::{sasl, secrets};
 
 /// Is asked before and after each file call. The call waits for it, and fails with its error.
 pub(crate) type FileHook = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
@@ -31,8 +30,7 @@ pub(crate) type FileHook = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
 pub(crate) struct Machine {
     pub id: NodeId,
     pub folder: PathBuf,
-    /// Its `version-2` folder.
-    pub files: PathBuf,
+    pub files: Files,
     pub log: PathBuf,
     pub config: ConfigFile,
     /// Where the harness asks it questions.
@@ -60,28 +58,31 @@ impl Machine {
         recorder: &Recorder,
     ) -> Result<Self> {
         let (folder, network) = (run.node_dir(id), &site.network);
-        let data = folder.join(DATA_DIR);
+        let dirs = run.data_dirs(id);
+        let (data, files) = (&dirs[0], Files::new(&dirs, info.settings.has_log_disk()));
         let config = NodeConfig {
             settings: info.settings.clone(),
             members: members.clone(),
             wildcard: false,
+            has_sasl: sasl::uses_sasl(&info.scenario),
+            has_wrong_secret: false,
             by_name: needs.contains(&Need::Names),
         };
         let config = ConfigFile::new(id, folder.join("zoo.cfg"), config);
         if info.control().starts_nodes {
-            fs::create_dir_all(&data)?;
+            fs::create_dir_all(data)?;
             fs::write(data.join("myid"), format!("{id}\n"))?;
-            given_data::copy(&info.settings.start_from, id, &data.join(VERSION_FOLDER))?;
+            given_data::copy(&info.settings.start_from, id, &files)?;
             config.write_anew(&**network)?;
         }
         let disk = needs
             .contains(&Need::FileCalls)
-            .then(|| site.disk(id, &data));
+            .then(|| site.disk(id, &folder));
         let (disk, hooks) = disk.transpose()?.unzip();
         let faketime = needs.contains(&Need::FakeClock).then(clock::library);
         Ok(Self {
             id,
-            files: data.join(VERSION_FOLDER),
+            files,
             log: run.node_log_path(id),
             monitor_address: network.dial_address(MONITOR, host(id), CLIENT_PORT),
             disk,

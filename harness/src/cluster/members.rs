@@ -117,7 +117,7 @@ impl Cluster {
         let node = node.ok_or_else(|| std::io::Error::other("no node served"))?;
         let lines = (node.machine.config.get()).member_lines(node.id, &*self.network);
         let mut lines = lines.iter().map(|(key, value)| format!("{key}={value}"));
-        let admin = Admin::open(node.machine.monitor_address).await?;
+        let admin = Admin::open(node.machine.monitor_address, &self.entrance).await?;
         admin.reconfig(lines.join(",")).await
     }
 }

@@ -11,6 +11,7 @@ mod config_file;
 mod dns;
 mod ensemble;
 mod faults;
+mod files;
 mod host;
 pub(crate) mod load;
 mod machine;
@@ -42,6 +43,7 @@ use zoobreak_workloads::{Entrance, Load, Tls};
 use crate::apps::Application;
 use crate::observers::{AppSessions, Capture, Tap};
 use crate::outside::Operator;
+use crate::sasl::Sasl;
 use crate::servers::Server;
 use crate::settings::Timing;
 use crate::{NetworkKind, Progress, tls};
@@ -54,6 +56,7 @@ use config_file::ConfigFile;
 use dns::Dns;
 pub(crate) use ensemble::Ensemble;
 pub(crate) use faults::{Evidence, Faults, Sign, Struck};
+pub(crate) use files::Files;
 use host::HostWatch;
 pub(crate) use machine::{FileHook, Machine};
 use narrator::Narrator;
@@ -144,7 +147,7 @@ impl Cluster {
     ) -> Result<Rc<Self>> {
         let (info, recorder) = (blueprint.info, folder.recorder()?);
         let (network, traps) = (site.network.clone(), site.traps.clone());
-        let (apps, app_sessions) = (&info.settings.apps, AppSessions::new(recorder.clone()));
+        let app_sessions = AppSessions::new(recorder.clone());
         let has_users_znodes = !info.settings.start_from.is_empty();
         let capture = Capture::create(&folder.capture_path(), has_users_znodes)
             .context("cannot write the capture")?;
@@ -152,7 +155,10 @@ impl Cluster {
         let network_kind = NetworkKind::of_run(info)?;
         let entrance = match &blueprint.operator {
             Some(operator) => operator.outside.entrance()?,
-            None => Entrance::default(),
+            None => Entrance {
+                sasl: Sasl::of(&info.scenario).and_then(Sasl::login),
+                ..Entrance::default()
+            },
         };
         let timing = blueprint.timing;
         let leaders = tap.leaders.heard_within(timing.sync);
@@ -176,7 +182,7 @@ impl Cluster {
         }
         let clients = Clients::new(&blueprint, &*network, for_clients, &narrator.recorder);
         let cluster = Self {
-            apps: Application::all(apps, folder, &all, &network, &narrator.recorder)?,
+            apps: Application::all(info, folder, &all, &network, &narrator.recorder)?,
             app_sessions,
             clients,
             operator: blueprint.operator.clone(),

@@ -14,7 +14,7 @@ use tokio::task::{spawn_blocking, spawn_local};
 use tokio::time::timeout;
 use zoobreak_formats::Release;
 use zoobreak_history::{Doubt, Epoch, Event, Micros, NodeExit, NodeId, Recorder, Role, RoleSample};
-use zoobreak_sandbox::{Process, Signal};
+use zoobreak_sandbox::{Lost, PowerLoss, Process, Signal};
 
 use super::Machine;
 use super::pace::Pace;
@@ -29,7 +29,7 @@ const GRACE: Duration = Duration::from_secs(10);
 pub(crate) enum Ending {
     Kill,
     Terminate,
-    PowerLoss { torn: Option<f64> },
+    PowerLoss(PowerLoss),
 }
 
 pub(crate) struct Node {
@@ -229,7 +229,7 @@ impl Node {
                     life.instance.signal(Signal::SIGCONT);
                     signalled
                 }
-                Ending::Kill | Ending::PowerLoss { .. } => life.instance.signal(Signal::SIGKILL),
+                Ending::Kill | Ending::PowerLoss(_) => life.instance.signal(Signal::SIGKILL),
             }
         });
         async move {
@@ -340,11 +340,13 @@ impl Node {
         self.set_role(Role::Down);
 
         let mut problem = None;
-        if let (Some(Ending::PowerLoss { torn }), Some(disk)) =
-            (life.ending.get(), &self.machine.disk)
+        if let (Some(Ending::PowerLoss(how)), Some(disk)) = (life.ending.get(), &self.machine.disk)
         {
-            match disk.lose_power(torn) {
-                Ok(bytes) => story += &format!(", and {bytes} unsynced bytes were discarded"),
+            match disk.lose_power(how) {
+                Ok(Lost { bytes, changes }) => {
+                    story += &format!(", and {bytes} unsynced bytes were discarded");
+                    story.extend(changes.iter().map(|it| format!(", and {it} was undone")));
+                }
                 Err(error) => problem = Some(error),
             }
         }

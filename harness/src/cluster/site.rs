@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use rand::Rng;
 use zoobreak_faults::{Concern, Need};
-use zoobreak_history::NodeId;
+use zoobreak_history::{NodeId, RunFolder};
 use zoobreak_sandbox::{Disk, FileEvent, Host, Links, Moment, Network, Plan};
 
 use super::traps::Traps;
@@ -74,7 +74,7 @@ impl Site {
         });
     }
 
-    pub(super) fn disk(&self, node: NodeId, data: &Path) -> io::Result<HookedDisk> {
+    pub(super) fn disk(&self, node: NodeId, folder: &Path) -> io::Result<HookedDisk> {
         if let Some(known) = self.disks.borrow().get(&node) {
             known.0.write_back();
             return Ok(known.clone());
@@ -92,7 +92,15 @@ impl Site {
                 Moment::After => ask_hooks().and_then(|()| traps.on_file_call(node, event)),
             }
         };
-        let disk = (Disk::new(data, policy)?, hooks);
+        // In the order of `DiskKind`. A later run on this site may be the first to use the second.
+        let (folder, names) = (
+            folder.canonicalize()?,
+            [RunFolder::DATA_DIR, RunFolder::LOG_DIR],
+        );
+        let disk = (
+            Disk::new(names.map(|name| folder.join(name)).into(), policy),
+            hooks,
+        );
         self.disks.borrow_mut().insert(node, disk.clone());
         Ok(disk)
     }

@@ -3,13 +3,14 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use zoobreak_faults::FileKind;
+use zoobreak_faults::{DiskKind, FileKind};
 use zoobreak_sandbox::WriteLimit;
 
 use super::*;
 use crate::observers::disk_error;
 
 pub(super) struct DiskFull {
+    pub disk: Option<DiskKind>,
     pub file: Option<FileKind>,
     pub free: u32,
 }
@@ -34,7 +35,8 @@ impl Nemesis for DiskFull {
     async fn strike(&self, cluster: &Cluster, at: &Victims) -> Result<Struck> {
         let mut disks = Vec::new();
         for node in cluster.ensemble.each(&at.nodes) {
-            let (id, file, recorder) = (node.id, self.file, cluster.narrator.recorder.clone());
+            let Self { disk, file, .. } = *self;
+            let (id, recorder) = (node.id, cluster.narrator.recorder.clone());
             let space = Arc::new(Mutex::new(Space {
                 free: self.free.into(),
                 short_writes: 0,
@@ -43,7 +45,9 @@ impl Nemesis for DiskFull {
             let (shared, files) = (space.clone(), node.machine.files.clone());
             let limit: Arc<WriteLimit> = Arc::new(move |path: &Path, wanted| {
                 let kind = (path.file_name()).and_then(|name| FileKind::of(name.to_str()?));
-                if file.is_some_and(|file| Some(file) != kind) {
+                if file.is_some_and(|file| Some(file) != kind)
+                    || disk.is_some_and(|disk| disk != DiskKind::of(path))
+                {
                     return wanted;
                 }
                 let granted = shared.lock().unwrap().grant(wanted);

@@ -1,7 +1,6 @@
 //! What several faults do alike, with its evidence and its heal.
 
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use tokio::time::timeout;
 use zoobreak_history::{NodeId, Role};
 use zoobreak_sandbox::{Effect, FileEvent, Links, Process, Rule};
 
-use crate::cluster::{Cluster, Ending, Evidence, FileHook, Node, Sign, Struck, poll};
+use crate::cluster::{Cluster, Ending, Evidence, FileHook, Files, Node, Sign, Struck, poll};
 
 /// For the kernel to show what a signal or an exec did.
 pub(super) const TO_SHOW: Duration = Duration::from_secs(5);
@@ -80,11 +79,11 @@ pub(super) async fn confirm_fake_clock(cluster: &Cluster, nodes: &[NodeId]) -> E
     confirm(cluster, nodes, is_faked, "takes its time from libfaketime").await
 }
 
-/// `edit` says what it did to a stopped node's `version-2` folder.
+/// `edit` says what it did to a stopped node's files.
 pub(super) async fn edit_files(
     cluster: &Cluster,
     nodes: &[NodeId],
-    mut edit: impl FnMut(NodeId, &Path) -> io::Result<Option<String>>,
+    mut edit: impl FnMut(NodeId, &Files) -> io::Result<Option<String>>,
 ) -> Result<Evidence> {
     let mut findings = Vec::new();
     let edit_each = || {

@@ -83,7 +83,13 @@ pub(crate) async fn inject(
         Fault::Stop { .. } => order.give(stop::Stop).await,
         Fault::Pause { .. } => order.give(pause::Pause).await,
         Fault::Restart { graceful, .. } => order.give(restart::Restart { graceful }).await,
-        Fault::PowerLoss { torn, .. } => order.give(power_loss::PowerLoss { torn }).await,
+        Fault::PowerLoss {
+            torn, forget, disk, ..
+        } => {
+            order
+                .give(power_loss::PowerLoss { torn, forget, disk })
+                .await
+        }
         Fault::Isolate {
             direction, traffic, ..
         } => order.give(isolate::Isolate(direction, traffic)).await,
@@ -119,7 +125,9 @@ pub(crate) async fn inject(
         Fault::Flap {
             down, up, traffic, ..
         } => order.give(flap::Flap { down, up, traffic }).await,
-        Fault::SlowFsync { delay, .. } => order.give(slow_fsync::SlowFsync(delay)).await,
+        Fault::SlowFsync { delay, disk, .. } => {
+            order.give(slow_fsync::SlowFsync(delay, disk)).await
+        }
         Fault::FreezeDisk {
             file, call, nth, ..
         } => {
@@ -137,7 +145,9 @@ pub(crate) async fn inject(
         }
         Fault::Wipe { .. } => order.give(wipe::Wipe).await,
         Fault::Damage { how, .. } => order.give(damage::Damage(how)).await,
-        Fault::DiskFull { file, free, .. } => order.give(disk_full::DiskFull { file, free }).await,
+        Fault::DiskFull {
+            disk, file, free, ..
+        } => order.give(disk_full::DiskFull { disk, file, free }).await,
         Fault::DnsChange { how, .. } => order.give(dns_change::DnsChange(how)).await,
         Fault::ZxidRollover { after, .. } => order.give(zxid_rollover::ZxidRollover(after)).await,
     }

@@ -23,12 +23,14 @@ pub(super) async fn aim(aim: Aim<'_>, fault: &Fault) -> StepResult<Option<Victim
         Fault::Isolate { direction, .. } | Fault::Slow { direction, .. } => *direction,
         _ => Direction::Both,
     };
-    let describe = |&id| match aim.cluster.copy(id).heard().held.first() {
+    let describe = |&id| match aim.cluster.copy(id).heard().held.keys().next() {
         Some(name) => format!("app {id} (holds {name})"),
         None => format!("app {id}"),
     };
     let description = apps.iter().map(describe).join(", ");
-    Ok((!apps.is_empty()).then(|| Victims::apps(aim.cluster, apps, direction, description)))
+    let traffic = fault.traffic_of_copy().unwrap_or_default();
+    Ok((!apps.is_empty())
+        .then(|| Victims::apps(aim.cluster, apps, direction, traffic, description)))
 }
 
 pub(super) struct Kill;

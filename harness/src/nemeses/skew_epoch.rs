@@ -13,11 +13,11 @@ impl Nemesis for SkewEpoch {
     async fn strike(&self, cluster: &Cluster, at: &Victims) -> Result<Struck> {
         let mut skews = Vec::new();
         let skewed = effects::edit_files(cluster, &at.nodes, |id, files| {
-            let Some(real) = Epochs::read(files)? else {
+            let Some(real) = Epochs::read(&files.data)? else {
                 return Ok(None);
             };
             let forged = real.shifted(self.accepted, self.current);
-            forged.write(files)?;
+            forged.write(&files.data)?;
             skews.push((id, real, forged));
             let [from, to] = [real, forged].map(|it| format!("{}/{}", it.accepted, it.current));
             Ok(Some(format!(
@@ -34,7 +34,7 @@ impl Nemesis for SkewEpoch {
 async fn restore(cluster: &Cluster, skews: Vec<(NodeId, Epochs, Epochs)>) -> Result<()> {
     let ensemble = &cluster.ensemble;
     for (id, real, forged) in skews {
-        let files = &ensemble.node(id).machine.files;
+        let files = &ensemble.node(id).machine.files.data;
         let untouched = || Epochs::read(files).map(|now| now == Some(forged));
         if untouched()? {
             let write = || {

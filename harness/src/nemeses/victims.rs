@@ -6,7 +6,7 @@ use zoobreak_faults::{Direction, Traffic};
 use zoobreak_history::{AppId, NodeId};
 use zoobreak_sandbox::{CLIENTS, Links};
 
-use crate::apps::host_of;
+use crate::apps::{Application, host_of};
 use crate::cluster::Cluster;
 use crate::settings::{CLIENT_PORT, ELECTION_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host};
 
@@ -38,22 +38,31 @@ impl Victims {
         }
     }
 
-    /// With their links to every node.
+    /// With their links to every node, and to the other copies that `traffic` takes in.
     pub(super) fn apps(
         cluster: &Cluster,
         apps: Vec<AppId>,
         direction: Direction,
+        traffic: Traffic,
         description: String,
     ) -> Self {
-        let hosts = apps.iter().map(|&id| host_of(id).into()).collect_vec();
-        let nodes = cluster
-            .ensemble
-            .machines()
-            .map(|node| node.id)
-            .collect_vec();
+        let is_struck = |id: &AppId| apps.contains(id);
+        let fellows = cluster
+            .apps
+            .iter()
+            .map(Application::ids)
+            .filter(|ids| match traffic {
+                Traffic::All => true,
+                Traffic::Peers => ids.iter().any(is_struck),
+                Traffic::Usual | Traffic::Clients | Traffic::Election | Traffic::Quorum => false,
+            });
+        let as_node = |id| NodeId::from(host_of(id));
+        let nodes = cluster.ensemble.machines().map(|node| node.id);
+        let others = nodes.chain(fellows.flatten().map(as_node)).collect_vec();
+        let hosts = apps.iter().copied().map(as_node).collect_vec();
         Self {
             nodes: Vec::new(),
-            links: shapes::between(&hosts, &nodes, direction),
+            links: shapes::between(&hosts, &others, direction),
             apps,
             description,
         }
@@ -80,8 +89,8 @@ impl Victims {
 
     pub(super) fn links(&self, traffic: Traffic) -> Links {
         let ports = match traffic {
-            _ if !self.apps.is_empty() => vec![CLIENT_PORT],
-            Traffic::Peers => vec![ELECTION_PORT, QUORUM_PORT],
+            _ if !self.apps.is_empty() => Vec::new(),
+            Traffic::Usual | Traffic::Peers => vec![ELECTION_PORT, QUORUM_PORT],
             Traffic::Election => vec![ELECTION_PORT],
             Traffic::Quorum => vec![QUORUM_PORT],
             Traffic::Clients => vec![CLIENT_PORT, SECURE_CLIENT_PORT],

@@ -8,7 +8,9 @@ pub(super) struct Wipe;
 
 impl Nemesis for Wipe {
     async fn strike(&self, cluster: &Cluster, at: &Victims) -> Result<Struck> {
-        let wiped = effects::edit_files(cluster, &at.nodes, |_, files| edits::wipe(files));
+        let wiped = effects::edit_files(cluster, &at.nodes, |_, files| {
+            edits::wipe(&files.existing())
+        });
         Ok(Struck::once(wiped.await?))
     }
 }

@@ -2,7 +2,7 @@
 
 use zoobreak_faults::Message;
 use zoobreak_formats::election::{Handshake, Notification};
-use zoobreak_formats::quorum::{Packet, PacketKind, SnapScanner};
+use zoobreak_formats::quorum::{AuthPacket, Packet, PacketKind, SnapScanner};
 use zoobreak_formats::{DecodeError, Jute, zxid};
 use zoobreak_sandbox::Flow;
 
@@ -86,7 +86,11 @@ impl Decoder {
     fn decode(&mut self) -> Result<Decoded, DecodeError> {
         loop {
             let offset = self.position();
+            let is_login = self.may_be_login();
             match &mut self.expecting {
+                Expecting::Notification | Expecting::Packet if is_login => {
+                    drop(self.take::<AuthPacket>()?)
+                }
                 Expecting::Handshake => {
                     self.take::<Handshake>()?;
                     self.expecting = Expecting::Notification;
@@ -121,6 +125,13 @@ impl Decoder {
         }
         self.consumed = self.buffer.len();
         Err(DecodeError::Incomplete)
+    }
+
+    /// No vote and no packet begins like one.
+    fn may_be_login(&self) -> bool {
+        let next = self.buffer[self.consumed..].iter();
+        next.zip(AuthPacket::MAGIC.to_be_bytes())
+            .all(|(byte, magic)| *byte == magic)
     }
 
     fn take<T: Jute>(&mut self) -> Result<T, DecodeError> {
@@ -173,13 +184,20 @@ mod tests {
     }
 
     #[test]
-    fn keeps_its_place_across_a_snapshot_however_the_stream_is_cut() {
+    fn keeps_its_place_across_a_login_and_a_snapshot_however_the_stream_is_cut() {
         let snapshot = Snapshot {
             sessions: vec![(7, 4000)],
             acls: Vec::new(),
             znodes: Vec::new(),
         };
+        let login = AuthPacket {
+            magic: AuthPacket::MAGIC,
+            status: 1,
+            token: Some(b"rspauth".into()),
+        }
+        .to_bytes();
         let before = [
+            login.clone(),
             Packet::new(PacketKind::Snap, 5).to_bytes(),
             snapshot.to_bytes(),
             SNAP_SIGNATURE.to_owned().to_bytes(),
@@ -202,7 +220,7 @@ mod tests {
             assert_eq!(
                 found,
                 [
-                    (Some(Message::Snap), 0),
+                    (Some(Message::Snap), login.len() as u64),
                     (Some(Message::NewLeader), before.len() as u64)
                 ]
             );

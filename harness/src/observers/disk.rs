@@ -11,26 +11,27 @@ use zoobreak_formats::data_folder::DataFolder;
 use zoobreak_formats::txn_log::{FILE_HEADER, LogError};
 use zoobreak_history::{DiskState, Event, NodeId, Unfinished, Zxid};
 
-pub(crate) fn disk_error(node: NodeId, files: &Path) -> Event {
+use crate::cluster::Files;
+
+pub(crate) fn disk_error(node: NodeId, files: &Files) -> Event {
     let is_empty = |log: &DataFile| log.path.metadata().is_ok_and(|file| file.len() == 0);
-    let log_is_empty = DataFolder::at(files).is_ok_and(|it| it.logs.last().is_some_and(is_empty));
+    let log_is_empty = files
+        .list()
+        .is_ok_and(|it| it.logs.last().is_some_and(is_empty));
     Event::DiskError { node, log_is_empty }
 }
 
-/// `files` is the node's `version-2` folder, and `release` is `None` for the built-in node.
+/// `release` is `None` for the built-in node.
 pub(crate) fn read_disk(
     node: NodeId,
-    files: &Path,
+    files: &Files,
     release: Option<Release>,
 ) -> io::Result<DiskState> {
     let mut state = DiskState {
         node,
         ..DiskState::default()
     };
-    if !files.exists() {
-        return Ok(state);
-    }
-    let folder = DataFolder::at(files)?;
+    let folder = files.list()?;
     state.accepted_epoch = folder.epoch(ACCEPTED_EPOCH).ok().flatten();
     state.current_epoch = folder.epoch(CURRENT_EPOCH).ok().flatten();
     let in_place = folder.snapshot().map(|(file, _)| file.zxid);
@@ -128,13 +129,15 @@ mod tests {
 
     #[test]
     fn a_snapshot_that_was_never_renamed_counts_if_it_is_whole() {
-        let (files, whole) = (
+        let (dir, whole) = (
             tempfile::tempdir().unwrap(),
             Snapshot::default().to_file_bytes(),
         );
+        let files = Files::new(&[dir.path().into(), dir.path().into()], false);
+        fs::create_dir(&files.data).unwrap();
         let with = |name: &str, bytes: &[u8]| {
-            fs::write(files.path().join(name), bytes).unwrap();
-            read_disk(1, files.path(), Some(Release(3, 6, 0)))
+            fs::write(files.path_of(name), bytes).unwrap();
+            read_disk(1, &files, Some(Release(3, 6, 0)))
                 .unwrap()
                 .snapshot
         };
@@ -143,7 +146,7 @@ mod tests {
         assert_eq!(with("snapshot.4.tmp", &whole), Some(Zxid(4)));
         for passes_over in [None, Some(Release(3, 5, 10))] {
             assert_eq!(
-                read_disk(1, files.path(), passes_over).unwrap().snapshot,
+                read_disk(1, &files, passes_over).unwrap().snapshot,
                 Some(Zxid(1))
             );
         }

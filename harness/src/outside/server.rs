@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
-use std::net::SocketAddrV4;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -100,6 +100,10 @@ impl Network for Direct {
 
     fn dial_address(&self, _: Host, to: Host, _: u16) -> SocketAddrV4 {
         stand_in(to.into())
+    }
+
+    fn guest_address(&self, _: Host) -> Ipv4Addr {
+        Ipv4Addr::LOCALHOST
     }
 
     fn enter(&self, _: Host) -> io::Result<()> {

@@ -13,7 +13,6 @@ use crate::cluster::{Cluster, Site};
 use crate::controller::{conduct, print_line};
 use crate::servers::Jvms;
 use crate::servers::java::LOG_BYTES;
-use crate::settings::DATA_DIR;
 
 /// Five voters, an observer, and one that a step adds.
 pub(super) const MOST_NODES: usize = 7;
@@ -57,7 +56,8 @@ pub(super) fn hand_over(from: &RunFolder, to: &RunFolder, info: &RunInfo) -> io:
     }
     for id in info.nodes.iter().map(|node| node.id) {
         fs::create_dir_all(to.node_dir(id))?;
-        for name in [DATA_DIR, "zoo.cfg"] {
+        let logs = Some(RunFolder::LOG_DIR).filter(|name| from.node_dir(id).join(name).exists());
+        for name in [RunFolder::DATA_DIR, "zoo.cfg"].into_iter().chain(logs) {
             fs::rename(from.node_dir(id).join(name), to.node_dir(id).join(name))?;
         }
         // One that was never started has none.

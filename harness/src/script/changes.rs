@@ -84,13 +84,19 @@ impl Player {
             node.machine.config.edit(|config| {
                 config.settings.overlay(&changes);
                 config.wildcard = edit.wildcard.unwrap_or(config.wildcard);
+                config.has_wrong_secret = edit.wrong_secret.unwrap_or(config.has_wrong_secret);
                 config.members = listed.clone().unwrap_or(config.members.clone());
             });
         }
         let settings = (edit.set.iter()).map(|(key, value)| format!("{key}={value}"));
         let wildcard = edit.wildcard.map(|on| format!("wildcard {on}"));
         let servers = (edit.servers.iter()).map(|ids| format!("servers {}", ids.iter().join(" ")));
-        let edits = settings.chain(wildcard).chain(servers).join(", ");
+        let secret = edit.wrong_secret.map(|on| format!("wrong-secret {on}"));
+        let edits = settings
+            .chain(wildcard)
+            .chain(secret)
+            .chain(servers)
+            .join(", ");
         let description = format!("configure {}: {edits}", ensemble.describe(&nodes));
         if listed.is_none_or(|listed| listed == members) {
             self.cluster.narrator.note(description);

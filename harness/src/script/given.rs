@@ -1,7 +1,6 @@
 //! A run on the user's data: the repair of the copies, the first starts, and the tree that must stay.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
@@ -32,7 +31,7 @@ impl Given {
         };
         cluster.narrator.announce("reading the given data".into());
         let files = |id| cluster.ensemble.node(id).machine.files.clone();
-        let folders = BTreeMap::from_iter(ids.into_iter().map(|id| (id, vec![files(id)])));
+        let folders = BTreeMap::from_iter(ids.into_iter().map(|id| (id, files(id).existing())));
         let members = cluster.ensemble.members();
         let members = Members {
             are_guessed: false,
@@ -49,7 +48,7 @@ impl Given {
         for (repair, (&id, replica)) in repair.iter().cartesian_product(&ensemble.replicas) {
             if repair.emptied.contains_key(&id) {
                 cluster.narrator.note(format!("repair: empty node {id}"));
-                fs::remove_dir_all(files(id))?;
+                zoobreak_faults::edits::wipe(&files(id).existing())?;
             } else if replica.mends().next().is_some() {
                 cluster
                     .narrator
@@ -92,7 +91,7 @@ impl Given {
             .filter(|node| !cluster.shuns_clients(node))
         {
             let read = async {
-                let admin = Admin::open(node.machine.monitor_address).await?;
+                let admin = Admin::open(node.machine.monitor_address, &cluster.entrance).await?;
                 self.expected.compare(admin, round.is_some()).await
             };
             match read.await {

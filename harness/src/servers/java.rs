@@ -14,7 +14,7 @@ use crate::cluster::Machine;
 use crate::cluster::output::Filter;
 use crate::cluster::stacks::DumpReader;
 use crate::releases::class_path::has_jar;
-use crate::{Error, exhaustion, launcher, secrets};
+use crate::{Error, exhaustion, launcher, sasl, secrets};
 
 const LOG_PATTERN: &str = "%d{ISO8601} [myid:%X{myid}] - %-5p [%t:%C{1}@%L] - %m%n";
 
@@ -96,10 +96,19 @@ impl Java {
         let levels = loggers
             .iter()
             .map(|it| format!("-Dorg.slf4j.simpleLogger.log.{it}=debug"));
+        if config.has_sasl {
+            sasl::write_for_server(&machine.folder, config.has_wrong_secret)?;
+        }
+        let sasl = config
+            .has_sasl
+            .then(|| sasl::java_flags(sasl::JAAS_FILE.as_ref()));
         let flags = format!(
             "{flags} {} {}",
             self.extra_flags,
-            withheld.chain(levels).format(" ")
+            withheld
+                .chain(levels)
+                .chain(sasl.into_iter().flatten())
+                .format(" ")
         );
         let mut command = java(Some(&flags), &self.jars, main_class)?;
         command.arg("./zoo.cfg");

@@ -41,7 +41,7 @@ pub(crate) trait Server {
         Box::pin(crate::observers::ask_role(
             machine.id,
             machine.monitor_address,
-            &machine.files,
+            &machine.files.data,
         ))
     }
 }

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use zoobreak_faults::{OwnKey, ZooCfg};
+use zoobreak_faults::{DiskKind, OwnKey, ZooCfg};
 use zoobreak_formats::config::{ConfigError, Review, Server};
 use zoobreak_formats::properties::Properties;
 use zoobreak_history::{Members, RunInfo};
 
 use super::keys::{Key, misspelling, untested_feature};
+use super::node_config::log_dir;
 use super::{CONNECT_TIMEOUT, DEFAULTS, FIXED, SECURE_CLIENT_PORT, is_about_quorums};
-use crate::{Error, NetworkKind, secrets};
+use crate::{Error, NetworkKind, sasl, secrets};
 
 const DEFAULT_TICK_MS: &str = "3000";
 const LIMITS: [&str; 2] = ["initLimit", "syncLimit"];
@@ -109,7 +110,7 @@ impl Deployment {
         let mut dropped = Vec::new();
         for entry in &file.entries {
             let key = entry.key.as_str();
-            match Key::of(key) {
+            match Key::of_line(key, &entry.value) {
                 _ if FIXED.iter().any(|(fixed, _)| *fixed == key) => {}
                 _ if key == CONNECT_TIMEOUT && network == NetworkKind::Proxy => {
                     dropped.push(("on the proxy network no connect can hang", key));
@@ -120,6 +121,15 @@ impl Deployment {
                 {
                     let port = SECURE_CLIENT_PORT.to_string();
                     self.settings.insert(RunInfo::CLIENT_TLS.into(), port);
+                }
+                _ if key.starts_with("enforce.auth.") && enforces_sasl(file) => {
+                    (self.settings).insert(sasl::REQUIRED_OF_CLIENTS.into(), "true".into());
+                }
+                _ if key == DiskKind::SETTING => {
+                    let folder = |key| file.get(key).map(|it| Path::new(&it.value));
+                    if folder(key) != folder("dataDir") {
+                        self.settings.insert(key.into(), log_dir());
+                    }
                 }
                 _ if OwnKey::of(key).is_some() => dropped.push(("ZooKeeper would ignore it", key)),
                 _ if is_about_quorums(key) => {}
@@ -165,9 +175,20 @@ impl Deployment {
     }
 }
 
+/// ZooKeeper takes that as it takes `sessionRequireClientSASLAuth`.
+fn enforces_sasl(file: &Properties) -> bool {
+    let has = |key, word| {
+        file.get(key)
+            .is_some_and(|it| it.value.to_lowercase().contains(word))
+    };
+    has("enforce.auth.enabled", "true") && has("enforce.auth.schemes", "sasl")
+}
+
 fn doubts(file: &Properties) -> Vec<String> {
     let in_force =
         (file.entries.iter().map(|entry| &entry.key).unique()).flat_map(|key| file.get(key));
+    let in_force =
+        in_force.filter(|it| !(it.key.starts_with("enforce.auth.") && enforces_sasl(file)));
     let asked = in_force.filter_map(|it| Some((untested_feature(&it.key, &it.value)?, &it.key)));
     let doubt = |(feature, keys): (&str, Vec<&String>)| {
         let keys = keys.iter().join(", ");
@@ -239,6 +260,8 @@ mod tests {
                 Some("zoo.cfg:4: forceSync: ZooKeeper takes the comment for a part of the value"),
             ),
             ("secureClientPort=2281", true, None),
+            ("dataLogDir=/srv/log", true, None),
+            ("dataLogDir=/srv/zk/", false, None),
             ("client.portUnification=true", true, None),
             (
                 "jute.maxbuffer=8388608",
@@ -264,14 +287,22 @@ mod tests {
     #[test]
     fn only_a_feature_that_is_asked_for_and_left_out_is_a_doubt() {
         for (lines, feature) in [
-            ("quorum.auth.enableSasl=true", Some("SASL between servers")),
+            ("quorum.auth.enableSasl=true", None),
+            (
+                "enforce.auth.enabled=true\nenforce.auth.schemes=digest,sasl",
+                None,
+            ),
+            (
+                "enforce.auth.enabled=true\nenforce.auth.schemes=x509",
+                Some("a login from every client"),
+            ),
             (
                 "authProvider.1=a.SASLAuthenticationProvider",
-                Some("SASL from clients"),
+                Some("a SASL provider of your own"),
             ),
             ("observerMasterPort=2191", Some("observer masters")),
             (
-                "quorum.auth.enableSasl=true\nquorum.auth.enableSasl=false",
+                "multiAddress.enabled=true\nmultiAddress.enabled=false",
                 None,
             ),
             ("DigestAuthenticationProvider.superDigest=super:x", None),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use zoobreak_faults::StartFrom;
@@ -13,6 +13,7 @@ use zoobreak_formats::replica::{FlawKind, Paths, Replica};
 use zoobreak_history::{NodeId, NodeInfo};
 
 use crate::Error;
+use crate::cluster::Files;
 
 const ONE_SERVER: &str = "Give one server's dataDir, and after a comma its dataLogDir if that is \
     another. ID=DIR gives each node its own";
@@ -33,7 +34,7 @@ pub(crate) fn check(given: &StartFrom, nodes: &[NodeInfo]) -> Result<(), Error> 
 }
 
 /// The copies are the node's to change, whatever the originals allow.
-pub(crate) fn copy(given: &StartFrom, node: NodeId, to: &Path) -> anyhow::Result<()> {
+pub(crate) fn copy(given: &StartFrom, node: NodeId, to: &Files) -> anyhow::Result<()> {
     let paths = match given {
         StartFrom::Shared(folders) => {
             // The epoch files of a running server may be older than its log, and ZooKeeper makes
@@ -48,9 +49,9 @@ pub(crate) fn copy(given: &StartFrom, node: NodeId, to: &Path) -> anyhow::Result
         }
         StartFrom::Own { .. } | StartFrom::Nothing => return Ok(()),
     };
-    fs::create_dir_all(to)?;
+    to.all().iter().try_for_each(fs::create_dir_all)?;
     for path in paths {
-        let copy = to.join(path.file_name().unwrap_or_default());
+        let copy = to.path_of(path.file_name().unwrap_or_default());
         let mut original = File::open(&path).map_err(|why| FolderError::Unreadable(path, why))?;
         io::copy(&mut original, &mut File::create(copy)?)?;
     }

@@ -3,11 +3,11 @@
 use zoobreak_faults::OwnKey;
 use zoobreak_formats::spelling::closest;
 
-use crate::Error;
+use crate::{Error, sasl};
 
 /// What ZooKeeper 3.5 to 3.9 read, from the file itself or as the system property `zookeeper.KEY`.
 const KNOWN: &str = "
-    tickTime initLimit syncLimit cnxTimeout electionAlg connectToLearnerMasterLimit
+    dataLogDir tickTime initLimit syncLimit cnxTimeout electionAlg connectToLearnerMasterLimit
     minSessionTimeout maxSessionTimeout maxClientCnxns maxCnxns localSessionsEnabled
     localSessionsUpgradingEnabled syncEnabled standaloneEnabled autopurge.snapRetainCount
     autopurge.purgeInterval quorum.cnxn.threads.size jvm.pause.monitor jvm.pause.sleep.time.ms
@@ -47,26 +47,31 @@ const KNOWN: &str = "
     testingonly.initialZxid clientCnxnSocket disableAutoWatchReset request.timeout
     sslQuorum secureClientPort ssl.protocol ssl.enabledProtocols ssl.clientAuth
     ssl.hostnameVerification ssl.quorum.protocol ssl.quorum.enabledProtocols ssl.quorum.clientAuth
-    ssl.quorum.hostnameVerification";
+    ssl.quorum.hostnameVerification portUnification
+    quorum.auth.enableSasl quorum.auth.learnerRequireSasl quorum.auth.serverRequireSasl
+    sessionRequireClientSASLAuth allowSaslFailedClients";
 
 /// Keys that begin so are read only as they stand, and ZooKeeper puts `zookeeper.` before a key of zoo.cfg.
 const JVM_PROPERTIES: &str = "jute.maxbuffer znode.container. readonlymode.enabled leader.nodelay
     follower.nodelay java. javax. jdk. sun. com.sun. log4j. logback.";
 
 /// Keys that begin so name a host, port, folder or member. A run has its own.
-const REPLACED: &str = "dataDir dataLogDir clientPort secureClientPortAddress server. peerType dynamicConfigFile quorumListenOnAllIPs";
+const REPLACED: &str = "dataDir clientPort secureClientPortAddress server. peerType dynamicConfigFile quorumListenOnAllIPs";
 
 /// Why, and how the keys begin.
-const UNSUPPORTED: [(&str, &str); 5] = [
+const UNSUPPORTED: [(&str, &str); 6] = [
     (
         "a run has its own certificate, ciphers and ports for TLS",
-        "ssl portUnification client.portUnification client.certReload client.secure fips netty.server.earlyDrop",
+        "ssl client.portUnification client.certReload client.secure fips netty.server.earlyDrop",
     ),
     (
-        "authentication is not tested",
-        "quorum.auth. authProvider. kerberos. kinit sasl. security. enforce.auth. requireClientAuthScheme \
-         requireKerberosConfig sessionRequireClientSASLAuth allowSaslFailedClients jaasLoginRenew superUser \
-         letAnySaslUserDoX ensembleAuthName DigestAuthenticationProvider. SASLAuthenticationProvider. \
+        "a run has its own JAAS file and users for SASL",
+        "quorum.auth. kerberos. kinit sasl. security. requireClientAuthScheme requireKerberosConfig \
+         jaasLoginRenew superUser letAnySaslUserDoX SASLAuthenticationProvider.",
+    ),
+    (
+        "the only login that is tested is SASL's",
+        "authProvider. enforce.auth. ensembleAuthName DigestAuthenticationProvider. \
          IPAuthenticationProvider. X509AuthenticationProvider.",
     ),
     (
@@ -93,7 +98,14 @@ pub(super) enum Key {
 }
 
 impl Key {
-    pub(super) fn of(key: &str) -> Self {
+    pub(super) fn of_line(key: &str, value: &str) -> Self {
+        match sasl::is_provider(key, value) {
+            true => Self::Known,
+            false => Self::of(key),
+        }
+    }
+
+    fn of(key: &str) -> Self {
         let begins = |prefixes| begins(key, prefixes);
         if KNOWN.split_whitespace().any(|known| known == key) || super::is_about_quorums(key) {
             return Self::Known;
@@ -112,10 +124,11 @@ impl Key {
 pub(super) fn untested_feature(key: &str, value: &str) -> Option<&'static str> {
     let is_on = value.eq_ignore_ascii_case("true");
     match key {
-        "quorum.auth.enableSasl" if is_on => Some("SASL between servers"),
-        "sessionRequireClientSASLAuth" if is_on => Some("SASL from clients"),
-        _ if key.starts_with("authProvider.") && value.contains("SASL") => {
-            Some("SASL from clients")
+        _ if key.starts_with("authProvider.")
+            && value.contains("SASL")
+            && !sasl::is_provider(key, value) =>
+        {
+            Some("a SASL provider of your own")
         }
         "enforce.auth.enabled" if is_on => Some("a login from every client"),
         "multiAddress.enabled" if is_on => Some("second addresses"),

@@ -7,7 +7,7 @@ mod node_config;
 
 use std::time::Duration;
 
-use zoobreak_faults::{OwnKey, ZooCfg};
+use zoobreak_faults::{DiskKind, OwnKey, ZooCfg};
 use zoobreak_history::{Members, NodeId, RunInfo};
 use zoobreak_sandbox::Host;
 
@@ -21,9 +21,7 @@ pub(crate) const CLIENT_PORT: u16 = 2181;
 pub(crate) const SECURE_CLIENT_PORT: u16 = 2281;
 pub(crate) const QUORUM_PORT: u16 = 2888;
 pub(crate) const ELECTION_PORT: u16 = 3888;
-/// Inside the node's folder.
-pub(crate) const DATA_DIR: &str = "data";
-/// Likewise. It is all the DNS that the node's JVM has.
+/// Inside the node's folder. It is all the DNS that the node's JVM has.
 pub(crate) const HOSTS_FILE: &str = "hosts";
 
 pub(crate) const CONNECT_TIMEOUT: &str = "cnxTimeout";
@@ -38,10 +36,10 @@ const DEFAULTS: [(&str, &str); 4] = [
     ("preAllocSize", "1024"),
 ];
 
-/// The clients and the observers are set up once, by these.
+/// The clients, the disks and the observers are set up once, by these.
 const WHOLE_RUN: [&str; 4] = [
     "leaderServes",
-    RunInfo::QUORUM_TLS,
+    DiskKind::SETTING,
     RunInfo::CLIENT_TLS,
     RunInfo::LOCAL_SESSIONS,
 ];
@@ -55,7 +53,7 @@ const FIXED: [(&str, &str); 3] = [
 
 pub(crate) fn with_defaults(given: &ZooCfg) -> Result<ZooCfg, Error> {
     for (key, value) in given {
-        let why = match Key::of(key) {
+        let why = match Key::of_line(key, value) {
             Key::Replaced => "zoobreak chooses hosts, ports, folders and members itself",
             Key::Unsupported(why) => why,
             _ if FIXED.iter().any(|fixed| fixed.0 == key && fixed.1 != value) => {

@@ -1,13 +1,12 @@
 //! What one node's zoo.cfg says.
 
-use zoobreak_faults::{Settings, ZooCfg};
+use zoobreak_faults::{DiskKind, Settings, ZooCfg};
 use zoobreak_formats::properties;
-use zoobreak_history::{Members, NodeId};
+use zoobreak_history::{Members, NodeId, RunFolder};
 use zoobreak_sandbox::Network;
 
 use super::{
-    CLIENT_PORT, DATA_DIR, DYNAMIC_FILE, ELECTION_PORT, FIXED, QUORUM_PORT, RECONFIG, host,
-    is_about_quorums,
+    CLIENT_PORT, DYNAMIC_FILE, ELECTION_PORT, FIXED, QUORUM_PORT, RECONFIG, host, is_about_quorums,
 };
 use crate::secrets::has_placeholder;
 
@@ -19,11 +18,19 @@ pub(crate) struct NodeConfig {
     pub wildcard: bool,
     /// Server lines have names in place of addresses.
     pub by_name: bool,
+    pub has_sasl: bool,
+    /// For SASL between servers.
+    pub has_wrong_secret: bool,
 }
 
 /// Under a top-level domain that is reserved for tests.
 pub(crate) fn host_name(node: NodeId) -> String {
     format!("node{node}.zoobreak.test")
+}
+
+/// In place of whatever folder the user named.
+pub(super) fn log_dir() -> String {
+    format!("./{}", RunFolder::LOG_DIR)
 }
 
 impl NodeConfig {
@@ -38,7 +45,10 @@ impl NodeConfig {
         let mut entries = self.settings.zoo_cfg.clone();
         entries.retain(|key, value| !is_about_quorums(key) && !has_placeholder(value));
         entries.extend(FIXED.map(|(key, value)| (key.into(), value.into())));
-        entries.insert("dataDir".into(), format!("./{DATA_DIR}"));
+        entries.insert("dataDir".into(), format!("./{}", RunFolder::DATA_DIR));
+        if let Some(folder) = entries.get_mut(DiskKind::SETTING) {
+            *folder = log_dir();
+        }
         entries.insert("clientPort".into(), client.port().to_string());
         entries.insert("clientPortAddress".into(), client.ip().to_string());
         crate::tls::complete(&mut entries, node, network);

@@ -8,13 +8,13 @@ mod trial;
 use std::cell::Cell;
 use std::fs::{self, File};
 use std::io;
-use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::mpsc::UnboundedReceiver;
+use zoobreak_faults::edits;
 
-use crate::cluster::{Cluster, Ending, Halt, Names};
+use crate::cluster::{Cluster, Ending, Files, Halt, Names};
 use crate::controller::{Director, print_line};
 use crate::script::Player;
 use crate::servers::ServerOptions;
@@ -89,15 +89,13 @@ async fn play(cluster: &Rc<Cluster>, trace: &Trace, trial: &Trial) -> Result<Rep
     })
 }
 
-fn restore(folder: &Folder, path: &Path) -> io::Result<()> {
-    if path.exists() {
-        fs::remove_dir_all(path)?;
-    }
-    fs::create_dir(path)?;
+fn restore(folder: &Folder, files: &Files) -> io::Result<()> {
+    edits::wipe(&files.existing())?;
+    files.all().iter().try_for_each(fs::create_dir_all)?;
     for (name, contents) in folder {
         let mut bytes = Vec::new();
         io::Read::read_to_end(&mut contents.reader(), &mut bytes)?;
-        fs::write(path.join(&**name), bytes)?;
+        fs::write(files.path_of(&**name), bytes)?;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use zoobreak_sandbox::FileEvent;
 
 use super::{Change, Contents, Happening, Trial};
 use crate::cluster::traps::{TrapEvent, classify};
-use crate::cluster::{Cluster, FileHook};
+use crate::cluster::{Cluster, FileHook, Files};
 
 pub(super) struct Trace {
     shared: Arc<Mutex<Shared>>,
@@ -31,9 +31,9 @@ impl Trace {
     pub(super) fn attach(cluster: &Cluster) -> Self {
         let shared = Arc::<Mutex<Shared>>::default();
         let hooks = cluster.ensemble.nodes().map(|node| {
-            let (id, shared) = (node.id, shared.clone());
+            let (id, files, shared) = (node.id, node.machine.files.clone(), shared.clone());
             let hook: Arc<FileHook> = Arc::new(move |event| {
-                shared.lock().unwrap().file_call(id, event);
+                shared.lock().unwrap().file_call(id, &files, event);
                 Ok(())
             });
             node.machine.add_hook(&hook);
@@ -120,7 +120,7 @@ impl Shared {
         }
     }
 
-    fn file_call(&mut self, node: NodeId, event: FileEvent) {
+    fn file_call(&mut self, node: NodeId, files: &Files, event: FileEvent) {
         let (Some((_, call, Moment::After)), Some(_)) = (classify(event), &self.happenings) else {
             return;
         };
@@ -131,7 +131,7 @@ impl Shared {
             .to_string_lossy()
             .into();
         let names = &mut self.names[node as usize - 1];
-        let is_gone = |name: &mut Arc<str>| !event.path.with_file_name(&**name).exists();
+        let is_gone = |name: &mut Arc<str>| !files.path_of(&**name).exists();
         let may_remove = matches!(call, Call::Rename | Call::Delete);
         let gone = may_remove
             .then(|| names.extract_if(.., is_gone).last())

@@ -27,7 +27,14 @@ impl Timeline {
             let names = copy.holds.iter().map(|hold| hold.name).unique();
             for name in names.take(MOST_NAMES) {
                 let holds = copy.holds.iter().filter(|hold| hold.name == name);
-                let marks = holds.map(|hold| mark(&hold.span, "hold", format!("holds {name}")));
+                let marks = holds.map(|hold| {
+                    let token = hold.token.map(|token| format!(", token {token}"));
+                    mark(
+                        &hold.span,
+                        "hold",
+                        format!("holds {name}{}", token.unwrap_or_default()),
+                    )
+                });
                 self.add_row(&format!("App {}", copy.id), marks.collect());
             }
         }

@@ -6,7 +6,6 @@ use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::MutexGuard;
 
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
@@ -41,6 +40,8 @@ pub(super) const TRAPPED: [libc::c_long; 10] = [
 
 pub(super) struct Call {
     pub path: PathBuf,
+    /// The place of the root that it is under.
+    pub root: usize,
     action: Action,
 }
 
@@ -69,8 +70,8 @@ enum Action {
 }
 
 impl Call {
-    /// `None` unless the call changes a file under `root`.
-    pub(super) fn decode(notice: &Notice, root: &Path) -> Option<Self> {
+    /// `None` unless the call changes a file under one of `roots`.
+    pub(super) fn decode(notice: &Notice, roots: &[PathBuf]) -> Option<Self> {
         let [first, second, third, fourth, ..] = notice.args;
         let (fd, cwd) = (first as i32, libc::AT_FDCWD);
         let of_fd = |action| {
@@ -126,7 +127,8 @@ impl Call {
             UNLINK => (path_at(notice, cwd, first)?, Action::Delete),
             _ => return None,
         };
-        path.starts_with(root).then_some(Self { path, action })
+        let root = roots.iter().position(|root| path.starts_with(root))?;
+        Some(Self { path, root, action })
     }
 
     pub(super) fn kind(&self) -> FileCall {
@@ -143,13 +145,13 @@ impl Call {
     pub(super) fn perform(
         &self,
         notice: &Notice,
-        mut ledger: MutexGuard<Ledger>,
+        ledger: &mut Ledger,
         room: impl FnOnce(u64) -> u64,
     ) -> io::Result<Answer> {
         match self.action {
             Action::Create { flags, mode } => {
-                ledger.about_to_create(&self.path)?;
-                let file = open(&self.path, flags | OFlag::O_CLOEXEC, mode)?.into();
+                let open = || Ok(open(&self.path, flags | OFlag::O_CLOEXEC, mode)?);
+                let file = ledger.create(&self.path, open)?.into();
                 return Ok(Answer::Open {
                     file,
                     close_on_exec: flags.contains(OFlag::O_CLOEXEC),
@@ -179,23 +181,23 @@ impl Call {
                 ledger.wrote(&self.path, old_length, start..start + written as u64);
                 return Ok(Answer::Return(written));
             }
-            Action::Sync { fd } => {
-                let file = notice.borrow_file(fd)?;
-                ledger.synced(&self.path);
-                if !ledger.pretends {
-                    drop(ledger);
-                    // Really done, so that a sync takes the time that it takes without us.
-                    file.sync_data()?;
-                }
+            Action::Sync { .. } => ledger.synced(&self.path),
+            Action::Truncate { fd, length } => {
+                notice.borrow_file(fd)?.set_len(length)?;
+                ledger.commit();
             }
-            Action::Truncate { fd, length } => notice.borrow_file(fd)?.set_len(length)?,
-            Action::Rename { ref from } => {
-                fs::rename(from, &self.path)?;
-                ledger.renamed(from, &self.path);
-            }
-            Action::Delete => fs::remove_file(&self.path)?,
+            Action::Rename { ref from } => ledger.rename(from, &self.path)?,
+            Action::Delete => ledger.delete(&self.path)?,
         }
         Ok(Answer::Return(0))
+    }
+
+    /// A sync is really done, so that it takes the time that it takes without us.
+    pub(super) fn wait_for_host(&self, notice: &Notice) -> io::Result<()> {
+        match self.action {
+            Action::Sync { fd } => notice.borrow_file(fd)?.sync_data(),
+            _ => Ok(()),
+        }
     }
 }
 

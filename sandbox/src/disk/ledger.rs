@@ -6,18 +6,25 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::directory::{Change, Unlinked};
+use super::{Lost, PowerLoss};
+
 /// A disk writes so many bytes whole or not at all.
 const SECTOR: u64 = 512;
 
+pub(super) type Files = HashMap<PathBuf, Unsynced>;
+
+/// Of one file system.
 #[derive(Default)]
 pub(super) struct Ledger {
-    files: HashMap<PathBuf, Unsynced>,
-    /// A sync is only noted here, and does not wait for the host's disk.
-    pub pretends: bool,
+    files: Files,
+    /// Since the last sync of any file, oldest first. ext4 and XFS each keep one journal, so what
+    /// survives is always a first part of these.
+    changes: Vec<Change>,
 }
 
 #[derive(Default)]
-struct Unsynced {
+pub(super) struct Unsynced {
     /// The file's length before the first of `writes`.
     length: u64,
     /// In order. All but the first are merged where they adjoin.
@@ -27,9 +34,13 @@ struct Unsynced {
 }
 
 impl Ledger {
-    pub(super) fn about_to_create(&mut self, path: &Path) -> io::Result<()> {
-        let earlier = self.files.remove(path);
-        if path.exists() {
+    pub(super) fn create<F>(
+        &mut self,
+        path: &Path,
+        open: impl FnOnce() -> io::Result<F>,
+    ) -> io::Result<F> {
+        let (earlier, is_new) = (self.files.remove(path), !path.exists());
+        if !is_new {
             earlier
                 .map(|earlier| earlier.undo(path, None))
                 .transpose()?;
@@ -42,7 +53,9 @@ impl Ledger {
                 },
             );
         }
-        Ok(())
+        let file = open()?;
+        (self.changes).extend(is_new.then(|| Change::Created(path.into())));
+        Ok(file)
     }
 
     pub(super) fn wrote(&mut self, path: &Path, old_length: u64, range: Range<u64>) {
@@ -63,24 +76,43 @@ impl Ledger {
 
     pub(super) fn synced(&mut self, path: &Path) {
         self.files.remove(path);
+        self.commit();
     }
 
-    pub(super) fn renamed(&mut self, from: &Path, to: &Path) {
-        match self.files.remove(from) {
-            Some(unsynced) => self.files.insert(to.into(), unsynced),
-            None => self.files.remove(to),
-        };
+    /// The directories are on the disk as they are now.
+    pub(super) fn commit(&mut self) {
+        self.changes.clear();
     }
 
-    pub(super) fn forget(&mut self) {
-        self.files.clear();
+    pub(super) fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
+        let replaced = File::open(to).ok();
+        fs::rename(from, to)?;
+        let (moved, unsynced) = (self.files.remove(from), self.files.remove(to));
+        self.files.extend(moved.map(|it| (to.into(), it)));
+        self.changes.push(Change::Renamed {
+            from: from.into(),
+            to: to.into(),
+            replaced: replaced.map(|file| Unlinked { file, unsynced }),
+        });
+        Ok(())
     }
 
-    pub(super) fn undo(&mut self, torn: Option<f64>) -> io::Result<u64> {
-        let remaining = self.files.drain().filter(|(path, _)| path.exists());
-        remaining
-            .map(|(path, unsynced)| unsynced.undo(&path, torn))
-            .sum()
+    pub(super) fn delete(&mut self, path: &Path) -> io::Result<()> {
+        let file = File::open(path)?;
+        fs::remove_file(path)?;
+        let unsynced = self.files.remove(path);
+        (self.changes).push(Change::Deleted(path.into(), Unlinked { file, unsynced }));
+        Ok(())
+    }
+
+    pub(super) fn undo(mut self, how: PowerLoss, lost: &mut Lost) -> io::Result<()> {
+        for change in self.changes.into_iter().rev().take(how.forget) {
+            lost.changes.push(change.undo(&mut self.files)?);
+        }
+        for (path, unsynced) in self.files.into_iter().filter(|(path, _)| path.exists()) {
+            lost.bytes += unsynced.undo(&path, how.torn)?;
+        }
+        Ok(())
     }
 }
 

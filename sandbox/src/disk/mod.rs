@@ -1,14 +1,17 @@
-//! A folder whose file calls can be stalled, failed and, if never synced, undone.
+//! Folders whose file calls can be stalled, failed and, if never synced, undone.
 //!
 //! A seccomp filter hands the calls to us, and we make them on the process's behalf, since the
 //! filter alone sees neither paths nor results.
 
 mod calls;
+mod directory;
 mod ledger;
 mod seccomp;
 mod trial;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::{io, thread};
 
@@ -47,12 +50,34 @@ type Policy = dyn Fn(FileEvent) -> io::Result<()> + Send + Sync;
 /// How many of a write's bytes fit. With none, the write fails with ENOSPC.
 pub type WriteLimit = dyn Fn(&Path, u64) -> u64 + Send + Sync;
 
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PowerLoss {
+    /// Only the root at this place.
+    pub only: Option<usize>,
+    /// The whole sectors in this share of each file's first unsynced write survive, and zeros
+    /// stand for its rest.
+    pub torn: Option<f64>,
+    /// How many of each root's latest unsynced creations, renames and deletions are undone.
+    pub forget: usize,
+}
+
+/// What a power loss took.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Lost {
+    pub bytes: u64,
+    /// Such as `the creation of log.1`, the latest first.
+    pub changes: Vec<String>,
+}
+
 pub struct Disk {
-    root: PathBuf,
+    /// Each stands for a file system of its own.
+    roots: Vec<PathBuf>,
     policy: Box<Policy>,
     limits: Mutex<Vec<Weak<WriteLimit>>>,
-    /// Outlives each process, as the page cache does.
-    ledger: Mutex<Ledger>,
+    /// One for each root. They outlive each process, as the page cache does.
+    ledgers: Mutex<Vec<Ledger>>,
+    /// A sync is only noted, and does not wait for the host's disk.
+    pretends: AtomicBool,
     callers: Mutex<Callers>,
 }
 
@@ -63,20 +88,21 @@ struct Callers {
 }
 
 impl Disk {
-    /// `policy` is asked before and after each call on a file under `root`. The caller waits for
+    /// `policy` is asked before and after each call on a file under one of `roots`, which
+    /// must be canonical. The caller waits for
     /// as long as the policy blocks, and gets its OS error in place of the result.
     pub fn new(
-        root: &Path,
+        roots: Vec<PathBuf>,
         policy: impl Fn(FileEvent) -> io::Result<()> + Send + Sync + 'static,
-    ) -> io::Result<Arc<Self>> {
-        let (root, policy) = (root.canonicalize()?, Box::new(policy));
-        Ok(Arc::new(Self {
-            root,
-            policy,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            ledgers: Mutex::new(roots.iter().map(|_| Ledger::default()).collect()),
+            roots,
+            policy: Box::new(policy),
             limits: Mutex::default(),
-            ledger: Mutex::default(),
+            pretends: AtomicBool::default(),
             callers: Mutex::default(),
-        }))
+        })
     }
 
     /// Intercepts the calling thread and all that it spawns, for good.
@@ -102,19 +128,23 @@ impl Disk {
 
     /// From now on, all that was written counts as synced.
     pub fn write_back(&self) {
-        self.ledger.lock().unwrap().forget();
+        self.ledgers.lock().unwrap().fill_with(Ledger::default);
     }
 
     /// For files that nobody will miss: a sync then counts, but takes no time.
     pub fn pretend_to_sync(&self) {
-        self.ledger.lock().unwrap().pretends = true;
+        self.pretends.store(true, Relaxed);
     }
 
-    /// Undoes every write that was never synced, and returns how many bytes that was. With
-    /// `torn`, the whole sectors in that share of each file's first such write survive, and zeros
-    /// stand for its rest. The process must be dead.
-    pub fn lose_power(&self, torn: Option<f64>) -> io::Result<u64> {
-        self.ledger.lock().unwrap().undo(torn)
+    /// Undoes every write that was never synced. The process must be dead.
+    pub fn lose_power(&self, how: PowerLoss) -> io::Result<Lost> {
+        let mut lost = Lost::default();
+        for (root, ledger) in self.ledgers.lock().unwrap().iter_mut().enumerate() {
+            if how.only.is_none_or(|only| only == root) {
+                std::mem::take(ledger).undo(how, &mut lost)?;
+            }
+        }
+        Ok(lost)
     }
 
     /// Until [`Self::reconnect`], every call fails, and so do those that are stalled now. The files
@@ -122,7 +152,7 @@ impl Disk {
     pub fn cut_off(&self) {
         let mut callers = self.callers.lock().unwrap();
         callers.are_cut_off = true;
-        let _no_call_is_half_made = self.ledger.lock().unwrap();
+        let _no_call_is_half_made = self.ledgers.lock().unwrap();
         for (listener, notice) in callers.waiting.drain(..) {
             if let Some((listener, notice)) = listener.upgrade().zip(notice.upgrade()) {
                 listener.answer(&notice, Answer::Fail(Errno::EIO.into()));
@@ -136,7 +166,7 @@ impl Disk {
 
     fn supervise(self: Arc<Self>, listener: &Arc<Listener>) {
         while let Some(notice) = listener.next() {
-            let Some(call) = Call::decode(&notice, &self.root) else {
+            let Some(call) = Call::decode(&notice, &self.roots) else {
                 listener.answer(&notice, Answer::Continue);
                 continue;
             };
@@ -163,14 +193,18 @@ impl Disk {
             path: &call.path,
         };
         (self.policy)(event(Moment::Before))?;
-        let ledger = self.ledger.lock().unwrap();
+        let mut ledgers = self.ledgers.lock().unwrap();
         // Checked under the lock, so that nothing is written after a power loss.
         if !listener.is_waiting(notice) {
             return Err(io::ErrorKind::Interrupted.into());
         }
         let limits = Vec::from_iter(self.limits.lock().unwrap().iter().flat_map(Weak::upgrade));
         let room = |wanted| (limits.iter()).fold(wanted, |wanted, limit| limit(&call.path, wanted));
-        let answer = call.perform(notice, ledger, room)?;
+        let answer = call.perform(notice, &mut ledgers[call.root], room)?;
+        drop(ledgers);
+        if !self.pretends.load(Relaxed) {
+            call.wait_for_host(notice)?;
+        }
         (self.policy)(event(Moment::After))?;
         Ok(answer)
     }

@@ -1,7 +1,6 @@
 //! Finding out whether this host lets us make another process's file calls.
 #![allow(unsafe_code)]
 
-use std::path::Path;
 use std::{io, thread};
 
 use nix::errno::Errno;
@@ -18,7 +17,7 @@ impl Disk {
         // On a thread of its own, since the filter stays with the thread.
         let trial = thread::spawn(|| {
             let file = memfd_create("zoobreak", MFdFlags::MFD_CLOEXEC)?;
-            Self::new(Path::new("/"), |_| Ok(()))?.attach()?;
+            Self::new(vec!["/".into()], |_| Ok(())).attach()?;
             // SAFETY: the child calls only write and _exit, which are async-signal-safe.
             let ForkResult::Parent { child } = (unsafe { fork() })? else {
                 let errno = write(&file, b"x").map_or_else(|errno| errno as i32, |_| 0);

@@ -82,10 +82,11 @@ impl Addresses {
         };
         let nth = self.ports.iter().position(|&known| known == port);
         let offset = dialler * self.ports.len() + nth.expect("one of the protocol's ports");
+        SocketAddrV4::new(self.of(to), self.first_port + offset as u16)
+    }
+
+    pub(super) fn of(&self, host: Host) -> Ipv4Addr {
         let [x, y] = self.subnet;
-        SocketAddrV4::new(
-            Ipv4Addr::new(127, x, y, to),
-            self.first_port + offset as u16,
-        )
+        Ipv4Addr::new(127, x, y, host)
     }
 }

@@ -8,7 +8,7 @@ mod relay;
 mod state;
 mod transcript;
 
-use std::net::SocketAddrV4;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{future, io, thread};
@@ -82,6 +82,10 @@ impl Network for Proxy {
 
     fn dial_address(&self, from: Host, to: Host, port: u16) -> SocketAddrV4 {
         self.addresses.between(from, to, port)
+    }
+
+    fn guest_address(&self, guest: Host) -> Ipv4Addr {
+        self.addresses.of(guest)
     }
 
     fn enter(&self, _host: Host) -> io::Result<()> {

@@ -113,6 +113,10 @@ impl Network for Switch {
         SocketAddrV4::new(address(subnet, to), port)
     }
 
+    fn guest_address(&self, guest: Host) -> Ipv4Addr {
+        address(FAULTY_SUBNET, guest)
+    }
+
     fn enter(&self, host: Host) -> io::Result<()> {
         Ok(setns(
             self.topology.namespace(host),

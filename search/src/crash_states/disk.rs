@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use zoobreak_faults::Call;
+use zoobreak_faults::{Call, DiskKind};
 use zoobreak_harness::trials::{Change, Contents, Folder};
 
 /// What a kill would leave of a folder, and what a power loss would.
@@ -10,16 +10,22 @@ use zoobreak_harness::trials::{Change, Contents, Folder};
 pub(super) struct Disk {
     pub cached: Arc<Folder>,
     pub synced: Arc<Folder>,
+    /// As `synced`, but without the creations, renames and deletions since each disk's last sync.
+    pub committed: Arc<Folder>,
 }
 
 impl Disk {
     pub(super) fn holding(folder: &Arc<Folder>) -> Self {
-        let (cached, synced) = (folder.clone(), folder.clone());
-        Self { cached, synced }
+        let [cached, synced, committed] = [folder; 3].map(Arc::clone);
+        Self {
+            cached,
+            synced,
+            committed,
+        }
     }
 
-    /// By the model of a power loss in `docs/faults.md`: only writes wait for a sync.
-    pub(super) fn after(&self, change: &Change) -> Self {
+    /// By the model of a power loss in `docs/faults.md`.
+    pub(super) fn after(&self, change: &Change, has_log_disk: bool) -> Self {
         let Change {
             name,
             contents,
@@ -42,9 +48,25 @@ impl Disk {
             folder.extend(contents.map(|contents| (name.clone(), contents.clone())));
             Arc::new(folder)
         };
+        let synced = with(&self.synced, synced.as_ref());
+        let committed = match change.call {
+            Call::Create | Call::Write | Call::Rename | Call::Delete => self.committed.clone(),
+            Call::Sync | Call::Truncate if !has_log_disk => synced.clone(),
+            Call::Sync | Call::Truncate => {
+                let is_beside = |(other, _): &(Arc<str>, Contents)| {
+                    DiskKind::of(&**other) == DiskKind::of(&**name)
+                };
+                let own = Folder::clone(&synced).into_iter().filter(is_beside);
+                let others = Folder::clone(&self.committed)
+                    .into_iter()
+                    .filter(|file| !is_beside(file));
+                Arc::new(own.chain(others).collect())
+            }
+        };
         Self {
             cached: with(&self.cached, contents.as_ref()),
-            synced: with(&self.synced, synced.as_ref()),
+            synced,
+            committed,
         }
     }
 }

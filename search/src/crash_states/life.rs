@@ -49,6 +49,9 @@ pub(super) struct Life {
     pub last_calls: Vec<Option<NthCall>>,
     /// These lose power, and the others are killed.
     pub powerless: Vec<NodeId>,
+    /// With the power go all unsynced changes of their directories.
+    #[serde(default)]
+    pub forgets: bool,
 }
 
 impl Move {
@@ -139,8 +142,12 @@ impl Life {
         let mut steps: Vec<Step> = freezes.chain(self.played.traps()).chain(played).collect();
         steps.push(Action::wait_at_most(PATIENCE, Condition::DisksFrozen, None).into());
         if !self.powerless.is_empty() {
-            let (node, torn) = (ids(&self.powerless), false);
-            steps.push(Step::Fault(optional(Fault::PowerLoss { node, torn })));
+            steps.push(Step::Fault(optional(Fault::PowerLoss {
+                node: ids(&self.powerless),
+                torn: false,
+                forget: if self.forgets { crate::ALL_CHANGES } else { 0 },
+                disk: None,
+            })));
         }
         if self.powerless.len() < self.last_calls.len() {
             steps.push(Step::Fault(optional(Fault::Kill {

@@ -1,13 +1,23 @@
 //! The ensemble that is searched, and what may be done to it.
 
+use std::hash::{Hash, Hasher};
+
 use zoobreak_faults::{Action, FaultKind, Scenario, Workload, ZooCfg};
 use zoobreak_history::NodeId;
 
-#[derive(Clone, Hash)]
+#[derive(Clone)]
 pub struct Scope {
     pub(super) voters: u8,
     pub(super) observers: u8,
     pub(super) faults: Vec<FaultKind>,
+    pub has_log_disk: bool,
+}
+
+/// It is part of a corpus's name, beside the settings, which tell of a second disk.
+impl Hash for Scope {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.voters, self.observers, &self.faults).hash(state);
+    }
 }
 
 impl Scope {
@@ -25,6 +35,7 @@ impl Scope {
             voters,
             observers,
             faults,
+            has_log_disk: false,
         })
     }
 

@@ -18,6 +18,8 @@ use super::{Scope, hash};
 
 /// Of the quorums that could start first. Five nodes have this many.
 const MOST_QUORUMS: usize = 10;
+/// The share of power losses that undo changes of directories.
+const FORGETS: f64 = 0.25;
 
 pub(super) struct State {
     pub folders: Vec<Arc<Folder>>,
@@ -133,7 +135,7 @@ impl State {
         rng: &mut impl Rng,
         mut is_wanted: impl FnMut(u64) -> bool,
     ) -> Vec<Self> {
-        let stations = self.stations(trace);
+        let stations = self.stations(trace, scope);
         let mut summaries: HashMap<*const Folder, Summary> = HashMap::new();
         let mut found = Vec::new();
         for cut in cuts {
@@ -145,11 +147,13 @@ impl State {
             let mut acknowledged = self.acknowledged.clone();
             acknowledged.extend(past.iter().filter_map(Happening::write).cloned());
             for powerless in crashes(scope, rng) {
+                let forgets = !powerless.is_empty() && rng.random_bool(FORGETS);
                 let left =
                     reached
                         .clone()
                         .zip(1..)
                         .map(|((disk, _), id)| match powerless.contains(&id) {
+                            true if forgets => &disk.committed,
                             true => &disk.synced,
                             false => &disk.cached,
                         });
@@ -171,6 +175,7 @@ impl State {
                         .count(),
                     last_calls: reached.clone().map(|(_, call)| *call).collect(),
                     powerless: powerless.clone(),
+                    forgets,
                 };
                 found.push(Self {
                     folders: left.cloned().collect(),
@@ -185,7 +190,7 @@ impl State {
     }
 
     /// For each node, its disk at the start and after each of its calls.
-    fn stations(&self, trace: &[Happening]) -> Vec<Vec<(Disk, Option<NthCall>)>> {
+    fn stations(&self, trace: &[Happening], scope: &Scope) -> Vec<Vec<(Disk, Option<NthCall>)>> {
         let start = |folder| vec![(Disk::holding(folder), None)];
         let (mut stations, mut counts) =
             (self.folders.iter().map(start).collect_vec(), HashMap::new());
@@ -195,7 +200,7 @@ impl State {
                 let nth = counts.entry((node, file, change.call)).or_insert(0);
                 *nth += 1;
                 let own = &mut stations[*node as usize - 1];
-                let disk = own[own.len() - 1].0.after(change);
+                let disk = own[own.len() - 1].0.after(change, scope.has_log_disk);
                 own.push((disk, Some(NthCall(file, change.call, *nth))));
             }
         }

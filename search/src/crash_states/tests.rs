@@ -115,7 +115,7 @@ fn cuts_let_a_node_lag_but_never_run_ahead_of_a_message() {
 fn a_power_loss_keeps_names_and_what_was_synced() {
     let mut disk = Disk::holding(&Arc::default());
     let mut after = |call, name, text| {
-        disk = disk.after(&change(call, name, text));
+        disk = disk.after(&change(call, name, text), false);
         [&disk.cached, &disk.synced].map(|folder| {
             let file = |(name, contents): (_, &Contents)| {
                 format!("{name}={}", contents.head().escape_ascii())
@@ -305,9 +305,25 @@ fn a_write_to_a_deleted_log_leaves_no_file() {
     let disk = calls
         .iter()
         .fold(Disk::holding(&Arc::default()), |disk, call| {
-            disk.after(call)
+            disk.after(call, false)
         });
     assert!(disk.cached.is_empty() && disk.synced.is_empty());
+}
+
+#[test]
+fn a_new_name_is_safe_only_after_a_sync_on_its_own_disk() {
+    let calls = [
+        change(Call::Create, "snapshot.1", ""),
+        change(Call::Create, "log.1", ""),
+        change(Call::Sync, "log.1", "a"),
+        change(Call::Create, "log.2", ""),
+    ];
+    let safe_names = |has_log_disk| {
+        let empty = Disk::holding(&Arc::default());
+        let disk = calls.iter().fold(empty, |disk, call| disk.after(call, has_log_disk));
+        disk.committed.keys().join(" ")
+    };
+    assert_eq!([false, true].map(safe_names), ["log.1 snapshot.1", "log.1"]);
 }
 
 #[test]

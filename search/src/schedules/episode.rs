@@ -12,6 +12,7 @@ use zoobreak_faults::{
 
 use super::Generator;
 use super::outline::{COMMON, Outline};
+use crate::ALL_CHANGES;
 
 const FAULTS_AN_EPISODE: u32 = 2;
 /// Crashes and traps test what was stored and how nodes rejoin. This makes them half of all faults.
@@ -111,9 +112,15 @@ impl Generator {
     fn crash(&self, aim: Pick, lasts: Option<Span>, rng: &mut impl Rng) -> Option<Step> {
         // A torn write mostly keeps a node from starting, which hides whatever else would have come.
         let (node, torn) = (Selector::from(aim), rng.random_bool(0.15));
+        let forget = one_of(rng, &[0, 0, 1, ALL_CHANGES]) * u32::from(!torn);
         let crashes = [
             Fault::Kill { node: node.clone() },
-            Fault::PowerLoss { node, torn },
+            Fault::PowerLoss {
+                node,
+                torn,
+                forget,
+                disk: None,
+            },
         ];
         let fault = self.allowed(crashes, rng)?;
         Some(Step::Fault(FaultStep { lasts, ..fault }))
@@ -144,10 +151,18 @@ impl Generator {
         let isolate = Fault::Isolate {
             node: node.clone(),
             direction: one_of(rng, &[Direction::Both, Direction::Out, Direction::In]),
-            traffic: Traffic::Peers,
+            traffic: Traffic::Usual,
         };
         let delay = any_time(rng);
-        let faults = [isolate.clone(), isolate, Fault::SlowFsync { node, delay }];
+        let faults = [
+            isolate.clone(),
+            isolate,
+            Fault::SlowFsync {
+                node,
+                delay,
+                disk: None,
+            },
+        ];
         Some(vec![Step::Fault(self.allowed(faults, rng)?), wait])
     }
 
@@ -155,7 +170,7 @@ impl Generator {
     fn split(&self, outline: &Outline, seed: u64) -> Option<Vec<Step>> {
         let rng = &mut zoobreak_faults::rng(seed, Concern::Aim);
         let mut planner = Planner::new(zoobreak_faults::rng(seed, Concern::Schedule), self.reach);
-        let (node, traffic) = (Selector::from(Pick::Leader), Traffic::Peers);
+        let (node, traffic) = (Selector::from(Pick::Leader), Traffic::Usual);
         let splits = [
             planner.fault(FaultKind::Partition, None),
             Fault::Partition {
@@ -243,7 +258,18 @@ impl Generator {
             bandwidth: None,
         };
         let node = Pick::Follower.into();
-        (self.allowed([link, Fault::SlowFsync { node, delay }], rng)).map(Step::Fault)
+        (self.allowed(
+            [
+                link,
+                Fault::SlowFsync {
+                    node,
+                    delay,
+                    disk: None,
+                },
+            ],
+            rng,
+        ))
+        .map(Step::Fault)
     }
 
     /// Random faults are drawn with long waits, and some with a kill that provokes what they wait for.

@@ -8,9 +8,10 @@ mod setup;
 
 use itertools::Itertools;
 use rand::Rng;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, IteratorRandom};
 use zoobreak_faults::{
-    Action, Concern, FaultKind, Pick, Reach, Scenario, Span, WorkloadKind, WriteKind,
+    Action, Concern, DiskKind, FaultKind, Pick, Reach, Scenario, Span, Step, WorkloadKind,
+    WriteKind,
 };
 use zoobreak_harness::coverage::Probes;
 
@@ -38,6 +39,8 @@ pub struct Generator {
     pub other_target: Option<String>,
     /// If the user has fixed how many there are.
     pub observers: Option<u8>,
+    /// If the user has given the nodes one.
+    pub has_log_disk: bool,
     pub guide: Guide,
     debts: Debts,
     parents: Vec<(Recipe, Probes)>,
@@ -64,6 +67,7 @@ impl Generator {
             latitude: Latitude::default(),
             other_target: None,
             observers: None,
+            has_log_disk: false,
             guide: Guide::default(),
             debts: Debts::default(),
             parents: Vec::new(),
@@ -138,6 +142,9 @@ impl Generator {
         }
         let mut steps = parts.concat();
         self.trim(&mut steps);
+        if self.has_log_disk {
+            keep_some_to_one_disk(&mut steps, rng);
+        }
         outline.scenario(&recipe.setup, steps)
     }
 
@@ -157,6 +164,19 @@ impl Generator {
         };
         let steps = [Action::wait_for(Span::millis(300)), random];
         outline.scenario(&setup, steps.map(Into::into).into())
+    }
+}
+
+fn keep_some_to_one_disk(steps: &mut [Step], rng: &mut impl Rng) {
+    for step in steps {
+        if let Step::Fault(step) = step
+            && let Some(disk) = step.fault.disk_mut()
+        {
+            *disk = [DiskKind::Data, DiskKind::Log]
+                .into_iter()
+                .choose(rng)
+                .filter(|_| rng.random());
+        }
     }
 }
 

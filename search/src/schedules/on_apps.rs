@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use zoobreak_faults::{
     Action, AppPick, Apps, Concern, Condition, Direction, Fault, FaultKind, FaultStep, Planner,
-    Scenario, Span, Step, Traffic,
+    Reach, Scenario, Span, Step, Traffic,
 };
 
 use super::Generator;
@@ -31,7 +31,10 @@ impl Generator {
                 FaultKind::Isolate => Fault::Isolate {
                     node,
                     direction: Direction::Both,
-                    traffic: Traffic::default(),
+                    traffic: match self.reach == Reach::Frames && rng.random_bool(0.3) {
+                        true => Traffic::Peers,
+                        false => Traffic::Usual,
+                    },
                 },
                 _ => planner.fault(kind, Some(node)),
             };

@@ -125,5 +125,7 @@ impl StateSearch {
 
 fn scope(plan: &Plan) -> Option<Scope> {
     let (voters, observers) = (plan.overrides.nodes, plan.overrides.observers);
-    Scope::new(voters.unwrap_or(3), observers.unwrap_or(0), &plan.faults)
+    let mut scope = Scope::new(voters.unwrap_or(3), observers.unwrap_or(0), &plan.faults)?;
+    scope.has_log_disk = plan.overrides.settings.has_log_disk();
+    Some(scope)
 }
