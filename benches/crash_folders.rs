@@ -15,9 +15,7 @@ use rand::seq::{IndexedRandom, IteratorRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde::Deserialize;
-use zoobreak_faults::{
-    Action, Condition, Message, Pick, Scenario, Selector, Span, Workload, ZooCfg,
-};
+use zoobreak_faults::{Action, Condition, FaultKind, Message, Pick, Selector, Span};
 use zoobreak_formats::Release;
 use zoobreak_formats::recovery::{Ensemble, Join, Lack, Members, Repair, Start};
 use zoobreak_harness::trials::{
@@ -25,6 +23,7 @@ use zoobreak_harness::trials::{
 };
 use zoobreak_harness::{CONTROLLER_COMMAND, DEFAULT_RELEASE, NetworkKind, Reuse, Rig, Spec, Stop};
 use zoobreak_history::{NodeId, RunFolder, Zxid};
+use zoobreak_search::crash_states::Scope;
 use zoobreak_workloads::Left;
 
 const NODES: [NodeId; 3] = [1, 2, 3];
@@ -363,22 +362,8 @@ impl Servers {
     }
 
     fn new_rig(&self) -> Result<Rig> {
-        let settings = [
-            ("tickTime", "500"),
-            ("syncLimit", "10"),
-            ("maxSessionTimeout", "60000"),
-            ("preAllocSize", "16"),
-        ];
-        let scenario = Scenario {
-            start: Some(Vec::new()),
-            steps: vec![Action::Heal { name: None }.into()],
-            settings: ZooCfg::from(settings.map(|(key, value)| (key.into(), value.into()))).into(),
-            workload: Workload {
-                start: false,
-                ..Workload::default()
-            },
-            ..Scenario::default()
-        };
+        let scope = Scope::new(3, 0, &[FaultKind::Kill]).context("a kill is a crash")?;
+        let scenario = scope.scenario();
         let spec = Spec {
             name: "crash-folders".into(),
             scenario,

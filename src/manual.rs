@@ -4,8 +4,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use clap::{Arg, CommandFactory, Parser};
-use itertools::Itertools;
+use clap::{CommandFactory, Parser};
 
 use crate::Cli;
 
@@ -92,64 +91,15 @@ fn every_link_leads_to_a_file_and_a_heading() {
     }
 }
 
-fn table<'a>(arguments: impl Iterator<Item = &'a Arg>) -> String {
-    let row = |argument: &Arg| {
-        let help = argument
-            .get_help()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let defaults = argument
-            .get_default_values()
-            .iter()
-            .map(|it| it.to_string_lossy())
-            .join(",");
-        let default = match defaults.is_empty() || !argument.get_action().takes_values() {
-            true => String::new(),
-            false => format!(" [default: {defaults}]"),
-        };
-        let [name, help] = [argument.to_string(), help + &default].map(|it| it.replace('|', "\\|"));
-        format!("| `{name}` | {} |\n", help.replace('<', "&lt;").trim())
-    };
-    let shown = arguments.filter(|it| !it.is_hide_set() && it.get_id() != "help");
-    match String::from_iter(shown.map(row)) {
-        rows if rows.is_empty() => rows,
-        rows => format!("\n| Argument | Meaning |\n|---|---|\n{rows}"),
-    }
-}
-
 #[test]
 fn the_page_of_commands_is_what_the_code_gives() {
-    let mut cli = Cli::command();
-    cli.build();
-    let [run, compare] = ["run", "compare"].map(|name| cli.find_subcommand(name).unwrap());
-    let has = |command: &clap::Command, argument: &Arg| {
-        let same = |other: &Arg| {
-            other.get_id() == argument.get_id() && other.get_help() == argument.get_help()
-        };
-        command.get_arguments().any(same)
-    };
-    let shared = run
-        .get_arguments()
-        .filter(|it| has(compare, it) && it.get_id() != "help")
-        .collect_vec();
-    let mut generated = String::new();
-    for command in cli
-        .get_subcommands()
-        .filter(|it| !it.is_hide_set() && it.get_name() != "help")
-    {
-        let takes_shared = shared.iter().all(|it| has(command, it));
-        let own = command
-            .get_arguments()
-            .filter(|it| !takes_shared || !shared.contains(it));
-        let also = if takes_shared {
-            " It also takes the [options of a run](#options-of-a-run)."
-        } else {
-            ""
-        };
-        let (name, about) = (command.get_name(), command.get_about().unwrap());
-        generated += &format!("\n## {name}\n\n{about}.{also}\n{}", table(own));
-    }
-    generated += &format!("\n## Options of a run\n{}", table(shared.into_iter()));
+    let cli = Cli::command();
+    let shown = cli.get_subcommands().filter(|it| !it.is_hide_set());
+    let rows = shown.map(|it| format!("| `{}` | {} |\n", it.get_name(), it.get_about().unwrap()));
+    let generated = format!(
+        "\n| Command | Does |\n|---|---|\n{}",
+        String::from_iter(rows)
+    );
 
     let path = Path::new(ROOT).join("docs/commands.md");
     let page = fs::read_to_string(&path).unwrap();

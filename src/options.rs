@@ -191,7 +191,8 @@ impl RunOptions {
         if !self.force_keys {
             warnings.extend(source.misspelt_settings(&self.parameters()));
         }
-        if uses_sasl(&source.parse(&self.parameters(), &self.overrides()?)?) {
+        let scenario = source.parse(&self.parameters(), &self.overrides()?);
+        if scenario.is_ok_and(|it| uses_sasl(&it)) {
             warnings.push(SASL_NOTE.into());
         }
         if self.network.is_none() && self.network() == NetworkKind::Proxy {

@@ -4,7 +4,6 @@ use std::{env, fs};
 
 use itertools::Itertools;
 use zoobreak_bugs::{KNOWN_BUGS, KnownBug};
-use zoobreak_formats::Release;
 
 fn table(headings: &[String], rows: impl Iterator<Item = Vec<String>>) -> String {
     let row = |cells: &[String]| format!("| {} |\n", cells.join(" | "));
@@ -20,17 +19,19 @@ fn name(bug: &KnownBug) -> String {
     format!("`{}`", bug.scenario)
 }
 
+/// The worst harm first.
 fn mechanisms() -> String {
-    let rows = KNOWN_BUGS.iter().map(|bug| {
+    let rows = KNOWN_BUGS.iter().sorted_by_key(|bug| bug.harm).map(|bug| {
         vec![
             name(bug),
+            bug.fixed.iter().join(", "),
             bug.needs.to_string(),
             bug.harm.to_string(),
             bug.mechanism.clone(),
         ]
     });
     table(
-        &["Scenario", "Needs", "Harm", "What goes wrong"].map(String::from),
+        &["Scenario", "Fixed in", "Needs", "Harm", "What goes wrong"].map(String::from),
         rows,
     )
 }
@@ -49,51 +50,11 @@ fn advice() -> String {
     table(&["Bug".into(), "Advice".into()], rows)
 }
 
-/// A column for each release that all were measured on.
-fn releases() -> String {
-    let has_all = |it: &&Release| KNOWN_BUGS.iter().all(|bug| bug.measured.contains_key(it));
-    let columns = KNOWN_BUGS[0].measured.keys().filter(has_all).collect_vec();
-    let cell = |outcome: &String| match &**outcome {
-        "valid" | "inconclusive" => outcome.clone(),
-        check => format!("`{check}`"),
-    };
-    let rows = KNOWN_BUGS.iter().map(|bug| {
-        let others = bug.measured.iter().filter(|(it, _)| !columns.contains(it));
-        let others = others
-            .map(|(release, it)| format!("{release}: {}", cell(it)))
-            .join(", ");
-        let cells = columns.iter().map(|release| cell(&bug.measured[release]));
-        let fixed = bug.fixed.iter().join(", ");
-        [name(bug), fixed]
-            .into_iter()
-            .chain(cells)
-            .chain([others])
-            .collect()
-    });
-    let mut headings = vec!["Scenario".into(), "Fixed in".into()];
-    headings.extend(
-        columns
-            .iter()
-            .map(|it| it.to_string())
-            .chain(["Other releases".into()]),
-    );
-    let remark = |bug| Some(format!("- {}: {}\n", name(bug), bug.remark.as_ref()?));
-    format!(
-        "{}\n{}",
-        table(&headings, rows),
-        KNOWN_BUGS.iter().filter_map(remark).join("")
-    )
-}
-
 #[test]
 fn the_page_of_known_bugs_is_what_their_records_give() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/known-bugs.md");
     let mut wanted = fs::read_to_string(path).unwrap();
-    for (part, text) in [
-        ("mechanisms", mechanisms()),
-        ("advice", advice()),
-        ("releases", releases()),
-    ] {
+    for (part, text) in [("mechanisms", mechanisms()), ("advice", advice())] {
         let mark = format!("<!-- {part} -->\n");
         let start = wanted.find(&mark).unwrap() + mark.len();
         let end = start + wanted[start..].find("<!-- end -->").unwrap();

@@ -57,8 +57,8 @@ impl Checker {
 pub const CHECKERS: &[Checker] = &[
     Checker {
         name: "one-leader-per-epoch",
-        kinds: &["two-leaders", "zxid-reused"],
-        promise: "no epoch has two established leaders, and no zxid is committed twice",
+        kinds: &["two-leaders", "zxid-reused", "no-quorum"],
+        promise: "an epoch has one leader with a quorum behind it, and no zxid is committed twice",
         finds: Finds::Cause,
         judge: |run| run.info.control().taps_network.then(|| leaders::check(run)),
     },

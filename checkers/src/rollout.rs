@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use zoobreak_elections::{ElectionEnd, LookReason, elections_of};
 use zoobreak_history::{Event, History, Micros, NodeId, Role, RunInfo, words};
 
@@ -77,7 +78,11 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Option<Judgement> {
             ..Witness::default()
         })
     };
-    let witnesses: Vec<_> = pairs.iter().filter_map(witness).collect();
+    let witnesses: Vec<_> = pairs
+        .iter()
+        .filter_map(witness)
+        .sorted_by_key(|it| it.at)
+        .collect();
     if !witnesses.is_empty() {
         let learners = BTreeSet::from_iter(witnesses.iter().map(|it| it.nodes[0]));
         let summary = format!(

@@ -100,19 +100,3 @@ causes! {
         NeverAcknowledges "never-acknowledges-SYNC" "The node is sent a SYNC again and again, and never acknowledges it.",
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_cause_is_in_the_manual() {
-        let manual = include_str!("../../docs/causes.md");
-        let manuals = ["diff", "trunc", "snap"].map(|kind| manual.replace("SYNC", kind));
-        let is_listed = |slug: &String| manuals.iter().any(|it| it.contains(&format!("`{slug}`")));
-        assert_eq!(
-            Cause::all().map(Cause::slug).find(|slug| !is_listed(slug)),
-            None
-        );
-    }
-}

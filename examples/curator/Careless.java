@@ -16,8 +16,8 @@ public final class Careless {
 
   /** Works until it is killed. */
   public static void main(String[] arguments) throws Exception {
-    // SASL would look up each server's name, which the run's addresses do not have.
-    System.setProperty("zookeeper.sasl.client", "false");
+    // Only where a run needs it, since SASL looks up each server's name, and they have none.
+    System.setProperty("zookeeper.sasl.client", "" + System.getenv().containsKey("ZOOBREAK_JAAS"));
     CuratorFramework client =
         CuratorFrameworkFactory.builder()
             .connectString(System.getenv("ZOOBREAK_CONNECT"))

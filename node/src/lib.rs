@@ -3,6 +3,17 @@
 //! `server` is the whole protocol, as a state machine with no sockets, files or clock. `driver`
 //! gives it real ones, and `storage` keeps its files. The tests give it simulated ones.
 //! All three speak in `messages` about the `database`, and neither of those imports them.
+//!
+//! It differs from ZooKeeper 3.8.0 on purpose, to be sound where that is not:
+//!
+//! - At NEWLEADER it syncs the history, then the epoch, and only then acknowledges.
+//! - Its snapshots hold only committed writes, and a TRUNC removes later ones.
+//! - It refuses to start on a log with a gap, and any disk error ends it.
+//! - A leader makes way for a learner with a higher accepted epoch, after 2 × (initLimit + syncLimit).
+//! - It answers a worse vote of the same round with the better one.
+//! - A session resumes only once the proposals then open have committed.
+//!
+//! A learner beyond `commitLogCount` always gets a SNAP, and it writes no digests.
 
 mod database;
 mod defect;

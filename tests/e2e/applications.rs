@@ -10,7 +10,7 @@ use zoobreak_history::AppEvent;
 
 use crate::support::{Home, NEWEST, Run};
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+pub(crate) const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 /// Opens a session with bash alone, and keeps it alive by pings.
 const CONNECT: &str = r#"server=${ZOOBREAK_CONNECT%%,*}
@@ -29,7 +29,7 @@ fn scripted(rest: &str, steps: &str) -> Home {
     home
 }
 
-fn copy_into(home: &Home, from: &Path, to: &str) {
+pub(crate) fn copy_into(home: &Home, from: &Path, to: &str) {
     let copied = Command::new("cp")
         .args(["--recursive", "--no-preserve=mode"])
         .args([from, &home.path(to)])
@@ -46,7 +46,7 @@ fn kazoo(home: &Home, form: &str) -> String {
     format!("python3 worker/{form}.py")
 }
 
-fn curator(home: &Home, form: &str) -> String {
+pub(crate) fn curator(home: &Home, form: &str) -> String {
     copy_into(home, &Path::new(ROOT).join("target/curator"), "worker");
     let class = form.replacen('c', "C", 1);
     format!("java -XX:TieredStopAtLevel=1 -cp \"worker:worker/*\" {class}")

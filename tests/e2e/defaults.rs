@@ -122,12 +122,12 @@ fn a_pass_without_its_crash_point_says_so_in_each_verdict() {
 }
 
 #[test]
-fn a_gate_whose_sasl_was_left_out_is_inconclusive_and_every_output_says_why() {
+fn a_gate_whose_oracle_was_left_out_is_inconclusive_and_every_output_says_why() {
     let home = Home::new();
     home.write("write.toml", WRITE);
     home.write(
         "zoo.cfg",
-        "tickTime=200\ninitLimit=10\nsyncLimit=5\nquorum.auth.enableSasl=true\n\
+        "tickTime=200\ninitLimit=10\nsyncLimit=5\noraclePath=/oracle\n\
          metricsProvider.httpPort=7000\nserver.1=a:1:2\nserver.2=b:1:2\nserver.3=c:1:2\n",
     );
     for command in ["run", "nightly"] {
@@ -137,10 +137,7 @@ fn a_gate_whose_sasl_was_left_out_is_inconclusive_and_every_output_says_why() {
         .assert_exit(3);
         for file in ["summary.md", "junit.xml", "results.json", "report.html"] {
             let text = home.read(&format!("{command}/{file}"));
-            assert!(
-                text.contains("it asks for SASL between servers"),
-                "{command}/{file}"
-            );
+            assert!(text.contains("it asks for an oracle"), "{command}/{file}");
             assert!(
                 text.contains("metricsProvider.httpPort"),
                 "{command}/{file}"

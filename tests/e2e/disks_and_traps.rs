@@ -4,7 +4,7 @@ use std::fs;
 
 use zoobreak_history::{Event, Phase};
 
-use crate::support::{Home, on_both_targets, run, run_toml};
+use crate::support::{Home, NEWEST, on_both_targets, run, run_toml};
 
 on_both_targets! {
     fn power_loss_loses_nothing_that_was_synced(target) {
@@ -187,4 +187,46 @@ fn without_libfaketime_a_clock_fault_is_refused() {
         .unwrap();
     crate::support::Finished::from(output).assert_error(4, "apt-get install libfaketime");
     assert!(!home.path("runs").exists());
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_rename_is_lost_with_the_power_unless_its_own_disk_was_synced_since() {
+    let steps = r#"workload.start = false
+        steps = [
+          { do = "write", node = "all" },
+          { do = "kill", node = "all", for = "1ms" },
+          { do = "write", node = "all" },
+          { do = "power-loss", node = "leader", forget = 1 },
+        ]"#;
+    let is_undone = |arguments| {
+        let run = run_toml(steps, &format!("--target {NEWEST} {arguments}"));
+        run.assert_took_effect("power-loss")
+            .contains("to currentEpoch was undone")
+    };
+    assert_eq!(
+        ["", "--set dataLogDir=/elsewhere"].map(is_undone),
+        [false, true]
+    );
+}
+
+#[test]
+fn a_fault_on_one_disk_spares_the_other() {
+    let steps = r#"steps = [
+          { do = "disk-full", node = "follower", disk = "data", free = 0, for = "500ms", optional = true },
+          { do = "slow-fsync", node = "all", disk = "data", delay = "5s", for = "500ms", optional = true },
+          { do = "slow-fsync", node = "all", disk = "log", delay = "10ms", for = "1s" },
+          { do = "wipe", node = "follower" },
+        ]
+        settings.syncLimit = 50"#;
+    let run = run_toml(steps, "--set dataLogDir=/elsewhere");
+    let faults = run.history.faults();
+    let took_effect = faults.iter().map(|it| it.effect.unwrap().0);
+    assert_eq!(Vec::from_iter(took_effect), [false, false, true, true]);
+    let logs = run
+        .assert_valid()
+        .home
+        .path("out/nodes/1/datalog/version-2");
+    assert!(logs.read_dir().unwrap().count() > 0);
+    (run.home.zoobreak("run scenario.toml")).assert_error(2, "the nodes have only one");
 }

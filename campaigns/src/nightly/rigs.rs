@@ -40,6 +40,18 @@ struct Warm {
     settings: Vec<ZooCfg>,
 }
 
+/// Side by side, since each waits for its JVMs to end.
+impl Drop for Rigs {
+    fn drop(&mut self) {
+        std::thread::scope(|scope| {
+            for warm in self.idle.get_mut().unwrap().drain(..) {
+                // One that gets no thread is dropped here.
+                let _ = std::thread::Builder::new().spawn_scoped(scope, || drop(warm));
+            }
+        });
+    }
+}
+
 impl Rigs {
     pub(super) fn new(
         reuse: Reuse,

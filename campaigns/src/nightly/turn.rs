@@ -61,8 +61,6 @@ impl Turn {
             return Ok(Some(self));
         }
         let path = (at.folder.root()).join(format!("against/{:04}-{number}", self.run));
-        // A night that is resumed counts its turns anew.
-        pool::remove(&path)?;
         let side = match self.purpose {
             Purpose::Rematch(_, side) => side,
             Purpose::Needs(..) => Side::Target,

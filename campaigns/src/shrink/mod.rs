@@ -1,4 +1,7 @@
 //! `shrink`: cutting a failing scenario down for as long as it still fails in the same way.
+//!
+//! It chooses a start that fails readily, tries cuts with the boldest first, and runs the result ten
+//! times. If the original lost acknowledged writes, a cut must lose some too.
 
 mod cuts;
 mod reduction;

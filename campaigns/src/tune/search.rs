@@ -1,4 +1,11 @@
 //! Which timeouts to try next. It starts no run itself, and the same answers lead the same way.
+//!
+//! 1. `tickTime` becomes a round value of at most a sixteenth of the longest disturbance.
+//! 2. `initLimit` keeps its window, since a shorter one does not shorten a failover. It grows to
+//!    twice what an empty follower took.
+//! 3. `cnxTimeout` is raised if a connect cannot finish, and lowered only if a run is then quicker.
+//! 4. `syncLimit` starts just above the disturbance, a round trip and half a tick, since the leader
+//!    pings every half tick. After an election it takes growing steps, and then bisects.
 
 use zoobreak_summaries::tuning::{Purpose, Timeouts, TuningRun};
 

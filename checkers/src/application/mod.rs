@@ -45,8 +45,8 @@ pub(crate) fn check(run: &Observed) -> Option<Judgement> {
         remarks,
     };
     let overloaded = run.metrics().host_was_overloaded();
-    found.overlaps(&copies, overloaded);
     found.tokens(&copies, overloaded);
+    found.overlaps(&copies, overloaded);
     for (app, ids) in apps.numbered() {
         let own = copies.iter().filter(|copy| ids.contains(&copy.id));
         let own = own.collect_vec();
@@ -119,21 +119,22 @@ impl Findings<'_> {
     fn overlaps(&mut self, copies: &[AppCopy], overloaded: bool) {
         let overlaps = Overlap::all(copies);
         let (wrong, excused): (Vec<_>, Vec<_>) = overlaps.iter().partition(|it| it.is_wrong());
-        for (_, ids) in self.apps.numbered().filter(|_| wrong.is_empty()) {
+        let is_sound = wrong.is_empty() && self.witnesses.is_empty();
+        for (_, ids) in self.apps.numbered().filter(|_| is_sound) {
             let own = copies.iter().filter(|copy| ids.contains(&copy.id));
             let holds = own.flat_map(|copy| &copy.holds).collect_vec();
             let promise = match holds.iter().all(|hold| hold.token.is_some()) {
-                true => "each with a fencing token",
-                false => "and never two by copies that could know",
+                true => " with rising fencing tokens",
+                false => " and never two by copies that could know",
             };
             if !holds.is_empty() {
                 self.remark(
                     &[*ids.start()],
-                    format!("{}, {promise}", count(holds.len(), "hold")),
+                    format!("{}{promise}", count(holds.len(), "hold")),
                 );
             }
         }
-        let lawful = excused.iter().filter(|it| it.needs_excuse());
+        let lawful = excused.iter().filter(|it| is_sound && it.needs_excuse());
         if let Some(longest) = lawful.max_by_key(|it| it.length()) {
             self.remark(&longest.copies(), longest.excuse());
         }
@@ -271,7 +272,7 @@ impl Findings<'_> {
                 "it printed no line `zoobreak: acquired NAME` or `zoobreak: progress`, so nothing shows that it was at work.{output}"
             ));
         } else if last_progress.is_none() {
-            self.remark(&[id], "progress was never reported, and so is not checked");
+            self.remark(&[id], "no progress reported or checked");
         }
         if copies.iter().all(|copy| copy.connected_at.is_none()) {
             self.remark(&[id], "no session with the servers");

@@ -99,7 +99,7 @@ impl<'c> Overlap<'c> {
 
     pub(super) fn excuse(&self) -> String {
         let why = match self.is_fenced {
-            true => ", which their fencing tokens make lawful",
+            true => " with different tokens",
             false => {
                 " while one was frozen and could not know, so only fencing keeps its late writes out"
             }

@@ -274,7 +274,7 @@ fn with_tokens_an_overlap_is_lawful_and_a_shared_or_lower_token_is_not() {
     assert!(
         lawful
             .summary
-            .contains("both held `T` for 53.0 s, which their fencing tokens make lawful"),
+            .contains("both held `T` for 53.0 s with different tokens"),
         "{lawful:?}"
     );
     assert_kind(&second(Some(5)), "token-held-twice");

@@ -284,26 +284,40 @@ fn power_loss(node: NodeId) -> Event {
 }
 
 #[test]
-fn a_gap_that_no_commit_showed_explains_a_node_that_does_not_start() {
-    let mut story = Story::begun();
-    story.stop(files(1, 1, z(0, 0), &[(z(1, 1), z(1, 7))]));
-    story.add(Event::NodeStarted {
-        node: 1,
-        target: String::new(),
-    });
-    story.offer((3, 2), 1, (1, z(1, 7)), (Diff, z(1, 8)));
-    story.commit(1, 8..=8);
-    story.finish(2);
-    story.say(QuorumMessage::Ack { zxid: z(1, 8) });
-    story.add(power_loss(1));
-    story.stop(files(
-        1,
-        2,
-        z(0, 0),
-        &[(z(1, 1), z(1, 6)), (z(1, 8), z(1, 8))],
-    ));
-    story.is_stuck(1, 1);
-    assert_eq!(story.causes(), ["acknowledged-before-stored"]);
+fn a_gap_explains_a_node_that_does_not_start_unless_it_got_as_far_as_a_later_flaw() {
+    let causes = |flaw: Option<Unfinished>, error: &str| {
+        let mut story = Story::begun();
+        story.stop(files(1, 1, z(0, 0), &[(z(1, 1), z(1, 7))]));
+        story.add(Event::NodeStarted {
+            node: 1,
+            target: String::new(),
+        });
+        story.offer((3, 2), 1, (1, z(1, 7)), (Diff, z(1, 8)));
+        story.commit(1, 8..=8);
+        story.finish(2);
+        story.say(QuorumMessage::Ack { zxid: z(1, 8) });
+        story.add(power_loss(1));
+        let log = [(z(1, 1), z(1, 6)), (z(1, 8), z(1, 8))];
+        story.stop(DiskState {
+            unfinished: flaw.into_iter().collect(),
+            ..files(1, 2, z(0, 0), &log)
+        });
+        story.add(Event::Recovery(Box::new(Recovery {
+            node: 1,
+            round: Round::AfterHeal,
+            waited: 1,
+            bound: 100,
+            failure: Some(error.into()),
+        })));
+        story.causes()
+    };
+    let empty_log = Some(Unfinished::LogHeader);
+    assert_eq!(causes(None, ""), ["acknowledged-before-stored"]);
+    assert_eq!(
+        causes(empty_log, "0x100000008 is not the next"),
+        ["acknowledged-before-stored"]
+    );
+    assert_eq!(causes(empty_log, "EOFException"), ["log-without-header"]);
 }
 
 #[test]

@@ -141,6 +141,7 @@ impl Metrics {
         let usual_gap = 4_000_000_u64.checked_div(info.scenario.workload.rate.into());
         let views = Views {
             shortest_outage: usual_gap.unwrap_or(0).max(OUTAGE_MICROS),
+            info,
             history,
             by_srvr_alone: !info.sees_quorum_traffic(),
             limits: LimitsOverTime::of(info, history),
@@ -206,6 +207,7 @@ impl SyncCounts {
 
 /// The views of a history that each fault is measured against.
 struct Views<'h> {
+    info: &'h RunInfo,
     history: &'h History,
     by_srvr_alone: bool,
     limits: LimitsOverTime,

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use zoobreak_elections::{Anatomy, LookReason};
+use zoobreak_faults::FaultKind;
 use zoobreak_history::{FaultId, FaultSpan, Micros};
 
 use super::gaps::Gap;
@@ -61,10 +62,22 @@ impl Views<'_> {
         let reconnecting = anatomy
             .as_ref()
             .map_or(0.0, |it| it.first_write.duration_ms);
+        // Nodes that crashed are given up at once, so a quorum of the others need not wait for them.
+        let members = self.history.members(self.info, start);
+        let (mut others, on) = (
+            members.all(),
+            faults.iter().filter(|it| it.started < end && is_on(it)),
+        );
+        others.retain(|id| !on.clone().any(|it| it.fault.nodes.contains(id)));
+        let have_quorum = members.is_quorum(&Vec::from_iter(others));
+        let is_crash = |span: &FaultSpan| {
+            FaultKind::named(&span.fault.kind).is_some_and(FaultKind::ends_process)
+        };
         let ends_it = |span: &FaultSpan| {
-            span.healed.is_some_and(|healed| {
-                healed > start + shortest && millis(healed) <= millis(end) - reconnecting
-            })
+            !(is_crash(span) && have_quorum)
+                && span.healed.is_some_and(|healed| {
+                    healed > start + shortest && millis(healed) <= millis(end) - reconnecting
+                })
         };
         WriteOutage {
             fault: cause.map(|cause| cause.fault.fault),

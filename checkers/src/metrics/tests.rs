@@ -1,7 +1,7 @@
 use zoobreak_elections::{self, LookReason, Step};
 use zoobreak_history::{
-    AppEvent, Entry, FIRST_JAVA_CLIENT, FaultStart, Invocation, NodeExit, NodeInfo, Outcome,
-    PeerState, QuorumEvent, Reply, Request, Role, RoleSample, SessionChange, Vote, Zxid,
+    AppEvent, Entry, FIRST_JAVA_CLIENT, FaultStart, Invocation, Members, NodeExit, NodeInfo,
+    Outcome, PeerState, QuorumEvent, Reply, Request, Role, RoleSample, SessionChange, Vote, Zxid,
 };
 
 use super::*;
@@ -527,4 +527,64 @@ fn an_election_that_waited_for_a_heal_is_not_put_down_to_its_back_off() {
     };
     assert_eq!(blamed(5900), None);
     assert_eq!(blamed(6900).unwrap(), "notification back-off");
+}
+
+#[test]
+fn the_return_of_a_crashed_node_ends_an_outage_only_if_the_others_were_no_quorum() {
+    let until_heal = |nodes: Vec<NodeId>| {
+        let mut script = Script::settled();
+        let (kind, voters) = ("kill".into(), [1, 2, 3].into());
+        script.at(
+            1400,
+            Event::Members(Box::new(Members {
+                voters,
+                ..Members::default()
+            })),
+        );
+        script.writes(1500, 2000);
+        script.at(
+            2005,
+            Event::FaultStarted(Box::new(FaultStart {
+                kind,
+                nodes,
+                ..FaultStart::default()
+            })),
+        );
+        script.at(2400, Event::FaultHealed { fault: 0 });
+        script.writes(2700, 3000);
+        script.measure().outages.pop().unwrap().ended_by_heal
+    };
+    assert_eq!([vec![3], vec![2, 3]].map(until_heal), [false, true]);
+}
+
+#[test]
+fn an_applications_outage_is_its_longest_silence_since_the_first_fault() {
+    let outage = |progressed| {
+        let mut script = Script::settled();
+        script.fault(10_000, 7, 1);
+        let awaited = AppEvent::Awaited {
+            limit: 0,
+            progressed,
+        };
+        let progress = [1000, 9000, 10_100, 14_100].map(|millis| (millis, AppEvent::Progress));
+        for (millis, event) in progress
+            .into_iter()
+            .chain([(20_000, awaited), (20_100, AppEvent::Ending)])
+        {
+            script.at(
+                millis,
+                Event::App {
+                    app: 1,
+                    event: event.into(),
+                },
+            );
+        }
+        let apps = zoobreak_faults::Apps(vec![zoobreak_faults::App::new("w".into())]);
+        let it = AppOutage::all(&apps, &script.history()).remove(0);
+        (it.duration_ms, it.at_least, it.after)
+    };
+    assert_eq!(
+        [true, false].map(outage),
+        [(4000.0, false, Some(7)), (6000.0, true, Some(7))]
+    );
 }

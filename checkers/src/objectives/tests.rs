@@ -1,7 +1,7 @@
 use zoobreak_elections::{Anatomy, Part};
 
 use super::*;
-use crate::metrics::{Latency, Rejoin};
+use crate::metrics::{AppOutage, Latency, Rejoin};
 
 const LIMITS: Limits = Limits {
     tick_ms: Some(2000),
@@ -60,6 +60,13 @@ fn metrics() -> Metrics {
         availability: Some(0.5),
         write_latency: Latency::of_samples(&mut [12_000_000]),
         faults: vec![pause, silence],
+        app_outages: vec![AppOutage {
+            application: "broker".into(),
+            started_ms: 5.0,
+            duration_ms: 12e3,
+            at_least: false,
+            after: Some(2),
+        }],
         ..Metrics::default()
     };
     (metrics.sessions.expired, metrics.sessions.timeout_ms) = (12_000, Some(4000));

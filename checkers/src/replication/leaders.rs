@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use zoobreak_history::words::{count, nodes};
-use zoobreak_history::{History, NodeId, Operation};
+use zoobreak_history::{Event, History, Micros, NodeId, Operation};
 
 use super::terms::{Commit, Terms, describe};
 use super::{EXAMPLES, blind_spot, time};
@@ -19,7 +19,8 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         .filter(|told| on_the_wire.iter().all(|seen| seen.zxids != told.zxids));
     let reused: Vec<Witness> = told.collect();
     let reused = [on_the_wire, reused].concat();
-    if witnesses.is_empty() && reused.is_empty() {
+    let unbacked = without_quorum(run);
+    if witnesses.is_empty() && reused.is_empty() && unbacked.is_empty() {
         return match (terms.established.len(), blind_spot(history)) {
             (0, _) => Judgement::Unknown("no leader was ever seen".into()),
             (_, Some(why)) => Judgement::Unknown(why.into()),
@@ -37,10 +38,11 @@ pub(crate) fn check(run: &Observed) -> Judgement {
     let found = [
         (!witnesses.is_empty()).then(|| format!("{epochs} had more than one leader")),
         (!reused.is_empty()).then(|| "a zxid was committed twice".into()),
+        (!unbacked.is_empty()).then(|| "a leader served without a quorum".into()),
     ];
     let summary = found.into_iter().flatten().join(", and ");
     witnesses.truncate(EXAMPLES);
-    witnesses.extend(reused);
+    witnesses.extend(reused.into_iter().chain(unbacked));
     Judgement::Invalid(summary, witnesses)
 }
 
@@ -68,6 +70,39 @@ fn shared_epochs(terms: &Terms) -> Vec<Witness> {
         })
     });
     witnesses.collect()
+}
+
+/// Which members a server goes by during a change cannot be seen, so any of the run's will do.
+fn without_quorum(run: &Observed) -> Vec<Witness> {
+    let history = run.history;
+    // Such a fault can give nodes other lists of members.
+    if blind_spot(history).is_some() || history.faults().iter().any(|it| it.fault.outside_model) {
+        return Vec::new();
+    }
+    let mut lists = vec![history.members(run.info, 0)];
+    lists.extend(
+        history
+            .entries
+            .iter()
+            .filter_map(|entry| match &entry.event {
+                Event::Members(members) => Some((**members).clone()),
+                _ => None,
+            }),
+    );
+    let terms = run.terms().backers.iter();
+    let unbacked = terms.filter(|(_, (_, backers))| !lists.iter().any(|it| it.is_quorum(backers)));
+    let witness = |(&(epoch, leader), (at, backers)): (_, &(Micros, Vec<NodeId>))| Witness {
+        kind: "no-quorum".into(),
+        text: format!(
+            "At {}, node {leader} began to serve epoch {epoch} with only {} behind it, which is no quorum.",
+            time(*at),
+            nodes(backers.clone())
+        ),
+        at: Some(*at),
+        nodes: vec![leader],
+        ..Witness::default()
+    };
+    unbacked.take(EXAMPLES).map(witness).collect()
 }
 
 fn committed_twice(history: &History, operations: &[Operation], terms: &Terms) -> Vec<Witness> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use zoobreak_history::links::{Link, Links};
 use zoobreak_history::{
     Entry, Epoch, Event, History, Micros, NodeId, Operation, QuorumEvent, QuorumMessage, Role,
@@ -14,6 +15,8 @@ use crate::contract::Answer;
 pub(crate) struct Terms {
     /// When each leader was first seen to be established.
     pub established: BTreeMap<(Epoch, NodeId), Micros>,
+    /// When each first told a learner to serve, and who had acknowledged it by then, with itself.
+    pub backers: BTreeMap<(Epoch, NodeId), (Micros, Vec<NodeId>)>,
     /// The last transaction that each would-be leader had from earlier epochs. Each lies in an
     /// epoch below its key's, so a walk back through them ends.
     bases: HashMap<(Epoch, NodeId), Zxid>,
@@ -105,6 +108,18 @@ impl Terms {
             QuorumMessage::AckNewLeader { .. } => self.syncs.push(link.clone()),
             QuorumMessage::UpToDate => {
                 self.established.entry((epoch, leader)).or_insert(at);
+                self.backers.entry((epoch, leader)).or_insert_with(|| {
+                    let own = (self.syncs.iter())
+                        .filter(|it| (it.epoch, it.leader) == (link.epoch, leader));
+                    (
+                        at,
+                        own.map(|it| it.learner)
+                            .chain([leader])
+                            .sorted()
+                            .dedup()
+                            .collect(),
+                    )
+                });
             }
             _ => {}
         }

@@ -203,7 +203,10 @@ impl Script {
 
     fn checks(&self) -> Vec<Check> {
         let info = RunInfo {
-            nodes: vec![NodeInfo::default(); 3],
+            nodes: Vec::from_iter((1..=3).map(|id| NodeInfo {
+                id,
+                ..NodeInfo::default()
+            })),
             ..RunInfo::default()
         };
         let mut checks = crate::check_run(&info, &self.history).checks;
@@ -628,4 +631,30 @@ fn a_server_that_could_never_start_is_no_evidence_and_one_that_a_crash_broke_is(
     assert_eq!(judged(&all_killed, &[1, 2, 3], false), Verdict::Unknown);
     assert_eq!(judged(&all_killed, &[1, 2, 3], true), Verdict::Invalid);
     assert_eq!(judged(&all_killed, &[1, 2], false), Verdict::Invalid);
+}
+
+#[test]
+fn a_leader_needs_a_quorum_of_some_list_of_members_behind_it() {
+    let with_members = |lists: &[&[NodeId]], weights: Vec<(NodeId, u32)>| {
+        let mut script = Script::started();
+        for voters in lists.iter().rev() {
+            let members = Members {
+                voters: voters.iter().copied().collect(),
+                groups: Vec::from_iter((!weights.is_empty()).then(|| weights.clone())),
+                ..Members::default()
+            };
+            let event = Event::Members(members.into());
+            script.history.entries.insert(0, Entry { at: 0, event });
+        }
+        script
+    };
+    let words = "node 3 began to serve epoch 1 with only nodes 1 and 3 behind it";
+    with_members(&[&[1, 2, 3, 4]], Vec::new()).assert_witness(CHECKS[0], "no-quorum", words);
+    with_members(&[&[1, 2, 3]], vec![(1, 1), (2, 2), (3, 1)]).assert_witness(
+        CHECKS[0],
+        "no-quorum",
+        words,
+    );
+    with_members(&[&[1, 2, 3]], vec![(1, 2), (2, 1), (3, 1)]).assert(CHECKS[0], Verdict::Valid);
+    with_members(&[&[1, 2, 3], &[1, 2, 3, 4]], Vec::new()).assert(CHECKS[0], Verdict::Valid);
 }

@@ -14,7 +14,8 @@ use toml::{Table, Value};
 
 use crate::settings::flattened;
 use crate::{
-    Action, App, Apps, FaultStep, OwnKey, Profile, Scenario, Settings, Sites, Step, Workload,
+    Action, App, Apps, FaultStep, OwnKey, Patterns, Profile, Scenario, Settings, Sites, Step,
+    Workload,
 };
 pub use deployment::{DeploymentFile, RoundTrip};
 use location::{Place, Problem};
@@ -187,6 +188,9 @@ fn read_apps(list: &Value, place: &Place) -> Result<Apps, Problem> {
     let no_list = || place.problem("`app` is a list of tables; begin each with [[app]]");
     let read_app = |(index, table): (usize, &Value)| {
         let place = place.index(index);
+        if let Some(Value::Table(lines)) = table.get("lines") {
+            read::<Patterns>(lines, &place.key("lines"), &[])?;
+        }
         let mut app: App = read(table.as_table().ok_or_else(no_list)?, &place, &[])?;
         // To a shell, a carriage return is part of a word.
         for command in app.finally.iter_mut().chain([&mut app.command]) {

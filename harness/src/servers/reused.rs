@@ -153,8 +153,9 @@ impl Server for ReusedJava {
     fn launch(&self, machine: &Machine, exited: OnExit) -> io::Result<Box<dyn Instance>> {
         machine.disk.iter().for_each(|disk| disk.reconnect());
         let mut jvm = self.jvm_for(machine)?;
-        let name = BuildHasherDefault::<DefaultHasher>::default()
-            .hash_one(&machine.config.get().settings.zoo_cfg);
+        let mut read_once = machine.config.get().settings.zoo_cfg.clone();
+        read_once.retain(|key, _| !crate::is_about_quorums(key));
+        let name = BuildHasherDefault::<DefaultHasher>::default().hash_one(read_once);
         (&*jvm.orders).write_all(format!("{name:x} {}\n", self.properties).as_bytes())?;
         let server = ServerInJvm {
             process: jvm.process.clone(),

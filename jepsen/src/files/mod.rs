@@ -1,4 +1,7 @@
-//! Jepsen's history files: see `docs/jepsen-files.md`.
+//! Jepsen's history files. The content decides the format, and not the name.
+//!
+//! A file that ends inside an event is refused. One that was cut between two lines is a shorter
+//! history, whose open operations count as unknown.
 
 mod edn;
 mod export;

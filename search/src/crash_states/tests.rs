@@ -320,7 +320,9 @@ fn a_new_name_is_safe_only_after_a_sync_on_its_own_disk() {
     ];
     let safe_names = |has_log_disk| {
         let empty = Disk::holding(&Arc::default());
-        let disk = calls.iter().fold(empty, |disk, call| disk.after(call, has_log_disk));
+        let disk = calls
+            .iter()
+            .fold(empty, |disk, call| disk.after(call, has_log_disk));
         disk.committed.keys().join(" ")
     };
     assert_eq!([false, true].map(safe_names), ["log.1 snapshot.1", "log.1"]);

@@ -201,7 +201,7 @@ mod tests {
             other_target: Some("3.9.5".into()),
             ..Generator::new(faults, reach)
         };
-        (0..200).map(move |seed| {
+        (0..1000).map(move |seed| {
             let recipe = generator.recipe(None, seed);
             generator.scenario(&recipe)
         })
@@ -217,7 +217,16 @@ mod tests {
         let kinds = WorkloadKind::VARIANTS
             .iter()
             .map(|kind| format!("kind = \"{kind}\""));
-        let steps = ["add-node", "remove-node", "promote", "3.9.5", "observers"].map(String::from);
+        let steps = [
+            "add-node",
+            "remove-node",
+            "promote",
+            "3.9.5",
+            "observers",
+            "weight",
+            "forget",
+        ]
+        .map(String::from);
         let missing = keys
             .chain(kinds)
             .chain(steps)
@@ -262,7 +271,7 @@ mod tests {
     fn a_seed_fixes_the_schedule() {
         let texts = || drawn(FaultKind::ALL, Reach::Frames).map(|scenario| scenario.to_toml());
         assert!(texts().eq(texts()));
-        assert_eq!(BTreeSet::from_iter(texts()).len(), 200);
+        assert_eq!(BTreeSet::from_iter(texts()).len(), 1000);
     }
 
     #[test]

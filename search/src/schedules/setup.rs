@@ -23,6 +23,9 @@ const CHANGES: [(Procedure, f64); 2] = [
 /// Of setups, for all workloads together that are no part of the widest.
 const APART: f64 = 0.04;
 
+/// Of the setups whose members stay.
+const GROUPS: f64 = 0.25;
+
 /// What the user has left to the search, beside the faults.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Latitude {
@@ -42,6 +45,8 @@ pub struct Setup {
     pub(super) workload: Option<WorkloadKind>,
     /// Each of its runs changes the members so.
     pub(super) procedure: Option<Procedure>,
+    /// A quorum is no plain majority.
+    pub(super) has_groups: bool,
 }
 
 /// A night has few setups, so by chance alone it would often lack a setting. This draws each
@@ -104,6 +109,10 @@ impl Generator {
             )
         });
         let procedure = drawn.last().map(|(by, _)| *by);
+        let given = inherited(parent, rng).map(|it| it.has_groups);
+        let has_groups = most == Effect::Feature
+            && procedure.is_none()
+            && self.debts.draw("groups", GROUPS, given, rng);
         let apart = self
             .workloads()
             .filter(|it| !it.runs_beside(WorkloadKind::All));
@@ -118,6 +127,7 @@ impl Generator {
             settings,
             workload,
             procedure,
+            has_groups,
         }
     }
 

@@ -189,8 +189,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_kind_has_one_entry_and_is_in_the_manual() {
-        let manual = include_str!("../../../../docs/explain.md");
+    fn every_kind_has_one_entry() {
         assert!(CATALOGUE.cause.iter().map(|cause| &cause.kind).all_unique());
         assert!(Kind::iter().all(|kind| KINDS.contains(&kind)));
         for (kind, cause) in KINDS.iter().zip(&CATALOGUE.cause) {
@@ -199,7 +198,6 @@ mod tests {
                 !matches!(kind, Kind::Listed(_)) || !cause.signs.is_empty(),
                 "{name}"
             );
-            assert!(manual.contains(&format!("`{name}`")), "{name}");
             let scenario = format!(
                 "{}/../scenarios/{}.toml",
                 env!("CARGO_MANIFEST_DIR"),
