@@ -50,9 +50,9 @@ pub fn recognise(
     let releases = Vec::from_iter(results.version.split(", ").filter_map(Release::of_version));
     // What ZooKeeper does not promise to survive is no bug of it.
     let is_excused = !results.outside_model.is_empty() || !results.allowed_by.is_empty();
-    let can_be_known = !is_excused && !releases.is_empty() && info.defect.is_none();
+    let can_be_known = !releases.is_empty() && info.defect.is_none();
     for finding in &mut results.findings {
-        if Finds::of(&finding.check) != Finds::Miss {
+        if !is_excused && Finds::of(&finding.check) != Finds::Miss {
             let fitting = KNOWN_BUGS
                 .iter()
                 .filter(|bug| can_be_known && run.fits(bug, finding));

@@ -13,6 +13,7 @@ use crate::{Election, ElectionEnd, LookReason};
 const FINALIZE_WAIT_MICROS: Micros = 200_000;
 /// Votes that take longer than this were sent again, at doubling intervals.
 const PROMPT_ELECTION_MICROS: Micros = 1_000_000;
+const BACK_OFF: &str = "notification back-off";
 
 /// The parts add up to the outage. One that was never reached lasts 0 ms.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,7 +119,7 @@ impl Anatomy {
         let election_timeout = match decided - looked {
             _ if ran_out => init_limit,
             ..PROMPT_ELECTION_MICROS => Some(("finalizeWait", Some(FINALIZE_WAIT_MICROS))),
-            _ => Some(("notification back-off", None)),
+            _ => Some((BACK_OFF, None)),
         };
         let sync_limit = timed_out.then_some(("syncLimit × tickTime", limits.sync()));
         Some(Self {
@@ -157,6 +158,11 @@ impl Anatomy {
 }
 
 impl Part {
+    /// Votes that were sent again to nodes that could not answer are not why it took so long.
+    pub fn excuse_back_off(&mut self) {
+        self.timeout.take_if(|it| it == BACK_OFF);
+    }
+
     /// Such as `syncLimit × tickTime = 10.0 s`.
     pub fn governor(&self) -> Option<String> {
         let name = self.timeout.as_ref()?;

@@ -34,7 +34,7 @@ pub fn figures(metrics: &Metrics) -> Vec<String> {
     if metrics.two_leaders_ms > 0.0 {
         let time = length(metrics.two_leaders_ms, false);
         lines.push(format!(
-            "Two nodes both said that they lead for {time}, which is lawful in different epochs."
+            "Two nodes both said that they lead for {time}. That is a violation only within one epoch."
         ));
     }
     lines.extend(sessions(metrics));

@@ -6,7 +6,7 @@ use zoobreak_explain::folders::{Findings, Safety};
 #[derive(Template)]
 #[template(path = "folders.html")]
 pub(crate) struct Folders<'a> {
-    findings: &'a Findings,
+    pub findings: &'a Findings,
 }
 
 impl<'a> Folders<'a> {

@@ -335,5 +335,9 @@ fn figures(metrics: &Metrics) -> Vec<(String, String, String)> {
             (value, "expired sessions".to_owned(), timeline())
         }),
     ];
-    figures.into_iter().flatten().collect()
+    let stalls = metrics.app_outages.iter().map(|it| {
+        let label = format!("longest without progress in {}", it.application);
+        (length(it.duration_ms, it.at_least), label, timeline())
+    });
+    figures.into_iter().flatten().chain(stalls).collect()
 }

@@ -100,13 +100,12 @@ impl Explain {
         let mut stdout = BufWriter::new(io::stdout().lock());
         match (report.filter(|_| !self.json), reading) {
             (Some(report), _) => {
-                findings
-                    .iter()
-                    .try_for_each(|it| folders::write(&mut stdout, it))?;
-                match reading {
-                    Some(reading) => text::write(&mut stdout, reading, &report)?,
-                    None => writeln!(stdout, "Report: {}", report.display())?,
-                }
+                let first = findings.filter(|it| it.need_attention());
+                let last = findings.filter(|_| first.is_none());
+                first.map_or(Ok(()), |it| folders::write(&mut stdout, it))?;
+                reading.map_or(Ok(()), |it| text::write(&mut stdout, it))?;
+                last.map_or(Ok(()), |it| folders::write(&mut stdout, it))?;
+                writeln!(stdout, "Report: {}", report.display())?;
             }
             (None, Some(reading)) => json::write(&mut stdout, reading, findings)?,
             (None, None) => writeln!(stdout, "{:#}", serde_json::json!({"folders": findings}))?,

@@ -89,6 +89,13 @@ fn a_careless_leader_that_is_cut_off_is_caught_with_its_session_needs_switch() {
     assert!(run.finished.stdout.contains("APPLICATION FAILED"));
     let page = run.home.read("out/report.html");
     assert!(page.contains("App 2") && page.contains("expired, session 0x"));
+    assert!(page.contains("longest without progress"));
+    let told = &run.results.findings[0].story;
+    let order = ["acquired", "struck", "expired", "acquired", "both held"];
+    assert_eq!(told.len(), order.len(), "{told:?}");
+    for (sentence, words) in told.iter().zip(order) {
+        assert!(sentence.text.contains(words), "{told:?}");
+    }
 }
 
 #[test]

@@ -104,6 +104,16 @@ on_both_targets! {
         let witnesses = run.assert_violates("one-leader-per-epoch");
         assert!(witnesses.contains("Epoch 1 was established by nodes 3 and 2"), "{witnesses}");
         assert!(witnesses.contains("Zxid 0x100000001 was committed twice"), "{witnesses}");
+        assert!(run.results.metrics.elections.new_epochs <= 1);
+        let page = run.home.read("out/report.html");
+        for link in page.split("href=\"#log-").skip(1).filter(|it| it.contains("\">log of node")).take(2) {
+            let id = format!("id=\"log-{}\"", link.split('"').next().unwrap());
+            let line = page.split(&id).nth(1).unwrap().split("</div>").next().unwrap();
+            assert!(line.contains("Have quorum of supporters"), "{line}");
+        }
+        for untrue in ["No rule explains", "not a known bug", "lawful in different epochs"] {
+            assert!(!page.contains(untrue) && !run.finished.stdout.contains(untrue), "{untrue}");
+        }
     }
 }
 

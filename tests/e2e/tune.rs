@@ -48,6 +48,10 @@ fn an_interrupted_tuning_ends_in_the_users_own_file_which_its_last_run_confirmed
     let finished = home.zoobreak("tune --resume out");
     assert!(finished.assert_exit(0).stdout.contains("Margin: "));
     let results = home.json("out/results.json");
+    assert!(
+        home.read("out/report.html")
+            .contains("tickTime goes from 400 to 100, since")
+    );
     let runs = results["runs"].as_array().unwrap();
     let (last, limit) = (&runs[runs.len() - 2], &results["tuned"]["sync_ticks"]);
     assert!(

@@ -63,16 +63,9 @@ pub(crate) fn check(run: &Observed) -> Option<Judgement> {
     let mut kinds = std::collections::BTreeSet::new();
     let (mut witnesses, more): (Vec<_>, Vec<_>) =
         (found.witnesses.into_iter()).partition(|witness| kinds.insert(witness.kind.clone()));
-    let kinds = witnesses
-        .iter()
-        .map(|it| it.kind.replace('-', " "))
-        .join(", ");
     witnesses.extend(more);
     Some(match (witnesses.is_empty(), found.doubts.is_empty()) {
-        (false, _) => {
-            let summary = [kinds].into_iter().chain(remarks).join("; ");
-            Judgement::Invalid(summary, witnesses)
-        }
+        (false, _) => Judgement::Invalid(remarks.join("; "), witnesses),
         (true, false) => Judgement::Unknown(found.doubts.into_iter().take(3).join("\n")),
         (true, true) => Judgement::Valid(remarks.join("; ")),
     })
@@ -108,6 +101,10 @@ impl Findings<'_> {
     }
 
     fn witness(&mut self, copies: &[AppId], kind: &str, at: Micros, text: String) {
+        let remark = (self.titles(copies), kind.replace('-', " "));
+        if !self.remarks.contains(&remark) {
+            self.remarks.insert(0, remark);
+        }
         self.witnesses.push(Witness {
             kind: kind.into(),
             text: format!("{}: {text}", self.titles(copies)),

@@ -227,10 +227,10 @@ impl Views<'_> {
         let mut anatomy = Anatomy::of_outage(outage.clone(), &self.elections, limits)?;
         let looked = millis(outage.start) + anatomy.detection.duration_ms;
         let voting = looked..looked + anatomy.election.duration_ms;
-        // Votes that were sent again in vain are not why it took so long.
-        let awaited_a_heal = anatomy.election.timeout_ms.is_none()
-            && (self.heals.iter()).any(|healed| voting.contains(&millis(*healed)));
-        if self.by_srvr_alone || awaited_a_heal {
+        if (self.heals.iter()).any(|healed| voting.contains(&millis(*healed))) {
+            anatomy.election.excuse_back_off();
+        }
+        if self.by_srvr_alone {
             (anatomy.election.timeout, anatomy.election.timeout_ms) = (None, None);
         }
         Some(anatomy)

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use zoobreak_elections::{Anatomy, Election, ElectionEnd, Limits, LookReason, Roles};
 use zoobreak_history::{Micros, words};
 
+use super::diagnosis::Kind;
 use super::{ClockGap, Diagnosis, Quote};
 
 /// An excerpt often lacks the lines that matter.
@@ -123,10 +124,19 @@ impl Explanation {
     ) -> LeaderlessSpan<'e> {
         let next_down = self.downtimes.partition_point(|down| down.start < start);
         let span = start..end.unwrap_or(self.span.end).max(opener.started);
+        let were_all_down = (self.downtimes.get(next_down)).is_some_and(|it| it.end <= span.end);
+        let lacked_a_majority = Anatomy::attempts(span.clone(), &self.elections)
+            .filter_map(|it| self.openings.get(self.elections.element_offset(it)?))
+            .flat_map(|it| &it.diagnoses)
+            .any(|place| self.diagnoses[*place].kind == Kind::NoMajority);
+        let mut anatomy = Anatomy::of_outage(span.clone(), &self.elections, self.limits);
+        if let Some(anatomy) = anatomy.as_mut().filter(|_| lacked_a_majority) {
+            anatomy.election.excuse_back_off();
+        }
         LeaderlessSpan {
             opener,
-            anatomy: Anatomy::of_outage(span.clone(), &self.elections, self.limits),
-            were_all_down: (self.downtimes.get(next_down)).is_some_and(|down| down.end <= span.end),
+            anatomy,
+            were_all_down,
             span,
             at_least: end.is_none(),
         }

@@ -113,6 +113,11 @@ pub struct Dropped {
 }
 
 impl Findings {
+    /// If not, the logs have more to tell.
+    pub fn need_attention(&self) -> bool {
+        self.safety != Safety::Safe || !self.steps.is_empty()
+    }
+
     pub(super) fn of(
         ensemble: &Ensemble,
         places: &Places,
@@ -125,6 +130,7 @@ impl Findings {
             headline,
             reasons,
             repair,
+            is_any_order_safe,
         } = Verdict::of(ensemble, keep);
         let node = |(&id, replica)| Node::of(id, replica, places, release);
         let starts = ensemble.starts(release).take(MAX_QUORUMS);
@@ -136,6 +142,7 @@ impl Findings {
             leader: repair.as_ref().map(|it| it.leader),
             steps: repair
                 .iter()
+                .filter(|_| !is_any_order_safe)
                 .flat_map(|it| steps::of(it, ensemble, places))
                 .collect(),
             start_first: repair.map(|it| it.first).unwrap_or_default(),

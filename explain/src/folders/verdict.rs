@@ -13,6 +13,7 @@ pub(super) struct Verdict {
     pub reasons: Vec<String>,
     /// Withheld if it needs a consent that was not given.
     pub repair: Option<Repair>,
+    pub is_any_order_safe: bool,
 }
 
 impl Verdict {
@@ -52,6 +53,7 @@ impl Verdict {
                 headline: "There is no safe order of starts.".into(),
                 reasons: doubts.into_iter().chain([ask]).chain(choices).collect(),
                 repair: None,
+                is_any_order_safe: false,
             };
         }
         let mut reasons = writes(leader).chain(doubts).collect_vec();
@@ -64,7 +66,12 @@ impl Verdict {
         reasons.extend(danger(ensemble, &repair));
         let drops_commits =
             (repair.doubts.iter()).any(|it| matches!(it, Doubt::Drops(_, Commitment::Committed)));
+        let is_any_order_safe = keep.is_none() && ensemble.is_any_order_safe();
         let (safety, headline) = match keep {
+            _ if is_any_order_safe => (
+                Safety::Safe,
+                "The data folders need no repair, and the nodes may start in any order.".into(),
+            ),
             _ if repair.doubts.is_empty() => (Safety::Safe, format!("Safe order: {order}")),
             _ if drops_commits => (
                 Safety::Unsafe,
@@ -84,6 +91,7 @@ impl Verdict {
             headline,
             reasons,
             repair: Some(repair),
+            is_any_order_safe,
         }
     }
 
@@ -110,6 +118,7 @@ impl Verdict {
             headline: headline.into(),
             reasons: vec![reason],
             repair: None,
+            is_any_order_safe: false,
         }
     }
 }
@@ -143,18 +152,8 @@ fn order(repair: &Repair, ensemble: &Ensemble) -> String {
 
 /// The nodes that could win with less.
 fn danger(ensemble: &Ensemble, repair: &Repair) -> Option<String> {
-    let could_win = |&id: &NodeId| {
-        let beaten = ensemble
-            .voters()
-            .filter(|&other| ensemble.unmended_vote(other) <= ensemble.unmended_vote(id));
-        beaten.count() >= ensemble.members.majority()
-    };
     let lacks = |&id: &NodeId| ensemble.loss(id, repair.leader).has_writes();
-    let dangerous = ensemble
-        .voters()
-        .filter(could_win)
-        .filter(lacks)
-        .collect_vec();
+    let dangerous = ensemble.possible_winners().filter(lacks).collect_vec();
     (!dangerous.is_empty()).then(|| {
         format!(
             "Do not start all at once: {} could win the vote, and lacks writes of node {}.",

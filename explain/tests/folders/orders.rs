@@ -33,6 +33,7 @@ fn a_replica_that_lags_needs_no_repair_and_no_value_is_shown() {
         outcomes(&findings),
         ["2 DIFF DIFF", "1 DIFF DIFF", "2 DIFF DIFF"]
     );
+    assert!(!findings.need_attention() && findings.headline.ends_with("in any order."));
     let lagging = &findings.replicas[1];
     let lacks = lagging
         .examples
@@ -128,6 +129,7 @@ fn a_tail_on_one_node_is_kept_since_it_may_have_committed() {
             "{tail}"
         );
         assert_eq!(outcomes(&findings)[2], "3 TRUNC DIFF unknown", "{tail}");
+        assert!(findings.need_attention() && findings.headline.starts_with("Safe order"));
     }
     let findings = Disks::of([(1, &then("1:5 open")), (1, EPOCH_1), (1, EPOCH_1)]).findings();
     assert_eq!(outcomes(&findings)[2], "3 TRUNC DIFF no-write");

@@ -46,6 +46,20 @@ fn a_long_wait_is_put_down_to_what_became_of_the_connections() {
 }
 
 #[test]
+fn an_outage_for_want_of_a_majority_is_not_put_down_to_the_back_off() {
+    let lost = "100 2 WARN Exception when following the leader\njava.io.EOFException\n100 2 INFO LOOKING\n";
+    let refused = waits("AT 2 WARN Cannot open channel to 1 at election address zk1:3888");
+    let blamed = |meanwhile: &str| {
+        let script = ensemble() + lost + meanwhile + &election(108.0, &[1, 2], 2);
+        let explanation = explain(&script);
+        let anatomy = explanation.leaderless_spans().remove(0).anatomy;
+        anatomy.unwrap().election.timeout
+    };
+    assert_eq!(blamed(&(refused + &start(107.0, &[1]))), None);
+    assert_eq!(blamed("").unwrap(), "notification back-off");
+}
+
+#[test]
 fn links_were_dead_even_if_a_vote_gets_through_before_the_last_timeout_is_logged() {
     // Just before the line, or so early that the node waits once more for the other direction.
     for (arrival, last) in [(13.009, None), (13.02, Some((16.22, 6400)))] {

@@ -114,6 +114,29 @@ impl Ensemble {
         })
     }
 
+    /// The voters that would win the vote in some quorum, with the files as they are.
+    pub fn possible_winners(&self) -> impl Iterator<Item = ServerId> {
+        self.voters().filter(|&id| {
+            let loses = |&other: &ServerId| self.unmended_vote(other) <= self.unmended_vote(id);
+            self.voters().filter(loses).count() >= self.members.majority()
+        })
+    }
+
+    /// Every voter's files are here and have no flaw. Whoever wins has every write, and the others can join it.
+    pub fn is_any_order_safe(&self) -> bool {
+        let can_join = |id: ServerId, leader: ServerId| {
+            self.replicas[&id].accepted_epoch <= self.replicas[&leader].accepted_epoch
+                && self.would_converge(id, leader)
+        };
+        let can_lead = |leader| {
+            let mut others = self.replicas.keys().filter(|&&id| id != leader);
+            self.doubts(leader).is_empty() && others.all(|&id| can_join(id, leader))
+        };
+        self.voters().count() == self.members.voters.len()
+            && self.replicas.values().all(|it| it.flaws.is_empty())
+            && self.possible_winners().all(can_lead)
+    }
+
     fn why_empty(&self, id: ServerId, leader: ServerId) -> Option<WhyEmptied> {
         if !self.replicas[&id].is_whole() {
             Some(WhyEmptied::Damaged)

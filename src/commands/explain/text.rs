@@ -1,7 +1,6 @@
 //! The explanation for a terminal.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use itertools::Itertools;
 use zoobreak_elections::Election;
@@ -16,7 +15,7 @@ const MAX_DIAGNOSES: usize = 20;
 const MAX_QUOTES: usize = 4;
 const MAX_LINKS: usize = 8;
 
-pub(super) fn write(out: &mut impl Write, reading: &Reading, report: &Path) -> io::Result<()> {
+pub(super) fn write(out: &mut impl Write, reading: &Reading) -> io::Result<()> {
     let explanation = &reading.explanation;
     diagnoses(out, explanation)?;
     for note in &explanation.notes {
@@ -25,8 +24,7 @@ pub(super) fn write(out: &mut impl Write, reading: &Reading, report: &Path) -> i
     if !explanation.elections.is_empty() {
         timeline(out, explanation)?;
     }
-    files(out, reading)?;
-    writeln!(out, "Report: {}", report.display())
+    files(out, reading)
 }
 
 fn diagnoses(out: &mut impl Write, explanation: &Explanation) -> io::Result<()> {

@@ -54,7 +54,10 @@ impl Rules<'_, '_> {
             teller.commit();
         }
         events.into_iter().for_each(|event| teller.tell(event));
-        teller.violation(check, at);
+        match Finds::of(&check.name) {
+            Finds::Miss => teller.application(check, at),
+            _ => teller.violation(check, at),
+        }
         // What users feel of it.
         let overlaps = |other: &&Witness| {
             (other.zxids.zip(witness.zxids)).is_some_and(|(a, b)| a.0 <= b.1 && b.0 <= a.1)

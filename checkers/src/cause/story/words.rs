@@ -4,7 +4,10 @@ use itertools::Itertools;
 use zoobreak_elections::{Election, ElectionEnd, listed_elections};
 use zoobreak_faults::FaultKind;
 use zoobreak_history::links::{Link, Stage};
-use zoobreak_history::{DiskState, FaultSpan, Micros, NodeId, SyncKind, Unfinished, Zxid, words};
+use zoobreak_history::{
+    AppEvent, DiskState, FaultSpan, Micros, NodeId, SessionChange, SyncKind, Unfinished, Zxid,
+    words,
+};
 
 use super::StoryEvent;
 use crate::cause::past::{Past, log_end, logs};
@@ -66,6 +69,28 @@ impl<'a, 'h> Teller<'a, 'h> {
             "The check {} fails. In the whole run: {}.",
             check.name, check.summary
         );
+        self.say(at, None, text).check = Some(check.name.clone());
+    }
+
+    /// The last two holds and the last expiry, and what the application then did.
+    pub(super) fn application(&mut self, check: &Check, at: Micros) {
+        let earlier = || self.run.history.app_events().filter(|it| it.0 <= at);
+        let holds = earlier().filter_map(|(at, id, event)| match event {
+            AppEvent::Acquired { name, .. } => Some((at, format!("App {id} acquired `{name}`."))),
+            _ => None,
+        });
+        let expiries = earlier().filter_map(|(at, id, event)| match event {
+            AppEvent::Session {
+                change: SessionChange::Expired,
+                ..
+            } => Some((at, format!("A session of app {id} expired."))),
+            _ => None,
+        });
+        for (at, text) in holds.tail(2).chain(expiries.tail(1)) {
+            self.say(at, None, text);
+        }
+        let what = self.witness.text.lines().next().unwrap_or_default();
+        let text = format!("The check {} fails for {what}", check.name);
         self.say(at, None, text).check = Some(check.name.clone());
     }
 
