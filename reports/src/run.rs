@@ -306,7 +306,11 @@ fn figures(metrics: &Metrics) -> Vec<(String, String, String)> {
         }),
         longest.map(|(outage, row)| {
             let value = length(outage.duration_ms, outage.at_least);
-            (value, "longest write outage".to_owned(), row)
+            let label = match metrics.outages.is_empty() {
+                true => "longest gap in writes, too short for an outage",
+                false => "longest write outage",
+            };
+            (value, label.to_owned(), row)
         }),
         metrics.write_latency.map(|latency| {
             let label = format!("median write; p99 {}", length(latency.p99_ms, false));

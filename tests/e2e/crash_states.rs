@@ -99,7 +99,9 @@ fn a_sound_node_gives_no_finding_and_a_corpus_carries_the_states_into_the_next_n
     assert_eq!([&first["trials"], &first["inconclusive"]], [80, 0]);
     assert!(first["states"].as_u64() > Some(200), "{first}");
     let struck = &home.json("first/results.json")["coverage"]["trials"];
-    assert!(struck["power-loss"].as_u64() > Some(0), "{struck}");
+    for fault in ["power-loss", "trap-file"] {
+        assert!(struck[fault].as_u64() > Some(0), "{struck}");
+    }
     assert!(second["states"].as_u64() >= first["states"].as_u64());
     assert!(
         home.read("first/report.html")

@@ -21,7 +21,7 @@ use crate::servers::ServerOptions;
 pub use folder::{Change, Contents, Folder};
 use trace::Trace;
 pub use trial::{Happening, Judgement, Report, Symptom, Trial};
-pub use zoobreak_workloads::Write;
+pub use zoobreak_workloads::{Left, Write};
 
 /// Takes each [`Trial`] as a line of JSON, and prints its [`Report`] as one.
 pub(crate) struct Trials(pub UnboundedReceiver<String>);

@@ -109,7 +109,7 @@ pub(super) fn trade(results: &Comparison) -> Option<String> {
         let mut chart = (ChartBuilder::on(area)
             .margin(14)
             .x_label_area_size(44)
-            .y_label_area_size(84))
+            .y_label_area_size(92))
         .build_cartesian_2d(-width / 25.0..width, 0.0..height)?;
         (chart
             .configure_mesh()

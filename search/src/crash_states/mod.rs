@@ -127,6 +127,7 @@ pub struct Explorer {
     queue: BinaryHeap<(u32, usize)>,
     choices: Vec<Choice>,
     clean_trials: VecDeque<(Choice, Candidates)>,
+    followed_an_alarm: bool,
 }
 
 impl Explorer {
@@ -142,6 +143,7 @@ impl Explorer {
             queue: BinaryHeap::new(),
             choices: Vec::new(),
             clean_trials: VecDeque::new(),
+            followed_an_alarm: false,
         };
         explorer.enqueue_all();
         explorer
@@ -168,7 +170,11 @@ impl Explorer {
     }
 
     pub fn choose(&mut self) -> Choice {
-        if let Some(choice) = self.experience.alarms.next() {
+        // A bug that is known can raise alarms without end, so they get every other trial at most.
+        if !std::mem::take(&mut self.followed_an_alarm)
+            && let Some(choice) = self.experience.alarms.next()
+        {
+            self.followed_an_alarm = true;
             return self.as_tried(choice);
         }
         if !self.clean_trials.is_empty() && self.rng.random_bool(DISTURBED) {

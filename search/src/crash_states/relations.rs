@@ -12,7 +12,7 @@ use itertools::Itertools;
 use zoobreak_faults::FileKind;
 use zoobreak_formats::data_dir::{ACCEPTED_EPOCH, CURRENT_EPOCH};
 use zoobreak_formats::data_folder::DataFolder;
-use zoobreak_harness::trials::{Folder, Write};
+use zoobreak_harness::trials::{Folder, Left, Write};
 use zoobreak_history::{Epoch, Zxid};
 
 /// Every relation has fewer values than this.
@@ -45,7 +45,8 @@ pub(super) struct Summary {
     logged: Vec<Zxid>,
     /// The newest that is whole.
     snapshot: Zxid,
-    created_in_snapshot: Vec<Zxid>,
+    /// Of its znodes' creations and last changes.
+    in_snapshot: Vec<Zxid>,
     /// For each kind of file, 0 unless one is unfinished; then how far it has come.
     unfinished: [u8; 4],
 }
@@ -96,7 +97,8 @@ impl Summary {
         unfinished.extend(newer.map(|it| &*it.path));
         summary.snapshot = Zxid(loaded.map_or(0, |file| file.zxid));
         let znodes = snapshot.iter().flat_map(|it| &it.znodes);
-        summary.created_in_snapshot = znodes.map(|znode| Zxid(znode.stat.czxid)).collect();
+        let changes = znodes.flat_map(|znode| [znode.stat.czxid, znode.stat.mzxid]);
+        summary.in_snapshot = changes.map(Zxid).collect();
         summary.vote = files.vote(summary.snapshot.0);
         for path in unfinished {
             if let Some((kind, contents)) = path.to_str().and_then(FileKind::of).zip(contents(path))
@@ -115,7 +117,9 @@ impl Summary {
         let newest = acknowledged.last().map_or(Zxid(0), |write| write.zxid);
         let is_logged = |write: &Write| self.logged.contains(&write.zxid);
         let is_held = |write: &Write| {
-            self.created_in_snapshot.contains(&write.zxid)
+            let leaves_no_zxid = matches!(write.left, Left::Nothing | Left::Znode(_, Some(_)));
+            self.in_snapshot.contains(&write.zxid)
+                || leaves_no_zxid && write.zxid <= self.snapshot
                 || is_logged(write) && write.zxid > self.snapshot
         };
         let [log, snapshot, current, accepted] = self.unfinished;
@@ -177,4 +181,28 @@ fn order(ordering: Ordering) -> u8 {
 
 fn flags(first: bool, second: bool) -> u8 {
     2 * u8::from(first) + u8::from(second)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_holds_a_deletion_before_it_though_no_znode_shows_that() {
+        let summary = Summary {
+            snapshot: Zxid(5),
+            in_snapshot: vec![Zxid(2)],
+            ..Summary::default()
+        };
+        let holds = |zxid, left| {
+            let write = Write {
+                zxid: Zxid(zxid),
+                left,
+                ..Write::default()
+            };
+            summary.own(&[write], false).holds_every_write
+        };
+        assert!(holds(2, Left::Created) && holds(4, Left::Nothing));
+        assert!(!holds(4, Left::Created) && !holds(6, Left::Nothing));
+    }
 }

@@ -336,6 +336,7 @@ fn an_alarm_is_used_up_only_by_a_trial_that_was_judged() {
     let corpus = serde_json::from_str(&stored).unwrap();
     let mut next_night = Explorer::resume(explorer.scope.clone(), 2, corpus).unwrap();
     assert!(!next_night.choose().alarms.is_empty());
+    assert!(next_night.choose().alarms.is_empty());
 
     let choice = explorer.choose();
     let alarms = &mut explorer.experience.alarms;

@@ -5,11 +5,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 use zoobreak_history::{CreateMode, Extension, Request, paths};
 
-use crate::Stopped;
 use crate::ask::Ask;
 use crate::worker::{Answer, Worker};
+use crate::{Load, Stopped};
 
 const TTL_MS: u32 = 1000;
+/// At each znode. With fewer, one could go too soon and not be seen missing in time.
+const LOOKS_A_SECOND: u32 = 4;
 /// Then a znode that stays is left to the final reads.
 const LOOK_AT_MOST: Duration = Duration::from_secs(10);
 
@@ -53,16 +55,28 @@ pub(super) async fn round(
 ) -> Result<(), Stopped> {
     let living = &mut expiring.living;
     living.retain(|znode| !znode.steps.is_empty() || znode.last_step.elapsed() < LOOK_AT_MOST);
-    if living.len() < worker.load.keys as usize {
+    // At a low rate, a step that waited for its znode's turn would come after the TTL.
+    for znode in living.iter_mut() {
+        let is_due = |step: &mut Step| znode.last_step.elapsed() >= step.delay();
+        if let Some(step) = znode.steps.pop_if(is_due) {
+            return take(worker, znode, step).await;
+        }
+    }
+    let Load {
+        keys,
+        rate,
+        clients,
+        ..
+    } = worker.load;
+    let most = match rate {
+        0 => keys,
+        _ => keys.min(1 + rate / clients / LOOKS_A_SECOND),
+    };
+    let index = worker.client.below(most) as usize;
+    let Some(znode) = living.get(index) else {
         living.extend(create(worker).await?);
         return Ok(());
-    }
-    let index = worker.any_key() as usize;
-    let znode = &mut living[index];
-    let is_due = |step: &mut Step| znode.last_step.elapsed() >= step.delay();
-    if let Some(step) = znode.steps.pop_if(is_due) {
-        return take(worker, znode, step).await;
-    }
+    };
     let (path, watch) = (znode.path.clone(), false);
     let outcome = worker.call(Request::Exists { path, watch }).await?;
     if let Answer::Missing = Answer::of(outcome, Some) {
