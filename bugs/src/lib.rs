@@ -160,8 +160,12 @@ impl KnownBug {
     /// What goes wrong, to follow a colon.
     fn summary(&self) -> String {
         let prefix = format!("{}: ", self.ticket.as_deref().unwrap_or_default());
-        let (first, rest) = self.description.trim_start_matches(&prefix).split_at(1);
-        first.to_lowercase() + rest
+        let text = self.description.trim_start_matches(&prefix);
+        let (first, rest) = text.split_at(1);
+        match rest.starts_with(char::is_uppercase) {
+            true => text.into(),
+            false => first.to_lowercase() + rest,
+        }
     }
 
     /// For logs that have one of its traces, from a node of this release.

@@ -170,6 +170,7 @@ mod tests {
         assert_eq!(on("3.8.4", &[]).label().unwrap(), "not a known bug");
         assert_eq!(on("3.8.4", &both).label().unwrap(), "zk-4643");
         assert!(on("3.8.4", &both).about_bug[1].contains("upgrade to 3.8.5"));
+        assert!(on("3.9.6", &["zk-4837"]).about_bug[0].contains("): TRUNC does not"));
         assert!(on("3.6.2", &both).about_bug[0].ends_with("does not tell it from zk-4643."));
     }
 

@@ -81,6 +81,7 @@ causes! {
         AcceptedEpochMissing "accepted-behind-current/missing" "The node stopped without an acceptedEpoch file, and at its start assumed an epoch below its currentEpoch.",
         AcceptedAheadOfLeader "accepted-ahead-of-leader" "The node has accepted a later epoch than its leader's, and refuses that leader.",
         TruncWithoutLog "trunc-without-log" "The node is sent a TRUNC, has no log to truncate, and never acknowledges it.",
+        TruncToUnloggedZxid "trunc-left-log/unlogged-zxid" "A TRUNC named a zxid that the learner had only in a snapshot, and left the uncommitted transaction after it in the log.",
         TruncOverEmptyLog "trunc-over-empty-log" "The node is sent a TRUNC, has a log file without a transaction, and never acknowledges it.",
         StaysInElection "stays-in-election" "The other nodes have a leader, and the node never connects to it.",
         EpochPromisedTwice "epoch-promised-twice" "A node supported two leaders in one epoch.",

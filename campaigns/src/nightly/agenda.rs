@@ -267,7 +267,9 @@ impl<'a> Night<'a> {
             return None;
         }
         let counts = |run, sought: &_| self.rematches.as_ref()?.counts(run, sought);
-        let has_time = self.has_time_for_expected();
+        // What both targets have decides nothing, and so waits for the search to end.
+        let has_time = self.has_time_for_expected()
+            && (self.rematches.is_none() || self.spent() >= self.plan.search_time());
         let (first, origin) = self.suspects.due(has_time, counts)?;
         let spec = stored_spec(self.folder, first).ok()?;
         let number =

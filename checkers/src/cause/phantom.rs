@@ -35,8 +35,14 @@ fn left_by(past: &Past, link: &Link, zxid: Zxid) -> Option<Cause> {
     if snapshots.any(|snapshot| snapshot >= zxid && snapshot.epoch() == zxid.epoch()) {
         return Some(Cause::LeftSnapshot(kind));
     }
-    let is_logged = link.stage >= Stage::Acknowledged && after.is_some_and(|disk| logs(disk, zxid));
-    is_logged.then_some(Cause::LeftLog(kind))
+    let disk = after.filter(|disk| link.stage >= Stage::Acknowledged && logs(disk, zxid))?;
+    let next_run = disk.log.iter().find(|(_, end)| *end >= named);
+    Some(
+        match kind == SyncKind::Trunc && next_run == Some(&(zxid, zxid)) {
+            true => Cause::TruncToUnloggedZxid,
+            false => Cause::LeftLog(kind),
+        },
+    )
 }
 
 /// Of the first epoch in which two leaders each got to UPTODATE with a learner.

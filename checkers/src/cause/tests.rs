@@ -1,6 +1,7 @@
 use zoobreak_history::SyncKind::{Diff, Snap, Trunc};
 use zoobreak_history::*;
 
+use super::{Cause, Past, phantom};
 use crate::{Results, check_run};
 
 fn z(epoch: Epoch, counter: u32) -> Zxid {
@@ -457,6 +458,25 @@ fn two_courses_with_one_cause_are_told_apart_by_its_detail() {
         losing(with(Unfinished::Snapshot)),
         "stored-and-not-loaded/overwritten"
     );
+}
+
+#[test]
+fn a_trunc_to_a_zxid_that_no_log_has_is_told_from_one_that_failed() {
+    let why_kept = |log: &[(Zxid, Zxid)]| {
+        let mut story = Story::begun();
+        story.offer((3, 2), 1, (1, z(1, 7)), (Trunc, z(1, 6)));
+        story.finish(2);
+        story.stop(files(1, 2, z(1, 6), log));
+        phantom::why_kept(&Past::read(&story.history), z(1, 7), Micros::MAX)
+    };
+    let (early, seventh) = ((z(1, 1), z(1, 2)), (z(1, 7), z(1, 7)));
+    assert_eq!(
+        why_kept(&[early, seventh]),
+        Some(Cause::TruncToUnloggedZxid)
+    );
+    assert_eq!(why_kept(&[(z(1, 1), z(1, 7))]), Some(Cause::LeftLog(Trunc)));
+    assert_eq!(why_kept(&[(z(1, 7), z(1, 8))]), Some(Cause::LeftLog(Trunc)));
+    assert_eq!(why_kept(&[early]), None);
 }
 
 #[test]
