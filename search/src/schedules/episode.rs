@@ -18,7 +18,7 @@ const FAULTS_AN_EPISODE: u32 = 2;
 /// Crashes and traps test what was stored and how nodes rejoin. This makes them half of all faults.
 const WEIGHT_OF_COMMON: usize = 4;
 const LAGS: f64 = 0.6;
-/// For a server to start and find its leader. One that a disk error ended is down until the heal.
+/// For a server to start and find its leader.
 const PATIENCE: Span = Span::millis(4000);
 
 const STALL: &str = "stall";
@@ -40,9 +40,16 @@ fn random_faults(faults: &[FaultKind]) -> Step {
     })
 }
 
-fn calm() -> [Step; 2] {
+/// A heal alone would leave down a node that a disk error ended.
+fn calm() -> [Step; 3] {
+    let (node, target) = (Pick::All.into(), None);
     let healthy = Action::wait_at_most(PATIENCE, Condition::Healthy, None);
-    [Action::Heal { name: None }, healthy].map(Step::from)
+    [
+        Action::Heal { name: None },
+        Action::Start { node, target },
+        healthy,
+    ]
+    .map(Step::from)
 }
 
 /// From no time for anything to happen, to enough for an election and some writes.
