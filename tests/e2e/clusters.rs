@@ -92,10 +92,10 @@ fn copies_reach_each_other_on_the_proxy_where_one_token_for_two_is_caught() {
         story.starts_with("`peer`: ") && story.contains("with the token 5"),
         "{story}"
     );
+    let summary = &run.check("application").summary;
     assert!(
-        run.check("application")
-            .summary
-            .contains("`peer`: progress after the last heal")
+        summary.starts_with("`peer`: token held twice, progress after the last heal"),
+        "{summary}"
     );
 
     let cut = peers("{ do = 'isolate', app = 1, traffic = 'all' }");
