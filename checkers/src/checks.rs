@@ -2,7 +2,7 @@
 
 use crate::contract::invariants::{constant_total, counter, fencing, queue, unique_ids};
 use crate::contract::{
-    acls, ephemerals, expiring, freshness, persistent_watches, read_only, request_order,
+    acls, ephemerals, expiring, freshness, model, persistent_watches, read_only, request_order,
     session_order, watches, writes,
 };
 use crate::objectives;
@@ -213,6 +213,13 @@ pub const CHECKERS: &[Checker] = &[
         promise: "while connected, a persistent watch fires once for each change, in order",
         finds: Finds::Symptom,
         judge: |run| persistent_watches::check(run.history, run.ledger()),
+    },
+    Checker {
+        name: "model",
+        kinds: &["wrong-events", "wrong-reply"],
+        promise: "a session that is alone in a subtree gets just the replies and events that its requests call for",
+        finds: Finds::Symptom,
+        judge: model::check,
     },
     Checker {
         name: "read-only",

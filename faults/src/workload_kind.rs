@@ -51,9 +51,11 @@ pub enum WorkloadKind {
     Lifetimes,
     /// keeps persistent and recursive watches while changing their znodes
     PersistentWatch,
+    /// makes every kind of request in a subtree of its own, where each reply can be foretold
+    Model,
     /// as register, with clients that accept a server in read-only mode
     ReadOnly,
-    /// mixed, and further clients for lock, watch, acl, lifetimes and persistent-watch
+    /// mixed, and further clients for lock, watch, acl, lifetimes, persistent-watch and model
     All,
 }
 

@@ -49,17 +49,20 @@ pub(crate) fn check_builtin_node(info: &RunInfo) -> Result<(), Error> {
 
 pub(crate) fn check_releases(info: &RunInfo) -> Result<(), Error> {
     let mut versions = info.nodes.iter().map(|node| &node.version);
-    match versions.find(|version| version.starts_with("Apache ZooKeeper 3.5.")) {
-        Some(old)
-            if info
-                .workload
-                .parts()
-                .contains(&WorkloadKind::PersistentWatch) =>
-        {
-            Err(Error::Input(format!(
-                "{old} has no persistent watches, which came with 3.6. Use --target {DEFAULT_RELEASE}"
-            )))
-        }
-        _ => Ok(()),
+    let old = versions.find(|version| version.starts_with("Apache ZooKeeper 3.5."));
+    let lacking = info
+        .workload
+        .parts()
+        .into_iter()
+        .find_map(|part| match part {
+            WorkloadKind::PersistentWatch => Some("persistent watches"),
+            WorkloadKind::Model => Some("multis of reads"),
+            _ => None,
+        });
+    match old.zip(lacking) {
+        Some((old, lacking)) => Err(Error::Input(format!(
+            "{old} has no {lacking}, which came with 3.6. Use --target {DEFAULT_RELEASE}"
+        ))),
+        None => Ok(()),
     }
 }

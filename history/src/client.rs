@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, ClientId, NodeId, OpId, SessionId, Zxid};
+use crate::{Access, ClientId, NodeId, OpId, SessionId, WatchType, Zxid};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Invocation {
@@ -50,15 +50,24 @@ pub enum Request {
     Sync {
         path: Box<str>,
     },
+    /// Only inside a multi, which then needs the znode to be at this version.
+    Check {
+        path: Box<str>,
+        version: i32,
+    },
+    /// Of writes and checks, or else of gets and listings.
     Multi(Box<[Request]>),
 }
 
 impl Request {
     pub fn is_write(&self) -> bool {
-        matches!(
-            self,
-            Self::Create { .. } | Self::Delete { .. } | Self::Set { .. } | Self::Multi(_)
-        )
+        match self {
+            Self::Create { .. } | Self::Delete { .. } | Self::Set { .. } | Self::Check { .. } => {
+                true
+            }
+            Self::Multi(parts) => parts.iter().any(Self::is_write),
+            _ => false,
+        }
     }
 
     /// Empty for a multi.
@@ -70,6 +79,7 @@ impl Request {
             | Self::Get { path, .. }
             | Self::Exists { path, .. }
             | Self::Children { path, .. }
+            | Self::Check { path, .. }
             | Self::Sync { path } => path,
             Self::Multi(_) => "",
         }
@@ -101,6 +111,7 @@ impl fmt::Display for Request {
             Self::Exists { path, .. } => write!(f, "exists {path}"),
             Self::Children { path, .. } => write!(f, "list {path}"),
             Self::Sync { path } => write!(f, "sync {path}"),
+            Self::Check { path, version } => write!(f, "check that {path} is at version {version}"),
             Self::Multi(parts) => {
                 let parts: Vec<String> = parts.iter().map(Self::to_string).collect();
                 write!(f, "multi [{}]", parts.join(", "))
@@ -151,7 +162,7 @@ pub enum Failure {
 pub enum Reply {
     /// Of a delete or a sync.
     Done,
-    /// A create inside a multi has no stat.
+    /// The plain create, which is the one inside a multi, has no stat.
     Created {
         path: Box<str>,
         stat: Option<Stat>,
@@ -170,6 +181,12 @@ pub enum Reply {
     Multi(Box<[Reply]>),
     /// Of a getACL or a setACL.
     Acl(Access),
+    /// Sorted. Of a listing without a stat, or the paths of ephemeral znodes.
+    Names(Box<[Box<str>]>),
+    /// Of a znode's descendants.
+    Count(i32),
+    /// Of a read inside a multi.
+    Failed(Failure),
 }
 
 impl Reply {
@@ -215,11 +232,22 @@ pub enum SessionChange {
     Closed,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WatchKind {
     Created,
     Deleted,
     DataChanged,
     ChildrenChanged,
+}
+
+impl WatchKind {
+    /// The watches on its znode that such an event is for.
+    pub fn uses_up(self) -> WatchType {
+        match self {
+            Self::Created | Self::DataChanged => WatchType::Data,
+            Self::ChildrenChanged => WatchType::Children,
+            Self::Deleted => WatchType::Any,
+        }
+    }
 }

@@ -22,10 +22,45 @@ pub enum Extension {
     SetAcl(i64),
     /// In place of an exists.
     AddWatch { recursive: bool },
+    /// Of a create or a listing: the older request, which most programs use.
+    WithoutStat,
+    /// Of a create: one of the ACLs that a server must refuse.
+    WithInvalidAcl(u8),
+    /// In place of an exists.
+    CountDescendants,
+    /// In place of an exists: those of the session whose paths begin so.
+    ListEphemerals,
+    /// In place of an exists.
+    CheckWatches(WatchType),
+    /// In place of an exists.
+    RemoveWatches(WatchType),
     /// The client has an identity that no ACL names.
     AsStranger,
     /// The server had said that it was in read-only mode.
     OnReadOnlyServer,
+}
+
+/// Which of a session's watches on one znode are meant, with the protocol's number for that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WatchType {
+    Children = 1,
+    Data = 2,
+    Any = 3,
+}
+
+impl WatchType {
+    pub fn includes(self, other: Self) -> bool {
+        self == other || self == Self::Any
+    }
+
+    fn words(self) -> &'static str {
+        match self {
+            Self::Children => "a watch on the children of",
+            Self::Data => "a watch on the data of",
+            Self::Any => "any watch on",
+        }
+    }
 }
 
 /// What a server showed of a znode's ACL.
@@ -62,7 +97,12 @@ impl Operation<'_> {
     pub fn describe(&self) -> String {
         let (request, path) = (&self.call.request, self.call.request.path());
         match self.extension {
-            None => request.to_string(),
+            None | Some(Extension::WithoutStat) => request.to_string(),
+            Some(Extension::WithInvalidAcl(_)) => format!("{request} with an invalid ACL"),
+            Some(Extension::CountDescendants) => format!("count the descendants of {path}"),
+            Some(Extension::ListEphemerals) => format!("list its ephemeral znodes from {path} on"),
+            Some(Extension::CheckWatches(kind)) => format!("ask for {} {path}", kind.words()),
+            Some(Extension::RemoveWatches(kind)) => format!("remove {} {path}", kind.words()),
             Some(Extension::WithAcl(number)) => format!("{request} with ACL {number}"),
             Some(Extension::Container) => format!("{request} as a container"),
             Some(Extension::Ttl { ms }) => format!("{request} with a TTL of {ms} ms"),

@@ -25,7 +25,7 @@ pub use event::{
     DiskState, Doubt, Entry, Event, FaultStart, GivenTree, NodeExit, Phase, Recovery, ReplicaPart,
     Role, RoleSample, Round, Stack, Unfinished,
 };
-pub use extension::{Access, Extension};
+pub use extension::{Access, Extension, WatchType};
 pub use folder::{FolderError, RunFolder, read_json, read_text};
 pub use history::{FaultSpan, History, Operation};
 pub use ids::{ClientId, Epoch, FIRST_JAVA_CLIENT, FaultId, Micros, OpId, SessionId, Zxid};

@@ -18,6 +18,16 @@ pub const PULSE: &str = "/zoobreak/pulse";
 pub const PROTECTED: &str = "/zoobreak/acl";
 /// Each child is a container or has a TTL.
 pub const MORTALS: &str = "/zoobreak/lifetimes";
+/// Each child is the top of a subtree that one session has to itself.
+pub const SUBTREES: &str = "/zoobreak/model";
+
+/// The child of [`SUBTREES`] that the path is, or lies under.
+pub fn subtree(path: &str) -> Option<&str> {
+    path.strip_prefix(SUBTREES)?
+        .strip_prefix('/')?
+        .split('/')
+        .next()
+}
 
 /// A path's parent and its last name.
 pub fn split(path: &str) -> (&str, &str) {

@@ -74,6 +74,20 @@ fn persistent_watches_fire_for_each_change() {
 }
 
 #[test]
+#[ignore = "needs ZooKeeper"]
+fn every_reply_in_a_sessions_own_subtree_is_foretold() {
+    let run = run("leader-kill --target zookeeper --workload model --rate 600");
+    assert_passes(&run, "model");
+    let removes = |op: &Operation| matches!(op.extension, Some(Extension::RemoveWatches(_)));
+    let is_multi = |op: &Operation| op.call.request.parts().len() > 1;
+    for is_refused in [false, true] {
+        let has_ended_so = |op: &Operation| op.failed() == is_refused && op.completion.is_some();
+        assert!(any_operation(&run, |op| removes(op) && has_ended_so(op)));
+        assert!(any_operation(&run, |op| is_multi(op) && has_ended_so(op)));
+    }
+}
+
+#[test]
 #[ignore = "needs Maven"]
 fn a_lone_node_serves_reads_and_refuses_writes() {
     let run = run(&format!("read-only --target {NEWEST}"));

@@ -62,6 +62,23 @@ impl Ask {
                 path,
                 mode: recursive.into(),
             },
+            (Create2(create), Some(Extension::WithInvalidAcl(number))) => {
+                let acl = identity::invalid_acl(number);
+                Create2(wire::Create { acl, ..create })
+            }
+            (Exists { path, .. }, Some(Extension::CountDescendants)) => {
+                GetAllChildrenNumber { path }
+            }
+            (Exists { path, .. }, Some(Extension::ListEphemerals)) => GetEphemerals { path },
+            (Exists { path, .. }, Some(Extension::CheckWatches(kind))) => CheckWatches {
+                path,
+                kind: kind as i32,
+            },
+            (Exists { path, .. }, Some(Extension::RemoveWatches(kind))) => RemoveWatches {
+                path,
+                kind: kind as i32,
+            },
+            (plain, Some(Extension::WithoutStat)) => translate::without_stat(plain),
             (plain, _) => plain,
         }
     }

@@ -20,6 +20,10 @@ pub(crate) fn enter(chroot: &str, request: &mut Request) {
         | Request::GetAcl { path }
         | Request::SetAcl { path, .. }
         | Request::AddWatch { path, .. }
+        | Request::CheckWatches { path, .. }
+        | Request::RemoveWatches { path, .. }
+        | Request::GetEphemerals { path }
+        | Request::GetAllChildrenNumber { path }
         | Request::Check { path, .. } => prefix(path),
         Request::SetWatches(watches) => paths(watches).for_each(prefix),
         Request::SetWatches2 {
@@ -32,7 +36,9 @@ pub(crate) fn enter(chroot: &str, request: &mut Request) {
                 .chain(recursive)
                 .for_each(prefix);
         }
-        Request::Multi(parts) => parts.iter_mut().for_each(|part| enter(chroot, part)),
+        Request::Multi(parts) | Request::MultiRead(parts) => {
+            parts.iter_mut().for_each(|part| enter(chroot, part))
+        }
         Request::Ping
         | Request::Auth { .. }
         | Request::Sasl { .. }
@@ -52,6 +58,9 @@ fn paths(watches: &mut SetWatches) -> impl Iterator<Item = &mut String> {
 pub(crate) fn leave(chroot: &str, reply: &mut Reply) {
     match reply {
         Reply::Created { path, .. } => *path = without(chroot, path).into(),
+        Reply::Names(names) => names
+            .iter_mut()
+            .for_each(|name| *name = without(chroot, name).into()),
         Reply::Multi(parts) => parts.iter_mut().for_each(|part| leave(chroot, part)),
         _ => {}
     }

@@ -1,4 +1,4 @@
-//! The digest identities of the `acl` workload, and its numbered ACLs.
+//! The digest identities and the ACLs that workloads use.
 
 use zoobreak_formats::client::{Acl, Request};
 use zoobreak_history::Access;
@@ -44,6 +44,30 @@ pub(crate) fn numbered_acl(number: i64) -> Vec<Acl> {
     [(ALL_RIGHTS, OWNER_ID.into()), (READ, guest)]
         .map(entry)
         .into()
+}
+
+/// Any number gives one.
+pub(crate) fn invalid_acl(number: u8) -> Vec<Acl> {
+    const LISTS: [&[(&str, &str)]; 5] = [
+        &[],
+        &[("world", "someone")],
+        &[("no-such-scheme", "anyone")],
+        &[(SCHEME, "no-secret")],
+        &[
+            ("world", "anyone"),
+            ("world", "anyone"),
+            ("ip", "no-address"),
+        ],
+    ];
+    let entry = |&(scheme, id): &(&str, &str)| Acl {
+        perms: ALL_RIGHTS,
+        scheme: scheme.into(),
+        id: id.into(),
+    };
+    LISTS[usize::from(number) % LISTS.len()]
+        .iter()
+        .map(entry)
+        .collect()
 }
 
 pub(crate) fn access(acl: &[Acl], version: i32) -> Access {

@@ -55,16 +55,27 @@ pub(crate) fn request(request: &Request, value_size: usize) -> wire::Request {
         Request::Sync { path } => wire::Request::Sync {
             path: path.to_string(),
         },
+        Request::Check { path, version } => wire::Request::Check {
+            path: path.to_string(),
+            version: *version,
+        },
         Request::Multi(parts) => {
-            // Releases differ on create2 inside a multi.
-            let parts = parts
-                .iter()
-                .map(|part| match self::request(part, value_size) {
-                    wire::Request::Create2(create) => wire::Request::Create(create),
-                    other => other,
-                });
-            wire::Request::Multi(parts.collect())
+            // Releases differ on create2 inside a multi, and none takes getChildren2 there.
+            let on_wire = |part| without_stat(self::request(part, value_size));
+            let parts = parts.iter().map(on_wire).collect();
+            match request.is_write() {
+                true => wire::Request::Multi(parts),
+                false => wire::Request::MultiRead(parts),
+            }
         }
+    }
+}
+
+pub(crate) fn without_stat(request: wire::Request) -> wire::Request {
+    match request {
+        wire::Request::Create2(create) => wire::Request::Create(create),
+        wire::Request::GetChildren2 { path, watch } => wire::Request::GetChildren { path, watch },
+        other => other,
     }
 }
 
@@ -74,13 +85,15 @@ pub(crate) fn outcome(opcode: i32, header: ReplyHeader, body: &[u8]) -> Outcome 
         return refusal(zxid, code);
     }
     match Response::from_body(opcode, body) {
-        Ok(response) => match response.multi_error() {
-            Some(code) => refusal(zxid, code),
-            None => Outcome::Ok {
-                zxid,
-                reply: reply(opcode, response),
-            },
-        },
+        Ok(response) => {
+            match (response.multi_error()).filter(|_| opcode != wire::opcode::MULTI_READ) {
+                Some(code) => refusal(zxid, code),
+                None => Outcome::Ok {
+                    zxid,
+                    reply: reply(opcode, response),
+                },
+            }
+        }
         Err(error) => unreadable(error),
     }
 }
@@ -90,9 +103,18 @@ pub(crate) fn unreadable(error: DecodeError) -> Outcome {
     Outcome::Unknown { reason }
 }
 
-/// Only codes that a server gives for what it found prove that nothing changed.
 fn refusal(zxid: Zxid, code: ErrorCode) -> Outcome {
-    let error = match code {
+    match failure(code) {
+        Some(error) => Outcome::Failed { zxid, error },
+        None => Outcome::Unknown {
+            reason: code.to_string().into(),
+        },
+    }
+}
+
+/// Only codes that a server gives for what it found prove that nothing changed.
+fn failure(code: ErrorCode) -> Option<Failure> {
+    Some(match code {
         ErrorCode::NO_NODE => Failure::NoNode,
         ErrorCode::NODE_EXISTS => Failure::NodeExists,
         ErrorCode::BAD_VERSION => Failure::BadVersion,
@@ -100,15 +122,12 @@ fn refusal(zxid: Zxid, code: ErrorCode) -> Outcome {
         ErrorCode::NO_CHILDREN_FOR_EPHEMERALS
         | ErrorCode::BAD_ARGUMENTS
         | ErrorCode::NO_AUTH
+        | ErrorCode::INVALID_ACL
+        | ErrorCode::NO_WATCHER
         | ErrorCode::NOT_READ_ONLY
         | ErrorCode::EPHEMERAL_ON_LOCAL_SESSION => Failure::Code(code.0),
-        _ => {
-            return Outcome::Unknown {
-                reason: code.to_string().into(),
-            };
-        }
-    };
-    Outcome::Failed { zxid, error }
+        _ => return None,
+    })
 }
 
 fn reply(opcode: i32, response: Response) -> Reply {
@@ -126,22 +145,28 @@ fn reply(opcode: i32, response: Response) -> Reply {
             value: value(data.as_deref()),
             stat: stat(found),
         },
-        Response::ChildrenAndStat(mut names, found) => {
-            names.sort_unstable();
-            Reply::Children {
-                names: names.into_iter().map(Into::into).collect(),
-                stat: stat(found),
-            }
-        }
+        Response::ChildrenAndStat(names, found) => Reply::Children {
+            names: sorted(names),
+            stat: stat(found),
+        },
+        Response::Children(names) => Reply::Names(sorted(names)),
+        Response::Count(count) => Reply::Count(count),
         Response::Multi(results) => {
             let replies = results.into_iter().map(|result| match result {
                 MultiResult::Done { opcode, response } => reply(opcode, response),
-                MultiResult::Failed(_) => Reply::Done,
+                MultiResult::Failed(code) => {
+                    Reply::Failed(failure(code).unwrap_or(Failure::Code(code.0)))
+                }
             });
             Reply::Multi(replies.collect())
         }
-        Response::Empty | Response::Path(_) | Response::Children(_) => Reply::Done,
+        Response::Empty | Response::Path(_) => Reply::Done,
     }
+}
+
+fn sorted(mut names: Vec<String>) -> Box<[Box<str>]> {
+    names.sort_unstable();
+    names.into_iter().map(Into::into).collect()
 }
 
 fn value(data: Option<&[u8]>) -> Option<i64> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use zoobreak_formats::client::{self as wire, EventKind, SetWatches, WatchEvent};
-use zoobreak_history::{Extension, Failure, Outcome, Request, WatchKind};
+use zoobreak_history::{Extension, Failure, Outcome, Request, WatchKind, WatchType};
 
 use crate::ask::Ask;
 
@@ -18,14 +18,17 @@ pub(crate) struct Watches {
 }
 
 impl Watches {
-    /// Keeps the watch that the operation has set, if any.
-    pub(crate) fn add(&mut self, ask: Ask, outcome: &Outcome) {
+    /// Keeps the watch that the operation has set, and forgets those that it removed.
+    pub(crate) fn follow(&mut self, ask: Ask, outcome: &Outcome) {
         let found = match outcome {
             Outcome::Ok { .. } => true,
             Outcome::Failed { error, .. } if *error == Failure::NoNode => false,
             Outcome::Failed { .. } | Outcome::Unknown { .. } => return,
         };
         let watches = match (&ask.request, ask.extension) {
+            (request, Some(Extension::RemoveWatches(kind))) => {
+                return self.remove(request.path(), kind);
+            }
             (_, Some(Extension::AddWatch { recursive: true })) => &mut self.recursive,
             (_, Some(Extension::AddWatch { recursive: false })) => &mut self.persistent,
             (Request::Exists { watch: true, .. }, _) if !found => &mut self.creation,
@@ -47,14 +50,18 @@ impl Watches {
             EventKind::DataChanged => WatchKind::DataChanged,
             EventKind::ChildrenChanged => WatchKind::ChildrenChanged,
         };
-        if kind != WatchKind::ChildrenChanged {
-            self.data.remove(&event.path);
-            self.creation.remove(&event.path);
-        }
-        if matches!(kind, WatchKind::ChildrenChanged | WatchKind::Deleted) {
-            self.children.remove(&event.path);
-        }
+        self.remove(&event.path, kind.uses_up());
         kind
+    }
+
+    fn remove(&mut self, path: &str, kind: WatchType) {
+        if kind.includes(WatchType::Data) {
+            self.data.remove(path);
+            self.creation.remove(path);
+        }
+        if kind.includes(WatchType::Children) {
+            self.children.remove(path);
+        }
     }
 
     /// The server fires at once the standard ones whose znodes have changed since `last_zxid`.

@@ -84,16 +84,25 @@ impl Worker {
     }
 
     /// Does nothing if the session has ended.
+    pub(crate) async fn outcome_in(
+        &mut self,
+        session: SessionId,
+        ask: Ask,
+    ) -> Result<Option<Outcome>, Stopped> {
+        self.pace().await?;
+        match self.client.session().await? == session {
+            true => self.pipeline(ask).await.map(Some),
+            false => Ok(None),
+        }
+    }
+
     pub(crate) async fn call_in(
         &mut self,
         session: SessionId,
         ask: impl Into<Ask>,
     ) -> Result<Answer<Reply>, Stopped> {
-        self.pace().await?;
-        if self.client.session().await? != session {
-            return Ok(Answer::Other);
-        }
-        Ok(Answer::of(self.pipeline(ask.into()).await?, Some))
+        let outcome = self.outcome_in(session, ask.into()).await?;
+        Ok(outcome.map_or(Answer::Other, |outcome| Answer::of(outcome, Some)))
     }
 
     pub(crate) async fn get(

@@ -131,6 +131,6 @@ fn describe_reply(request: &Request, reply: &Reply) -> String {
         Reply::Children { names, stat } => {
             format!(" with {} children as of {}", names.len(), stat.pzxid)
         }
-        Reply::Created { .. } | Reply::Done | Reply::Multi(_) | Reply::Acl(_) => String::new(),
+        _ => String::new(),
     }
 }

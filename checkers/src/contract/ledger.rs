@@ -315,6 +315,6 @@ pub(super) fn stat(reply: &Reply) -> Option<&Stat> {
     match reply {
         Reply::Created { stat, .. } => stat.as_ref(),
         Reply::Stat(stat) | Reply::Data { stat, .. } | Reply::Children { stat, .. } => Some(stat),
-        Reply::Done | Reply::Multi(_) | Reply::Acl(_) => None,
+        _ => None,
     }
 }

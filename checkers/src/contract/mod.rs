@@ -9,11 +9,13 @@ mod grouped;
 pub(crate) mod invariants;
 mod ledger;
 mod lifetimes;
+pub(crate) mod model;
 pub(crate) mod persistent_watches;
 pub(crate) mod read_only;
 mod refusals;
 pub(crate) mod request_order;
 pub(crate) mod session_order;
+mod subtree;
 #[cfg(test)]
 mod tests;
 mod versions;

@@ -4,19 +4,15 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use zoobreak_history::{
-    Entry, Event, Failure, History, Micros, Request, SessionChange, SessionId, WatchKind, Zxid,
+    Entry, Event, Failure, History, Micros, Request, SessionChange, SessionId, WatchKind,
+    WatchType, Zxid, paths,
 };
 
 use super::findings::{Findings, seconds};
 use super::ledger::{Answer, Change, Ledger, Op, stat};
+use super::model::subtree_of;
 use super::persistent_watches::adds_watch;
 use crate::verdict::Judgement;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Subject {
-    Data,
-    Children,
-}
 
 struct Armed<'h> {
     read: Op<'h>,
@@ -30,7 +26,7 @@ struct Armed<'h> {
 
 #[derive(Default)]
 struct Session<'h> {
-    armed: BTreeMap<(&'h str, Subject), Armed<'h>>,
+    armed: BTreeMap<(&'h str, WatchType), Armed<'h>>,
     /// The latest transaction known to have fired a watch, and the read that had set that.
     fired: Option<(Zxid, Op<'h>)>,
 }
@@ -47,8 +43,9 @@ pub(crate) fn check<'h>(history: &'h History, ledger: &Ledger<'h>) -> Option<Jud
     let persistent = FxHashSet::from_iter(persistent.map(|op| op.call.session));
     for heard in heard(history, ledger) {
         match heard {
-            // Those are for `persistent-watches` to judge.
+            // Those are for `persistent-watches` and `model` to judge.
             Heard::Event { session, .. } if persistent.contains(&session) => {}
+            Heard::Event { path, .. } if paths::subtree(path).is_some() => {}
             Heard::Reply(op) => judge.reply(op),
             Heard::Event {
                 at,
@@ -112,12 +109,13 @@ pub(super) fn heard<'h>(
     history.entries.iter().filter_map(hear)
 }
 
-fn subject(op: Op<'_>) -> Option<Subject> {
+fn subject(op: Op<'_>) -> Option<WatchType> {
     match op.call.request {
+        _ if subtree_of(op).is_some() => None,
         Request::Get { watch: true, .. } | Request::Exists { watch: true, .. } => {
-            Some(Subject::Data)
+            Some(WatchType::Data)
         }
-        Request::Children { watch: true, .. } => Some(Subject::Children),
+        Request::Children { watch: true, .. } => Some(WatchType::Children),
         _ => None,
     }
 }
@@ -166,14 +164,11 @@ impl<'h> Judge<'_, 'h> {
     }
 
     fn event(&mut self, at: Micros, id: SessionId, kind: WatchKind, path: &'h str) {
-        let subjects: &[Subject] = match kind {
-            WatchKind::Created | WatchKind::DataChanged => &[Subject::Data],
-            WatchKind::ChildrenChanged => &[Subject::Children],
-            WatchKind::Deleted => &[Subject::Data, Subject::Children],
-        };
+        let subjects = [WatchType::Data, WatchType::Children].into_iter();
+        let subjects = subjects.filter(|it| kind.uses_up().includes(*it));
         let session = self.sessions.entry(id).or_default();
-        let mut take = |&subject| session.armed.remove(&(path, subject));
-        let fired: Vec<Armed> = subjects.iter().filter_map(&mut take).collect();
+        let mut take = |subject| session.armed.remove(&(path, subject));
+        let fired: Vec<Armed> = subjects.filter_map(&mut take).collect();
         let event = || format!("Session {id:#x} got {kind:?} for {path} at {}", seconds(at));
         if fired.is_empty() {
             self.findings.add("repeated", &[], || {
@@ -239,7 +234,7 @@ fn may_have_changed<'h>(ledger: &Ledger<'h>, armed: &Armed<'h>) -> bool {
 fn is_next_version(read: Op<'_>, change: Change<'_>) -> bool {
     let same_znode = change.shown_by.call.request.path() == read.call.request.path();
     match [read, change.shown_by].map(|op| op.reply().and_then(stat)) {
-        [Some(before), Some(after)] if same_znode && subject(read) == Some(Subject::Data) => {
+        [Some(before), Some(after)] if same_znode && subject(read) == Some(WatchType::Data) => {
             before.czxid == after.czxid && before.version.checked_add(1) == Some(after.version)
         }
         _ => false,

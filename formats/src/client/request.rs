@@ -14,6 +14,8 @@ macro_rules! requests {
         pub enum Request {
             $($(#[$doc])* $variant $(($record))? $({ $($field: $type),+ })?,)+
             Multi(Vec<Request>),
+            /// Of getData and getChildren. It is only ever written.
+            MultiRead(Vec<Request>),
             /// Any other opcode, or a multi with an entry that is not one of its four plain writes.
             Other { opcode: i32 },
         }
@@ -23,6 +25,7 @@ macro_rules! requests {
                 match self {
                     $(Self::$variant { .. } => opcode::$opcode,)+
                     Self::Multi(_) => opcode::MULTI,
+                    Self::MultiRead(_) => opcode::MULTI_READ,
                     Self::Other { opcode } => *opcode,
                 }
             }
@@ -43,7 +46,7 @@ macro_rules! requests {
                         $($body.write(out);)?
                         $(put!(out, $($field),+);)?
                     })+
-                    Self::Multi(entries) => Self::write_multi(entries, out),
+                    Self::Multi(entries) | Self::MultiRead(entries) => Self::write_multi(entries, out),
                     Self::Other { .. } => {}
                 }
             }
@@ -80,6 +83,12 @@ requests! {
     /// The mode is 1 for a recursive watch, and otherwise 0.
     ADD_WATCH => AddWatch { path: String, mode: i32 },
     SET_WATCHES2 => SetWatches2 { standard: SetWatches, persistent: Vec<String>, recursive: Vec<String> },
+    /// The kind is 1 for the watch on children, 2 for the one on data, and 3 for either.
+    CHECK_WATCHES => CheckWatches { path: String, kind: i32 },
+    REMOVE_WATCHES => RemoveWatches { path: String, kind: i32 },
+    /// The session's own, whose paths begin so.
+    GET_EPHEMERALS => GetEphemerals { path: String },
+    GET_ALL_CHILDREN_NUMBER => GetAllChildrenNumber { path: String },
     /// `members` are lines of a dynamic configuration, joined by commas.
     RECONFIG => Reconfig { joining: Data, leaving: Data, members: String, version: i64 },
 }

@@ -14,11 +14,13 @@ pub enum Response {
     Stat(Stat),
     /// Of getData.
     Data(Data, Stat),
-    /// Of getChildren.
+    /// Of getChildren, and of getEphemerals, which gives whole paths.
     Children(Vec<String>),
+    /// Of getAllChildrenNumber.
+    Count(i32),
     /// Of getChildren2.
     ChildrenAndStat(Vec<String>, Stat),
-    /// If the multi failed, every entry is [`MultiResult::Failed`].
+    /// If a multi of writes failed, every entry is [`MultiResult::Failed`]. Reads fail one by one.
     Multi(Vec<MultiResult>),
 }
 
@@ -57,9 +59,10 @@ impl Response {
             }
             opcode::EXISTS | opcode::SET_DATA => Self::Stat(r.read()?),
             opcode::GET_DATA => Self::Data(r.read()?, r.read()?),
-            opcode::GET_CHILDREN => Self::Children(r.read()?),
+            opcode::GET_CHILDREN | opcode::GET_EPHEMERALS => Self::Children(r.read()?),
+            opcode::GET_ALL_CHILDREN_NUMBER => Self::Count(r.read()?),
             opcode::GET_CHILDREN2 => Self::ChildrenAndStat(r.read()?, r.read()?),
-            opcode::MULTI => Self::read_multi(r)?,
+            opcode::MULTI | opcode::MULTI_READ => Self::read_multi(r)?,
             _ => Self::Empty,
         })
     }
@@ -70,7 +73,7 @@ impl Response {
             let MultiHeader { opcode, done, .. } = reader.read()?;
             results.push(match opcode {
                 _ if done => return Ok(Self::Multi(results)),
-                opcode::MULTI => return malformed("a multi inside a multi"),
+                opcode::MULTI | opcode::MULTI_READ => return malformed("a multi inside a multi"),
                 opcode::ERROR => MultiResult::Failed(ErrorCode(reader.read()?)),
                 _ => MultiResult::Done {
                     opcode,
@@ -88,6 +91,7 @@ impl Response {
             Self::Stat(stat) => stat.write(out),
             Self::Data(data, stat) => put!(out, data, stat),
             Self::Children(children) => children.write(out),
+            Self::Count(count) => count.write(out),
             Self::ChildrenAndStat(children, stat) => put!(out, children, stat),
             Self::Multi(results) => {
                 results.iter().for_each(|result| result.write(out));

@@ -157,6 +157,7 @@ fn in_api_words(request: &Request) -> Call {
         Request::Exists { .. } => ("exists", Value::Nil),
         Request::Children { .. } => ("list", Value::Nil),
         Request::Sync { .. } => ("sync", Value::Nil),
+        Request::Check { version, .. } => ("check", Value::Int((*version).into())),
         Request::Multi(parts) => {
             let parts = parts.iter().map(in_api_words);
             let parts = parts.map(|part| Value::pair(keyword(part.f), part.value));
@@ -174,7 +175,7 @@ fn api_result(request: &Request, reply: &Reply) -> Option<Value> {
             (&**path, Value::Int(*value))
         }
         (_, Reply::Data { value, .. }) => (request.path(), Value::Int((*value)?)),
-        (_, Reply::Children { names, .. }) => {
+        (_, Reply::Children { names, .. }) | (Request::Children { .. }, Reply::Names(names)) => {
             let names = names.iter().cloned().map(Value::Text);
             (request.path(), Value::List(names.collect()))
         }

@@ -91,10 +91,13 @@ fn outcome(operation: &Operation) -> String {
                 Reply::Stat(stat) | Reply::Data { stat, .. } => {
                     format!(": version {}", stat.version)
                 }
-                Reply::Children { names, .. } => format!(": {}", words::count(names.len(), "name")),
+                Reply::Count(count) => format!(": {count}"),
+                Reply::Children { names, .. } | Reply::Names(names) => {
+                    format!(": {}", words::count(names.len(), "name"))
+                }
                 Reply::Created { path, .. } => format!(": {path}"),
                 Reply::Acl(Access::Numbered { number, .. }) => format!(": ACL {number}"),
-                Reply::Done | Reply::Multi(_) | Reply::Acl(_) => String::new(),
+                Reply::Done | Reply::Multi(_) | Reply::Acl(_) | Reply::Failed(_) => String::new(),
             };
             format!("ok{detail}, at zxid {}", words::zxid(*zxid))
         }

@@ -250,7 +250,7 @@ impl Client {
             self.has_created_ephemeral |=
                 matches!(ask.request, Request::Create { mode, .. } if mode.is_ephemeral());
         }
-        self.watches.add(ask, &outcome);
+        self.watches.follow(ask, &outcome);
         self.journal
             .recorder
             .record(Event::Complete { op, outcome });

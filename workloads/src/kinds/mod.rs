@@ -4,6 +4,7 @@ pub(crate) mod acl;
 mod counter;
 mod lifetimes;
 mod lock;
+mod model;
 mod multi;
 mod persistent_watch;
 mod queue;
@@ -28,6 +29,7 @@ pub(crate) struct Memory {
     expiring: lifetimes::ExpiringZnodes,
     /// The session that has its persistent watch.
     watching: Option<SessionId>,
+    subtree: Option<model::Subtree>,
 }
 
 /// Before the client first connects.
@@ -59,6 +61,7 @@ pub(crate) async fn round(
         Acl => acl::round(worker, &mut memory.owned).await,
         Lifetimes => lifetimes::round(worker, &mut memory.expiring).await,
         PersistentWatch => persistent_watch::round(worker, &mut memory.watching).await,
+        Model => model::round(worker, &mut memory.subtree).await,
         All => unreachable!("each client has one of its parts"),
     }
 }

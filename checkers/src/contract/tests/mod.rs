@@ -4,6 +4,7 @@ mod acls;
 mod ephemerals;
 mod expiring;
 mod invariants;
+mod model;
 mod persistent_watches;
 mod reads;
 mod script;
