@@ -106,7 +106,7 @@ impl Wire {
             return;
         }
         let mut handshake = |message| {
-            let leader = Some(leader);
+            let leader = Some(leader).filter(|_| !link.relayed);
             see(learner, Sign::Handshake { leader, message });
         };
         match *message {
@@ -134,7 +134,7 @@ impl Wire {
                 handshake(Handshake::Sync { kind, zxid });
             }
             QuorumMessage::UpToDate => {
-                if let Some(epoch) = link.epoch
+                if let Some(epoch) = link.epoch.filter(|_| !link.relayed)
                     && self.established.insert((leader, epoch))
                 {
                     self.polled_serving.remove(&leader);

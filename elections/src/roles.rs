@@ -52,7 +52,9 @@ impl Roles {
                     note(vote.from, Role::Looking);
                 }
                 Event::Quorum(event) if event.message == QuorumMessage::UpToDate => {
-                    note(event.leader, Role::Leader);
+                    if !event.relayed {
+                        note(event.leader, Role::Leader);
+                    }
                     note(event.learner, Role::Follower);
                     note(event.learner, Role::Observer);
                 }

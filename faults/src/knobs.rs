@@ -61,6 +61,7 @@ pub const KNOBS: &[Knob] = {
         knob(&["learner.asyncSending"], &["true"], 0.1, Feature),
         knob(&["enableEagerACLCheck"], &["true"], 0.05, Feature),
         knob(&[DiskKind::SETTING], &["./datalog"], 0.25, Feature),
+        knob(&["observerMasterPort"], &["2191"], 0.3, Feature),
         knob(&["digest.enabled"], &["false"], 0.1, Feature),
     ]
 };

@@ -3,6 +3,7 @@
 use zoobreak_faults::{Action, Step, WorkloadKind, WriteKind, ZooCfg};
 use zoobreak_history::RunInfo;
 
+use crate::settings::OBSERVER_MASTERS;
 use crate::{DEFAULT_RELEASE, Error, sasl};
 
 pub(crate) fn check_values(settings: &ZooCfg) -> Result<(), Error> {
@@ -33,6 +34,8 @@ pub(crate) fn check_builtin_node(info: &RunInfo) -> Result<(), Error> {
         format!("cannot run the workload `{}`", info.workload)
     } else if info.is_on(RunInfo::LOCAL_SESSIONS) {
         format!("has no local sessions (`{}`)", RunInfo::LOCAL_SESSIONS)
+    } else if info.settings.zoo_cfg.contains_key(OBSERVER_MASTERS) {
+        format!("has no observer masters (`{OBSERVER_MASTERS}`)")
     } else if sasl::uses_sasl(&info.scenario) {
         "has no SASL".into()
     } else if info.has_quorum_tls() || info.has_client_tls() {

@@ -20,7 +20,8 @@ use zoobreak_sandbox::{
 
 use crate::abilities::ALLOW_NAMESPACES;
 use crate::settings::{
-    CLIENT_PORT, CONNECT_TIMEOUT, ELECTION_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host,
+    CLIENT_PORT, CONNECT_TIMEOUT, ELECTION_PORT, OBSERVER_MASTERS, PORTS_OF_PEERS, QUORUM_PORT,
+    SECURE_CLIENT_PORT, host,
 };
 use crate::{Error, launcher};
 
@@ -99,7 +100,9 @@ impl NetworkKind {
         });
         let timeout = (settings.contains_key(CONNECT_TIMEOUT))
             .then_some("`cnxTimeout`, since a proxy answers every SYN at once");
-        fault.or(timeout).map_or(Ok(()), |what| {
+        let masters = (settings.contains_key(OBSERVER_MASTERS))
+            .then_some("`observerMasterPort`, since its ports differ from node to node");
+        fault.or(timeout).or(masters).map_or(Ok(()), |what| {
             Err(Error::Input(format!(
                 "the proxy network cannot test {what}. That takes --network switch; `zoobreak doctor` says what it needs"
             )))
@@ -151,7 +154,7 @@ pub(crate) fn set_distances(network: &dyn Network, sites: &Sites, nodes: &[NodeI
     for (&from, &to) in pairs.filter(|(from, to)| from != to) {
         let links = Links {
             pairs: vec![(host(from), host(to))],
-            ports: vec![ELECTION_PORT, QUORUM_PORT],
+            ports: PORTS_OF_PEERS.into(),
         };
         let effect = Effect::Shape(Shaping {
             delay: sites.round_trip(from, to) / 2,

@@ -31,6 +31,7 @@ impl Links {
                 number: event.link,
                 leader: event.leader,
                 learner: event.learner,
+                relayed: event.relayed,
                 opened: at,
                 ..Link::default()
             });
@@ -50,6 +51,8 @@ pub struct Link {
     pub number: u64,
     pub leader: NodeId,
     pub learner: NodeId,
+    /// As its events have it.
+    pub relayed: bool,
     pub opened: Micros,
     pub closed: Option<Micros>,
     /// The learner's acceptedEpoch before it.

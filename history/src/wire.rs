@@ -38,6 +38,9 @@ pub struct QuorumEvent {
     pub link: u64,
     pub leader: NodeId,
     pub learner: NodeId,
+    /// The `leader` is a follower, which serves this observer in the leader's place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub relayed: bool,
     pub message: QuorumMessage,
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use zoobreak_history::{Event, Members, NodeId, Phase, Role};
+use zoobreak_history::{Event, Members, NodeId, Phase, QuorumMessage, Role};
 
 use crate::support::{Home, NEWEST, Run, run, run_toml};
 
@@ -84,6 +84,33 @@ fn soak_a_promoted_observer_votes_needs_switch() {
     let run = run(&format!("promote-observer --target {NEWEST}"));
     run.assert_took_effect("promote");
     assert_voters(&run, &[1, 2, 3, 4]);
+}
+
+#[test]
+#[ignore = "needs namespaces and Maven"]
+fn an_observer_that_a_follower_serves_is_cut_off_and_no_second_leader_needs_switch() {
+    let home = Home::new();
+    let scenario = r#"
+        observers = 1
+        settings.observerMasterPort = 1
+        steps = [{ do = "isolate", node = "observer", for = "2s" }, { do = "wait", until = "healthy" }]"#;
+    home.write("masters.toml", scenario);
+    let on_proxy = format!("run masters.toml --target {NEWEST} --network proxy");
+    (home.zoobreak(&on_proxy)).assert_error(2, "cannot test `observerMasterPort`");
+    let run = home.run(&format!("masters.toml --target {NEWEST}"));
+    run.assert_took_effect("isolate");
+    run.assert_valid();
+    let joins = run
+        .history
+        .entries
+        .iter()
+        .filter_map(|entry| match &entry.event {
+            Event::Quorum(it) if it.message == QuorumMessage::UpToDate => Some(it),
+            _ => None,
+        });
+    let (relayed, direct): (Vec<_>, Vec<_>) = joins.partition(|it| it.relayed);
+    assert!(relayed.len() >= 2 && relayed.iter().all(|it| it.learner == 4));
+    assert!(direct.iter().all(|it| it.learner != 4));
 }
 
 #[test]

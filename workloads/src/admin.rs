@@ -29,13 +29,24 @@ impl Admin {
         Connection::open_new(server, &entrance).await.map(Self)
     }
 
-    /// `members` are lines of a dynamic configuration, joined by commas.
-    pub async fn reconfig(mut self, members: String) -> io::Result<Result<Zxid, ErrorCode>> {
+    /// `members` are lines of a dynamic configuration, joined by commas. With the ids of those that
+    /// are `leaving`, the request is incremental, as `reconfig -add` and `-remove` send it.
+    pub async fn reconfig(
+        mut self,
+        members: String,
+        leaving: Option<String>,
+    ) -> io::Result<Result<Zxid, ErrorCode>> {
+        let (joining, members) = match leaving {
+            Some(_) => (Some(members), None),
+            None => (None, Some(members)),
+        };
+        let [joining, leaving, members] = [joining, leaving.filter(|it| !it.is_empty()), members]
+            .map(|text| text.map(String::into_bytes));
         let (header, _) = self
             .0
             .call(Request::Reconfig {
-                joining: None,
-                leaving: None,
+                joining,
+                leaving,
                 members,
                 version: -1,
             })

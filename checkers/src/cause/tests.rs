@@ -39,6 +39,7 @@ impl Story {
         let (leader, learner) = self.links[self.links.len() - 1];
         self.add(Event::Quorum(QuorumEvent {
             link: self.links.len() as u64,
+            relayed: false,
             leader,
             learner,
             message,

@@ -129,6 +129,7 @@ impl Script {
                 millis,
                 Event::Quorum(QuorumEvent {
                     link,
+                    relayed: false,
                     leader,
                     learner,
                     message,

@@ -92,6 +92,8 @@ impl Terms {
     fn follow(&mut self, link: &Link, event: &QuorumEvent, at: Micros) {
         let (leader, epoch) = (link.leader, link.epoch.unwrap_or(0));
         match event.message {
+            QuorumMessage::AckNewLeader { .. } => self.syncs.push(link.clone()),
+            _ if link.relayed => {}
             QuorumMessage::Commit { zxid, fingerprint } => self.commits.push(Commit {
                 zxid,
                 fingerprint,
@@ -105,7 +107,6 @@ impl Terms {
                 let base = self.bases.entry((epoch, leader)).or_insert(link.reached);
                 *base = link.reached.max(*base);
             }
-            QuorumMessage::AckNewLeader { .. } => self.syncs.push(link.clone()),
             QuorumMessage::UpToDate => {
                 self.established.entry((epoch, leader)).or_insert(at);
                 self.backers.entry((epoch, leader)).or_insert_with(|| {

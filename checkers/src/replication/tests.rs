@@ -59,6 +59,7 @@ impl Script {
     fn say(&mut self, leader: NodeId, learner: NodeId, message: QuorumMessage) {
         self.add(Event::Quorum(QuorumEvent {
             link: self.links,
+            relayed: false,
             leader,
             learner,
             message,

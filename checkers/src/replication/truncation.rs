@@ -132,7 +132,12 @@ fn by_sync(terms: &Terms, sync: &Link) -> Option<Removal> {
         leader: Some(leader),
         at: sync.sync_began,
         story: format!(
-            "node {leader}, leading epoch {epoch}, sent node {learner} {kind} {zxid}, which removed"
+            "node {leader}, {} epoch {epoch}, sent node {learner} {kind} {zxid}, which removed",
+            if sync.relayed {
+                "following in"
+            } else {
+                "leading"
+            }
         ),
         zxids,
     })

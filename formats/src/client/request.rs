@@ -89,8 +89,8 @@ requests! {
     /// The session's own, whose paths begin so.
     GET_EPHEMERALS => GetEphemerals { path: String },
     GET_ALL_CHILDREN_NUMBER => GetAllChildrenNumber { path: String },
-    /// `members` are lines of a dynamic configuration, joined by commas.
-    RECONFIG => Reconfig { joining: Data, leaving: Data, members: String, version: i64 },
+    /// Lines of a dynamic configuration, or ids for `leaving`, joined by commas.
+    RECONFIG => Reconfig { joining: Data, leaving: Data, members: Data, version: i64 },
 }
 
 impl Request {

@@ -67,7 +67,13 @@ impl Aim<'_> {
                 .any(|node| node.role() == role)
         };
         let purpose = format!("a step is aimed at `{pick}`");
-        self.cluster.wait(&purpose, None, found).await
+        tokio::select! {
+            biased;
+            waited = self.cluster.wait(&purpose, None, found) => waited,
+            () = self.cluster.a_quorum_stays_down() => Err(Halt::Stuck(format!(
+                "{purpose}, but the nodes that ended by themselves left no quorum"
+            ))),
+        }
     }
 
     fn named(self, name: &str) -> Option<Vec<NodeId>> {

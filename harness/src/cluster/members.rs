@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use itertools::Itertools;
+use rand::Rng;
 use tokio::time::sleep;
 use zoobreak_formats::client::ErrorCode;
 use zoobreak_history::{Event, Members, NodeId, Role, Zxid};
@@ -29,11 +30,14 @@ impl Cluster {
     /// cut short, [`Self::finish_reconfig`] does the rest.
     pub(crate) async fn reconfig(&self, joiner: Option<NodeId>) -> StepResult<Zxid> {
         self.owed_reconfig.set(Some(joiner));
+        // Users ask in both ways. ZooKeeper takes no incremental request where there are groups.
+        let is_incremental =
+            self.ensemble.members().groups.is_empty() && self.rng.borrow_mut().random();
         let mut last_answer = "no node served".to_owned();
         let attempts = async {
             loop {
                 self.keep_up(joiner).await?;
-                match self.ask_for_reconfig().await {
+                match self.ask_for_reconfig(is_incremental).await {
                     Ok(Ok(zxid)) => return Ok(zxid),
                     Ok(Err(
                         code @ (ErrorCode::NEW_CONFIG_NO_QUORUM | ErrorCode::RECONFIG_IN_PROGRESS),
@@ -56,14 +60,25 @@ impl Cluster {
         Ok(zxid)
     }
 
-    /// For longer than the others would need to do without it.
     async fn a_member_stays_down(&self, joiner: Option<NodeId>) {
-        let are_up = || self.quitters_beside(joiner).is_empty();
-        while fair_timeout(self.timing.one_election(), poll(are_up))
+        self.stays(|| !self.quitters_beside(joiner).is_empty())
+            .await;
+    }
+
+    /// Returns once nodes that ended by themselves have left the rest without a quorum.
+    pub(super) async fn a_quorum_stays_down(&self) {
+        let others = || self.ensemble.ids_where(|node| !node.has_quit());
+        self.stays(|| !self.ensemble.members().is_quorum(&others()))
+            .await;
+    }
+
+    /// For as long as an election can take.
+    async fn stays(&self, holds: impl Fn() -> bool) {
+        while fair_timeout(self.timing.one_election(), poll(|| !holds()))
             .await
             .is_ok()
         {
-            poll(|| !are_up()).await;
+            poll(&holds).await;
         }
     }
 
@@ -112,12 +127,20 @@ impl Cluster {
         Ok(())
     }
 
-    async fn ask_for_reconfig(&self) -> std::io::Result<Result<Zxid, ErrorCode>> {
+    async fn ask_for_reconfig(
+        &self,
+        is_incremental: bool,
+    ) -> std::io::Result<Result<Zxid, ErrorCode>> {
         let node = self.node_for_clients();
         let node = node.ok_or_else(|| std::io::Error::other("no node served"))?;
         let lines = (node.machine.config.get()).member_lines(node.id, &*self.network);
         let mut lines = lines.iter().map(|(key, value)| format!("{key}={value}"));
         let admin = Admin::open(node.machine.monitor_address, &self.entrance).await?;
-        admin.reconfig(lines.join(",")).await
+        let members = self.ensemble.members();
+        let others = self.ensemble.machines().map(|it| it.id);
+        let leaving = others.filter(|id| !members.all().contains(id)).join(",");
+        admin
+            .reconfig(lines.join(","), is_incremental.then_some(leaving))
+            .await
     }
 }

@@ -20,7 +20,7 @@ use crate::NetworkKind;
 use crate::apps::hosts_of;
 use crate::observers::Feed;
 use crate::outside::Direct;
-use crate::settings::{ELECTION_PORT, QUORUM_PORT};
+use crate::settings::PORTS_OF_PEERS;
 
 pub(crate) struct Site {
     pub(super) network: Arc<dyn Network>,
@@ -42,7 +42,7 @@ impl Site {
             servers,
             observed_ports: match info.has_quorum_tls() {
                 true => Vec::new(),
-                false => vec![QUORUM_PORT, ELECTION_PORT],
+                false => PORTS_OF_PEERS.into(),
             },
             tap,
             gate: (blueprint.needs.contains(&Need::Messages) || !apps.is_empty())
@@ -70,7 +70,7 @@ impl Site {
         let hosts = 1..=self.servers;
         self.network.reset(&Links {
             pairs: hosts.clone().cartesian_product(hosts).collect(),
-            ports: vec![QUORUM_PORT, ELECTION_PORT],
+            ports: PORTS_OF_PEERS.into(),
         });
     }
 

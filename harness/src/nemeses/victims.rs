@@ -8,7 +8,9 @@ use zoobreak_sandbox::{CLIENTS, Links};
 
 use crate::apps::{Application, host_of};
 use crate::cluster::Cluster;
-use crate::settings::{CLIENT_PORT, ELECTION_PORT, QUORUM_PORT, SECURE_CLIENT_PORT, host};
+use crate::settings::{
+    CLIENT_PORT, ELECTION_PORT, MASTER_PORT, PORTS_OF_PEERS, QUORUM_PORT, SECURE_CLIENT_PORT, host,
+};
 
 const CLIENT_SIDE: NodeId = CLIENTS as NodeId;
 
@@ -90,11 +92,11 @@ impl Victims {
     pub(super) fn links(&self, traffic: Traffic) -> Links {
         let ports = match traffic {
             _ if !self.apps.is_empty() => Vec::new(),
-            Traffic::Usual | Traffic::Peers => vec![ELECTION_PORT, QUORUM_PORT],
+            Traffic::Usual | Traffic::Peers => PORTS_OF_PEERS.into(),
             Traffic::Election => vec![ELECTION_PORT],
-            Traffic::Quorum => vec![QUORUM_PORT],
+            Traffic::Quorum => vec![QUORUM_PORT, MASTER_PORT],
             Traffic::Clients => vec![CLIENT_PORT, SECURE_CLIENT_PORT],
-            Traffic::All => vec![ELECTION_PORT, QUORUM_PORT, CLIENT_PORT, SECURE_CLIENT_PORT],
+            Traffic::All => [&PORTS_OF_PEERS[..], &[CLIENT_PORT, SECURE_CLIENT_PORT]].concat(),
         };
         let pairs = self.links.iter().map(|&(from, to)| (host(from), host(to)));
         let pairs = pairs.collect();

@@ -9,6 +9,8 @@ use zoobreak_faults::Message;
 use zoobreak_history::{Epoch, Micros, NodeId, Role, RoleSample, Zxid};
 use zoobreak_sandbox::Flow;
 
+use crate::settings::QUORUM_PORT;
+
 #[derive(Clone, Default)]
 pub(crate) struct Leaders {
     /// The open links to learners, by connection.
@@ -35,7 +37,7 @@ impl Leaders {
     }
 
     pub(super) fn packet(&self, flow: Flow, kind: Message, zxid: Zxid, now: Micros) {
-        if flow.from_dialler {
+        if flow.from_dialler || flow.port != QUORUM_PORT {
             return;
         }
         let mut links = self.links.lock().unwrap();
@@ -85,7 +87,6 @@ impl Leaders {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::settings::QUORUM_PORT;
 
     #[test]
     fn a_node_leads_from_uptodate_until_it_falls_silent_restarts_or_hangs_up() {

@@ -10,6 +10,8 @@ use zoobreak_formats::txn::{self, TxnHeader};
 use zoobreak_history::{Epoch, Micros, NodeId, QuorumEvent, QuorumMessage, SyncKind, Txn, Zxid};
 use zoobreak_sandbox::Flow;
 
+use crate::settings::MASTER_PORT;
+
 const ACK_EVERY: Micros = 100_000;
 /// A link that lags by more than this many transactions has them recorded twice, which is harmless.
 const REMEMBERED: usize = 4096;
@@ -159,6 +161,7 @@ fn event(flow: Flow, message: QuorumMessage) -> QuorumEvent {
         link: flow.connection,
         leader: leader.into(),
         learner: learner.into(),
+        relayed: flow.port == MASTER_PORT,
         message,
     }
 }

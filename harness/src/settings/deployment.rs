@@ -300,7 +300,7 @@ mod tests {
                 "authProvider.1=a.SASLAuthenticationProvider",
                 Some("a SASL provider of your own"),
             ),
-            ("observerMasterPort=2191", Some("observer masters")),
+            ("observerMasterPort=2191", None),
             (
                 "multiAddress.enabled=true\nmultiAddress.enabled=false",
                 None,

@@ -34,7 +34,7 @@ const KNOWN: &str = "
     netty.advancedFlowControl.enabled netty.server.outstandingHandshake.limit
     nio.directBufferBytes nio.numSelectorThreads nio.numWorkerThreads nio.sessionlessCnxnTimeout
     nio.shutdownTimeout observer.election.DelayMs observer.reconnectDelayMs observer.syncEnabled
-    observerMaster.sizeLimit pathStats.delay pathStats.enabled pathStats.initialDelay
+    observerMasterPort observerMaster.sizeLimit pathStats.delay pathStats.enabled pathStats.initialDelay
     pathStats.maxDepth pathStats.sampleRate pathStats.slotCapacity pathStats.slotDuration
     pathStats.topPathMax preAllocSize quorumCnxnTimeoutMs request_stale_connection_check
     request_stale_latency_check request_throttle_drop_stale request_throttle_max_requests
@@ -75,8 +75,8 @@ const UNSUPPORTED: [(&str, &str); 6] = [
          IPAuthenticationProvider. X509AuthenticationProvider.",
     ),
     (
-        "oracles, observer masters and second addresses are not tested",
-        "oraclePath observerMasterPort multiAddress.",
+        "oracles and second addresses are not tested",
+        "oraclePath multiAddress.",
     ),
     (
         "zoobreak turns it on when a step needs it",
@@ -132,7 +132,6 @@ pub(super) fn untested_feature(key: &str, value: &str) -> Option<&'static str> {
         }
         "enforce.auth.enabled" if is_on => Some("a login from every client"),
         "multiAddress.enabled" if is_on => Some("second addresses"),
-        "observerMasterPort" => Some("observer masters"),
         "oraclePath" => Some("an oracle"),
         _ => None,
     }

@@ -20,12 +20,16 @@ pub(crate) use node_config::{NodeConfig, host_name};
 pub(crate) const CLIENT_PORT: u16 = 2181;
 pub(crate) const SECURE_CLIENT_PORT: u16 = 2281;
 pub(crate) const QUORUM_PORT: u16 = 2888;
+/// Where a follower serves observers, with the protocol of the quorum port.
+pub(crate) const MASTER_PORT: u16 = 2191;
 pub(crate) const ELECTION_PORT: u16 = 3888;
+pub(crate) const PORTS_OF_PEERS: [u16; 3] = [ELECTION_PORT, QUORUM_PORT, MASTER_PORT];
 /// Inside the node's folder. It is all the DNS that the node's JVM has.
 pub(crate) const HOSTS_FILE: &str = "hosts";
 
 pub(crate) const CONNECT_TIMEOUT: &str = "cnxTimeout";
 pub(crate) const DYNAMIC_FILE: &str = "dynamicConfigFile";
+pub(crate) const OBSERVER_MASTERS: &str = "observerMasterPort";
 pub(crate) const RECONFIG: &str = "reconfigEnabled";
 
 /// A tenth of the sample file's tick, so that a run takes seconds.

@@ -6,7 +6,8 @@ use zoobreak_history::{Members, NodeId, RunFolder};
 use zoobreak_sandbox::Network;
 
 use super::{
-    CLIENT_PORT, DYNAMIC_FILE, ELECTION_PORT, FIXED, QUORUM_PORT, RECONFIG, host, is_about_quorums,
+    CLIENT_PORT, DYNAMIC_FILE, ELECTION_PORT, FIXED, MASTER_PORT, OBSERVER_MASTERS, QUORUM_PORT,
+    RECONFIG, host, is_about_quorums,
 };
 use crate::secrets::has_placeholder;
 
@@ -48,6 +49,9 @@ impl NodeConfig {
         entries.insert("dataDir".into(), format!("./{}", RunFolder::DATA_DIR));
         if let Some(folder) = entries.get_mut(DiskKind::SETTING) {
             *folder = log_dir();
+        }
+        if let Some(port) = entries.get_mut(OBSERVER_MASTERS) {
+            *port = MASTER_PORT.to_string();
         }
         entries.insert("clientPort".into(), client.port().to_string());
         entries.insert("clientPortAddress".into(), client.ip().to_string());

@@ -131,14 +131,20 @@ impl<'h> Teller<'h> {
                 None
             }
             QuorumMessage::Sync { kind, zxid } => Some(format!(
-                "node {leader}, leading epoch {}, sends node {learner} {kind} {zxid}",
+                "node {leader}, {} epoch {}, sends node {learner} {kind} {zxid}",
+                if event.relayed {
+                    "following in"
+                } else {
+                    "leading"
+                },
                 self.epochs.get(&event.link)?
             )),
             QuorumMessage::AckNewLeader { .. } => {
                 Some(format!("node {learner} acknowledges NEWLEADER"))
             }
             QuorumMessage::Closed { .. } => (self.epochs.remove(&event.link)).map(|_| {
-                format!("the connection of node {learner} to its leader, node {leader}, ends")
+                let role = if event.relayed { "master" } else { "leader" };
+                format!("the connection of node {learner} to its {role}, node {leader}, ends")
             }),
             _ => None,
         }

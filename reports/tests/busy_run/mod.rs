@@ -125,6 +125,7 @@ fn elect(epoch: i64, record: &mut impl FnMut(Micros, Event)) {
                 at * 1000,
                 Event::Quorum(QuorumEvent {
                     link,
+                    relayed: false,
                     leader,
                     learner: from,
                     message,

@@ -198,6 +198,7 @@ mod tests {
         let quorum = |message| {
             Event::Quorum(QuorumEvent {
                 link: 0,
+                relayed: false,
                 leader: 3,
                 learner: 1,
                 message,

@@ -119,7 +119,7 @@ fn normalize(response: &mut Response) {
         }
     };
     match response {
-        Response::Empty | Response::Path(_) => {}
+        Response::Empty | Response::Count(_) | Response::Path(_) => {}
         Response::PathAndStat(_, stat) | Response::Stat(stat) | Response::Data(_, stat) => {
             normalize_stat(stat)
         }
