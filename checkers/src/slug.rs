@@ -68,6 +68,8 @@ causes! {
         LeaderIgnoresOwnDiff "leader-ignores-own-diff" "A leader that had received committed transactions in a DIFF synchronised a learner as if they did not exist.",
         WinnerBehindItsVoter "winner-behind-its-voter" "A node became leader with the support of one whose epoch and zxid were ahead of its own.",
         CommittedOnMinority "committed-on-minority" "A transaction was committed though no quorum had it, and a node without it was elected.",
+        PromiseBroken "accepted-epoch-lost" "A node accepted an epoch, and later helped a lower one to commit. The leader-elect of the higher epoch then outranked the nodes that had those commits.",
+        PromiseLostWithPower "accepted-epoch-lost/power-loss" "A node accepted an epoch, a power loss undid that, and it helped a lower epoch to commit. The leader-elect of the higher epoch then outranked the nodes that had those commits.",
         DiffOverUncommittedTail "diff-over-uncommitted-tail" "A learner whose history ended in a transaction that the leader lacked was sent a DIFF, which removes nothing.",
         LogDamaged "log-damaged" "The node stopped with a log that cannot be read to its end.",
         LogWithoutHeader "log-without-header" "The node stopped after it had created a log file, and before it had written the header.",

@@ -40,6 +40,7 @@ const fn knob(
 pub const KNOBS: &[Knob] = {
     use Effect::*;
     const LOCAL_SESSIONS: &[&str] = &["localSessionsEnabled", "localSessionsUpgradingEnabled"];
+    const CLOSING: &[&str] = &["leader.closeSocketAsync", "learner.closeSocketAsync"];
     const BATCHES: &[&str] = &[
         "commitProcessor.maxReadBatchSize",
         "commitProcessor.maxCommitBatchSize",
@@ -49,6 +50,8 @@ pub const KNOBS: &[Knob] = {
         knob(&["in-flight"], &["2"], 0.2, Pace),
         knob(&["preAllocSize"], &["16"], 0.7, ApachePace),
         knob(&["txnLogSizeLimitInKb"], &["8"], 0.15, ApachePace),
+        knob(&["snapSizeLimitInKb"], &["16"], 0.1, ApachePace),
+        knob(&["maxBatchSize"], &["2"], 0.1, ApachePace),
         knob(&["snapshotSizeFactor"], &["1", "1", "-1"], 0.4, ApachePace),
         knob(&["globalOutstandingLimit"], &["8"], 0.1, ApachePace),
         // A server purges when it starts.
@@ -62,6 +65,8 @@ pub const KNOBS: &[Knob] = {
         knob(&["enableEagerACLCheck"], &["true"], 0.05, Feature),
         knob(&[DiskKind::SETTING], &["./datalog"], 0.25, Feature),
         knob(&["observerMasterPort"], &["2191"], 0.3, Feature),
+        knob(CLOSING, &["true"], 0.1, Feature),
+        knob(&["leader.maxTimeToWaitForEpoch"], &["300"], 0.15, Feature),
         knob(&["digest.enabled"], &["false"], 0.1, Feature),
     ]
 };

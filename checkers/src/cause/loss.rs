@@ -164,15 +164,13 @@ impl<'p> Trace<'p> {
         } else if let Some(rank) = link.leader_rank {
             self.claim(link.leader, rank, link.opened, StoryEvent::Won(link));
             if is_too_late && rank.1 < zxid && matches!(self.of(link.leader), Standing::Behind(_)) {
-                let cause = self.why_elected(link, rank);
+                let (cause, event) = match self.past.broken_promise(link) {
+                    Some(broken) => (broken.cause(), StoryEvent::Forgot(broken)),
+                    None => (self.why_elected(link, rank), StoryEvent::Won(link)),
+                };
                 let lost_it = self.nodes.keys().filter(|it| self.cause_on(**it).is_some());
                 let lost_it = lost_it.copied().collect_vec();
-                self.turn(
-                    link.leader,
-                    Standing::Lacks(cause),
-                    StoryEvent::Won(link),
-                    &lost_it,
-                );
+                self.turn(link.leader, Standing::Lacks(cause), event, &lost_it);
             }
         }
         if epoch < zxid.epoch() || !link.starts_below(zxid) {

@@ -5,6 +5,7 @@
 mod loss;
 mod past;
 mod phantom;
+mod promise;
 mod signature;
 mod story;
 mod stuck;

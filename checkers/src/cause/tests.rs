@@ -277,6 +277,37 @@ fn a_tail_that_a_node_only_claimed_after_its_restart_counts_as_acknowledged() {
     assert_eq!(story.causes(), ["acknowledged-before-stored"]);
 }
 
+#[test]
+fn a_leader_elect_whose_voter_went_back_on_its_epoch_is_not_blamed_on_a_minority() {
+    let finding = |between: Option<Event>| {
+        let mut story = Story::begun();
+        story.stand(3, 1, z(1, 6));
+        story.offer((3, 3), 1, (1, z(1, 6)), (Diff, z(1, 6)));
+        between.into_iter().for_each(|event| story.add(event));
+        story.stand(2, 1, z(1, 6));
+        story.offer((2, 2), 1, (1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(2);
+        story.commit(2, 1..=2);
+        story.stand(3, 3, z(1, 6));
+        story.offer((3, 4), 2, (2, z(2, 2)), (Trunc, z(1, 6)));
+        story.finish(4);
+        let told = "Node 1 took part in epoch 2, though it had accepted epoch 3.";
+        assert!(story.told().iter().any(|it| it == told));
+        story.results().findings.remove(0)
+    };
+    for (between, detail) in [
+        (Some(power_loss(1)), Some("power-loss")),
+        (Some(power_loss(2)), None),
+        (None, None),
+    ] {
+        let found = finding(between);
+        assert_eq!(
+            (&*found.cause, found.detail.as_deref()),
+            ("accepted-epoch-lost", detail)
+        );
+    }
+}
+
 fn power_loss(node: NodeId) -> Event {
     Event::FaultStarted(Box::new(FaultStart {
         kind: "power-loss".into(),

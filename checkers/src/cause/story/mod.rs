@@ -9,6 +9,7 @@ use itertools::Itertools;
 use zoobreak_history::links::{Link, Stage};
 use zoobreak_history::{DiskState, Micros, Zxid};
 
+use super::promise::BrokenPromise;
 use super::{Rules, is_about_leaders};
 use crate::{Check, Finds, Sentence, Witness};
 use words::Teller;
@@ -26,6 +27,7 @@ pub(super) enum StoryEvent<'p> {
     /// The synchronisation left the learner without this transaction.
     Deprived(&'p Link, Zxid),
     Established(&'p Link),
+    Forgot(BrokenPromise<'p>),
     Stopped(Micros, &'p DiskState),
 }
 

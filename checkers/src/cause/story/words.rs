@@ -11,6 +11,7 @@ use zoobreak_history::{
 
 use super::StoryEvent;
 use crate::cause::past::{Past, log_end, logs};
+use crate::cause::promise::BrokenPromise;
 use crate::contract::Answer;
 use crate::observed::Observed;
 use crate::{Check, Deed, Sentence, Witness};
@@ -49,6 +50,7 @@ impl<'a, 'h> Teller<'a, 'h> {
                 self.synced(link, Some(zxid));
             }
             StoryEvent::Established(link) => self.established(link),
+            StoryEvent::Forgot(promise) => self.forgot(promise),
             StoryEvent::Stopped(at, disk) => self.stopped(at, disk),
         }
     }
@@ -206,6 +208,19 @@ impl<'a, 'h> Teller<'a, 'h> {
         self.say(link.sync_began, Some((leader, Deed::Established)), text)
             .election = number;
         self.faults_that(|span| span.started <= link.opened);
+    }
+
+    fn forgot(&mut self, promise: BrokenPromise) {
+        let BrokenPromise { given, broken, .. } = promise;
+        let (node, leader) = (given.learner, given.leader);
+        let [higher, lower] = [given, broken].map(|it| it.epoch.unwrap_or_default());
+        let text = format!("Node {node} accepted epoch {higher} from node {leader}.");
+        self.say(given.opened, None, text);
+        self.faults_that(|span| Some(span.started) == promise.power_loss);
+        let text = format!(
+            "Node {node} took part in epoch {lower}, though it had accepted epoch {higher}."
+        );
+        self.say(broken.opened, None, text);
     }
 
     fn returned(&mut self, link: &Link) {
