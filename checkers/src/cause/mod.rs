@@ -190,7 +190,7 @@ impl Rules<'_, '_> {
         // It reads its logs in order, and so may never have come to a flaw in the last.
         let mut after_holes = disk.log.iter().skip(1).map(|(first, _)| first.to_string());
         let names_a_hole = after_holes.any(|zxid| witness.text.contains(&zxid));
-        (stuck::why_not_loaded(&self.past, disk).filter(|_| !names_a_hole))
+        (stuck::why_not_loaded(&self.past, disk, &witness.text).filter(|_| !names_a_hole))
             .or_else(|| self.why_missing(hole?, &[node], at))
             .or_else(|| self.why_gap(disk, at))
             .or_else(|| not_joined().filter(|cause| *cause != Cause::StaysInElection))

@@ -6,12 +6,13 @@ use zoobreak_history::{DiskState, Micros, NodeId, SyncKind, Unfinished, Zxid};
 use super::past::{Past, log_end};
 use crate::slug::Cause;
 
-pub(super) fn why_not_loaded(past: &Past, disk: &DiskState) -> Option<Cause> {
+/// `error` is what the server said as it ended.
+pub(super) fn why_not_loaded(past: &Past, disk: &DiskState, error: &str) -> Option<Cause> {
     // A start writes the file anew, so the last stop may well have it.
     let lacks_file = |(_, it): (Micros, &DiskState)| {
         it.accepted_epoch.is_none() && it.current_epoch == disk.current_epoch
     };
-    match first_flaw(disk) {
+    match first_flaw(disk, error) {
         Some(Cause::AcceptedBehindCurrent) if past.stops_of(disk.node).any(lacks_file) => {
             Some(Cause::AcceptedEpochMissing)
         }
@@ -20,15 +21,18 @@ pub(super) fn why_not_loaded(past: &Past, disk: &DiskState) -> Option<Cause> {
 }
 
 /// In the order in which a server reads its files.
-fn first_flaw(disk: &DiskState) -> Option<Cause> {
+fn first_flaw(disk: &DiskState, error: &str) -> Option<Cause> {
     let has = |unfinished| disk.unfinished.contains(&unfinished);
     let is_ahead = |zxid: Option<Zxid>| {
         (zxid.zip(disk.current_epoch)).is_some_and(|(zxid, current)| zxid.epoch() > current)
     };
     let is_snapshot_ahead = is_ahead(disk.snapshot) || has(Unfinished::StagedSnapshotAhead);
     let is_any_ahead = is_snapshot_ahead || is_ahead(log_end(disk));
-    // A whole currentEpoch.tmp makes up for an old currentEpoch.
-    let is_excused = has(Unfinished::StagedEpoch);
+    // A whole currentEpoch.tmp makes up for an old currentEpoch, unless the server is one that does
+    // not look for it, and names its last zxid as the trouble.
+    let last = disk.snapshot.max(log_end(disk));
+    let names_it = last.is_some_and(|zxid| error.contains(&zxid.0.to_string()));
+    let is_excused = has(Unfinished::StagedEpoch) && !names_it;
     let epochs = disk.accepted_epoch.zip(disk.current_epoch);
     let rules = [
         (

@@ -420,6 +420,23 @@ fn what_no_rule_explains_is_unknown() {
 }
 
 #[test]
+fn a_staged_epoch_excuses_nothing_on_a_server_that_objects_to_its_last_zxid() {
+    let mut story = Story::begun();
+    story.stop(DiskState {
+        unfinished: [Unfinished::StagedEpoch].into(),
+        ..files(1, 1, z(2, 1), &[])
+    });
+    story.add(Event::Recovery(Box::new(Recovery {
+        node: 1,
+        round: Round::AfterHeal,
+        waited: 1,
+        bound: 100,
+        failure: Some("The current epoch, 1, is older than the last zxid, 8589934593".into()),
+    })));
+    assert_eq!(story.causes(), ["snapshot-ahead-of-epoch"]);
+}
+
+#[test]
 fn a_node_that_does_not_start_is_explained_by_its_files() {
     let with = |unfinished: Unfinished, disk| DiskState {
         unfinished: [unfinished].into(),

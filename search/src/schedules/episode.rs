@@ -6,8 +6,9 @@ use itertools::chain;
 use rand::Rng;
 use rand::seq::IteratorRandom;
 use zoobreak_faults::{
-    Action, Call, Concern, Condition, Direction, Fault, FaultKind, FaultStep, FileKind, FileTrap,
-    Moment, Order, Pick, Planner, Procedure, Selector, Shape, Span, Step, Traffic, one_of,
+    Action, Call, Concern, Condition, Configure, Direction, Fault, FaultKind, FaultStep, FileKind,
+    FileTrap, Moment, Order, Pick, Planner, Procedure, Selector, Shape, Span, Step, Traffic,
+    one_of,
 };
 
 use super::Generator;
@@ -136,7 +137,7 @@ impl Generator {
     /// It leaves them with what the others lack, or without what the others have.
     fn holding_back(&self, node: Selector, rng: &mut impl Rng) -> Option<Vec<Step>> {
         let wait = Step::from(Action::wait_for(any_time(rng)));
-        if self.faults.contains(&FaultKind::TrapFile) && rng.random_bool(0.3) {
+        if self.faults.contains(&FaultKind::TrapFile) && rng.random_bool(0.45) {
             let stall = Action::TrapFile(FileTrap {
                 name: STALL.into(),
                 file: one_of(
@@ -146,7 +147,7 @@ impl Generator {
                 call: Call::Write,
                 when: Moment::Before,
                 node: Some(node),
-                nth: 1,
+                nth: one_of(rng, &[1, 1, 2, 3]),
                 optional: true,
                 then: Some(vec![wait.clone()]),
             });
@@ -238,6 +239,17 @@ impl Generator {
             changes.push(remove(Pick::Observer));
         }
         chain!([one_of(rng, &changes).into()], calm()).collect()
+    }
+
+    /// As in most containers. It takes hold on each node as that restarts.
+    pub(super) fn wildcard_addresses() -> Step {
+        Step::from(Action::Configure(Configure {
+            node: Pick::All.into(),
+            set: Default::default(),
+            servers: None,
+            wildcard: Some(true),
+            wrong_secret: None,
+        }))
     }
 
     /// To the other target, from which the nodes come back one by one.

@@ -29,6 +29,8 @@ const STEERED: f64 = 0.35;
 const MOST_PARENTS: usize = 64;
 /// Such a run takes two new JVMs for each node.
 const CHANGES_VERSION: f64 = 0.02;
+/// Of the runs whose members stay.
+const WILDCARD: f64 = 0.15;
 
 pub struct Generator {
     pub faults: Vec<FaultKind>,
@@ -129,6 +131,11 @@ impl Generator {
             let change = Self::change_of_members(by, &outline, rng);
             parts.insert(rng.random_range(0..=EPISODES), change);
         }
+        let has_own_list =
+            recipe.setup.procedure.is_none() && self.is_zookeeper && self.latitude.features;
+        if has_own_list && rng.random_bool(WILDCARD) {
+            parts.insert(0, vec![Self::wildcard_addresses()]);
+        }
         let other = self.other_target.as_ref().filter(|_| self.latitude.changes);
         if let Some(other) = other.filter(|_| rng.random_bool(CHANGES_VERSION)) {
             parts.insert(0, Self::change_of_version(other, rng));
@@ -225,6 +232,7 @@ mod tests {
             "observers",
             "weight",
             "forget",
+            "wildcard",
         ]
         .map(String::from);
         let missing = keys

@@ -67,7 +67,7 @@ impl Outline {
             clients: one_of(rng, &[6, 8]),
             rate: one_of(rng, &[100, 100, 180]),
             keys: one_of(rng, &[2, 4, 16]),
-            value_size: one_of(rng, &[0, 0, 700]),
+            value_size: one_of(rng, &[0, 700]),
             has_short_sessions: rng.random_bool(0.55),
             is_quiet: rng.random_bool(QUIET),
             heavy: rng.random_range(1..=nodes.into()),

@@ -42,7 +42,7 @@ pub(super) async fn round(worker: &mut Worker, owned: &mut Owned) -> Result<(), 
     match worker.client.below(8) {
         0 => _ = worker.get(path, false).await?,
         1 => _ = worker.set(path, worker.unique_value(), None).await?,
-        2 => _ = worker.delete(&owned.swap_remove(index)).await?,
+        2 | 5 => _ = worker.delete(&owned.swap_remove(index)).await?,
         choice @ (3 | 4) => {
             let number = match choice {
                 3 => worker.unique_value(),
