@@ -12,6 +12,8 @@ pub struct Links {
     places: HashMap<u64, usize>,
     /// From each node's last vote for itself.
     ranks: HashMap<NodeId, Rank>,
+    /// A voter answers these with the vote that ended its last election, even during the next.
+    observers: BTreeSet<NodeId>,
 }
 
 impl Links {
@@ -19,12 +21,20 @@ impl Links {
     pub fn follow(&mut self, at: Micros, event: &Event) -> Option<&Link> {
         if let Event::Vote(vote) = event
             && (vote.candidate, vote.state) == (vote.from, PeerState::Looking)
+            && !self.observers.contains(&vote.to)
         {
             self.ranks.insert(vote.from, (vote.peer_epoch, vote.zxid));
         }
         let Event::Quorum(event) = event else {
             return None;
         };
+        match event.message {
+            QuorumMessage::LearnerInfo { observer: true, .. } => {
+                drop(self.observers.insert(event.learner))
+            }
+            QuorumMessage::LearnerInfo { .. } => drop(self.observers.remove(&event.learner)),
+            _ => {}
+        }
         let place = *self.places.entry(event.link).or_insert(self.all.len());
         if place == self.all.len() {
             self.all.push(Link {
@@ -58,7 +68,7 @@ pub struct Link {
     /// The learner's acceptedEpoch before it.
     pub accepted: Epoch,
     pub epoch: Option<Epoch>,
-    /// From the leader's last vote for itself.
+    /// From the leader's last vote for itself. An observer's master won no election.
     pub leader_rank: Option<Rank>,
     /// From ACKEPOCH, whose epoch is -1 if the learner had accepted the link's before.
     pub learner_rank: Option<Rank>,
@@ -122,7 +132,8 @@ impl Link {
             QuorumMessage::UpToDate => reach(Stage::UpToDate),
             QuorumMessage::LearnerInfo { accepted_epoch, .. } => self.accepted = accepted_epoch,
             QuorumMessage::LeaderInfo { epoch } => {
-                (self.epoch, self.leader_rank) = (Some(epoch), ranks.get(&self.leader).copied());
+                let rank = ranks.get(&self.leader).filter(|_| !self.relayed);
+                (self.epoch, self.leader_rank) = (Some(epoch), rank.copied());
             }
             QuorumMessage::AckEpoch {
                 current_epoch,

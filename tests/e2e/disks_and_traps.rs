@@ -44,8 +44,11 @@ fn a_node_is_not_blamed_for_a_majority_that_does_not_start() {
         { do = "write", node = 2, count = 3 },
         { do = "damage", node = 1, how = "flip-log-bit" },
         { do = "damage", node = 2, how = "flip-log-bit" },
+        { do = "wait", until = "serving", node = 1 },
     ]"#;
     let run = run_toml(scenario, "");
+    let doubt = &run.check("evidence").summary;
+    assert!(doubt.contains("left no quorum"), "{doubt}");
     assert!(run.assert_took_effect("damage").contains("flipped a bit"));
     let witnesses = run.assert_violates("recovers");
     for (node, is_blamed) in [("Node 1", true), ("Node 2", true), ("Node 3", false)] {

@@ -158,8 +158,16 @@ impl<'p> Trace<'p> {
         let Some(epoch) = link.epoch.filter(|_| link.sync.is_some()) else {
             return;
         };
-        let is_too_late = epoch > self.committed_in;
-        if epoch == zxid.epoch() {
+        // A master passes on only what has committed.
+        let is_too_late = epoch > self.committed_in || link.relayed && link.sync_reaches(zxid);
+        if link.relayed {
+            // A master may lag, so only what it names says anything.
+            if let Standing::Sent { link: brought, .. } = self.of(link.leader)
+                && link.sync_reaches(zxid)
+            {
+                self.nodes.insert(link.leader, Standing::InMemory(brought));
+            }
+        } else if epoch == zxid.epoch() {
             self.nodes.insert(link.leader, Standing::Proposed);
         } else if let Some(rank) = link.leader_rank {
             self.claim(link.leader, rank, link.opened, StoryEvent::Won(link));
@@ -172,6 +180,17 @@ impl<'p> Trace<'p> {
                 let lost_it = lost_it.copied().collect_vec();
                 self.turn(link.leader, Standing::Lacks(cause), event, &lost_it);
             }
+        }
+        if link.kind() == Some(SyncKind::Trunc)
+            && !link.starts_below(zxid)
+            && matches!(self.of(link.learner), Standing::Behind(_))
+            && link
+                .learner_rank
+                .is_some_and(|(_, last)| last.epoch() > zxid.epoch())
+            && self.past.lost_current_epoch(link)
+        {
+            let lacks = Standing::Lacks(Cause::CurrentEpochLost);
+            self.turn(link.learner, lacks, StoryEvent::Deprived(link, zxid), &[]);
         }
         if epoch < zxid.epoch() || !link.starts_below(zxid) {
             return;

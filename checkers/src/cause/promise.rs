@@ -1,7 +1,7 @@
-//! A node that has accepted an epoch takes no part in a lower one.
+//! A node never goes back on an epoch that it has accepted, or in which it has been synchronised.
 
 use zoobreak_history::Micros;
-use zoobreak_history::links::Link;
+use zoobreak_history::links::{Link, Stage};
 
 use super::past::Past;
 use crate::slug::Cause;
@@ -26,6 +26,22 @@ impl BrokenPromise<'_> {
 }
 
 impl Past<'_> {
+    /// Whether a power loss had taken the epoch of the learner's last zxid from a node that had joined it.
+    pub(super) fn lost_current_epoch(&self, link: &Link) -> bool {
+        let epoch = link.learner_rank.map(|(_, last)| last.epoch());
+        let mut synced =
+            (self.links.iter()).filter(|it| it.epoch == epoch && it.stage >= Stage::Acknowledged);
+        synced.any(|synced| {
+            let node = synced.learner;
+            let mut stops = self
+                .stops_of(node)
+                .filter(|(at, _)| (synced.opened..link.opened).contains(at));
+            stops.any(|(at, disk)| {
+                disk.current_epoch < epoch && self.power_losses.last(node, at) > Some(synced.opened)
+            })
+        })
+    }
+
     /// Of those that were given to the link's leader for its epoch.
     pub(super) fn broken_promise(&self, link: &Link) -> Option<BrokenPromise<'_>> {
         let mut promises = self.links.iter().filter(|it| {

@@ -1,7 +1,7 @@
 use zoobreak_history::SyncKind::{Diff, Snap, Trunc};
 use zoobreak_history::*;
 
-use super::{Cause, Past, phantom};
+use super::{Cause, Past, Trace, phantom};
 use crate::{Results, check_run};
 
 fn z(epoch: Epoch, counter: u32) -> Zxid {
@@ -14,6 +14,8 @@ struct Story {
     history: History,
     /// The leader and the learner of each link.
     links: Vec<(NodeId, NodeId)>,
+    /// From now on.
+    is_relayed: bool,
 }
 
 impl Story {
@@ -39,7 +41,7 @@ impl Story {
         let (leader, learner) = self.links[self.links.len() - 1];
         self.add(Event::Quorum(QuorumEvent {
             link: self.links.len() as u64,
-            relayed: false,
+            relayed: self.is_relayed,
             leader,
             learner,
             message,
@@ -144,6 +146,11 @@ impl Story {
             ..RunInfo::default()
         };
         check_run(&info, &self.history)
+    }
+
+    fn cause_of_lacking(&self, node: NodeId, committed: (Zxid, Epoch)) -> Option<Cause> {
+        let past = Past::read(&self.history);
+        Trace::follow(&past, committed, Members::default(), Micros::MAX).cause_on(node)
     }
 
     fn told(&self) -> Vec<String> {
@@ -306,6 +313,65 @@ fn a_leader_elect_whose_voter_went_back_on_its_epoch_is_not_blamed_on_a_minority
             ("accepted-epoch-lost", detail)
         );
     }
+}
+
+#[test]
+fn a_trunc_to_a_zxid_that_the_learner_never_had_is_traced_to_a_lost_current_epoch() {
+    let cause = |epoch_after_power_loss| {
+        let mut story = Story::begun();
+        let short = |node, epoch| files(node, epoch, z(0, 0), &[(z(1, 1), z(1, 6))]);
+        story.stop(short(3, 1));
+        story.offer((3, 2), 2, (1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(2);
+        story.add(power_loss(2));
+        story.stop(short(2, epoch_after_power_loss));
+        story.stand(1, 1, z(1, 7));
+        story.offer((1, 3), 3, (2, z(2, 1)), (Trunc, z(1, 7)));
+        story.finish(3);
+        story.cause_of_lacking(3, (z(1, 7), 3))
+    };
+    assert_eq!([1, 2].map(cause), [Some(Cause::CurrentEpochLost), None]);
+}
+
+#[test]
+fn a_master_that_leaves_out_its_own_diff_is_not_judged_by_its_last_vote() {
+    let mut story = Story::default();
+    story.offer((3, 1), 2, (0, z(0, 0)), (Diff, z(0, 0)));
+    story.finish(1);
+    story.stand(1, 1, z(1, 2));
+    story.offer((3, 2), 1, (1, z(1, 2)), (Diff, z(1, 3)));
+    story.commit(1, 3..=3);
+    story.finish(2);
+    story.is_relayed = true;
+    story.offer((1, 2), 4, (1, z(1, 2)), (Diff, z(2, 1)));
+    story.finish(2);
+    assert_eq!(
+        story.cause_of_lacking(4, (z(1, 3), 2)),
+        Some(Cause::LeaderIgnoresOwnDiff)
+    );
+    assert_eq!(story.cause_of_lacking(1, (z(1, 3), 2)), None);
+    assert!(
+        story
+            .results()
+            .violated()
+            .all(|check| check.name != "one-leader-per-epoch")
+    );
+}
+
+#[test]
+fn what_a_voter_tells_an_observer_is_not_its_rank() {
+    let rank = |observer| {
+        let mut story = Story::begun();
+        story.say(QuorumMessage::LearnerInfo {
+            accepted_epoch: 1,
+            observer,
+        });
+        // To node 1, which has the latest link.
+        story.stand(3, 1, z(0, 0));
+        story.offer((3, 2), 2, (1, z(1, 6)), (Diff, z(1, 6)));
+        Past::read(&story.history).links.pop().unwrap().leader_rank
+    };
+    assert_eq!([false, true].map(rank), [Some((1, z(0, 0))), None]);
 }
 
 fn power_loss(node: NodeId) -> Event {

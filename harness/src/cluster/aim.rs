@@ -67,13 +67,7 @@ impl Aim<'_> {
                 .any(|node| node.role() == role)
         };
         let purpose = format!("a step is aimed at `{pick}`");
-        tokio::select! {
-            biased;
-            waited = self.cluster.wait(&purpose, None, found) => waited,
-            () = self.cluster.a_quorum_stays_down() => Err(Halt::Stuck(format!(
-                "{purpose}, but the nodes that ended by themselves left no quorum"
-            ))),
-        }
+        self.cluster.wait_with_quorum(&purpose, found).await
     }
 
     fn named(self, name: &str) -> Option<Vec<NodeId>> {

@@ -54,7 +54,11 @@ impl Background {
 
     pub(crate) async fn join(&self) {
         // Left in the list while they run, so that they can still be aborted.
-        poll(|| self.tasks.borrow().iter().all(JoinHandle::is_finished)).await;
+        poll(|| self.is_idle()).await;
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.tasks.borrow().iter().all(JoinHandle::is_finished)
     }
 
     /// At once. The future waits for the work that is finished anyway.

@@ -70,10 +70,13 @@ impl Cluster {
     ) -> StepResult {
         let began = self.narrator.now();
         let purpose = format!("the scenario waited until {}", phrase(condition, nodes));
-        self.wait(&purpose, limit, || {
-            self.holds(condition, nodes, began) == Some(true)
-        })
-        .await
+        let holds = || self.holds(condition, nodes, began) == Some(true);
+        match (condition, limit) {
+            (Condition::Healthy | Condition::Serving | Condition::NewLeader, None) => {
+                self.wait_with_quorum(&purpose, holds).await
+            }
+            _ => self.wait(&purpose, limit, holds).await,
+        }
     }
 
     pub(crate) async fn expect(

@@ -65,11 +65,23 @@ impl Cluster {
             .await;
     }
 
-    /// Returns once nodes that ended by themselves have left the rest without a quorum.
-    pub(super) async fn a_quorum_stays_down(&self) {
+    /// For what needs a quorum. It gives up early if nodes that ended by themselves leave none, and
+    /// no heal or trap is due that could start them.
+    pub(super) async fn wait_with_quorum(
+        &self,
+        purpose: &str,
+        done: impl Fn() -> bool,
+    ) -> StepResult {
         let others = || self.ensemble.ids_where(|node| !node.has_quit());
-        self.stays(|| !self.ensemble.members().is_quorum(&others()))
-            .await;
+        let is_hopeless =
+            || self.background.is_idle() && !self.ensemble.members().is_quorum(&others());
+        tokio::select! {
+            biased;
+            waited = self.wait(purpose, None, done) => waited,
+            () = self.stays(is_hopeless) => Err(Halt::Stuck(format!(
+                "{purpose}, but the nodes that ended by themselves left no quorum"
+            ))),
+        }
     }
 
     /// For as long as an election can take.
@@ -112,7 +124,7 @@ impl Cluster {
         let settled =
             || self.ensemble.nodes().all(|node| is_settled(node)) && self.ensemble.is_healthy();
         let purpose = "the changed ensemble should have served";
-        self.wait(purpose, None, settled).await
+        self.wait_with_quorum(purpose, settled).await
     }
 
     /// Before it is a member, a joiner stores the others' list, from which it could not start again.
