@@ -83,11 +83,18 @@ public final class ReusedServer extends QuorumPeerMain {
     }
   }
 
+  /** It would keep the election port from the next life. */
+  private static boolean stillListens(Thread thread) {
+    return thread != null
+        && thread.getName().startsWith("ListenerHandler")
+        && thread.getState() == Thread.State.RUNNABLE;
+  }
+
   private boolean isRunning(Thread main) {
     Thread[] alive = new Thread[threads.activeCount() + 16];
     threads.enumerate(alive);
     for (Thread thread : alive) {
-      if (thread == main || thread instanceof ZooKeeperThread) {
+      if (thread == main || thread instanceof ZooKeeperThread || stillListens(thread)) {
         return true;
       }
     }

@@ -28,12 +28,9 @@ impl Links {
         let Event::Quorum(event) = event else {
             return None;
         };
-        match event.message {
-            QuorumMessage::LearnerInfo { observer: true, .. } => {
-                drop(self.observers.insert(event.learner))
-            }
-            QuorumMessage::LearnerInfo { .. } => drop(self.observers.remove(&event.learner)),
-            _ => {}
+        if let QuorumMessage::LearnerInfo { observer, .. } = event.message {
+            self.observers.remove(&event.learner);
+            self.observers.extend(observer.then_some(event.learner));
         }
         let place = *self.places.entry(event.link).or_insert(self.all.len());
         if place == self.all.len() {
