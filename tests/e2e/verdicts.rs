@@ -280,6 +280,6 @@ fn a_slow_workload_goes_on_until_each_check_has_evidence() {
     let run = run("leader-kill --workload mixed --rate 40 --seed 1");
     run.assert_valid();
     assert_eq!(run.check("fencing").verdict, Verdict::Valid);
-    let of_other_options = "linearizable-reads request-order acl lifetimes persistent-watches read-only given-data rollout application objectives";
+    let of_other_options = "linearizable-reads request-order acl lifetimes persistent-watches model read-only given-data rollout application objectives";
     assert_eq!(run.results.not_applicable.join(" "), of_other_options);
 }
