@@ -48,6 +48,8 @@ pub const KNOBS: &[Knob] = {
     &[
         knob(&["snapCount"], &["20", "200", "50"], 0.8, Pace),
         knob(&["in-flight"], &["2"], 0.2, Pace),
+        // Even the first snapshots then take several writes, so the tree can change in between.
+        knob(&["data"], &["12000"], 0.5, Feature),
         knob(&["preAllocSize"], &["16"], 0.7, ApachePace),
         knob(&["txnLogSizeLimitInKb"], &["8"], 0.15, ApachePace),
         knob(&["snapSizeLimitInKb"], &["16"], 0.1, ApachePace),

@@ -23,6 +23,7 @@ const LAGS: f64 = 0.6;
 const PATIENCE: Span = Span::millis(4000);
 
 const STALL: &str = "stall";
+const SUCCESSOR: &str = "successor";
 const VICTIMS: &str = "victims";
 
 fn random_faults(faults: &[FaultKind]) -> Step {
@@ -57,6 +58,36 @@ fn calm() -> [Step; 3] {
 fn any_time(rng: &mut impl Rng) -> Span {
     let most = one_of(rng, &[100, 600, 1600]);
     Span::millis(rng.random_range(most / 5..=most))
+}
+
+/// A write to the file is held while the ensemble goes on. No later file of its kind is begun, so
+/// the next start has to read this one.
+fn stall(file: FileKind, node: Selector, outline: &Outline, rng: &mut impl Rng) -> Vec<Step> {
+    let hold = |name: &str, call, nth| {
+        Step::from(Action::TrapFile(FileTrap {
+            name: name.into(),
+            file,
+            call,
+            when: Moment::Before,
+            node: Some(node.clone()),
+            nth,
+            optional: true,
+            then: None,
+        }))
+    };
+    let stalled = Action::wait_at_most(Span::millis(1500), Condition::Trapped, Some(STALL.into()));
+    let meanwhile = outline.writes(Pick::Leader, rng);
+    let meanwhile = meanwhile.unwrap_or_else(|| Action::wait_for(any_time(rng)).into());
+    let (trap, error) = (STALL.into(), None);
+    chain!(
+        [hold(STALL, Call::Write, one_of(rng, &[1, 1, 2, 3]))],
+        outline.fill_a_log(),
+        [stalled.into(), meanwhile],
+        [hold(SUCCESSOR, Call::Create, 1)],
+        [Action::Release { trap, error }.into()],
+        [Action::wait_for(Span::millis(120)).into()],
+    )
+    .collect()
 }
 
 impl Generator {
@@ -96,7 +127,7 @@ impl Generator {
         if rng.random_bool(0.6) || outline.is_quiet {
             steps.extend(outline.connect(victims.clone()));
             steps.extend(
-                self.holding_back(victims.clone().into(), rng)
+                self.holding_back(victims.clone().into(), outline, rng)
                     .into_iter()
                     .flatten(),
             );
@@ -135,26 +166,19 @@ impl Generator {
     }
 
     /// It leaves them with what the others lack, or without what the others have.
-    fn holding_back(&self, node: Selector, rng: &mut impl Rng) -> Option<Vec<Step>> {
+    fn holding_back(
+        &self,
+        node: Selector,
+        outline: &Outline,
+        rng: &mut impl Rng,
+    ) -> Option<Vec<Step>> {
         let wait = Step::from(Action::wait_for(any_time(rng)));
-        if self.faults.contains(&FaultKind::TrapFile) && rng.random_bool(0.45) {
-            let stall = Action::TrapFile(FileTrap {
-                name: STALL.into(),
-                file: one_of(
-                    rng,
-                    &[FileKind::Log, FileKind::Snapshot, FileKind::Snapshot],
-                ),
-                call: Call::Write,
-                when: Moment::Before,
-                node: Some(node),
-                nth: one_of(rng, &[1, 1, 2, 3]),
-                optional: true,
-                then: Some(vec![wait.clone()]),
-            });
-            let stalled =
-                Action::wait_at_most(Span::millis(1500), Condition::Trapped, Some(STALL.into()));
-            let settle = Action::wait_for(Span::millis(80));
-            return Some(vec![stall.into(), stalled.into(), wait, settle.into()]);
+        if self.faults.contains(&FaultKind::TrapFile) && rng.random_bool(0.5) {
+            let file = one_of(
+                rng,
+                &[FileKind::Log, FileKind::Snapshot, FileKind::Snapshot],
+            );
+            return Some(stall(file, node, outline, rng));
         }
         let isolate = Fault::Isolate {
             node: node.clone(),

@@ -74,12 +74,17 @@ impl Outline {
         }
     }
 
-    /// In a quiet run, like the next two.
+    /// In a quiet run, like the next three.
     pub(super) fn writes(&self, node: Pick, rng: &mut impl Rng) -> Option<Step> {
         self.is_quiet.then(|| {
             let (count, kind) = (one_of(rng, &WRITES), one_of(rng, WriteKind::VARIANTS));
             Action::write(node.into(), count, kind, true).into()
         })
+    }
+
+    pub(super) fn fill_a_log(&self) -> Option<Step> {
+        let write = Action::write(Pick::Leader.into(), WRITES[2], WriteKind::Create, true);
+        self.is_quiet.then(|| write.into())
     }
 
     /// A node that is cut off can open no session.
