@@ -235,7 +235,7 @@ fn would_lose(ensemble: &Ensemble, leader: NodeId, write: &Write) -> bool {
     lacks.any(|(_, lack)| match write.left {
         Left::Nothing => matches!(lack, Lack::Deletion | Lack::Disputed),
         Left::Created => matches!(lack, Lack::Creation | Lack::Disputed),
-        Left::Znode(..) => true,
+        Left::Znode(..) | Left::Perishable => true,
     })
 }
 

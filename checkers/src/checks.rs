@@ -135,7 +135,7 @@ pub const CHECKERS: &[Checker] = &[
         ],
         promise: "an ephemeral znode lives as long as its session and no longer, so a lock has one holder",
         finds: Finds::Symptom,
-        judge: |run| ephemerals::check(run.info, run.history, run.ledger(), run.replicas()),
+        judge: ephemerals::check,
     },
     Checker {
         name: "watches",

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use zoobreak_history::{History, Operation, RunInfo};
 
 use crate::Metrics;
-use crate::contract::{Ledger, Staleness};
+use crate::contract::{Ledger, Lifetimes, Staleness};
 use crate::replication::{Replica, Terms, read_replicas};
 
 /// A view is made on first use, so that a panic in making it costs only the checks that need it.
@@ -15,6 +15,7 @@ pub(crate) struct Observed<'h> {
     /// Kept outside, since the ledger borrows from it.
     operations: &'h OnceCell<Vec<Operation<'h>>>,
     ledger: OnceCell<Ledger<'h>>,
+    lifetimes: OnceCell<Lifetimes<'h>>,
     terms: OnceCell<Terms>,
     replicas: OnceCell<Vec<Replica<'h>>>,
     metrics: OnceCell<Metrics>,
@@ -31,6 +32,7 @@ impl<'h> Observed<'h> {
             history,
             operations,
             ledger: OnceCell::new(),
+            lifetimes: OnceCell::new(),
             terms: OnceCell::new(),
             replicas: OnceCell::new(),
             metrics: OnceCell::new(),
@@ -48,6 +50,11 @@ impl<'h> Observed<'h> {
 
     pub(crate) fn ledger(&self) -> &Ledger<'h> {
         self.ledger.get_or_init(|| Ledger::new(self.operations()))
+    }
+
+    pub(crate) fn lifetimes(&self) -> &Lifetimes<'h> {
+        let read = || Lifetimes::new(self.info, self.history, self.ledger());
+        self.lifetimes.get_or_init(read)
     }
 
     pub(crate) fn metrics(&self) -> &Metrics {

@@ -21,6 +21,8 @@ pub enum WriteKind {
     SetAcl,
     /// It is ephemeral, and its session is closed.
     CloseSession,
+    /// It is ephemeral, and its session stays open.
+    KeepSession,
 }
 
 impl WriteKind {

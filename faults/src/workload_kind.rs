@@ -51,7 +51,7 @@ pub enum WorkloadKind {
     Lifetimes,
     /// keeps persistent and recursive watches while changing their znodes
     PersistentWatch,
-    /// makes every kind of request in a subtree of its own, where each reply can be foretold
+    /// makes all sorts of requests in a subtree of its own, where each reply can be foretold
     Model,
     /// as register, with clients that accept a server in read-only mode
     ReadOnly,

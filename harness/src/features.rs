@@ -1,7 +1,7 @@
 //! The parts of ZooKeeper that a run uses only when it is asked to, and what they need of a server.
 
 use zoobreak_faults::{Action, Step, WorkloadKind, WriteKind, ZooCfg};
-use zoobreak_history::RunInfo;
+use zoobreak_history::{NodeInfo, RunInfo};
 
 use crate::settings::OBSERVER_MASTERS;
 use crate::{DEFAULT_RELEASE, Error, sasl};
@@ -50,22 +50,21 @@ pub(crate) fn check_builtin_node(info: &RunInfo) -> Result<(), Error> {
     )))
 }
 
+/// The workloads that some node's release cannot run.
+pub(crate) fn lacking(info: &RunInfo) -> &'static [WorkloadKind] {
+    let is_old = |node: &NodeInfo| node.version.starts_with("Apache ZooKeeper 3.5.");
+    match info.nodes.iter().any(is_old) {
+        true => &[WorkloadKind::PersistentWatch, WorkloadKind::Model],
+        false => &[],
+    }
+}
+
 pub(crate) fn check_releases(info: &RunInfo) -> Result<(), Error> {
-    let mut versions = info.nodes.iter().map(|node| &node.version);
-    let old = versions.find(|version| version.starts_with("Apache ZooKeeper 3.5."));
-    let lacking = info
-        .workload
-        .parts()
-        .into_iter()
-        .find_map(|part| match part {
-            WorkloadKind::PersistentWatch => Some("persistent watches"),
-            WorkloadKind::Model => Some("multis of reads"),
-            _ => None,
-        });
-    match old.zip(lacking) {
-        Some((old, lacking)) => Err(Error::Input(format!(
-            "{old} has no {lacking}, which came with 3.6. Use --target {DEFAULT_RELEASE}"
+    match lacking(info).contains(&info.workload) {
+        true => Err(Error::Input(format!(
+            "the workload `{}` needs ZooKeeper 3.6 or later. Use --target {DEFAULT_RELEASE}",
+            info.workload
         ))),
-        None => Ok(()),
+        false => Ok(()),
     }
 }

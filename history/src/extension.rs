@@ -34,6 +34,10 @@ pub enum Extension {
     CheckWatches(WatchType),
     /// In place of an exists.
     RemoveWatches(WatchType),
+    /// In place of an exists. The first on a server must make the `parents` of the quota's znodes.
+    SetQuota { parents: bool },
+    /// In place of an exists: how many znodes the quota counts.
+    GetQuotaUsage,
     /// The client has an identity that no ACL names.
     AsStranger,
     /// The server had said that it was in read-only mode.
@@ -52,6 +56,12 @@ pub enum WatchType {
 impl WatchType {
     pub fn includes(self, other: Self) -> bool {
         self == other || self == Self::Any
+    }
+
+    /// The single kinds that it stands for.
+    pub fn kinds(self) -> impl Iterator<Item = Self> {
+        let kinds = [Self::Data, Self::Children].into_iter();
+        kinds.filter(move |it| self.includes(*it))
     }
 
     fn words(self) -> &'static str {
@@ -78,7 +88,11 @@ pub enum Access {
 impl Operation<'_> {
     /// Whether it goes through the leader's log.
     pub fn is_write(&self) -> bool {
-        self.call.request.is_write() || matches!(self.extension, Some(Extension::SetAcl(_)))
+        self.call.request.is_write()
+            || matches!(
+                self.extension,
+                Some(Extension::SetAcl(_) | Extension::SetQuota { .. })
+            )
     }
 
     pub fn is_on_read_only_server(&self) -> bool {
@@ -103,6 +117,10 @@ impl Operation<'_> {
             Some(Extension::ListEphemerals) => format!("list its ephemeral znodes from {path} on"),
             Some(Extension::CheckWatches(kind)) => format!("ask for {} {path}", kind.words()),
             Some(Extension::RemoveWatches(kind)) => format!("remove {} {path}", kind.words()),
+            Some(Extension::SetQuota { .. }) => format!("set a quota on {path}"),
+            Some(Extension::GetQuotaUsage) => {
+                format!("ask how many znodes count for the quota on {path}")
+            }
             Some(Extension::WithAcl(number)) => format!("{request} with ACL {number}"),
             Some(Extension::Container) => format!("{request} as a container"),
             Some(Extension::Ttl { ms }) => format!("{request} with a TTL of {ms} ms"),

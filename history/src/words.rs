@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::{Micros, NodeId, PeerState, Zxid};
+use crate::{Epoch, Micros, NodeId, PeerState, Zxid};
 
 /// Epoch and counter, as `2:17`.
 pub fn zxid(zxid: Zxid) -> String {
@@ -12,6 +12,12 @@ pub fn zxid(zxid: Zxid) -> String {
 /// Such as `1:5 to 1:8`, or `1:5` for a range of one.
 pub fn zxids((first, last): (Zxid, Zxid)) -> String {
     [first, last].into_iter().dedup().map(zxid).join(" to ")
+}
+
+/// The node that syncs a learner. A follower may do that for an observer, and then `relays`.
+pub fn source_of_sync(node: NodeId, epoch: Epoch, relays: bool) -> String {
+    let role = if relays { "following in" } else { "leading" };
+    format!("node {node}, {role} epoch {epoch}")
 }
 
 pub fn duration(micros: Micros) -> String {

@@ -110,6 +110,7 @@ async fn the_java_like_client_looks_for_a_server_as_the_real_one_does() {
         let recorder = Recorder::new(File::create(home.path("history")).unwrap());
         let load = Load {
             kind: zoobreak_faults::WorkloadKind::Register,
+            without: &[],
             in_flight: 1,
             local_sessions: false,
             clients: 0,

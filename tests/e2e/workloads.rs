@@ -36,13 +36,13 @@ on_both_targets! {
     }
 
     fn every_kind_of_write_step_is_judged(target) {
-        let kinds = ["set", "delete", "multi", "close-session", "set-acl"];
+        let kinds = ["set", "delete", "multi", "close-session", "keep-session", "set-acl"];
         let kinds = &kinds[..kinds.len() - usize::from(target == "builtin")];
         let write = |kind| format!("{{ do = 'write', node = 'follower', kind = '{kind}' }},");
         let steps = String::from_iter(kinds.iter().map(write));
         let scenario = format!("steps = [{steps}]\n[workload]\nstart = false");
         let run = run_toml(&scenario, &format!("--target {target}"));
-        assert!(run.assert_valid().check("ephemerals").summary.contains("1 ephemeral"));
+        assert!(run.assert_valid().check("ephemerals").summary.contains("2 ephemeral"));
         let proposed = run.home.read("out/history.jsonl");
         for txn in ["setData /zoobreak/write-", "delete /zoobreak/write-", "multi"] {
             assert!(proposed.contains(&format!("\"summary\":\"{txn}")), "{txn}");

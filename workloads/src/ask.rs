@@ -2,9 +2,10 @@
 
 use zoobreak_formats::Jute;
 use zoobreak_formats::client::{self as wire, ErrorCode, ReplyHeader, flags};
+use zoobreak_formats::jute::Data;
 use zoobreak_history::{Access, Extension, Failure, Outcome, Reply, Request, Zxid};
 
-use crate::{identity, translate};
+use crate::{identity, quota, translate};
 
 #[derive(Clone)]
 pub(crate) struct Ask {
@@ -78,6 +79,10 @@ impl Ask {
                 path,
                 kind: kind as i32,
             },
+            (Exists { path, .. }, Some(Extension::SetQuota { parents })) => {
+                quota::set(&path, parents)
+            }
+            (Exists { path, .. }, Some(Extension::GetQuotaUsage)) => quota::get_usage(&path),
             (plain, Some(Extension::WithoutStat)) => translate::without_stat(plain),
             (plain, _) => plain,
         }
@@ -85,10 +90,8 @@ impl Ask {
 
     pub(crate) fn outcome(&self, opcode: i32, header: ReplyHeader, body: &[u8]) -> Outcome {
         let zxid = Zxid(header.zxid);
-        let with_acl = |access| Outcome::Ok {
-            zxid,
-            reply: Reply::Acl(access),
-        };
+        let with = |reply| Outcome::Ok { zxid, reply };
+        let with_acl = |access| with(Reply::Acl(access));
         let outcome = match (header.error(), self.extension) {
             (None, Some(Extension::GetAcl)) => <(Vec<wire::Acl>, wire::Stat)>::from_bytes(body)
                 .map(|(acl, stat)| with_acl(identity::access(&acl, stat.aversion))),
@@ -97,6 +100,24 @@ impl Ask {
                 with_acl(Access::Numbered { number, version })
             }),
             (_, Some(Extension::SetAcl(_))) => Ok(translate::outcome(opcode, header, body)),
+            (_, Some(Extension::SetQuota { .. })) => {
+                Ok(match translate::outcome(opcode, header, body) {
+                    Outcome::Ok { .. } => with(Reply::Done),
+                    other => about_quota(other),
+                })
+            }
+            (None, Some(Extension::GetQuotaUsage)) => {
+                <(Data, wire::Stat)>::from_bytes(body).map(|(usage, _)| {
+                    with(
+                        usage
+                            .and_then(|it| quota::count(&it))
+                            .map_or(Reply::Done, Reply::Count),
+                    )
+                })
+            }
+            (Some(ErrorCode::NO_NODE), Some(Extension::GetQuotaUsage)) => {
+                Ok(about_quota(translate::outcome(opcode, header, body)))
+            }
             // What a server answers when it throws. That leaves a write in doubt, and no read.
             (Some(code @ ErrorCode::MARSHALLING), _) if !self.request.is_write() => {
                 let error = Failure::Code(code.0);
@@ -106,4 +127,16 @@ impl Ask {
         };
         outcome.unwrap_or_else(translate::unreadable)
     }
+}
+
+/// What is missing is a znode of the quota, and no check may take it for the request's own.
+fn about_quota(mut outcome: Outcome) -> Outcome {
+    if let Outcome::Failed {
+        error: error @ Failure::NoNode,
+        ..
+    } = &mut outcome
+    {
+        *error = Failure::Code(ErrorCode::NO_NODE.0);
+    }
+    outcome
 }

@@ -17,6 +17,8 @@ const FURTHER_CLIENTS: u32 = 3;
 #[derive(Clone, Copy, Debug)]
 pub struct Load {
     pub kind: WorkloadKind,
+    /// Those of its parts that the servers cannot run.
+    pub without: &'static [WorkloadKind],
     pub clients: u32,
     /// Operations a second, of all clients together. 0 is as fast as they can.
     pub rate: u32,
@@ -29,6 +31,14 @@ pub struct Load {
     pub local_sessions: bool,
 }
 
+impl Load {
+    pub(crate) fn parts(&self) -> Vec<WorkloadKind> {
+        let mut parts = self.kind.parts();
+        parts.retain(|it| !self.without.contains(it));
+        parts
+    }
+}
+
 pub struct Crowd {
     stop: watch::Sender<bool>,
     tasks: JoinSet<()>,
@@ -39,7 +49,7 @@ impl Crowd {
     pub fn start(journal: &Rc<Journal>, load: Load) -> Self {
         let (stop, stopped) = watch::channel(false);
         let mut tasks = JoinSet::new();
-        let parts = load.kind.parts();
+        let parts = load.parts();
         for (place, &kind) in parts.iter().enumerate() {
             // The first part has two shares of the rate. The others have few clients, and those roam.
             let (shares, clients, pinned) = match place {

@@ -9,6 +9,7 @@ use zoobreak_formats::client::{Acl, ErrorCode, ReplyHeader, Request, Stat};
 use zoobreak_formats::jute::Data;
 use zoobreak_formats::replica::{Life, Mark, PathId, Paths, Tree};
 
+use crate::quota::QUOTAS;
 use crate::tree::{PRELOADED, WINDOW};
 use crate::{Admin, ROOT};
 
@@ -57,7 +58,8 @@ impl Expected {
         Admin(mut connection): Admin,
         has_written: bool,
     ) -> io::Result<Comparison> {
-        let is_given = |path: &str| !(has_written && Path::new(path).starts_with(ROOT));
+        let is_own = |path: &str| Path::new(path.trim_start_matches(QUOTAS)).starts_with(ROOT);
+        let is_given = |path: &str| !(has_written && is_own(path));
         let is_added_to = |path: &str| has_written && path == PRELOADED;
         let mut znodes = self
             .tree

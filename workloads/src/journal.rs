@@ -8,8 +8,8 @@ use strum::VariantArray;
 use zoobreak_faults::WorkloadKind;
 use zoobreak_history::{ClientId, NodeId, OpId, Recorder};
 
-use crate::Entrance;
 use crate::client::Pulse;
+use crate::{Entrance, Load};
 
 /// What all clients of a run share.
 pub struct Journal {
@@ -69,9 +69,9 @@ impl Journal {
     }
 
     /// Whether each of the workload's checks has something to judge.
-    pub fn has_evidence_of(&self, workload: WorkloadKind) -> bool {
+    pub fn has_evidence_of(&self, load: &Load) -> bool {
         let has = |kind: WorkloadKind| self.evidence[kind as usize].get();
-        workload.parts().into_iter().all(|part| match part {
+        load.parts().into_iter().all(|part| match part {
             WorkloadKind::Mixed => WorkloadKind::MIXED.iter().copied().all(has),
             WorkloadKind::ReadOnly => has(WorkloadKind::Register),
             kind => has(kind),

@@ -16,6 +16,7 @@ mod identity;
 mod in_flight;
 mod journal;
 mod kinds;
+mod quota;
 mod sasl;
 mod steps;
 mod tls;

@@ -29,6 +29,8 @@ pub enum Left {
     /// With its ACL, if it is a protected one.
     Znode(Box<Znode>, Option<Access>),
     Nothing,
+    /// An ephemeral znode, whose session may expire at any time.
+    Perishable,
 }
 
 impl Write {
@@ -39,6 +41,7 @@ impl Write {
             Left::Created => found.is_some_and(|it| it.stat.czxid == self.zxid),
             Left::Znode(znode, access) => found == Some(znode) && acl.map(|it| it.1) == *access,
             Left::Nothing => found.is_none(),
+            Left::Perishable => true,
         }
     }
 }
@@ -69,6 +72,9 @@ impl Client {
     async fn try_write(&mut self, kind: WriteKind, label: &str) -> Result<Option<Write>, Stopped> {
         let create = match kind {
             WriteKind::CloseSession => return self.close_another_session(label).await,
+            WriteKind::KeepSession => {
+                (self.journal.new_create(label, CreateMode::Ephemeral)).into()
+            }
             WriteKind::SetAcl => new_znode(&format!("{label}-"), self.journal.unique_value()),
             WriteKind::Create | WriteKind::Set | WriteKind::Delete | WriteKind::Multi => self
                 .journal
@@ -87,7 +93,7 @@ impl Client {
         };
         let value = self.journal.unique_value();
         let asks = match kind {
-            WriteKind::Create | WriteKind::CloseSession => vec![create],
+            WriteKind::Create | WriteKind::CloseSession | WriteKind::KeepSession => vec![create],
             WriteKind::Set => vec![create, set(value).into()],
             WriteKind::Delete => vec![create, delete.into()],
             WriteKind::Multi => vec![Request::Multi([create.request, set(value)].into()).into()],
@@ -109,6 +115,9 @@ impl Client {
                 Outcome::Failed { .. } => return self.ensure(ROOT).await.map(|()| None),
                 Outcome::Unknown { .. } => return Ok(None),
             }
+        }
+        if kind == WriteKind::KeepSession && self.has_shortened_session() {
+            write.left = Left::Perishable;
         }
         Ok(Some(write))
     }

@@ -31,7 +31,8 @@ fn first_flaw(disk: &DiskState, error: &str) -> Option<Cause> {
     // A whole currentEpoch.tmp makes up for an old currentEpoch, unless the server is one that does
     // not look for it, and names its last zxid as the trouble.
     let last = disk.snapshot.max(log_end(disk));
-    let names_it = last.is_some_and(|zxid| error.contains(&zxid.0.to_string()));
+    let mut numbers = error.split(|it: char| !it.is_ascii_digit());
+    let names_it = last.is_some_and(|zxid| numbers.any(|it| it.parse() == Ok(zxid.0)));
     let is_excused = has(Unfinished::StagedEpoch) && !names_it;
     let epochs = disk.accepted_epoch.zip(disk.current_epoch);
     let rules = [

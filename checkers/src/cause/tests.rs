@@ -487,19 +487,24 @@ fn what_no_rule_explains_is_unknown() {
 
 #[test]
 fn a_staged_epoch_excuses_nothing_on_a_server_that_objects_to_its_last_zxid() {
-    let mut story = Story::begun();
-    story.stop(DiskState {
-        unfinished: [Unfinished::StagedEpoch].into(),
-        ..files(1, 1, z(2, 1), &[])
-    });
-    story.add(Event::Recovery(Box::new(Recovery {
-        node: 1,
-        round: Round::AfterHeal,
-        waited: 1,
-        bound: 100,
-        failure: Some("The current epoch, 1, is older than the last zxid, 8589934593".into()),
-    })));
-    assert_eq!(story.causes(), ["snapshot-ahead-of-epoch"]);
+    let causes = |error: &str| {
+        let mut story = Story::begun();
+        story.stop(DiskState {
+            unfinished: [Unfinished::StagedEpoch].into(),
+            ..files(1, 1, z(2, 1), &[])
+        });
+        story.add(Event::Recovery(Box::new(Recovery {
+            node: 1,
+            round: Round::AfterHeal,
+            waited: 1,
+            bound: 100,
+            failure: Some(error.into()),
+        })));
+        story.causes()
+    };
+    let objection = "The current epoch, 1, is older than the last zxid, 8589934593";
+    assert_eq!(causes(objection), ["snapshot-ahead-of-epoch"]);
+    assert_eq!(causes("Unreasonable length = 185899345930"), ["unknown"]);
 }
 
 #[test]

@@ -1,13 +1,12 @@
 //! `ephemerals`: an ephemeral znode lives as long as its session, and no longer.
 
 use rustc_hash::FxHashMap;
-use zoobreak_history::{
-    CreateMode, Failure, History, Reply, Request, RunInfo, SessionId, Zxid, paths,
-};
+use zoobreak_history::{CreateMode, Failure, Reply, Request, RunInfo, SessionId, Zxid, paths};
 
 use super::findings::{Findings, seconds};
 use super::ledger::{Answer, Ledger, Op};
 use super::lifetimes::{Alive, Ended, Lifetimes, creates_ephemeral};
+use crate::observed::Observed;
 use crate::replication::Replica;
 use crate::verdict::Judgement;
 
@@ -20,22 +19,14 @@ struct Ephemeral<'h> {
     ended: Option<Ended<'h>>,
 }
 
-pub(crate) fn check<'h>(
-    info: &RunInfo,
-    history: &'h History,
-    ledger: &Ledger<'h>,
-    replicas: &[Replica<'h>],
-) -> Option<Judgement> {
+pub(crate) fn check(run: &Observed) -> Option<Judgement> {
+    let (info, ledger) = (run.info, run.ledger());
     ledger.ops.iter().find(|op| creates_ephemeral(op))?;
     if info.is_on(RunInfo::LOCAL_SESSIONS) && !info.is_on("localSessionsUpgradingEnabled") {
         return Some(none_is_created(ledger));
     }
     let mut findings = Findings::default();
-    let ephemerals = collect(
-        ledger,
-        &Lifetimes::new(info, history, ledger),
-        &mut findings,
-    );
+    let ephemerals = collect(ledger, run.lifetimes(), &mut findings);
     let mut observer = Observer {
         by_path: ephemerals.iter().map(|znode| (znode.path, znode)).collect(),
         living: Vec::new(),
@@ -51,19 +42,8 @@ pub(crate) fn check<'h>(
         }
         observer.judge(op, floor.and_then(Answer::server_zxid).unwrap_or_default());
     }
-    for replica in replicas {
-        let kept = replica
-            .znodes
-            .keys()
-            .filter_map(|path| observer.by_path.get(path));
-        for (znode, ended) in kept.filter_map(|it| Some((it, it.ended?))) {
-            if ended.write.returned() <= replica.fresh_as_of {
-                let ops = [znode.create, ended.write];
-                observer
-                    .findings
-                    .add("outlived", &ops, || outlived(znode, ended));
-            }
-        }
+    for replica in run.replicas() {
+        (ephemerals.iter()).for_each(|znode| observer.judge_replica(znode, replica));
     }
     let evidence = (ephemerals.len(), "ephemeral znodes");
     let promise = "lived as long as their sessions, and no longer";
@@ -203,6 +183,21 @@ impl<'h> Observer<'_, 'h> {
                 op,
                 holder.filter(|holder| holder.czxid > znode.czxid),
             );
+        }
+    }
+
+    fn judge_replica(&mut self, znode: &Ephemeral<'h>, replica: &Replica) {
+        let has_applied = |op: Op| op.returned() <= replica.fresh_as_of;
+        let (path, node) = (znode.path, replica.node);
+        if replica.znodes.contains_key(path) {
+            if let Some(ended) = znode.ended.filter(|it| has_applied(it.write)) {
+                let ops = [znode.create, ended.write];
+                (self.findings).add("outlived", &ops, || outlived(znode, ended));
+            }
+        } else if has_applied(znode.create) && replica.read_at < znode.alive.until {
+            self.findings.add("expired-early", &[znode.create], || {
+                format!("Node {node} lacked {path} before its session's timeout could have passed")
+            });
         }
     }
 

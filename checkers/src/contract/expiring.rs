@@ -6,13 +6,11 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use zoobreak_faults::{FaultKind, Need};
 use zoobreak_history::{Extension, Failure, Micros, Zxid, paths};
 
 use super::findings::{Findings, seconds};
 use super::grouped::PathId;
 use super::ledger::{Answer, Ledger, Op};
-use super::lifetimes::Lifetimes;
 use crate::observed::Observed;
 use crate::verdict::Judgement;
 
@@ -106,7 +104,7 @@ fn too_late(path: &str, since: Micros, write: Op<'_>) -> String {
 /// Those whose one create was acknowledged.
 fn collect<'r>(run: &'r Observed) -> FxHashMap<&'r str, ExpiringZnode<'r>> {
     let ledger = run.ledger();
-    let lifetimes = Lifetimes::new(run.info, run.history, ledger);
+    let lifetimes = run.lifetimes();
     let mut children: FxHashMap<&str, Vec<PathId>> = FxHashMap::default();
     for (id, path) in ledger
         .paths()
@@ -115,22 +113,13 @@ fn collect<'r>(run: &'r Observed) -> FxHashMap<&'r str, ExpiringZnode<'r>> {
         children.entry(paths::split(path).0).or_default().push(id);
     }
     let applied = applied_by_leaders(run);
-    let changes_clock = |kind: &&FaultKind| kind.needs(Need::FakeClock);
-    let clock_faults = Vec::from_iter(
-        FaultKind::ALL
-            .iter()
-            .filter(changes_clock)
-            .map(|it| it.name()),
-    );
-    let is_clock_sound =
-        !(run.history.faults().iter()).any(|it| clock_faults.contains(&&*it.fault.kind));
     let znode = |(id, path)| {
         let [create] = ledger.creates.of(id) else {
             return None;
         };
         let ttl = match create.op.extension? {
             Extension::Container => None,
-            Extension::Ttl { ms } if is_clock_sound => Some(Micros::from(ms) * 1000),
+            Extension::Ttl { ms } if lifetimes.are_clocks_sound => Some(Micros::from(ms) * 1000),
             _ => return None,
         };
         let life = ZnodeTimeline {

@@ -5,6 +5,7 @@
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use zoobreak_faults::FaultKind;
 use zoobreak_history::{
     Entry, Event, FaultSpan, History, Micros, Request, RunInfo, SessionChange, SessionId,
 };
@@ -21,6 +22,8 @@ struct Session<'h> {
     /// From here on its client sent nothing, not even an attempt to reconnect.
     given_up: Option<Micros>,
     closed: bool,
+    /// A server may give it another timeout then.
+    was_resumed: bool,
     acknowledged: Vec<Op<'h>>,
 }
 
@@ -40,9 +43,10 @@ pub(super) struct Ended<'h> {
     pub write: Op<'h>,
 }
 
-pub(super) struct Lifetimes<'h> {
+pub(crate) struct Lifetimes<'h> {
     tick: Option<Micros>,
     has_local_sessions: bool,
+    pub are_clocks_sound: bool,
     faults: Vec<FaultSpan<'h>>,
     sessions: FxHashMap<SessionId, Session<'h>>,
     /// Runs of acknowledged writes in one epoch, with no fault among them.
@@ -50,12 +54,16 @@ pub(super) struct Lifetimes<'h> {
 }
 
 impl<'h> Lifetimes<'h> {
-    pub(super) fn new(info: &RunInfo, history: &'h History, ledger: &Ledger<'h>) -> Self {
+    pub(crate) fn new(info: &RunInfo, history: &'h History, ledger: &Ledger<'h>) -> Self {
         let tick_ms = LimitsOverTime::of(info, history).longest_tick_ms;
+        let faults = history.faults();
+        let has_struck = |kind: &FaultKind| faults.iter().any(|it| it.fault.kind == kind.name());
+        let mut on_clocks = FaultKind::ALL.iter().filter(|it| it.needs_fake_clock());
         let mut lifetimes = Self {
             tick: tick_ms.map(|ms| Micros::from(ms) * 1000),
             has_local_sessions: info.is_on(RunInfo::LOCAL_SESSIONS),
-            faults: history.faults(),
+            are_clocks_sound: !on_clocks.any(has_struck),
+            faults,
             sessions: sessions(history),
             calm: Vec::new(),
         };
@@ -93,7 +101,12 @@ impl<'h> Lifetimes<'h> {
         let write = session.acknowledged[last];
         let lease = self.lease(session, &session.acknowledged[..last], write);
         let closed = session.given_up.filter(|_| session.closed);
-        let until = lease.unwrap_or(0).min(closed.unwrap_or(Micros::MAX));
+        // Whatever the faults, its timer did not start before the run did.
+        let first = (session.timeout).filter(|_| self.are_clocks_sound && !session.was_resumed);
+        let until = lease
+            .max(first)
+            .unwrap_or(0)
+            .min(closed.unwrap_or(Micros::MAX));
         Some(Alive {
             until: until.max(write.invoked),
             write,
@@ -173,7 +186,11 @@ fn sessions<'h>(history: &History) -> FxHashMap<SessionId, Session<'h>> {
                 current.insert(client, session)
             }
             SessionChange::Expired | SessionChange::Closed => Some(session),
-            SessionChange::Resumed | SessionChange::Disconnected => None,
+            SessionChange::Resumed => {
+                sessions.entry(session).or_default().was_resumed = true;
+                None
+            }
+            SessionChange::Disconnected => None,
         };
         if let Some(id) = given_up {
             let session = sessions.entry(id).or_default();

@@ -24,3 +24,4 @@ pub(crate) mod writes;
 
 pub use freshness::Staleness;
 pub(crate) use ledger::{Answer, Ledger};
+pub(crate) use lifetimes::Lifetimes;

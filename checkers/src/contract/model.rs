@@ -4,18 +4,14 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use zoobreak_formats::client::ErrorCode;
-use zoobreak_history::{Failure, Outcome, Reply, Stat, WatchKind, paths};
+use zoobreak_history::{Extension, Failure, Outcome, Reply, Stat, WatchKind, paths};
 
 use super::findings::Findings;
 use super::ledger::Op;
-use super::lifetimes::Lifetimes;
 use super::subtree::{Expected, Subtree};
 use super::watches::{Heard, heard};
 use crate::observed::Observed;
 use crate::verdict::Judgement;
-
-/// Where a server's settings forbid the request.
-const ALWAYS_LAWFUL: Failure = Failure::Code(ErrorCode::EPHEMERAL_ON_LOCAL_SESSION.0);
 
 #[derive(Default)]
 struct Followed<'h> {
@@ -34,7 +30,7 @@ pub(super) fn subtree_of<'h>(op: Op<'h>) -> Option<&'h str> {
 pub(crate) fn check(run: &Observed) -> Option<Judgement> {
     let ledger = run.ledger();
     ledger.ops.iter().find_map(subtree_of)?;
-    let lifetimes = Lifetimes::new(run.info, run.history, ledger);
+    let lifetimes = run.lifetimes();
     let (mut all, mut alive) = (FxHashMap::<&str, Followed>::default(), FxHashMap::default());
     let (mut findings, mut replies) = (Findings::default(), 0);
     for heard in heard(run.history, ledger) {
@@ -64,7 +60,9 @@ impl<'h> Followed<'h> {
     fn judge(&mut self, op: Op<'h>, findings: &mut Findings) -> bool {
         let got = match op.completion {
             Some((_, Outcome::Ok { reply, .. })) => Ok(without_zxids(reply.clone())),
-            Some((_, Outcome::Failed { error, .. })) if *error == ALWAYS_LAWFUL => return false,
+            Some((_, Outcome::Failed { error, .. })) if is_not_foretold(op, *error) => {
+                return false;
+            }
             Some((_, Outcome::Failed { error, .. })) => Err(*error),
             // A watch that such a read has set ends with its connection.
             _ => {
@@ -93,6 +91,12 @@ impl<'h> Followed<'h> {
         }
         true
     }
+}
+
+/// It depends on a server's settings, or on the znodes of other sessions' quotas.
+fn is_not_foretold(op: Op<'_>, refusal: Failure) -> bool {
+    refusal == Failure::Code(ErrorCode::EPHEMERAL_ON_LOCAL_SESSION.0)
+        || matches!(op.extension, Some(Extension::SetQuota { .. }))
 }
 
 fn without_zxids(mut reply: Reply) -> Reply {

@@ -36,6 +36,8 @@ impl<'h> Subtree<'h> {
                 self.znode(path)?;
                 Ok(Reply::Count(self.below(path).count() as i32))
             }
+            Some(Extension::SetQuota { .. }) => Ok(Reply::Done),
+            Some(Extension::GetQuotaUsage) => Ok(Reply::Count(self.znodes.len() as i32)),
             Some(Extension::ListEphemerals) => {
                 let own = (self.znodes.iter())
                     .filter(|(it, (_, stat))| it.starts_with(path) && stat.owner != 0);
@@ -175,10 +177,8 @@ impl<'h> Subtree<'h> {
 
     /// Whether there was such a watch.
     fn unwatch(&mut self, path: &'h str, kind: WatchType) -> bool {
-        let meant = [WatchType::Data, WatchType::Children]
-            .into_iter()
-            .filter(|it| kind.includes(*it));
-        meant.filter(|&it| self.watches.remove(&(path, it))).count() > 0
+        let removed = kind.kinds().filter(|&it| self.watches.remove(&(path, it)));
+        removed.count() > 0
     }
 }
 

@@ -164,8 +164,7 @@ impl<'h> Judge<'_, 'h> {
     }
 
     fn event(&mut self, at: Micros, id: SessionId, kind: WatchKind, path: &'h str) {
-        let subjects = [WatchType::Data, WatchType::Children].into_iter();
-        let subjects = subjects.filter(|it| kind.uses_up().includes(*it));
+        let subjects = kind.uses_up().kinds();
         let session = self.sessions.entry(id).or_default();
         let mut take = |subject| session.armed.remove(&(path, subject));
         let fired: Vec<Armed> = subjects.filter_map(&mut take).collect();

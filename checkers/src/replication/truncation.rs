@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 use zoobreak_history::links::Link;
-use zoobreak_history::words::{count, nodes};
+use zoobreak_history::words::{count, nodes, source_of_sync};
 use zoobreak_history::{
     DiskState, Entry, Event, History, Micros, NodeId, QuorumMessage, SyncKind, Zxid,
 };
@@ -132,12 +132,8 @@ fn by_sync(terms: &Terms, sync: &Link) -> Option<Removal> {
         leader: Some(leader),
         at: sync.sync_began,
         story: format!(
-            "node {leader}, {} epoch {epoch}, sent node {learner} {kind} {zxid}, which removed",
-            if sync.relayed {
-                "following in"
-            } else {
-                "leading"
-            }
+            "{}, sent node {learner} {kind} {zxid}, which removed",
+            source_of_sync(leader, epoch, sync.relayed)
         ),
         zxids,
     })

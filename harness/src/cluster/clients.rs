@@ -90,9 +90,7 @@ impl Clients {
                 && began.elapsed() > 2 * load.session_timeout
         };
         poll(|| {
-            self.crowd.borrow().is_none()
-                || journal.has_evidence_of(load.kind)
-                || had_every_chance()
+            self.crowd.borrow().is_none() || journal.has_evidence_of(&load) || had_every_chance()
         })
         .await;
     }

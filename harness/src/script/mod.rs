@@ -86,6 +86,7 @@ impl Script {
                 .map(|profile| profile.sites()),
             load: Load {
                 kind: workload.kind,
+                without: crate::features::lacking(info),
                 in_flight: info.in_flight(),
                 local_sessions: info.is_on(RunInfo::LOCAL_SESSIONS),
                 clients: workload.clients.unwrap_or(2 * info.nodes.len() as u32),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use zoobreak_history::words::source_of_sync;
 use zoobreak_history::{
     DiskState, Entry, Event, FaultStart, History, Micros, Outcome, QuorumEvent, QuorumMessage,
     Unfinished, words,
@@ -131,13 +132,8 @@ impl<'h> Teller<'h> {
                 None
             }
             QuorumMessage::Sync { kind, zxid } => Some(format!(
-                "node {leader}, {} epoch {}, sends node {learner} {kind} {zxid}",
-                if event.relayed {
-                    "following in"
-                } else {
-                    "leading"
-                },
-                self.epochs.get(&event.link)?
+                "{}, sends node {learner} {kind} {zxid}",
+                source_of_sync(leader, *self.epochs.get(&event.link)?, event.relayed)
             )),
             QuorumMessage::AckNewLeader { .. } => {
                 Some(format!("node {learner} acknowledges NEWLEADER"))

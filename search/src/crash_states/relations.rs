@@ -117,7 +117,10 @@ impl Summary {
         let newest = acknowledged.last().map_or(Zxid(0), |write| write.zxid);
         let is_logged = |write: &Write| self.logged.contains(&write.zxid);
         let is_held = |write: &Write| {
-            let leaves_no_zxid = matches!(write.left, Left::Nothing | Left::Znode(_, Some(_)));
+            let leaves_no_zxid = matches!(
+                write.left,
+                Left::Nothing | Left::Perishable | Left::Znode(_, Some(_))
+            );
             self.in_snapshot.contains(&write.zxid)
                 || leaves_no_zxid && write.zxid <= self.snapshot
                 || is_logged(write) && write.zxid > self.snapshot

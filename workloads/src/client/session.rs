@@ -103,6 +103,10 @@ impl Client {
             .map_or(self.wanted_timeout, |session| session.timeout)
     }
 
+    pub(crate) fn has_shortened_session(&self) -> bool {
+        self.session_timeout() < self.wanted_timeout
+    }
+
     pub async fn close(mut self) {
         let Some(link) = self.link.take() else {
             return;

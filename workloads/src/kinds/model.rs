@@ -1,4 +1,4 @@
-//! Each session makes requests of every kind in a subtree of its own. Many are bound to be refused.
+//! Each session makes all sorts of requests in a subtree of its own. Many are bound to be refused.
 
 use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
@@ -18,6 +18,7 @@ pub(super) struct Subtree {
     top: Box<str>,
     /// Of the znodes below the top that are asked about. A name is created once at most.
     names: Vec<(Box<str>, Stage)>,
+    has_quota: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,13 +35,15 @@ pub(super) async fn round(worker: &mut Worker, own: &mut Option<Subtree>) -> Res
     };
     subtree.plan(worker);
     let ask = subtree.draw(worker);
-    let request = ask.request.clone();
+    let Ask { request, extension } = ask.clone();
+    let sets_quota = matches!(extension, Some(Extension::SetQuota { .. }));
     match worker.outcome_in(subtree.session, ask).await? {
         // From then on nobody knows what the subtree holds.
         None => return Ok(()),
-        Some(Outcome::Unknown { .. }) if request.is_write() => return Ok(()),
+        Some(Outcome::Unknown { .. }) if request.is_write() || sets_quota => return Ok(()),
         Some(Outcome::Ok { .. }) => {
             worker.note_evidence(worker.load.kind, true);
+            subtree.has_quota |= sets_quota;
             request.parts().iter().for_each(|it| subtree.follow(it));
         }
         Some(_) => {}
@@ -62,6 +65,7 @@ impl Subtree {
             session,
             top,
             names,
+            has_quota: false,
         }))
     }
 
@@ -102,7 +106,7 @@ impl Subtree {
         let path = one_of(rng, &[&self.top, &some[0].0, &some[0].0, &some[0].0]).clone();
         let kind = one_of(rng, &[WatchType::Children, WatchType::Data, WatchType::Any]);
         let watch = rng.random_bool(0.8);
-        match rng.random_range(0..20) {
+        match rng.random_range(0..22) {
             0..5 => dressed(write(some[0], false, worker), &mut worker.client.rng),
             5..8 => Request::Multi(some.iter().map(|it| write(it, true, worker)).collect()).into(),
             8 => {
@@ -118,7 +122,14 @@ impl Subtree {
             15 => Ask::about(&path, Extension::CountDescendants),
             16 => Ask::about(&path, Extension::ListEphemerals),
             17 => Ask::about(&path, Extension::CheckWatches(kind)),
-            _ => Ask::about(&path, Extension::RemoveWatches(kind)),
+            18 | 19 => Ask::about(&path, Extension::RemoveWatches(kind)),
+            _ if self.has_quota => Ask::about(&self.top, Extension::GetQuotaUsage),
+            _ => Ask::about(
+                &self.top,
+                Extension::SetQuota {
+                    parents: rng.random(),
+                },
+            ),
         }
     }
 }

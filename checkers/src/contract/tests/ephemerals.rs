@@ -1,4 +1,4 @@
-use zoobreak_history::{CreateMode, Event, FaultStart, Reply, SessionChange, Zxid};
+use zoobreak_history::{CreateMode, Reply, SessionChange, Stat, Zxid};
 
 use super::script::{Script, data, delete, get, stat};
 
@@ -9,20 +9,11 @@ const SECOND: &str = "n-0000000002";
 /// Client 1 holds the lock, with a session of one second.
 fn locked() -> Script {
     let mut script = Script::with(&["/l"]);
-    script.session(1, SessionChange::Opened { timeout_ms: 1000 });
+    script
+        .wait(5000)
+        .session(1, SessionChange::Opened { timeout_ms: 1000 });
     script.create(1, "/l/n-0000000001", 0, CreateMode::EphemeralSequential, 2);
     script
-}
-
-fn fault(script: &mut Script) -> &mut Script {
-    script.event(Event::FaultStarted(Box::new(FaultStart {
-        passing: false,
-        fault: 0,
-        kind: "pause".into(),
-        description: String::new(),
-        nodes: vec![1],
-        outside_model: false,
-    })))
 }
 
 #[test]
@@ -64,13 +55,39 @@ fn a_session_gets_its_whole_timeout_unless_a_fault_is_on_or_it_closes() {
         .list(2, "/l", &[], 4)
         .fails(CHECK, "expired-early");
     script.clone().wait(800).list(2, "/l", &[], 4).passes(CHECK);
-    fault(&mut script.clone())
+    script
+        .clone()
+        .strike("pause")
         .list(2, "/l", &[], 4)
         .passes(CHECK);
     script
         .session(1, SessionChange::Closed)
         .list(2, "/l", &[], 4)
         .passes(CHECK);
+}
+
+#[test]
+fn no_crash_ends_a_session_whose_timeout_is_longer_than_the_run() {
+    let crashed = || {
+        let mut script = Script::with(&["/l"]);
+        script.session(1, SessionChange::Opened { timeout_ms: 60_000 });
+        script
+            .create(1, "/l/a", 0, CreateMode::Ephemeral, 2)
+            .strike("kill")
+            .wait(20_000)
+            .clone()
+    };
+    let owned = Stat {
+        owner: 1,
+        ..stat(2, 2, 0)
+    };
+    crashed().replica(1, &[("/l/a", owned)]).passes(CHECK);
+    crashed().replica(1, &[]).fails(CHECK, "expired-early");
+    crashed().wait(40_000).replica(1, &[]).passes(CHECK);
+    crashed().strike("clock-rate").replica(1, &[]).passes(CHECK);
+    for change in [SessionChange::Closed, SessionChange::Resumed] {
+        crashed().session(1, change).replica(1, &[]).passes(CHECK);
+    }
 }
 
 #[test]
@@ -96,7 +113,7 @@ fn a_dead_session_must_end_once_one_leader_has_had_the_time() {
     later(&mut script.clone(), 4000, 4).fails(CHECK, "outlived");
     later(&mut script.clone(), 2000, 4).passes(CHECK);
     later(&mut script.clone(), 4000, Zxid::new(1, 1).0).passes(CHECK);
-    later(fault(&mut script.clone()), 4000, 4).passes(CHECK);
+    later(script.clone().strike("pause"), 4000, 4).passes(CHECK);
     let at_the_end = |millis| {
         let mut script = script.clone();
         script

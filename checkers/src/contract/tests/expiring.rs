@@ -1,5 +1,5 @@
 use zoobreak_history::{
-    CreateMode::Persistent, Event, Extension, Failure, FaultStart, Reply, Role, RoleSample, Zxid,
+    CreateMode::Persistent, Event, Extension, Failure, Reply, Role, RoleSample, Zxid,
 };
 
 use super::script::{Script, delete, exists, set, stat};
@@ -33,14 +33,6 @@ impl Script {
                 .create(1, &format!("/{zxid}"), 0, Persistent, zxid);
         }
         self.ok(1, exists("/m"), 50, Reply::Stat(stat(1, 1, 0)))
-    }
-
-    fn strike(&mut self, kind: &str) -> &mut Self {
-        let kind = kind.into();
-        self.event(Event::FaultStarted(Box::new(FaultStart {
-            kind,
-            ..FaultStart::default()
-        })))
     }
 
     #[track_caller]

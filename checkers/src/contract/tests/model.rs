@@ -81,6 +81,22 @@ fn a_znode_with_a_child_and_one_with_an_invalid_acl_are_refused() {
 }
 
 #[test]
+fn a_quota_counts_the_znodes_from_before_and_after_it_was_set() {
+    let setting = Extension::SetQuota { parents: true };
+    let usage = |count| {
+        let mut script = begun();
+        (script.next_is(setting)).fail(1, exists(TOP), 2, Failure::NodeExists);
+        (script.next_is(setting)).ok(1, exists(TOP), 3, Reply::Done);
+        script.create(1, CHILD, 0, Persistent, 4);
+        (script.next_is(Extension::GetQuotaUsage))
+            .ok(1, exists(TOP), 4, Reply::Count(count))
+            .clone()
+    };
+    usage(2).passes(CHECK);
+    usage(1).fails(CHECK, "wrong-reply");
+}
+
+#[test]
 fn a_watch_fires_once_and_before_the_reply() {
     let fired = || {
         watching()

@@ -1,9 +1,9 @@
 //! Writes a history, an event a millisecond. Client N has session N, on node N.
 
 use zoobreak_history::{
-    ClientId, CreateMode, Entry, Event, Extension, Failure, History, Invocation, Micros, NodeId,
-    OpId, Outcome, Recovery, ReplicaPart, Reply, Request, Round, RunInfo, SessionChange, Stat,
-    WatchKind, Znode, Zxid,
+    ClientId, CreateMode, Entry, Event, Extension, Failure, FaultStart, History, Invocation,
+    Micros, NodeId, OpId, Outcome, Recovery, ReplicaPart, Reply, Request, Round, RunInfo,
+    SessionChange, Stat, WatchKind, Znode, Zxid,
 };
 
 use crate::contract::Staleness;
@@ -92,6 +92,14 @@ impl Script {
     pub(super) fn next_is(&mut self, extension: Extension) -> &mut Self {
         self.extension = Some(extension);
         self
+    }
+
+    pub(super) fn strike(&mut self, kind: &str) -> &mut Self {
+        let kind = kind.into();
+        self.event(Event::FaultStarted(Box::new(FaultStart {
+            kind,
+            ..FaultStart::default()
+        })))
     }
 
     /// The tree of a node at the end.
