@@ -275,6 +275,16 @@ pub struct Recovery {
     pub bound: Micros,
     /// What the node did instead.
     pub failure: Option<String>,
+    /// The wait ended before the bound, since the node had tried so often to join a working leader.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vain_attempts: Option<u32>,
+}
+
+impl Recovery {
+    /// As against a node that runs and does not rejoin.
+    pub fn keeps_ending(&self) -> bool {
+        self.waited < self.bound && self.vain_attempts.is_none()
+    }
 }
 
 /// Some znodes of one node's tree. The tree is whole once the part marked `last` is there.

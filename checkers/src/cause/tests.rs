@@ -101,6 +101,7 @@ impl Story {
             waited,
             bound: 100,
             failure: Some(String::new()),
+            vain_attempts: None,
         })));
     }
 
@@ -407,6 +408,7 @@ fn a_gap_explains_a_node_that_does_not_start_unless_it_got_as_far_as_a_later_fla
             waited: 1,
             bound: 100,
             failure: Some(error.into()),
+            vain_attempts: None,
         })));
         story.causes()
     };
@@ -499,6 +501,7 @@ fn a_staged_epoch_excuses_nothing_on_a_server_that_objects_to_its_last_zxid() {
             waited: 1,
             bound: 100,
             failure: Some(error.into()),
+            vain_attempts: None,
         })));
         story.causes()
     };

@@ -23,10 +23,12 @@ pub(crate) fn check(info: &RunInfo, history: &History) -> Judgement {
     let (never_started, attempts): (Vec<_>, Vec<_>) = (attempts.into_iter())
         .partition(|(_, it)| it.failure.is_some() && could_never_start(history, it.node));
     let witnesses = attempts.iter().filter_map(|&(at, recovery)| {
-        let Recovery { node, round, waited, bound, .. } = *recovery;
+        let Recovery { node, round, bound, .. } = *recovery;
         let failure = recovery.failure.as_ref()?;
-        let (kind, text) = if waited < bound {
+        let (kind, text) = if recovery.keeps_ending() {
             (Witness::DOES_NOT_START, format!("Node {node} did not come back {}: {failure}.", when(round)))
+        } else if let Some(attempts) = recovery.vain_attempts {
+            ("does-not-rejoin", format!("Node {node} tried {attempts} times in vain to join a working leader {}: {failure}.", when(round)))
         } else {
             ("does-not-rejoin", format!("Node {node} had not recovered {} {}, the most that the settings explain: {failure}.", time(bound), when(round)))
         };
@@ -74,10 +76,7 @@ fn never_formed(history: &History, attempts: &[(Micros, &Recovery)]) -> Option<S
     let has_served = events().any(|event| served(event).is_some());
     let failures = attempts.iter().map(|(_, it)| it.failure.as_deref());
     let failures: Vec<&str> = failures.collect::<Option<_>>()?;
-    let keeps_ending = attempts
-        .iter()
-        .filter(|(_, it)| it.waited < it.bound)
-        .count();
+    let keeps_ending = attempts.iter().filter(|(_, it)| it.keeps_ending()).count();
     let (started, first) = (started.unique().count(), failures.first()?);
     (started > 0 && !has_served && [0, started].contains(&keeps_ending)).then(|| {
         format!(

@@ -182,6 +182,7 @@ impl Script {
                         waited: 5,
                         bound: 100,
                         failure: None,
+                        vain_attempts: None,
                     }
                     .into(),
                 ));
@@ -580,19 +581,21 @@ fn replicas_that_agree_on_a_refused_write_are_caught() {
 
 #[test]
 fn a_node_that_stays_out_does_not_recover() {
-    let mut run = Script::started();
-    let failure = Some("it is still looking".into());
-    run.add(Event::Recovery(
-        Recovery {
+    for (waited, vain_attempts, text) in [
+        (100, None, "Node 2 had not recovered"),
+        (7, Some(300), "Node 2 tried 300 times in vain"),
+    ] {
+        let mut run = Script::started();
+        run.add(Event::Recovery(Box::new(Recovery {
             node: 2,
             round: Round::AfterHeal,
-            waited: 100,
+            waited,
             bound: 100,
-            failure,
-        }
-        .into(),
-    ));
-    run.assert_witness("recovers", "does-not-rejoin", "Node 2 had not recovered");
+            failure: Some("it is still looking".into()),
+            vain_attempts,
+        })));
+        run.assert_witness("recovers", "does-not-rejoin", text);
+    }
 }
 
 #[test]
@@ -621,6 +624,7 @@ fn a_server_that_could_never_start_is_no_evidence_and_one_that_a_crash_broke_is(
                 waited: 5,
                 bound: 100,
                 failure: Some("its process keeps ending".into()),
+                vain_attempts: None,
             };
             run.add(Event::Recovery(recovery.into()));
         }

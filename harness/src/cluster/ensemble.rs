@@ -21,7 +21,7 @@ pub(crate) struct Ensemble {
     /// The highest id that has been a member.
     last_added: Cell<NodeId>,
     recorder: Recorder,
-    leaders: Leaders,
+    pub leaders: Leaders,
     /// When every node last served.
     whole_at: Cell<Micros>,
     shut_down: Cell<bool>,

@@ -15,6 +15,8 @@ use crate::settings::QUORUM_PORT;
 pub(crate) struct Leaders {
     /// The open links to learners, by connection.
     links: Arc<Mutex<HashMap<u64, Link>>>,
+    /// How often each learner has greeted a leader since it was last told UPTODATE.
+    greetings: Arc<Mutex<HashMap<NodeId, u32>>>,
     /// A leader that is cut off gives up after about this long, which no packet shows.
     patience: Micros,
 }
@@ -31,12 +33,18 @@ struct Link {
 impl Leaders {
     pub(crate) fn heard_within(&self, patience: Duration) -> Self {
         Self {
-            links: self.links.clone(),
             patience: patience.as_micros() as Micros,
+            ..self.clone()
         }
     }
 
     pub(super) fn packet(&self, flow: Flow, kind: Message, zxid: Zxid, now: Micros) {
+        let greetings = || self.greetings.lock().unwrap();
+        match kind {
+            Message::FollowerInfo => *greetings().entry(flow.from.into()).or_default() += 1,
+            Message::UpToDate => drop(greetings().remove(&flow.to.into())),
+            _ => {}
+        }
         if flow.from_dialler || flow.port != QUORUM_PORT {
             return;
         }
@@ -60,6 +68,11 @@ impl Leaders {
 
     pub(super) fn closed(&self, flow: Flow) {
         self.links.lock().unwrap().remove(&flow.connection);
+    }
+
+    pub(crate) fn vain_attempts(&self, node: NodeId) -> u32 {
+        let greetings = self.greetings.lock().unwrap();
+        greetings.get(&node).copied().unwrap_or(0)
     }
 
     /// The leader of an open link of `node` that has reached UPTODATE since `time`.

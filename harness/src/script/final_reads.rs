@@ -1,6 +1,6 @@
 //! The end of every run: heal, read each node, restart them all, and read each again.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -17,6 +17,9 @@ use crate::cluster::{Cluster, Ending, Node, StepResult, poll};
 
 /// As under a service manager, one more start is tried, in case an earlier fault was to blame.
 const STARTS: usize = 2;
+/// A node that is turned away at once makes these in seconds, and would keep a core busy for the
+/// rest of the wait. One that times out each time reaches the bound long before.
+const VAIN_ATTEMPTS: u32 = 300;
 const ZNODES_PER_EVENT: usize = 1000;
 const READ_AGAIN_AFTER: Duration = Duration::from_millis(50);
 const BARRIER_SESSION: Duration = Duration::from_secs(6);
@@ -82,13 +85,26 @@ async fn recover(
     let (ensemble, narrator) = (&cluster.ensemble, &cluster.narrator);
     ensemble.start(nodes).await?;
     let (members, hopeful) = (ensemble.members(), RefCell::new(ensemble.ids()));
+    let has_committed = Cell::new(false);
     let attempts = ensemble.each(nodes).map(async |node| -> StepResult<_> {
         let began = awake();
         // It is not to blame for the others, whose failures already decide the run.
         let is_left_alone =
             || node.role() == Role::Looking && !members.is_quorum(&hopeful.borrow());
+        let is_turned_away = async {
+            // Until then the leader may fail too, and the next one take the node.
+            poll(|| has_committed.get()).await;
+            let enough = ensemble.leaders.vain_attempts(node.id) + VAIN_ATTEMPTS;
+            poll(|| ensemble.leaders.vain_attempts(node.id) >= enough).await;
+        };
+        let still = || format!("it is still {:?}", node.role()).to_lowercase();
+        let mut vain_attempts = None;
         let committed = tokio::select! {
             committed = fair_timeout(bound, commit_through(cluster, node)) => committed,
+            () = is_turned_away => {
+                vain_attempts = Some(VAIN_ATTEMPTS);
+                Ok(Ok(Some(still())))
+            }
             () = poll(is_left_alone) => return Ok(None),
         };
         if matches!(committed, Ok(Ok(Some(_)))) {
@@ -114,15 +130,17 @@ async fn recover(
             Err(_) if node.role().is_serving() => {
                 Some("it serves, but no write through it commits".into())
             }
-            Err(_) => Some(format!("it is still {:?}", node.role()).to_lowercase()),
+            Err(_) => Some(still()),
         };
         let recovered = failure.is_none().then_some(node.id);
+        has_committed.update(|it| it || recovered.is_some());
         narrator.record(Event::Recovery(Box::new(Recovery {
             node: node.id,
             round,
             waited: (awake() - began).as_micros() as Micros,
             bound: bound.as_micros() as Micros,
             failure,
+            vain_attempts,
         })));
         Ok(recovered)
     });

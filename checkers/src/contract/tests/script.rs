@@ -116,6 +116,7 @@ impl Script {
             waited: 0,
             bound: 1,
             failure: None,
+            vain_attempts: None,
         })));
         self.event(Event::Replica(Box::new(ReplicaPart {
             node,
