@@ -32,6 +32,8 @@ struct Link {
     unrecorded_ack: Option<Zxid>,
     next_ack_at: Micros,
     half_closed: bool,
+    /// From a TRUNC to NEWLEADER. A learner does not log what commits then, so each commit is recorded.
+    is_rewinding: bool,
 }
 
 impl QuorumObserver {
@@ -44,6 +46,9 @@ impl QuorumObserver {
     ) -> Option<QuorumEvent> {
         let link = self.links.entry(flow.connection).or_default();
         let zxid = Zxid(packet.zxid);
+        if matches!(kind, Message::Trunc | Message::NewLeader) {
+            link.is_rewinding = kind == Message::Trunc;
+        }
         let message = match kind {
             Message::FollowerInfo => QuorumMessage::LearnerInfo {
                 accepted_epoch: zxid.epoch(),
@@ -93,7 +98,9 @@ impl QuorumObserver {
                     .proposed
                     .remove(&zxid)
                     .or_else(|| packet.txn_header().map(fingerprint));
-                self.first_sight(flow, (zxid, Message::Commit), fingerprint)?;
+                let is_rewinding = link.is_rewinding;
+                let is_new = self.first_sight(flow, (zxid, Message::Commit), fingerprint);
+                is_new.or(is_rewinding.then_some(()))?;
                 QuorumMessage::Commit { zxid, fingerprint }
             }
             Message::Ack if now < link.next_ack_at => {
@@ -183,4 +190,35 @@ fn summary(packet: &Packet) -> Box<str> {
         |txn| txn.body.to_string(),
     );
     text.chars().take(SUMMARY_CHARS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::QUORUM_PORT;
+
+    #[test]
+    fn a_commit_is_recorded_once_and_again_between_a_trunc_and_newleader() {
+        let mut observer = QuorumObserver::default();
+        let mut is_recorded = |connection, kind, counter| {
+            let (from, to, port, from_dialler) = (3, 1, QUORUM_PORT, false);
+            let flow = Flow {
+                connection,
+                from,
+                to,
+                port,
+                from_dialler,
+            };
+            let packet = Packet::new(PacketKind::Commit, Zxid::new(1, counter).0);
+            observer.packet(flow, kind, &packet, 0).is_some()
+        };
+        for connection in [1, 2] {
+            is_recorded(connection, Message::LeaderInfo, 0);
+        }
+        assert!(is_recorded(1, Message::Commit, 5) && is_recorded(1, Message::Commit, 6));
+        is_recorded(2, Message::Trunc, 4);
+        assert!(is_recorded(2, Message::Commit, 5));
+        is_recorded(2, Message::NewLeader, 0);
+        assert!(!is_recorded(2, Message::Commit, 6));
+    }
 }
