@@ -25,6 +25,9 @@ pub(crate) struct Session {
     /// As the server granted it.
     pub timeout: Duration,
     pub last_zxid_seen: i64,
+    /// As in Java's client, a new connection counts on. A server that has yet to apply an earlier
+    /// request with the same xid would give its reply to the later one.
+    pub next_xid: i32,
 }
 
 pub(crate) enum Welcome {
@@ -37,7 +40,7 @@ pub(crate) struct Connection {
     chroot: String,
     pub session: i64,
     received: Vec<u8>,
-    next_xid: i32,
+    pub next_xid: i32,
     /// Those that came since the owner last took them.
     pub events: Vec<WatchEvent>,
     /// How long the server may be silent: two thirds of the session timeout, as in Java's client.
@@ -60,7 +63,7 @@ impl Connection {
             chroot: entrance.chroot.clone(),
             session: 0,
             received: Vec::new(),
-            next_xid: 1,
+            next_xid: resume.map_or(1, |session| session.next_xid),
             events: Vec::new(),
             patience,
             is_read_only: false,
@@ -95,6 +98,7 @@ impl Connection {
             password: response.password,
             timeout,
             last_zxid_seen,
+            next_xid: connection.next_xid,
         };
         Ok(Welcome::Accepted(connection, session))
     }

@@ -208,6 +208,9 @@ impl Client {
         let Some(link) = self.link.take() else {
             return Vec::new();
         };
+        if let Some(session) = &mut self.session {
+            session.next_xid = link.connection.next_xid;
+        }
         let outcome = Outcome::Unknown {
             reason: reason.into(),
         };
@@ -249,5 +252,57 @@ async fn unless_stopped(
         biased;
         _ = stop.wait_for(|stop| *stop) => Err(Stopped),
         () = work => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::SocketAddr;
+
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+    use tokio::net::{TcpListener, TcpStream};
+    use zoobreak_formats::Jute;
+    use zoobreak_history::Recorder;
+
+    use super::*;
+    use crate::Journal;
+
+    /// Accepts a session, and hangs up on its first request.
+    async fn first_xid(listener: &TcpListener) -> i32 {
+        let frame = async |stream: &mut TcpStream| {
+            let mut frame = vec![0; stream.read_u32().await.unwrap() as usize];
+            stream.read_exact(&mut frame).await.unwrap();
+            frame
+        };
+        let (mut stream, _) = listener.accept().await.unwrap();
+        frame(&mut stream).await;
+        let welcome = wire::ConnectResponse {
+            timeout_ms: 60_000,
+            session: 7,
+            password: vec![0; 16],
+            read_only: None,
+        };
+        stream.write_all(&welcome.to_frame()).await.unwrap();
+        i32::from_bytes(&frame(&mut stream).await).unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_resumed_session_uses_no_xid_twice() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let SocketAddr::V4(address) = listener.local_addr().unwrap() else {
+            unreachable!()
+        };
+        let recorder = Recorder::new(tempfile::tempfile().unwrap());
+        let journal = Journal::new(recorder, vec![(1, address)], 0);
+        let mut client = Client::new(&journal, Route::Pinned(1), Duration::from_secs(60));
+        let mut xids = Vec::new();
+        for _ in 0..2 {
+            let ask = async {
+                client.connect().await.unwrap();
+                client.exchange(wire::Request::CloseSession).await;
+            };
+            xids.push(tokio::join!(first_xid(&listener), ask).0);
+        }
+        assert_eq!(xids, [1, 2]);
     }
 }
