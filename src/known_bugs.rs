@@ -29,7 +29,7 @@ impl RunOptions {
     pub(crate) fn known_bugs(&self, like: &Spec) -> Result<KnownBugs> {
         let (mut specs, mut unplayable) = (Vec::new(), BTreeMap::new());
         let given = self.overrides()?.settings;
-        // A node that cannot rejoin counts only if it was waited for on an idle host.
+        // A node that cannot rejoin is told best from a slow one on an idle host.
         for bug in KNOWN_BUGS
             .iter()
             .sorted_by_key(|bug| bug.harm == Harm::NoRejoin)

@@ -1,13 +1,14 @@
 //! Waiting for the ensemble to be in some state.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 use zoobreak_faults::{Condition, Span};
 use zoobreak_history::{Epoch, Micros, NodeId, Role, SyncKind};
 
-use super::load::fair_timeout;
-use super::{Cluster, Halt, Sign, StepResult};
+use super::load::{Standstill, TimedOut, awake, fair_timeout};
+use super::{Cluster, Halt, Node, Sign, StepResult};
 
 const LOOK_EVERY: Duration = Duration::from_millis(4);
 
@@ -44,6 +45,35 @@ impl Cluster {
     pub(crate) fn patience(&self) -> Duration {
         let disturbed_for = self.ensemble.unwell_for().max(self.faults.longest());
         self.timing.recovery_bound(disturbed_for) + self.app_sessions.longest_timeout()
+    }
+
+    /// As [`fair_timeout`], for work that needs `nodes`. However busy the host, it is not to blame
+    /// if they stand still for the whole limit while every node answers.
+    pub(crate) async fn unless_stuck<T>(
+        &self,
+        nodes: &[NodeId],
+        limit: Duration,
+        work: impl Future<Output = T>,
+    ) -> Result<T, TimedOut> {
+        let ensemble = &self.ensemble;
+        let state = || {
+            let of_node = |node: &Node| {
+                let zxid = node.zxid().filter(|_| nodes.contains(&node.id));
+                (node.role(), zxid, ensemble.leaders.vain_attempts(node.id))
+            };
+            Vec::from_iter(ensemble.nodes().map(|it| of_node(it)))
+        };
+        let standstill = RefCell::new(Standstill::default());
+        let stands_still = || {
+            let all_answer = ensemble.nodes().all(|it| it.role() != Role::Unresponsive);
+            let seen = all_answer.then(state);
+            standstill.borrow_mut().length(seen, awake()) > limit
+        };
+        tokio::select! {
+            biased;
+            done = fair_timeout(limit, work) => done,
+            () = poll(stands_still) => Err(TimedOut { host_overloaded: false }),
+        }
     }
 
     pub(crate) async fn wait(

@@ -61,6 +61,20 @@ pub(crate) async fn fair_timeout<T>(
     }
 }
 
+/// How long something has been seen not to change.
+#[derive(Default)]
+pub(crate) struct Standstill<S>(Option<(S, Duration)>);
+
+impl<S: PartialEq> Standstill<S> {
+    /// `seen` is `None` if the host may have been too busy to show it.
+    pub(crate) fn length(&mut self, seen: Option<S>, now: Duration) -> Duration {
+        if self.0.as_ref().map(|it| &it.0) != seen.as_ref() {
+            self.0 = seen.map(|state| (state, now));
+        }
+        self.0.as_ref().map_or(Duration::ZERO, |it| now - it.1)
+    }
+}
+
 /// Also returns the mean number of threads that wanted to run meanwhile, for each core.
 pub(crate) async fn measuring_load<T>(work: impl Future<Output = T>) -> (T, f64) {
     let (mut sum, mut samples) = (crowding(), 1.0);
@@ -82,4 +96,19 @@ fn crowding() -> f64 {
         .and_then(|count| count.parse().ok())
         .unwrap_or(0.0);
     runnable / thread::available_parallelism().map_or(1.0, |cores| cores.get() as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_standstill_begins_anew_at_a_change_and_after_a_missed_look() {
+        let mut standstill = Standstill::default();
+        let looks = [1, 1, 1, 2, 2, 0, 0, 2, 2].map(|it| (it > 0).then_some(it));
+        let lengths = (0..)
+            .zip(looks)
+            .map(|(now, seen)| standstill.length(seen, Duration::from_secs(now)).as_secs());
+        assert_eq!(Vec::from_iter(lengths), [0, 1, 2, 0, 1, 0, 0, 0, 1]);
+    }
 }

@@ -50,8 +50,9 @@ impl Cluster {
                 sleep(ASK_AGAIN_AFTER).await;
             }
         };
+        let members = self.ensemble.ids();
         let committed = tokio::select! {
-            committed = fair_timeout(self.patience(), attempts) => committed.ok(),
+            committed = self.unless_stuck(&members, self.patience(), attempts) => committed.ok(),
             () = self.a_member_stays_down(joiner) => None,
         };
         let why = format!("no reconfig was acknowledged: {last_answer}");
@@ -98,10 +99,15 @@ impl Cluster {
         (self.ensemble).ids_where(|node| node.has_quit() && Some(node.id) != joiner)
     }
 
-    /// Those that keep a reconfig from being finished, since they end whenever they are started.
-    pub(crate) fn reconfig_lacks(&self) -> Vec<NodeId> {
-        let owed = self.owed_reconfig.get();
-        owed.map_or(Vec::new(), |joiner| self.quitters_beside(joiner))
+    /// Those that are at fault whoever the members are, if a reconfig cannot be finished: the ones
+    /// that end whenever they are started, or else all that were members before it too.
+    pub(crate) fn judged_without_reconfig(&self) -> Vec<NodeId> {
+        let joiner = self.owed_reconfig.get().flatten();
+        let quitters = self.quitters_beside(joiner);
+        match quitters.is_empty() {
+            true => self.ensemble.ids_where(|node| Some(node.id) != joiner),
+            false => quitters,
+        }
     }
 
     /// Until then nobody knows who the members are, so the nodes cannot be judged.

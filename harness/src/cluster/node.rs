@@ -13,7 +13,9 @@ use tokio::sync::{oneshot, watch};
 use tokio::task::{spawn_blocking, spawn_local};
 use tokio::time::timeout;
 use zoobreak_formats::Release;
-use zoobreak_history::{Doubt, Epoch, Event, Micros, NodeExit, NodeId, Recorder, Role, RoleSample};
+use zoobreak_history::{
+    Doubt, Epoch, Event, Micros, NodeExit, NodeId, Recorder, Role, RoleSample, Zxid,
+};
 use zoobreak_sandbox::{Lost, PowerLoss, Process, Signal};
 
 use super::Machine;
@@ -133,6 +135,10 @@ impl Node {
             },
             (role, _) => role,
         }
+    }
+
+    pub(super) fn zxid(&self) -> Option<Zxid> {
+        self.seen.get().0.zxid
     }
 
     pub(crate) fn epoch(&self) -> Option<Epoch> {

@@ -29,15 +29,14 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>, given: Option<&Given>) 
     narrator.record(Event::Phase(Phase::Healing));
     narrator.announce("healing everything, and reading each node".into());
     cluster.heal_everything().await?;
+    let due = awake() + cluster.patience();
     if let Err(halt) = cluster.finish_reconfig().await {
-        // A node that cannot start is at fault whoever the members are.
-        recover(
-            cluster,
-            &cluster.reconfig_lacks(),
-            Round::AfterHeal,
-            cluster.patience(),
-        )
-        .await?;
+        cluster.clients.stop().await;
+        let judged = cluster.judged_without_reconfig();
+        // The nodes have had that time too.
+        let left = due.saturating_sub(awake());
+        let bound = left.max(cluster.timing.recovery_bound(Duration::ZERO));
+        recover(cluster, &judged, Round::AfterHeal, bound).await?;
         return Err(halt);
     }
     let recovered = recover(
@@ -99,8 +98,9 @@ async fn recover(
         };
         let still = || format!("it is still {:?}", node.role()).to_lowercase();
         let mut vain_attempts = None;
+        let (itself, write) = ([node.id], commit_through(cluster, node));
         let committed = tokio::select! {
-            committed = fair_timeout(bound, commit_through(cluster, node)) => committed,
+            committed = cluster.unless_stuck(&itself, bound, write) => committed,
             () = is_turned_away => {
                 vain_attempts = Some(VAIN_ATTEMPTS);
                 Ok(Ok(Some(still())))
