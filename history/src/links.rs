@@ -77,6 +77,8 @@ pub struct Link {
     pub reached: Zxid,
     /// The ranges that those commits skipped, ends excluded.
     pub skipped: Vec<(Zxid, Zxid)>,
+    /// The first commit that came after NEWLEADER and went beyond the sync.
+    first_broadcast: Option<Zxid>,
     pub stage: Stage,
     /// The last proposal that the learner acknowledged.
     pub acknowledged: Zxid,
@@ -112,6 +114,12 @@ impl Link {
         named.max(self.sent.last().copied()) >= Some(zxid)
     }
 
+    /// Whether a master went on from its sync to a later commit. A leader's links do not show that,
+    /// since each commit is recorded on only one of them.
+    pub fn is_relayed_without(&self, zxid: Zxid) -> bool {
+        self.relayed && !self.sync_reaches(zxid) && self.first_broadcast > Some(zxid)
+    }
+
     fn follow(&mut self, at: Micros, event: &QuorumEvent, ranks: &HashMap<NodeId, Rank>) {
         if let QuorumMessage::Commit { zxid, .. } = event.message
             && self.sync.is_some()
@@ -121,6 +129,12 @@ impl Link {
                 self.skipped.push((self.reached, zxid));
             }
             self.reached = self.reached.max(zxid);
+        }
+        if let QuorumMessage::Commit { zxid, .. } = event.message
+            && self.stage >= Stage::NewLeader
+            && !self.sync_reaches(zxid)
+        {
+            self.first_broadcast.get_or_insert(zxid);
         }
         let mut reach = |stage| self.stage = self.stage.max(stage);
         match event.message {

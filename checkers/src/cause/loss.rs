@@ -201,6 +201,9 @@ impl<'p> Trace<'p> {
             || (link.kind() == Some(SyncKind::Snap) && leader.has_it());
         let is_skipped = link.stage >= Stage::NewLeader || link.sent.last() > Some(&zxid);
         let standing = match leader {
+            _ if link.is_relayed_without(zxid) && leader.cause().is_none() => {
+                Standing::Lacks(Cause::MasterSkipsAfterSync)
+            }
             _ if is_sent => Standing::Sent { link, had_it },
             _ if !is_too_late => Standing::Behind(None),
             Standing::Lacks(cause) => Standing::Lacks(cause),

@@ -168,13 +168,30 @@ impl Rules<'_, '_> {
         phantom::why_kept(&self.past, zxid, at).filter(|_| !is_committed)
     }
 
+    /// One that the latest leader has proposed.
+    fn has_open_reconfig(&self, at: Micros) -> bool {
+        let links = self.past.links.iter().filter(|link| link.opened <= at);
+        let epoch = links.filter_map(|link| link.epoch).max();
+        let last = self.past.reconfigs.iter().rfind(|it| it.0 <= at);
+        last.is_some_and(|(_, zxid)| {
+            Some(zxid.epoch()) == epoch && !self.run.terms().committed.contains_key(zxid)
+        })
+    }
+
     fn why_stuck(&self, witness: &Witness, at: Micros) -> Option<Cause> {
         let node = *witness.nodes.first()?;
         let mut entries = self.run.history.entries.iter();
         let phase = entries.rfind(|it| it.at <= at && matches!(it.event, Event::Phase(_)));
-        let not_joined = || stuck::why_not_joined(&self.past, node, (phase?.at, at));
+        let why_not_joined = |node| stuck::why_not_joined(&self.past, node, (phase?.at, at));
+        let not_joined = || why_not_joined(node);
         if witness.kind != Witness::DOES_NOT_START {
-            return not_joined();
+            let mut stuck = signature::by_rank(self.results).filter(|it| it.1.kind == witness.kind);
+            let stays_out = |node: &NodeId| why_not_joined(*node) == Some(Cause::StaysInElection);
+            let waits =
+                self.has_open_reconfig(at) && stuck.any(|it| it.1.nodes.iter().any(stays_out));
+            return waits
+                .then_some(Cause::ReconfigWaitsForVoter)
+                .or_else(not_joined);
         }
         // Some servers refuse a log with a hole.
         let removals = signature::by_rank(self.results).filter(|(check, removal)| {

@@ -2,10 +2,12 @@
 
 use zoobreak_faults::FaultKind;
 use zoobreak_history::links::{Link, Links};
-use zoobreak_history::{DiskState, Entry, Event, History, Micros, NodeId, Zxid};
+use zoobreak_history::{DiskState, Entry, Event, History, Micros, NodeId, QuorumMessage, Zxid};
 
 /// In a history without `disk_error` events, a failed file call is only a step that begins so.
 const DISK_ERROR_STEP: &str = "fail the call that ";
+/// As a proposal's summary has it.
+const RECONFIG: &str = "setData /zookeeper/config";
 
 /// Each list is in order of time.
 #[derive(Default)]
@@ -14,6 +16,8 @@ pub(super) struct Past<'h> {
     pub stops: Vec<(Micros, &'h DiskState)>,
     /// Each vote of a node for itself, with the zxid that it named.
     pub candidacies: Vec<(Micros, NodeId, Zxid)>,
+    /// Each proposal of one, with its zxid.
+    pub reconfigs: Vec<(Micros, Zxid)>,
     pub starts: Moments,
     pub disk_errors: Moments,
     pub errors_at_empty_logs: Moments,
@@ -42,6 +46,12 @@ impl<'h> Past<'h> {
                 Event::Disk(disk) => past.stops.push((at, disk)),
                 Event::Vote(vote) if vote.from == vote.candidate => {
                     past.candidacies.push((at, vote.from, vote.zxid));
+                }
+                Event::Quorum(said)
+                    if let QuorumMessage::Proposal { zxid, txn } = &said.message
+                        && &*txn.summary == RECONFIG =>
+                {
+                    past.reconfigs.push((at, *zxid));
                 }
                 Event::NodeStarted { node, .. } => past.starts.0.push((at, *node)),
                 Event::DiskError { node, log_is_empty } => {

@@ -360,6 +360,43 @@ fn a_master_that_leaves_out_its_own_diff_is_not_judged_by_its_last_vote() {
 }
 
 #[test]
+fn a_master_is_blamed_only_for_what_it_skips_right_after_a_sync() {
+    let cause = |is_relayed, passed_on: [u32; 2]| {
+        let mut story = Story::begun();
+        story.commit(1, 7..=9);
+        story.is_relayed = is_relayed;
+        story.offer((1, 1), 4, (1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(1);
+        passed_on
+            .into_iter()
+            .for_each(|it| story.commit(1, it..=it));
+        story.cause_of_lacking(4, (z(1, 8), 1))
+    };
+    assert_eq!(cause(true, [9, 10]), Some(Cause::MasterSkipsAfterSync));
+    assert_eq!(cause(true, [7, 9]), None);
+    assert_eq!(cause(false, [9, 10]), None);
+}
+
+#[test]
+fn a_node_in_the_election_is_what_a_reconfig_waits_for_until_that_commits() {
+    let causes = |has_committed| {
+        let mut story = Story::begun();
+        let txn = Txn {
+            fingerprint: 1,
+            summary: "setData /zookeeper/config".into(),
+        };
+        story.say(QuorumMessage::Proposal { zxid: z(1, 7), txn });
+        if has_committed {
+            story.commit(1, 7..=7);
+        }
+        story.is_stuck(4, 100);
+        story.causes()
+    };
+    assert_eq!(causes(false), ["reconfig-waits-for-voter"]);
+    assert_eq!(causes(true), ["stays-in-election"]);
+}
+
+#[test]
 fn what_a_voter_tells_an_observer_is_not_its_rank() {
     let rank = |observer| {
         let mut story = Story::begun();

@@ -32,7 +32,7 @@ struct Link {
     unrecorded_ack: Option<Zxid>,
     next_ack_at: Micros,
     half_closed: bool,
-    /// From a TRUNC to NEWLEADER. A learner does not log what commits then, so each commit is recorded.
+    /// From a TRUNC to NEWLEADER.
     is_rewinding: bool,
 }
 
@@ -98,9 +98,10 @@ impl QuorumObserver {
                     .proposed
                     .remove(&zxid)
                     .or_else(|| packet.txn_header().map(fingerprint));
-                let is_rewinding = link.is_rewinding;
+                // A learner does not log the former, and a master may leave out some of the latter.
+                let is_telling = link.is_rewinding || flow.port == MASTER_PORT;
                 let is_new = self.first_sight(flow, (zxid, Message::Commit), fingerprint);
-                is_new.or(is_rewinding.then_some(()))?;
+                is_new.or(is_telling.then_some(()))?;
                 QuorumMessage::Commit { zxid, fingerprint }
             }
             Message::Ack if now < link.next_ack_at => {
