@@ -414,7 +414,14 @@ fn acknowledged_past_a_disk_error(past: &Past, disk: &DiskState, zxid: Zxid, sto
     // A leader counts itself among those that have acknowledged.
     let own = (past.links.iter()).filter(|link| link.learner == node || link.leader == node);
     let since = own.filter(|link| link.opened > error && link.opened <= stop);
-    let acknowledged = since.clone().map(|link| link.acknowledged);
+    let acknowledged = since.clone().map(|link| {
+        // The ACK of NEWLEADER is one for the whole DIFF.
+        let is_diff = link.learner == node && link.kind() == Some(SyncKind::Diff);
+        match is_diff && link.stage >= Stage::Acknowledged && link.sent.contains(&zxid) {
+            true => zxid,
+            false => link.acknowledged,
+        }
+    });
     let Some((first, last)) = acknowledged
         .filter(|it| it.counter() != 0)
         .minmax()

@@ -247,6 +247,26 @@ fn a_log_that_ends_at_a_disk_error_is_not_blamed_on_the_sync_that_followed() {
 }
 
 #[test]
+fn a_diff_that_went_into_a_failed_log_is_blamed_on_that_though_no_write_followed() {
+    let cause = |failed, stored_epoch| {
+        let mut story = Story::begun();
+        story.add(Event::DiskError {
+            node: failed,
+            log_is_empty: true,
+        });
+        story.stand(3, 1, z(1, 6));
+        story.offer((3, 2), 1, (1, z(1, 2)), (Diff, z(1, 6)));
+        story.commit(1, 3..=6);
+        story.finish(2);
+        story.stop(behind(stored_epoch));
+        story.cause_of_lacking(1, (z(1, 6), 2))
+    };
+    assert_eq!(cause(1, 1), Some(Cause::DiskErrorAtLogHeader));
+    assert_eq!(cause(1, 2), Some(Cause::DiskErrorAtLogHeader));
+    assert_eq!(cause(2, 2), Some(Cause::EpochBefore(Diff)));
+}
+
+#[test]
 fn a_log_that_ends_at_a_disk_error_is_known_though_a_snapshot_began_another() {
     let mut story = Story::begun();
     story.add(Event::DiskError {
