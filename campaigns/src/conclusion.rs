@@ -76,8 +76,7 @@ pub fn shed_data(folder: &RunFolder, info: &RunInfo, results: &Results) -> Resul
     if !info.settings.has_data() || results.safety() == Verdict::Invalid {
         return Ok(());
     }
-    let mut dirs = info.nodes.iter().flat_map(|node| folder.data_dirs(node.id));
-    dirs.try_for_each(|dir| crate::pool::remove(&dir))
+    crate::pool::remove_data(folder, info)
 }
 
 /// A report that panics costs its page, and neither a verdict nor the rest of a campaign.

@@ -137,6 +137,11 @@ pub(crate) fn remove(run: &Path) -> Result<()> {
     }
 }
 
+pub(crate) fn remove_data(folder: &RunFolder, info: &RunInfo) -> Result<()> {
+    let mut dirs = info.nodes.iter().flat_map(|node| folder.data_dirs(node.id));
+    dirs.try_for_each(|dir| remove(&dir))
+}
+
 /// Leaves a run what says how it went and how to do it again.
 pub(crate) fn prune(run: &Path) -> Result<()> {
     let prune = || -> io::Result<()> {

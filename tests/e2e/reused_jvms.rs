@@ -26,6 +26,8 @@ fn a_suspect_is_a_finding_only_once_new_processes_show_it() {
     let suspect = runs.find(|it| it["outcome"] == "suspect").unwrap();
     let notes = &home.json(&format!("{}/results.json", folder(&suspect["folder"])))["notes"];
     assert!(notes.to_string().contains("only a suspect"), "{notes}");
+    let has_data = |run| home.path(&format!("{}/nodes/1/data", folder(run))).exists();
+    assert!(has_data(&finding["example"]) && !has_data(&suspect["folder"]));
     assert!(!home.path("night/trials").exists());
 }
 

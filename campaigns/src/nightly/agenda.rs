@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use zoobreak_harness::Spec;
 use zoobreak_harness::coverage::Probes;
-use zoobreak_history::words;
+use zoobreak_history::{RunFolder, words};
 use zoobreak_summaries::nightly::RunStatus;
 
 use super::against::Rematches;
@@ -161,12 +161,18 @@ impl<'a> Night<'a> {
     fn record_run(&mut self, mut record: Record) -> Result<()> {
         let kept_before = self.kept.get(&record.kind()).copied().unwrap_or(0);
         let is_telling = record.run.outcome != RunStatus::Passed || !record.found().is_empty();
+        // Of a known bug, the run on new processes is the evidence.
+        let needs_no_data =
+            record.reused_jvms && record.sighted().iter().all(|it| it.bug().is_some());
         let run = &mut record.run;
         run.ended_s = self.spent().as_millis() as f64 / 1e3;
         run.kept = matches!(self.plan.kind, NightKind::Suite(_))
             || is_telling && kept_before < KEPT_PER_KIND;
         if !run.kept {
             pool::prune(&self.folder.run_path(run.number))?;
+        } else if needs_no_data {
+            let folder = RunFolder::open(&self.folder.run_path(run.number))?;
+            pool::remove_data(&folder, &folder.read_info()?)?;
         }
         let why = run.signature.as_ref().or(run.complaint.as_ref());
         let why = why.map(|why| format!(": {why}")).unwrap_or_default();
