@@ -82,6 +82,7 @@ causes! {
         SnapshotAheadOfEpoch "snapshot-ahead-of-epoch" "The node stopped with a snapshot from a later epoch than its currentEpoch.",
         LogAheadOfEpoch "log-ahead-of-epoch" "The node stopped with a log that reaches into a later epoch than its currentEpoch.",
         AcceptedBehindCurrent "accepted-behind-current" "The node stopped with an acceptedEpoch below its currentEpoch.",
+        LedWithoutAccepting "accepted-behind-current/leader" "A file call of a leader-elect failed, and it led an epoch that it had not stored as its acceptedEpoch.",
         AcceptedEpochMissing "accepted-behind-current/missing" "The node stopped without an acceptedEpoch file, and at its start assumed an epoch below its currentEpoch.",
         AcceptedAheadOfLeader "accepted-ahead-of-leader" "The node has accepted a later epoch than its leader's, and refuses that leader.",
         TruncWithoutLog "trunc-without-log" "The node is sent a TRUNC, has no log to truncate, and never acknowledges it.",

@@ -129,9 +129,10 @@ impl Rules<'_, '_> {
                     .next()
                     .or_else(|| loss::why_logged_twice(&self.past, |_, _| true))
                     .or_else(|| {
-                        // It is too weak a sign to make a further finding of what may follow from the first.
+                        // These are too weak as signs to make a further finding of what may follow from the first.
                         let (_, first) = signature::by_rank(self.results).next()?;
                         loss::why_sent_twice(&self.past, &witness.nodes, at)
+                            .or_else(|| Some(phantom::kept_tail(&self.past, &witness.nodes, at)?.1))
                             .filter(|_| first == witness)
                     })
             }
@@ -145,7 +146,7 @@ impl Rules<'_, '_> {
 
     /// `None` if it never committed.
     fn trace(&self, zxid: Zxid, until: Micros) -> Option<Trace<'_>> {
-        let committed = (zxid, *self.run.terms().committed.get(&zxid)?);
+        let committed = (zxid, self.run.terms().committed_in(zxid)?);
         let members = self.run.history.members(self.run.info, until);
         Some(Trace::follow(&self.past, committed, members, until))
     }
@@ -164,7 +165,7 @@ impl Rules<'_, '_> {
     }
 
     fn why_phantom(&self, zxid: Zxid, at: Micros) -> Option<Cause> {
-        let is_committed = self.run.terms().committed.contains_key(&zxid);
+        let is_committed = self.run.terms().committed_in(zxid).is_some();
         phantom::why_kept(&self.past, zxid, at).filter(|_| !is_committed)
     }
 

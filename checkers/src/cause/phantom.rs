@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use zoobreak_history::links::{Link, Stage};
-use zoobreak_history::{Micros, SyncKind, Zxid};
+use zoobreak_history::{Micros, NodeId, SyncKind, Zxid};
 
 use super::past::{Past, logs};
 use crate::slug::Cause;
@@ -15,6 +15,21 @@ pub(super) fn why_kept(past: &Past, zxid: Zxid, until: Micros) -> Option<Cause> 
         (link.learner_rank).is_some_and(|(_, had)| had >= zxid && had.epoch() == zxid.epoch())
     });
     had_it.find_map(|link| left_by(past, link, zxid))
+}
+
+/// A delete that never committed leaves no zxid in the tree to follow. So this looks at every TRUNC
+/// that was sent to one of `nodes`, or to a leader since.
+pub(super) fn kept_tail(past: &Past, nodes: &[NodeId], until: Micros) -> Option<(Zxid, Cause)> {
+    let links = || past.links.iter().filter(|link| link.opened <= until);
+    let has_led =
+        |link: &Link| links().any(|it| it.leader == link.learner && it.opened > link.opened);
+    links()
+        .filter(|link| link.kind() == Some(SyncKind::Trunc))
+        .filter(|link| nodes.contains(&link.learner) || has_led(link))
+        .find_map(|link| {
+            let (_, last) = link.learner_rank?;
+            Some((last, left_by(past, link, last)?))
+        })
 }
 
 fn left_by(past: &Past, link: &Link, zxid: Zxid) -> Option<Cause> {

@@ -1,6 +1,6 @@
 //! Why a node does not start or rejoin, by how its files stood.
 
-use zoobreak_history::links::Stage;
+use zoobreak_history::links::{Link, Stage};
 use zoobreak_history::{DiskState, Micros, NodeId, SyncKind, Unfinished, Zxid};
 
 use super::past::{Past, log_end};
@@ -12,9 +12,17 @@ pub(super) fn why_not_loaded(past: &Past, disk: &DiskState, error: &str) -> Opti
     let lacks_file = |(_, it): (Micros, &DiskState)| {
         it.accepted_epoch.is_none() && it.current_epoch == disk.current_epoch
     };
+    let led_after_an_error = |link: &Link| {
+        let error = (past.disk_errors).last(disk.node, link.closed.unwrap_or(Micros::MAX));
+        (link.leader, link.epoch, link.relayed) == (disk.node, disk.current_epoch, false)
+            && error > past.starts.last(disk.node, link.opened)
+    };
     match first_flaw(disk, error) {
         Some(Cause::AcceptedBehindCurrent) if past.stops_of(disk.node).any(lacks_file) => {
             Some(Cause::AcceptedEpochMissing)
+        }
+        Some(Cause::AcceptedBehindCurrent) if past.links.iter().any(led_after_an_error) => {
+            Some(Cause::LedWithoutAccepting)
         }
         cause => cause,
     }

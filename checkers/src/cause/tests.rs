@@ -105,6 +105,28 @@ impl Story {
         })));
     }
 
+    /// Each node but node 1 has the znode that `zxid` created.
+    fn ends_without(&mut self, zxid: Zxid) {
+        let znode = Znode {
+            path: "/a".into(),
+            value: Some(1),
+            stat: Stat {
+                czxid: zxid,
+                mzxid: zxid,
+                ..Stat::default()
+            },
+        };
+        for node in 1..=3 {
+            self.add(Event::Replica(Box::new(ReplicaPart {
+                node,
+                round: Round::AfterHeal,
+                znodes: Vec::from_iter((node != 1).then(|| znode.clone())),
+                last: true,
+                settled: true,
+            })));
+        }
+    }
+
     /// Node 1 rejoins with all six in its memory, and stops with two of them in its log.
     fn shows_a_hole(mut self) -> Self {
         self.offer((3, 1), 1, (-1, z(1, 6)), (Diff, z(1, 6)));
@@ -638,6 +660,59 @@ fn two_courses_with_one_cause_are_told_apart_by_its_detail() {
         losing(with(Unfinished::Snapshot)),
         "stored-and-not-loaded/overwritten"
     );
+}
+
+#[test]
+fn a_leader_that_failed_to_store_its_epoch_is_told_from_a_follower_that_did() {
+    let refusing = |node, has_failed: bool| {
+        let mut story = Story::begun();
+        if has_failed {
+            let log_is_empty = false;
+            story.add(Event::DiskError { node, log_is_empty });
+        }
+        story.offer((3, 2), 1, (1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(2);
+        story.stop(DiskState {
+            accepted_epoch: Some(1),
+            ..files(node, 2, z(1, 6), &[])
+        });
+        story.is_stuck(node, 5);
+        let error = format!("A file call of node {node} failed.");
+        assert_eq!(story.told().contains(&error), has_failed);
+        story.results().findings.remove(0).detail
+    };
+    assert_eq!(refusing(3, true).as_deref(), Some("leader"));
+    assert_eq!(refusing(3, false), None);
+    assert_eq!(refusing(1, true), None);
+}
+
+#[test]
+fn a_delete_that_a_trunc_left_in_a_snapshot_explains_a_missing_znode() {
+    let diverged = |snapshot| {
+        let mut story = Story::begun();
+        story.stop(files(1, 1, snapshot, &[(z(1, 1), z(1, 7))]));
+        story.offer((3, 2), 1, (1, z(1, 7)), (Trunc, z(1, 6)));
+        story.finish(2);
+        story.ends_without(z(1, 6));
+        story
+    };
+    let story = diverged(z(1, 7));
+    assert_eq!(story.causes(), ["trunc-left-snapshot"]);
+    assert!(story.told().iter().any(|it| it.contains("TRUNC")));
+    assert_eq!(diverged(z(1, 6)).causes(), ["unknown"]);
+}
+
+#[test]
+fn what_the_next_leader_started_from_has_committed() {
+    let signature = |base| {
+        let mut story = Story::begun();
+        story.offer((3, 2), 1, (1, base), (Diff, base));
+        story.finish(2);
+        story.ends_without(z(1, 7));
+        story.results().findings.remove(0).signature
+    };
+    assert_eq!(signature(z(1, 7)), "replicas-agree/diverged");
+    assert_eq!(signature(z(1, 6)), "replicas-agree/phantom-write");
 }
 
 #[test]

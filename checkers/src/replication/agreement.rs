@@ -135,9 +135,8 @@ fn diverged(odd: &[&Replica], reference: &[&Replica], terms: &Terms) -> Witness 
         |group: &[&Replica]| -> Vec<NodeId> { group.iter().map(|replica| replica.node).collect() };
     let (odd_nodes, other_nodes) = (nodes(ids(odd)), nodes(ids(reference)));
     let found: Vec<Difference> = differences(odd[0], reference[0]).collect();
-    let is_phantom = |znode: &Znode| {
-        !terms.commits.is_empty() && !terms.committed.contains_key(&znode.stat.mzxid)
-    };
+    let is_phantom =
+        |znode: &Znode| !terms.commits.is_empty() && terms.committed_in(znode.stat.mzxid).is_none();
     let state = |znode: Option<&Znode>| match znode {
         None => "missing".into(),
         Some(znode) => {

@@ -126,6 +126,15 @@ impl Terms {
         }
     }
 
+    /// As `committed`, and also for what the next leader committed without a COMMIT, by starting from it.
+    pub(crate) fn committed_in(&self, zxid: Zxid) -> Option<Epoch> {
+        self.committed.get(&zxid).copied().or_else(|| {
+            let next = (self.established.keys()).find(|(epoch, _)| *epoch > zxid.epoch())?;
+            let base = self.bases.get(next)?;
+            (base.epoch() == zxid.epoch() && *base >= zxid).then_some(next.0)
+        })
+    }
+
     /// What `leader` lacked in `epoch`. Its history is its predecessor's up to its base, and so on
     /// back; where a base is unknown, nothing earlier is taken to be missing.
     pub(super) fn gaps_of_leader(&self, mut epoch: Epoch, leader: NodeId) -> Gaps {

@@ -7,8 +7,9 @@ mod words;
 
 use itertools::Itertools;
 use zoobreak_history::links::{Link, Stage};
-use zoobreak_history::{DiskState, Micros, Zxid};
+use zoobreak_history::{DiskState, Micros, NodeId, Zxid};
 
+use super::phantom::kept_tail;
 use super::promise::BrokenPromise;
 use super::{Rules, is_about_leaders};
 use crate::{Check, Finds, Sentence, Witness};
@@ -29,6 +30,7 @@ pub(super) enum StoryEvent<'p> {
     Established(&'p Link),
     Forgot(BrokenPromise<'p>),
     Stopped(Micros, &'p DiskState),
+    DiskError(Micros, NodeId),
 }
 
 impl Rules<'_, '_> {
@@ -84,8 +86,11 @@ impl Rules<'_, '_> {
             return self.phantom(zxid, at);
         };
         let mut nodes = witness.nodes.iter();
-        let victim = nodes.find(|node| trace.cause_on(**node).is_some());
-        victim.map_or(Vec::new(), |node| trace.events_of(*node))
+        match nodes.find(|node| trace.cause_on(**node).is_some()) {
+            Some(victim) => trace.events_of(*victim),
+            None => kept_tail(&self.past, &witness.nodes, at)
+                .map_or(Vec::new(), |(kept, _)| self.phantom(kept, at)),
+        }
     }
 
     /// The first synchronisation that should have removed a transaction that never committed.
@@ -120,7 +125,8 @@ impl Rules<'_, '_> {
         rivals.map(StoryEvent::Established).collect()
     }
 
-    /// The stop that a fault caused, what the node was doing then, and its last try to join.
+    /// The stop that a fault caused, what the node was doing then, its last disk error and its last
+    /// try to join.
     fn stuck(&self, witness: &Witness, at: Micros, teller: &Teller) -> Vec<StoryEvent<'_>> {
         let Some(&node) = witness.nodes.first() else {
             return Vec::new();
@@ -136,7 +142,9 @@ impl Rules<'_, '_> {
             .into_iter()
             .flatten()
             .map(StoryEvent::Synced);
+        let error = self.past.disk_errors.last(node, at);
         tries
+            .chain(error.map(|at| StoryEvent::DiskError(at, node)))
             .chain(stop.map(|(at, disk)| StoryEvent::Stopped(at, disk)))
             .collect()
     }

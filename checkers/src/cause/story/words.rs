@@ -52,6 +52,9 @@ impl<'a, 'h> Teller<'a, 'h> {
             StoryEvent::Established(link) => self.established(link),
             StoryEvent::Forgot(promise) => self.forgot(promise),
             StoryEvent::Stopped(at, disk) => self.stopped(at, disk),
+            StoryEvent::DiskError(at, node) => {
+                self.say(at, None, format!("A file call of node {node} failed."));
+            }
         }
     }
 
