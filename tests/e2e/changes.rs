@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use zoobreak_checkers::Verdict;
 use zoobreak_history::{Event, Members, NodeId, Phase, QuorumMessage, Role};
 
 use crate::support::{Home, NEWEST, Run, run, run_toml};
@@ -49,23 +50,79 @@ fn the_leader_is_removed_by_reconfig_needs_switch() {
     );
 }
 
-#[test]
-#[ignore = "needs ZooKeeper"]
-fn a_node_that_cannot_start_is_found_though_it_keeps_a_reconfig_from_ending() {
+/// Takes `step` while a follower cannot start.
+fn beside_a_broken_node(observers: usize, step: &str) -> Run {
     let (start, _) = include_str!("../../scenarios/zk-2332.toml")
         .split_once("\n[bug]")
         .unwrap();
-    let promotion = r#"  { do = "start", node = "C" },
-  { do = "promote", node = "observer" },
+    let rest = format!(
+        r#"  {{ do = "start", node = "C" }},
+  {step},
 ]
 
 [settings]
-initLimit = 5"#;
-    let scenario = start.replace("]\n\n[settings]", promotion);
-    let run = run_toml(&format!("observers = 1\n{scenario}"), "--target zookeeper");
+initLimit = 5"#
+    );
+    let scenario = start.replace("]\n\n[settings]", &rest);
+    let scenario = format!("observers = {observers}\n{scenario}");
+    let run = run_toml(&scenario, "--target zookeeper");
+    assert!(run.assert_violates("recovers").contains("EOFException"));
+    run
+}
+
+#[test]
+#[ignore = "needs ZooKeeper"]
+fn a_node_that_cannot_start_is_found_though_it_keeps_a_reconfig_from_ending() {
+    let run = beside_a_broken_node(1, r#"{ do = "promote", node = "observer" }"#);
     let said = &run.finished.stdout;
     assert!(said.contains("no reconfig was acknowledged"), "{said}");
-    assert!(run.assert_violates("recovers").contains("EOFException"));
+}
+
+#[test]
+#[ignore = "needs ZooKeeper"]
+fn a_new_node_is_not_blamed_for_the_quorum_that_a_broken_one_denies_it() {
+    let steps = r#"{ do = "wait", until = "exited", node = "C" },
+  { do = "add-node", by = "rolling-restart" }"#;
+    let run = beside_a_broken_node(0, steps);
+    let said = &run.finished.stdout;
+    assert!(said.contains("did not come back"), "{said}");
+    assert_eq!(run.results.findings.len(), 1, "{said}");
+}
+
+/// Node 4 wins an election while the old leader alone has not heard of it.
+fn new_voter_wins(then: &str) -> Run {
+    let scenario = format!(
+        r#"
+        settings.maxSessionTimeout = 60000
+        workload.start = false
+        steps = [
+          {{ do = "write", node = "leader" }},
+          {{ do = "trap-message", name = "both", message = "UPTODATE", nth = 3, then = [
+            {{ do = "reset", node = "leader", traffic = "quorum" }}, {then}
+          ] }},
+          {{ do = "add-node", by = "rolling-restart" }},
+        ]"#
+    );
+    let run = run_toml(&scenario, &format!("--target {NEWEST}"));
+    run.assert_took_effect("reset");
+    run
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_rolling_restart_goes_on_under_a_leader_that_some_do_not_know() {
+    let run = new_voter_wins("");
+    let said = &run.finished.stdout;
+    assert!(!said.contains("Leader changes: 0"), "{said}");
+    assert_voters(&run, &[1, 2, 3, 4]);
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_rolling_restart_that_is_cut_short_is_finished_before_the_nodes_are_judged() {
+    let run = new_voter_wins(r#"{ do = "expect", that = "exited", node = "all" }"#);
+    assert_eq!(run.check("evidence").verdict, Verdict::Unknown);
+    assert_eq!(run.check("recovers").verdict, Verdict::Valid);
 }
 
 #[test]

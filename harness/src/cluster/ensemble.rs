@@ -166,7 +166,12 @@ impl Ensemble {
     }
 
     pub(crate) fn is_healthy(&self) -> bool {
-        let running = self.nodes().filter(|node| node.role() != Role::Down);
+        self.is_healthy_without(&[])
+    }
+
+    pub(super) fn is_healthy_without(&self, excused: &[NodeId]) -> bool {
+        let running =
+            (self.nodes()).filter(|node| node.role() != Role::Down && !excused.contains(&node.id));
         running
             .clone()
             .filter(|node| node.role() == Role::Leader)

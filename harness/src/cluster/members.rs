@@ -10,7 +10,7 @@ use zoobreak_history::{Event, Members, NodeId, Role, Zxid};
 use zoobreak_workloads::Admin;
 
 use super::load::fair_timeout;
-use super::{Cluster, Halt, Node, StepResult, poll};
+use super::{Cluster, Ending, Halt, Node, StepResult, poll};
 
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
@@ -27,7 +27,7 @@ impl Cluster {
     }
 
     /// Has the ensemble commit the members that were set, and returns the zxid of that. If it is
-    /// cut short, [`Self::finish_reconfig`] does the rest.
+    /// cut short, [`Self::finish_change`] does the rest.
     pub(crate) async fn reconfig(&self, joiner: Option<NodeId>) -> StepResult<Zxid> {
         self.owed_reconfig.set(Some(joiner));
         // Users ask in both ways. ZooKeeper takes no incremental request where there are groups.
@@ -110,8 +110,33 @@ impl Cluster {
         }
     }
 
+    /// `outdated` learn of the change to `subject` only when they restart. If that is cut short,
+    /// [`Self::finish_change`] does the rest.
+    pub(crate) fn owe_restarts(&self, subject: NodeId, outdated: &[NodeId]) {
+        self.owed_restarts.replace(Some((subject, outdated.into())));
+    }
+
+    pub(crate) fn note_restart(&self, id: NodeId) {
+        if let Some((_, outdated)) = &mut *self.owed_restarts.borrow_mut() {
+            outdated.retain(|it| *it != id);
+        }
+    }
+
+    /// A new voter may win an election before all know of it. The others cannot follow it yet.
+    pub(super) fn unaware_of_leader(&self) -> Vec<NodeId> {
+        match &*self.owed_restarts.borrow() {
+            Some((subject, outdated)) if self.ensemble.node(*subject).role() == Role::Leader => {
+                outdated.clone()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Until then nobody knows who the members are, so the nodes cannot be judged.
-    pub(crate) async fn finish_reconfig(&self) -> StepResult {
+    pub(crate) async fn finish_change(&self) -> StepResult {
+        if let Some((_, outdated)) = self.owed_restarts.take() {
+            self.ensemble.end(&outdated, Ending::Terminate).await;
+        }
         if let Some(joiner) = self.owed_reconfig.get() {
             self.ensemble.start(&self.ensemble.ids()).await?;
             self.reconfig(joiner).await?;

@@ -122,6 +122,9 @@ pub(crate) struct Cluster {
     dns: Dns,
     /// While the members that were set are not known to be committed: the node that joins, if any.
     owed_reconfig: Cell<Option<Option<NodeId>>>,
+    /// While the members change by a rolling restart: the node that it is about, and those that
+    /// still run with the old list.
+    owed_restarts: RefCell<Option<(NodeId, Vec<NodeId>)>>,
     host: HostWatch,
     /// How things stood when the latest fault began.
     mark: Cell<Mark>,
@@ -197,6 +200,7 @@ impl Cluster {
             mark: Cell::default(),
             dns: Dns::default(),
             owed_reconfig: Cell::default(),
+            owed_restarts: RefCell::default(),
             ensemble,
             network,
             network_kind,

@@ -30,7 +30,7 @@ pub(super) async fn heal_and_read(cluster: &Rc<Cluster>, given: Option<&Given>) 
     narrator.announce("healing everything, and reading each node".into());
     cluster.heal_everything().await?;
     let due = awake() + cluster.patience();
-    if let Err(halt) = cluster.finish_reconfig().await {
+    if let Err(halt) = cluster.finish_change().await {
         cluster.clients.stop().await;
         let judged = cluster.judged_without_reconfig();
         // The nodes have had that time too.
