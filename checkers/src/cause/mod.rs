@@ -120,8 +120,7 @@ impl Rules<'_, '_> {
                     .or_else(|| loss::why_logged_twice(&self.past, is_before))
             }
             Finds::LostWrites | Finds::Symptom | Finds::Miss => {
-                let ends = witness.zxids.into_iter().flat_map(<[Zxid; 2]>::from);
-                let mut causes = ends.filter_map(|zxid| {
+                let mut causes = self.leads(witness).filter_map(|zxid| {
                     (self.why_missing(zxid, &witness.nodes, at))
                         .or_else(|| self.why_phantom(zxid, at))
                 });
@@ -137,6 +136,17 @@ impl Rules<'_, '_> {
                     })
             }
         }
+    }
+
+    /// The transactions to follow. Once a replica lacks a znode, later writes to it have no effect
+    /// there, so a loss may have begun with an earlier one that only another check names.
+    fn leads(&self, witness: &Witness) -> impl Iterator<Item = Zxid> {
+        let others = signature::by_rank(self.results).filter_map(|(_, other)| {
+            let (own, theirs) = (witness.zxids?.0, other.zxids?.0);
+            (theirs < own).then_some(theirs)
+        });
+        let ends = witness.zxids.into_iter().flat_map(<[Zxid; 2]>::from);
+        ends.chain(others.min())
     }
 
     fn why_missing(&self, zxid: Zxid, nodes: &[NodeId], at: Micros) -> Option<Cause> {

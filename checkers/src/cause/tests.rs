@@ -95,32 +95,29 @@ impl Story {
 
     /// `waited` is below the bound of 100 if its process keeps ending.
     fn is_stuck(&mut self, node: NodeId, waited: Micros) {
+        self.recovery(node, waited, Some(String::new()));
+    }
+
+    fn recovery(&mut self, node: NodeId, waited: Micros, failure: Option<String>) {
         self.add(Event::Recovery(Box::new(Recovery {
             node,
             round: Round::AfterHeal,
             waited,
             bound: 100,
-            failure: Some(String::new()),
+            failure,
             vain_attempts: None,
         })));
     }
 
-    /// Each node but node 1 has the znode that `zxid` created.
-    fn ends_without(&mut self, zxid: Zxid) {
-        let znode = Znode {
-            path: "/a".into(),
-            value: Some(1),
-            stat: Stat {
-                czxid: zxid,
-                mzxid: zxid,
-                ..Stat::default()
-            },
-        };
+    /// Each node but node 1 has the znodes that `zxids` created.
+    fn ends_without(&mut self, zxids: &[Zxid]) {
         for node in 1..=3 {
+            self.recovery(node, 1, None);
+            let held = zxids.iter().filter(|_| node != 1);
             self.add(Event::Replica(Box::new(ReplicaPart {
                 node,
                 round: Round::AfterHeal,
-                znodes: Vec::from_iter((node != 1).then(|| znode.clone())),
+                znodes: held.copied().map(created_by).collect(),
                 last: true,
                 settled: true,
             })));
@@ -198,6 +195,18 @@ fn files(node: NodeId, epoch: Epoch, snapshot: Zxid, log: &[(Zxid, Zxid)]) -> Di
         snapshot: Some(snapshot),
         log: log.to_vec(),
         ..DiskState::default()
+    }
+}
+
+fn created_by(zxid: Zxid) -> Znode {
+    Znode {
+        path: format!("/{zxid}").into(),
+        value: Some(1),
+        stat: Stat {
+            czxid: zxid,
+            mzxid: zxid,
+            ..Stat::default()
+        },
     }
 }
 
@@ -399,6 +408,41 @@ fn a_master_that_leaves_out_its_own_diff_is_not_judged_by_its_last_vote() {
             .violated()
             .all(|check| check.name != "one-leader-per-epoch")
     );
+}
+
+#[test]
+fn a_lost_write_is_put_down_to_an_earlier_loss_of_that_replica() {
+    let causes = |lacking: &[Zxid]| {
+        let mut story = Story::default();
+        story.stand(2, 1, z(1, 2));
+        story.offer((3, 2), 2, (1, z(1, 2)), (Diff, z(1, 3)));
+        story.commit(1, 3..=3);
+        story.finish(2);
+        story.is_relayed = true;
+        story.offer((2, 2), 1, (1, z(1, 2)), (Diff, z(2, 1)));
+        story.finish(2);
+        let Znode { path, stat, .. } = created_by(z(2, 5));
+        let (value, version) = (1, None);
+        story.add(Event::Invoke(Invocation {
+            op: 1,
+            client: 0,
+            session: 1,
+            node: 3,
+            request: Request::Set {
+                path,
+                value,
+                version,
+            },
+        }));
+        let (zxid, reply) = (stat.mzxid, Reply::Stat(stat));
+        let outcome = Outcome::Ok { zxid, reply };
+        story.add(Event::Complete { op: 1, outcome });
+        story.ends_without(lacking);
+        assert_eq!(story.results().findings[0].check, "no-lost-writes");
+        story.causes()
+    };
+    assert_eq!(causes(&[z(1, 3), z(2, 5)]), ["leader-ignores-own-diff"]);
+    assert_eq!(causes(&[z(2, 5)]), ["unknown"]);
 }
 
 #[test]
@@ -693,7 +737,7 @@ fn a_delete_that_a_trunc_left_in_a_snapshot_explains_a_missing_znode() {
         story.stop(files(1, 1, snapshot, &[(z(1, 1), z(1, 7))]));
         story.offer((3, 2), 1, (1, z(1, 7)), (Trunc, z(1, 6)));
         story.finish(2);
-        story.ends_without(z(1, 6));
+        story.ends_without(&[z(1, 6)]);
         story
     };
     let story = diverged(z(1, 7));
@@ -708,7 +752,7 @@ fn what_the_next_leader_started_from_has_committed() {
         let mut story = Story::begun();
         story.offer((3, 2), 1, (1, base), (Diff, base));
         story.finish(2);
-        story.ends_without(z(1, 7));
+        story.ends_without(&[z(1, 7)]);
         story.results().findings.remove(0).signature
     };
     assert_eq!(signature(z(1, 7)), "replicas-agree/diverged");

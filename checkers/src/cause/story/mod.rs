@@ -82,15 +82,16 @@ impl Rules<'_, '_> {
         let Some((zxid, _)) = witness.zxids else {
             return Vec::new();
         };
-        let Some(trace) = self.trace(zxid, at) else {
+        if self.run.terms().committed_in(zxid).is_none() {
             return self.phantom(zxid, at);
-        };
-        let mut nodes = witness.nodes.iter();
-        match nodes.find(|node| trace.cause_on(**node).is_some()) {
-            Some(victim) => trace.events_of(*victim),
-            None => kept_tail(&self.past, &witness.nodes, at)
-                .map_or(Vec::new(), |(kept, _)| self.phantom(kept, at)),
         }
+        let told = self.leads(witness).find_map(|zxid| {
+            let (trace, mut nodes) = (self.trace(zxid, at)?, witness.nodes.iter());
+            let victim = nodes.find(|node| trace.cause_on(**node).is_some())?;
+            Some(trace.events_of(*victim))
+        });
+        let kept = || Some(self.phantom(kept_tail(&self.past, &witness.nodes, at)?.0, at));
+        told.or_else(kept).unwrap_or_default()
     }
 
     /// The first synchronisation that should have removed a transaction that never committed.
