@@ -249,6 +249,9 @@ impl<'p> Trace<'p> {
             _ if self.has_spoilt_its_snapshot(before, disk, at) => {
                 Standing::Lacks(Cause::SnapshotOverwritten)
             }
+            Standing::Stored { at: stored, .. } if self.was_purged(disk, stored, at) => {
+                Standing::Lacks(Cause::PurgedBehindBrokenSnapshot)
+            }
             _ if acknowledged_past_a_disk_error(self.past, disk, zxid, at) => {
                 let error = self.past.errors_at_empty_logs.last(node, at);
                 Standing::Lacks(match error > self.past.starts.last(node, at) {
@@ -302,6 +305,18 @@ impl<'p> Trace<'p> {
         let last_had = votes.map(|(when, ..)| *when).fold(stored, Micros::max);
         disk.unfinished.contains(&Unfinished::Snapshot)
             && self.past.power_losses.last(disk.node, at) < Some(last_had)
+    }
+
+    /// Its logs now begin after it, the newest snapshot is not whole, and the node has neither lost
+    /// power nor joined a leader since it was `stored`.
+    fn was_purged(&self, disk: &DiskState, stored: Micros, at: Micros) -> bool {
+        let gone = self.gone_from_files(disk.node, stored, at);
+        gone.cause() == Some(Cause::StoredAndNotLoaded)
+            && disk.unfinished.contains(&Unfinished::Snapshot)
+            && disk
+                .log
+                .first()
+                .is_some_and(|(first, _)| *first > self.zxid)
     }
 
     /// The learner's history ends before what `link` was to bring.

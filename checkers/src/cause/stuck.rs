@@ -17,12 +17,21 @@ pub(super) fn why_not_loaded(past: &Past, disk: &DiskState, error: &str) -> Opti
         (link.leader, link.epoch, link.relayed) == (disk.node, disk.current_epoch, false)
             && error > past.starts.last(disk.node, link.opened)
     };
+    // A learner that hears of the error drops the link.
+    let answered_after_an_error = |link: &Link| {
+        (link.learner, link.epoch) == (disk.node, disk.current_epoch)
+            && link.sync.is_some()
+            && past.disk_errors.last(disk.node, link.sync_began) > Some(link.opened)
+    };
     match first_flaw(disk, error) {
         Some(Cause::AcceptedBehindCurrent) if past.stops_of(disk.node).any(lacks_file) => {
             Some(Cause::AcceptedEpochMissing)
         }
         Some(Cause::AcceptedBehindCurrent) if past.links.iter().any(led_after_an_error) => {
             Some(Cause::LedWithoutAccepting)
+        }
+        Some(Cause::AcceptedBehindCurrent) if past.links.iter().any(answered_after_an_error) => {
+            Some(Cause::EpochErrorUnnoticed)
         }
         cause => cause,
     }

@@ -439,6 +439,10 @@ fn a_lost_write_is_put_down_to_an_earlier_loss_of_that_replica() {
         story.add(Event::Complete { op: 1, outcome });
         story.ends_without(lacking);
         assert_eq!(story.results().findings[0].check, "no-lost-writes");
+        assert_eq!(
+            story.told().concat().contains("without 1:3"),
+            lacking.len() == 2
+        );
         story.causes()
     };
     assert_eq!(causes(&[z(1, 3), z(2, 5)]), ["leader-ignores-own-diff"]);
@@ -707,6 +711,40 @@ fn two_courses_with_one_cause_are_told_apart_by_its_detail() {
 }
 
 #[test]
+fn logs_that_go_behind_a_broken_snapshot_were_purged() {
+    let cause = |unfinished: &[Unfinished]| {
+        let mut story = Story::begun();
+        story.stop(files(1, 1, z(0, 0), &[(z(1, 1), z(1, 6))]));
+        story.stop(DiskState {
+            unfinished: unfinished.iter().copied().collect(),
+            ..files(1, 1, z(0, 0), &[(z(1, 4), z(1, 6))])
+        });
+        story.cause_of_lacking(1, (z(1, 2), 1))
+    };
+    let purged = Some(Cause::PurgedBehindBrokenSnapshot);
+    assert_eq!(cause(&[Unfinished::Snapshot]), purged);
+    assert_eq!(cause(&[]), Some(Cause::StoredAndNotLoaded));
+}
+
+#[test]
+fn a_learner_that_answers_after_a_failed_call_has_not_noticed_it() {
+    let mut story = Story::begun();
+    story.links.push((3, 1));
+    story.say(QuorumMessage::LeaderInfo { epoch: 2 });
+    let (node, log_is_empty) = (1, false);
+    story.add(Event::DiskError { node, log_is_empty });
+    let (kind, zxid) = (Diff, z(1, 6));
+    story.say(QuorumMessage::Sync { kind, zxid });
+    story.stop(DiskState {
+        accepted_epoch: Some(1),
+        ..behind(2)
+    });
+    story.is_stuck(1, 5);
+    let found = story.results().findings.remove(0);
+    assert_eq!(found.detail.as_deref(), Some("unnoticed"));
+}
+
+#[test]
 fn a_leader_that_failed_to_store_its_epoch_is_told_from_a_follower_that_did() {
     let refusing = |node, has_failed: bool| {
         let mut story = Story::begun();
@@ -721,7 +759,7 @@ fn a_leader_that_failed_to_store_its_epoch_is_told_from_a_follower_that_did() {
             ..files(node, 2, z(1, 6), &[])
         });
         story.is_stuck(node, 5);
-        let error = format!("A file call of node {node} failed.");
+        let error = format!("A file call of node {node} was made to fail.");
         assert_eq!(story.told().contains(&error), has_failed);
         story.results().findings.remove(0).detail
     };

@@ -36,7 +36,14 @@ pub(super) enum StoryEvent<'p> {
 impl Rules<'_, '_> {
     pub(super) fn story(&self, check: &Check, witness: &Witness) -> Vec<Sentence> {
         let at = witness.at.unwrap_or(self.run.history.end());
-        let mut teller = Teller::new(self.run, &self.past, witness);
+        // Where the loss began earlier, the story is about that transaction.
+        let earlier = (self.traced(witness, at).map(|(zxid, _)| (zxid, zxid)))
+            .filter(|(zxid, _)| witness.zxids.is_some_and(|(first, _)| *zxid < first));
+        let subject = Witness {
+            zxids: earlier.or(witness.zxids),
+            ..witness.clone()
+        };
+        let mut teller = Teller::new(self.run, &self.past, &subject);
         let events = match Finds::of(&check.name) {
             _ if is_about_leaders(witness) => self.two_leaders(at),
             Finds::NoRecovery => self.stuck(witness, at, &teller),
@@ -85,13 +92,18 @@ impl Rules<'_, '_> {
         if self.run.terms().committed_in(zxid).is_none() {
             return self.phantom(zxid, at);
         }
-        let told = self.leads(witness).find_map(|zxid| {
+        let kept = || Some(self.phantom(kept_tail(&self.past, &witness.nodes, at)?.0, at));
+        let traced = self.traced(witness, at).map(|(_, events)| events);
+        traced.or_else(kept).unwrap_or_default()
+    }
+
+    /// The first transaction that one of the witness's nodes lacks, and how it came to.
+    fn traced(&self, witness: &Witness, at: Micros) -> Option<(Zxid, Vec<StoryEvent<'_>>)> {
+        self.leads(witness).find_map(|zxid| {
             let (trace, mut nodes) = (self.trace(zxid, at)?, witness.nodes.iter());
             let victim = nodes.find(|node| trace.cause_on(**node).is_some())?;
-            Some(trace.events_of(*victim))
-        });
-        let kept = || Some(self.phantom(kept_tail(&self.past, &witness.nodes, at)?.0, at));
-        told.or_else(kept).unwrap_or_default()
+            Some((zxid, trace.events_of(*victim)))
+        })
     }
 
     /// The first synchronisation that should have removed a transaction that never committed.

@@ -52,9 +52,7 @@ impl<'a, 'h> Teller<'a, 'h> {
             StoryEvent::Established(link) => self.established(link),
             StoryEvent::Forgot(promise) => self.forgot(promise),
             StoryEvent::Stopped(at, disk) => self.stopped(at, disk),
-            StoryEvent::DiskError(at, node) => {
-                self.say(at, None, format!("A file call of node {node} failed."));
-            }
+            StoryEvent::DiskError(at, node) => self.disk_error(node, at, at),
         }
     }
 
