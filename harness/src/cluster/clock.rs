@@ -70,7 +70,8 @@ impl Clock {
         command
             .env("LD_PRELOAD", library)
             .env("FAKETIME_TIMESTAMP_FILE", FILE)
-            .env("FAKETIME_CACHE_DURATION", "1")
+            // It reads the file again once more whole seconds than these have begun.
+            .env("FAKETIME_CACHE_DURATION", "0")
             .env("FAKETIME_DISABLE_SHM", "1");
         if self.rate.is_none() {
             // The first alone makes Java's timed waits return at once; the second breaks rates.
