@@ -85,7 +85,6 @@ fn a_new_node_is_not_blamed_for_the_quorum_that_a_broken_one_denies_it() {
   { do = "add-node", by = "rolling-restart" }"#;
     let run = beside_a_broken_node(0, steps);
     let said = &run.finished.stdout;
-    assert!(said.contains("did not come back"), "{said}");
     assert_eq!(run.results.findings.len(), 1, "{said}");
 }
 
@@ -98,13 +97,13 @@ fn new_voter_wins(then: &str) -> Run {
         steps = [
           {{ do = "write", node = "leader" }},
           {{ do = "trap-message", name = "both", message = "UPTODATE", nth = 3, then = [
-            {{ do = "reset", node = "leader", traffic = "quorum" }}, {then}
+            {{ do = "pause", node = "leader", for = "5s" }}, {then}
           ] }},
           {{ do = "add-node", by = "rolling-restart" }},
         ]"#
     );
     let run = run_toml(&scenario, &format!("--target {NEWEST}"));
-    run.assert_took_effect("reset");
+    run.assert_took_effect("pause");
     run
 }
 
@@ -112,8 +111,8 @@ fn new_voter_wins(then: &str) -> Run {
 #[ignore = "needs Maven"]
 fn a_rolling_restart_goes_on_under_a_leader_that_some_do_not_know() {
     let run = new_voter_wins("");
-    let said = &run.finished.stdout;
-    assert!(!said.contains("Leader changes: 0"), "{said}");
+    let mut events = run.history.entries.iter().map(|it| &it.event);
+    assert!(events.any(|it| matches!(it, Event::Step(note) if note.contains("stay out"))));
     assert_voters(&run, &[1, 2, 3, 4]);
 }
 

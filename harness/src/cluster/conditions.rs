@@ -167,7 +167,7 @@ impl Cluster {
             syncs.all(|sync| sync.is_some_and(|(at, kind)| at > mark.at && kind == wanted))
         };
         Some(match condition {
-            Condition::Healthy => ensemble.is_healthy_without(&self.unaware_of_leader()),
+            Condition::Healthy => ensemble.is_healthy(),
             Condition::Leader => ensemble.leader().is_some(),
             Condition::NoLeader => ensemble.leader().is_none(),
             Condition::NewLeader => ensemble

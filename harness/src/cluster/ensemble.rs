@@ -166,12 +166,7 @@ impl Ensemble {
     }
 
     pub(crate) fn is_healthy(&self) -> bool {
-        self.is_healthy_without(&[])
-    }
-
-    pub(super) fn is_healthy_without(&self, excused: &[NodeId]) -> bool {
-        let running =
-            (self.nodes()).filter(|node| node.role() != Role::Down && !excused.contains(&node.id));
+        let running = self.nodes().filter(|node| node.role() != Role::Down);
         running
             .clone()
             .filter(|node| node.role() == Role::Leader)

@@ -5,6 +5,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use rand::Rng;
 use tokio::time::sleep;
+use zoobreak_faults::Condition;
 use zoobreak_formats::client::ErrorCode;
 use zoobreak_history::{Event, Members, NodeId, Role, Zxid};
 use zoobreak_workloads::Admin;
@@ -110,33 +111,26 @@ impl Cluster {
         }
     }
 
-    /// `outdated` learn of the change to `subject` only when they restart. If that is cut short,
-    /// [`Self::finish_change`] does the rest.
-    pub(crate) fn owe_restarts(&self, subject: NodeId, outdated: &[NodeId]) {
-        self.owed_restarts.replace(Some((subject, outdated.into())));
-    }
-
-    pub(crate) fn note_restart(&self, id: NodeId) {
-        if let Some((_, outdated)) = &mut *self.owed_restarts.borrow_mut() {
-            outdated.retain(|it| *it != id);
-        }
-    }
-
-    /// A new voter may win an election before all know of it. The others cannot follow it yet.
-    pub(super) fn unaware_of_leader(&self) -> Vec<NodeId> {
-        match &*self.owed_restarts.borrow() {
-            Some((subject, outdated)) if self.ensemble.node(*subject).role() == Role::Leader => {
-                outdated.clone()
+    /// Nodes with different lists of members can keep each other out until the last has restarted.
+    pub(crate) async fn wait_between_restarts(&self) -> StepResult {
+        let lists_differ = || {
+            let all_answer = (self.ensemble.nodes()).all(|it| it.role() != Role::Unresponsive);
+            all_answer && !self.owed_restarts.borrow().is_empty()
+        };
+        tokio::select! {
+            biased;
+            healthy = self.wait_until(Condition::Healthy, &[], None) => healthy,
+            () = self.stays(lists_differ) => {
+                self.narrator.note("some nodes stay out while the lists of members differ".into());
+                Ok(())
             }
-            _ => Vec::new(),
         }
     }
 
     /// Until then nobody knows who the members are, so the nodes cannot be judged.
     pub(crate) async fn finish_change(&self) -> StepResult {
-        if let Some((_, outdated)) = self.owed_restarts.take() {
-            self.ensemble.end(&outdated, Ending::Terminate).await;
-        }
+        let outdated = self.owed_restarts.take();
+        self.ensemble.end(&outdated, Ending::Terminate).await;
         if let Some(joiner) = self.owed_reconfig.get() {
             self.ensemble.start(&self.ensemble.ids()).await?;
             self.reconfig(joiner).await?;

@@ -122,9 +122,9 @@ pub(crate) struct Cluster {
     dns: Dns,
     /// While the members that were set are not known to be committed: the node that joins, if any.
     owed_reconfig: Cell<Option<Option<NodeId>>>,
-    /// While the members change by a rolling restart: the node that it is about, and those that
-    /// still run with the old list.
-    owed_restarts: RefCell<Option<(NodeId, Vec<NodeId>)>>,
+    /// While the members change by a rolling restart: the nodes that still run with the old list.
+    /// If that is cut short, [`Self::finish_change`] does the rest.
+    pub owed_restarts: RefCell<Vec<NodeId>>,
     host: HostWatch,
     /// How things stood when the latest fault began.
     mark: Cell<Mark>,

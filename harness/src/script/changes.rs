@@ -49,7 +49,7 @@ impl Player {
         aim: Aim<'_>,
     ) -> StepResult {
         let cluster = &self.cluster;
-        cluster.wait_until(Condition::Healthy, &[], None).await?;
+        cluster.wait_between_restarts().await?;
         let leader = cluster.ensemble.leader().map(|node| node.id);
         nodes.sort_by_key(|&id| (Some(id) == leader) == (how.order == Order::LeaderLast));
         for id in nodes {
@@ -58,23 +58,16 @@ impl Player {
             let mut restart = FaultStep::from(Fault::Restart { node, graceful });
             restart.optional = true;
             self.inject(&restart, aim).await?;
-            cluster.note_restart(id);
-            cluster.wait_until(Condition::Healthy, &[], None).await?;
+            cluster.owed_restarts.borrow_mut().retain(|it| *it != id);
+            cluster.wait_between_restarts().await?;
             // An ensemble without it is healthy too.
-            self.expect_back(&[id])?;
+            let node = cluster.ensemble.node(id);
+            if node.has_quit() {
+                let why = node.last_exit.borrow();
+                return Err(Halt::Stuck(format!("node {id} did not come back ({why})")));
+            }
         }
         Ok(())
-    }
-
-    fn expect_back(&self, nodes: &[NodeId]) -> StepResult {
-        match self.cluster.ensemble.each(nodes).find(|it| it.has_quit()) {
-            Some(node) => Err(Halt::Stuck(format!(
-                "node {} did not come back ({})",
-                node.id,
-                node.last_exit.borrow()
-            ))),
-            None => Ok(()),
-        }
     }
 
     pub(super) async fn configure(&self, edit: &Configure, aim: Aim<'_>) -> StepResult {
@@ -163,11 +156,6 @@ impl Player {
             Change::Promote => ("promote", format!("promote node {id} to a voter")),
         };
         let is_reconfig = by == Procedure::Reconfig;
-        let others = ensemble.ids_where(|node| !node.has_quit());
-        if !is_reconfig && change == Change::AddVoter && !members.is_quorum(&others) {
-            // A new node follows only where the others are a quorum of the new list.
-            self.expect_back(&ensemble.ids())?;
-        }
         let how = if is_reconfig {
             "reconfig"
         } else {
@@ -199,7 +187,7 @@ impl Player {
             // The node itself goes first, since the others need its vote for the larger quorum.
             let mut nodes = ensemble.ids_where(|node| node.is_running() && Some(node.id) != joiner);
             nodes.sort_by_key(|&other| other != id);
-            cluster.owe_restarts(id, &nodes);
+            cluster.owed_restarts.replace(nodes.clone());
             let roll = Roll {
                 order: Order::LeaderLast,
                 graceful: true,
