@@ -154,6 +154,10 @@ pub enum Action {
         #[serde(default, skip_serializing_if = "is_default")]
         sync: bool,
     },
+    /// Asks what a monitoring system would, while the scenario goes on.
+    Monitor {
+        node: Selector,
+    },
     Preload {
         znodes: u32,
         #[serde(default, deserialize_with = "crate::units::size")]
@@ -193,7 +197,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) const VERBS: [&str; 27] = [
+    pub(crate) const VERBS: [&str; 28] = [
         "wait",
         "expect",
         "name",
@@ -213,6 +217,7 @@ impl Action {
         "write-with-acl",
         "write-ephemeral",
         "read",
+        "monitor",
         "preload",
         "write-back",
         "trap-message",
@@ -320,6 +325,8 @@ pub enum Condition {
     AppReady,
     /// Each Java-like client that was not lost with its zone has made a write since.
     ClientsServed,
+    /// The workload has done something for each of its checks to judge.
+    Evidence,
 }
 
 impl Condition {

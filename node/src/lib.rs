@@ -9,7 +9,8 @@
 //! - At NEWLEADER it syncs the history, then the epoch, and only then acknowledges.
 //! - Its snapshots hold only committed writes, and a TRUNC removes later ones.
 //! - It refuses to start on a log with a gap, and any disk error ends it.
-//! - A leader makes way for a learner with a higher accepted epoch, after 2 × (initLimit + syncLimit).
+//! - A leader makes way for a learner with a higher accepted epoch, after 2 × (initLimit + syncLimit)
+//!   or 200 tries.
 //! - It answers a worse vote of the same round with the better one.
 //! - A session resumes only once the proposals then open have committed.
 //!

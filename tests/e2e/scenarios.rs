@@ -21,6 +21,23 @@ fn failover(run: &Run, fault: &str) -> f64 {
 }
 
 on_both_targets! {
+    fn monitoring_keeps_the_answers_of_the_nodes_that_run(target) {
+        let steps = r#"steps = [
+          { do = "wait", until = "evidence" },
+          { do = "stop-clients" },
+          { do = "kill", node = 1 },
+          { do = "wait", until = "healthy" },
+          { do = "monitor", node = "all" },
+        ]"#;
+        let run = run_toml(steps, &format!("--target {target} --workload mixed"));
+        run.assert_valid();
+        let has_answered = [1, 2, 3].map(|node| {
+            let answers = fs::read_to_string(run.folder.node_dir(node).join("monitor.log"));
+            answers.unwrap().contains("zk_server_state")
+        });
+        assert_eq!(has_answered, [false, true, true]);
+    }
+
     fn smoke(target) {
         let run = run(&format!("--target {target}"));
         for fault in ["kill", "stop", "partition", "slow", "skew-epoch"] {

@@ -41,10 +41,16 @@ impl Entrance {
         })
     }
 
-    /// A server may reset the connection once it has answered, so `answer` counts after an error too.
-    pub async fn srvr(&self, server: SocketAddrV4, answer: &mut Vec<u8>) -> io::Result<usize> {
+    /// A four-letter word. A server may reset the connection once it has answered, so `answer`
+    /// counts after an error too.
+    pub async fn ask(
+        &self,
+        server: SocketAddrV4,
+        word: &str,
+        answer: &mut Vec<u8>,
+    ) -> io::Result<usize> {
         let mut stream = self.dial(server).await?;
-        stream.write_all(b"srvr").await?;
+        stream.write_all(word.as_bytes()).await?;
         stream.flush().await?;
         stream.take(LONGEST_ANSWER).read_to_end(answer).await
     }

@@ -1,6 +1,6 @@
 //! What a night starts next: a schedule, a trial, or a run that confirms a suspect or compares a finding.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::iter::Peekable;
 use std::time::{Duration, Instant};
 
@@ -8,12 +8,12 @@ use anyhow::Result;
 use zoobreak_harness::Spec;
 use zoobreak_harness::coverage::Probes;
 use zoobreak_history::{RunFolder, words};
-use zoobreak_summaries::nightly::RunStatus;
 
 use super::against::Rematches;
 use super::job::{Done, Job, Run};
+use super::keeping::{Kept, bytes_on_disk};
 use super::needs::Needs;
-use super::record::{Kind, Origin, Record};
+use super::record::{Origin, Record};
 use super::rigs::Rigs;
 use super::room::{Claim, IN_REUSED_JVMS, Lane, Room, TRIAL};
 use super::schedules::Schedules;
@@ -26,8 +26,6 @@ use crate::folder::Journal;
 use crate::pool::{self, Agenda};
 use crate::{CampaignFolder, Pool};
 
-/// Whole run folders, for each signature and for the inconclusive runs. That bounds the disk used.
-const KEPT_PER_KIND: usize = 5;
 /// Of the pool's time in the whole night, for runs that try to show what is accepted.
 const SHARE_OF_EXPECTED: f64 = 0.1;
 /// What one more expected run is taken to cost of that.
@@ -51,7 +49,7 @@ pub(super) struct Night<'a> {
     rematches: Option<Rematches<'a>>,
     needs: Needs<'a>,
     turns: usize,
-    kept: HashMap<Kind, usize>,
+    kept: Kept,
     /// The first run of each kind with findings.
     with_findings: Vec<Record>,
     /// The names of the findings that fail the night.
@@ -90,7 +88,7 @@ impl<'a> Night<'a> {
             rematches: Rematches::open(plan, folder, tools.rigs.is_some())?,
             needs: Needs::open(folder)?,
             turns: 0,
-            kept: HashMap::new(),
+            kept: Kept::default(),
             with_findings: Vec::new(),
             failing: BTreeSet::new(),
             passed: Probes::default(),
@@ -138,10 +136,11 @@ impl<'a> Night<'a> {
         self.rematches.iter_mut().for_each(|it| it.learn(record));
         self.suspects.learn(record, self.plan);
         self.needs.learn(record, self.plan);
-        if !record.found().is_empty() && !self.kept.contains_key(&record.kind()) {
+        if self.kept.is_first_finding(record) {
             self.with_findings.push(record.clone());
         }
-        *self.kept.entry(record.kind()).or_default() += usize::from(run.kept);
+        let bytes = bytes_on_disk(&self.folder.run_path(run.number));
+        self.kept.learn(record, bytes);
         self.note_failures();
     }
 
@@ -159,24 +158,22 @@ impl<'a> Night<'a> {
     }
 
     fn record_run(&mut self, mut record: Record) -> Result<()> {
-        let kept_before = self.kept.get(&record.kind()).copied().unwrap_or(0);
-        let is_telling = record.run.outcome != RunStatus::Passed || !record.found().is_empty();
+        let path = self.folder.run_path(record.run.number);
         // Of a known bug, the run on new processes is the evidence.
-        let needs_no_data =
-            record.reused_jvms && record.sighted().iter().all(|it| it.bug().is_some());
-        let run = &mut record.run;
-        run.ended_s = self.spent().as_millis() as f64 / 1e3;
-        run.kept = matches!(self.plan.kind, NightKind::Suite(_))
-            || is_telling && kept_before < KEPT_PER_KIND;
-        if !run.kept {
-            pool::prune(&self.folder.run_path(run.number))?;
-        } else if needs_no_data {
-            let folder = RunFolder::open(&self.folder.run_path(run.number))?;
+        if record.reused_jvms && record.sighted().iter().all(|it| it.bug().is_some()) {
+            let folder = RunFolder::open(&path)?;
             pool::remove_data(&folder, &folder.read_info()?)?;
         }
+        record.run.kept = matches!(self.plan.kind, NightKind::Suite(_))
+            || self.kept.has_room_for(&record, bytes_on_disk(&path));
+        if !record.run.kept {
+            pool::prune(&path)?;
+        }
+        record.run.ended_s = self.spent().as_millis() as f64 / 1e3;
+        let run = &record.run;
         let why = run.signature.as_ref().or(run.complaint.as_ref());
         let why = why.map(|why| format!(": {why}")).unwrap_or_default();
-        let (run, found) = (&record.run, record.sighted());
+        let found = record.sighted();
         let label = found.first().and_then(|it| it.recognition?.label());
         let why = why + &label.map(|it| format!(" ({it})")).unwrap_or_default();
         let scenario = record

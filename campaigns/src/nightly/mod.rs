@@ -8,6 +8,7 @@ mod circumstances;
 mod code;
 mod failovers;
 mod job;
+mod keeping;
 mod known_bugs;
 mod merge;
 mod mishaps;

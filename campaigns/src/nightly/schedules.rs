@@ -36,6 +36,9 @@ impl<'a> Schedules<'a> {
         generator.other_target = plan.against.as_ref().map(|it| it.other.target.clone());
         generator.observers = plan.overrides.observers;
         generator.has_log_disk = plan.overrides.settings.has_log_disk();
+        generator.needs_whole_load = plan.overrides.rate.is_some()
+            || plan.overrides.duration.is_some()
+            || !plan.overrides.settings.apps.is_empty();
         generator.guide = guide;
         Self {
             plan,

@@ -533,15 +533,13 @@ pub(super) fn why_sent_twice(past: &Past, nodes: &[NodeId], until: Micros) -> Op
         let (node, (kind, end)) = (link.learner, link.sync?);
         let back = (past.links_of(node, until)).find(|it| it.opened > link.opened)?;
         let started = past.starts.last(node, back.opened);
-        let has_led = (past.links.iter())
-            .any(|it| it.leader == node && (back.opened..until).contains(&it.opened));
         Some(
             kind == SyncKind::Diff
                 && link.stage >= Stage::Acknowledged
                 && back.learner_rank?.1 < end
                 && started < Some(link.opened)
                 && past.disk_errors.last(node, back.opened) <= started
-                && (has_led || nodes.contains(&node)),
+                && past.bears_on(back, nodes, until),
         )
     };
     (past.links.iter().any(|link| forgot(link) == Some(true)))

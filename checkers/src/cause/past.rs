@@ -84,6 +84,12 @@ impl<'h> Past<'h> {
         opened.find(|at| *at > link.opened && *at < until)
     }
 
+    /// Whether the learner is one of `nodes`, or has led since and so may have handed its state on.
+    pub(super) fn bears_on(&self, link: &Link, nodes: &[NodeId], until: Micros) -> bool {
+        let mut since = (self.links.iter()).filter(|it| (link.opened..=until).contains(&it.opened));
+        nodes.contains(&link.learner) || since.any(|it| it.leader == link.learner)
+    }
+
     pub(super) fn stops_of(
         &self,
         node: NodeId,

@@ -20,12 +20,9 @@ pub(super) fn why_kept(past: &Past, zxid: Zxid, until: Micros) -> Option<Cause> 
 /// A delete that never committed leaves no zxid in the tree to follow. So this looks at every TRUNC
 /// that was sent to one of `nodes`, or to a leader since.
 pub(super) fn kept_tail(past: &Past, nodes: &[NodeId], until: Micros) -> Option<(Zxid, Cause)> {
-    let links = || past.links.iter().filter(|link| link.opened <= until);
-    let has_led =
-        |link: &Link| links().any(|it| it.leader == link.learner && it.opened > link.opened);
-    links()
-        .filter(|link| link.kind() == Some(SyncKind::Trunc))
-        .filter(|link| nodes.contains(&link.learner) || has_led(link))
+    (past.links.iter())
+        .filter(|link| link.opened <= until && link.kind() == Some(SyncKind::Trunc))
+        .filter(|link| past.bears_on(link, nodes, until))
         .find_map(|link| {
             let (_, last) = link.learner_rank?;
             Some((last, left_by(past, link, last)?))

@@ -203,6 +203,7 @@ impl<'s> Scope<'s> {
             | Action::Resume { node }
             | Action::Connect { node }
             | Action::WriteEphemeral { node }
+            | Action::Monitor { node }
             | Action::Read { node, .. } => self.selectors([node]),
             Action::Write {
                 kind,

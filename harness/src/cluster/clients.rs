@@ -80,7 +80,12 @@ impl Clients {
         }
     }
 
-    /// Returns once they have done something for each check to judge, or have had every chance to:
+    /// Whether they have done something for each check to judge.
+    pub(crate) fn have_evidence(&self) -> bool {
+        self.journal.has_evidence_of(&self.load)
+    }
+
+    /// Returns once they have evidence, or have had every chance to:
     /// many operations, and time for any session that was in their way to end.
     pub(crate) async fn await_evidence(&self) {
         let (journal, load) = (&self.journal, self.load);
@@ -89,10 +94,7 @@ impl Clients {
             journal.operations() > operations + ENOUGH_OPERATIONS
                 && began.elapsed() > 2 * load.session_timeout
         };
-        poll(|| {
-            self.crowd.borrow().is_none() || journal.has_evidence_of(&load) || had_every_chance()
-        })
-        .await;
+        poll(|| self.crowd.borrow().is_none() || self.have_evidence() || had_every_chance()).await;
     }
 
     /// Returns once a Java-like client has written, and so has seen the end of any outage.

@@ -180,6 +180,7 @@ impl Cluster {
             Condition::ClientsServed => {
                 !(self.clients.journal.java_clients_served_since(mark.at)).contains(&false)
             }
+            Condition::Evidence => self.clients.have_evidence(),
             Condition::NetworkHit => !(self.faults).any_sign(
                 |sign| matches!(sign, Sign::Rule(rule) if self.network.frames_hit(*rule) == 0),
             ),

@@ -16,6 +16,7 @@ mod host;
 pub(crate) mod load;
 mod machine;
 mod members;
+mod monitoring;
 mod narrator;
 mod node;
 pub(crate) mod output;

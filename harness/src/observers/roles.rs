@@ -32,7 +32,7 @@ pub(crate) async fn ask_srvr(
     entrance: &Entrance,
 ) -> RoleSample {
     let mut answer = Vec::new();
-    let _ = timeout(PATIENCE, entrance.srvr(address, &mut answer)).await;
+    let _ = timeout(PATIENCE, entrance.ask(address, "srvr", &mut answer)).await;
     let answer = String::from_utf8_lossy(&answer);
     let parsed = Srvr::parse(&answer);
     let role = match parsed.as_ref().map(|srvr| srvr.mode) {

@@ -198,7 +198,7 @@ struct Found {
 
 async fn look_at(node: NodeId, address: &Address, entrance: &Entrance) -> std::io::Result<Found> {
     let mut answer = Vec::new();
-    let asked = entrance.srvr(stand_in(node), &mut answer).await;
+    let asked = entrance.ask(stand_in(node), "srvr", &mut answer).await;
     let answer = String::from_utf8_lossy(&answer);
     let Some(srvr) = Srvr::parse(&answer) else {
         if answer.contains(NOT_SERVING) {

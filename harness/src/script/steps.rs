@@ -184,6 +184,7 @@ impl Player {
                 cluster.write_ephemeral(&aim.at(node).await?).await?
             }
             Action::Read { node, sync } => cluster.read(&aim.at(node).await?, *sync).await?,
+            Action::Monitor { node } => cluster.monitor(&aim.at(node).await?),
             Action::Preload { znodes, bytes } => cluster.preload(*znodes, *bytes).await?,
             Action::WriteBack {} => ensemble.write_back(),
             Action::TrapMessage(trap) => self.set_message_trap(trap, aim).await?,

@@ -77,4 +77,6 @@ pub struct Change {
     pub contents: Option<Contents>,
     /// The name that a rename took away.
     pub old_name: Option<Arc<str>>,
+    /// The file's folder was synced next. No scenario can stop a node at that call, so it counts with this one.
+    pub syncs_folder: bool,
 }

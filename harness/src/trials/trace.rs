@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use zoobreak_faults::{Call, Message, Moment};
 use zoobreak_history::NodeId;
-use zoobreak_sandbox::FileEvent;
+use zoobreak_sandbox::{self as sandbox, FileCall, FileEvent};
 
 use super::{Change, Contents, Happening, Trial};
 use crate::cluster::traps::{TrapEvent, classify};
@@ -121,6 +122,9 @@ impl Shared {
     }
 
     fn file_call(&mut self, node: NodeId, files: &Files, event: FileEvent) {
+        if (event.call, event.moment) == (FileCall::Sync, sandbox::Moment::After) {
+            self.synced(node, files, event.path);
+        }
         let (Some((_, call, Moment::After)), Some(_)) = (classify(event), &self.happenings) else {
             return;
         };
@@ -145,7 +149,50 @@ impl Shared {
             old_name: gone.filter(|_| call == Call::Rename),
             call,
             name,
+            syncs_folder: false,
         };
         self.add(Happening::Call(node, change));
+    }
+
+    /// Does nothing unless `path` is one of the node's folders.
+    fn synced(&mut self, node: NodeId, files: &Files, path: &Path) {
+        for happening in self.happenings.iter_mut().flatten().rev() {
+            if let Happening::Call(caller, change) = happening
+                && *caller == node
+                && files.path_of(&*change.name).parent() == Some(path)
+            {
+                change.syncs_folder = true;
+                return;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sync_of_a_folder_counts_with_the_last_call_in_it() {
+        let files = Files::new(&["/data".into(), "/logs".into()], true);
+        let mut shared = Shared {
+            happenings: Some(Vec::new()),
+            names: vec![Vec::new(); 2],
+            ..Shared::default()
+        };
+        let calls = [
+            (1, FileCall::Create, "/data/version-2/snapshot.1"),
+            (1, FileCall::Create, "/data/version-2/snapshot.2"),
+            (1, FileCall::Create, "/logs/version-2/log.1"),
+            (2, FileCall::Create, "/data/version-2/snapshot.3"),
+            (1, FileCall::Sync, "/data/version-2"),
+        ];
+        for (node, call, path) in calls {
+            let (moment, path) = (sandbox::Moment::After, Path::new(path));
+            shared.file_call(node, &files, FileEvent { call, moment, path });
+        }
+        let synced = (shared.happenings.iter().flatten())
+            .map(|it| matches!(it, Happening::Call(_, change) if change.syncs_folder));
+        assert_eq!(Vec::from_iter(synced), [false, true, false, false]);
     }
 }

@@ -9,6 +9,10 @@ use zoobreak_history::{
     Unfinished, words,
 };
 
+/// Of steps that the servers repeat.
+const LONGEST_ROUND: usize = 6;
+
+#[derive(Clone)]
 pub(super) struct Step {
     pub at: Micros,
     pub text: String,
@@ -76,7 +80,38 @@ pub(super) fn of(history: &History, until: Micros) -> Vec<Step> {
             }
         }
     }
-    teller.steps
+    without_repeats(teller.steps)
+}
+
+/// A node that tries in vain to join would fill the list.
+fn without_repeats(steps: Vec<Step>) -> Vec<Step> {
+    let (mut kept, mut rest) = (Vec::new(), &steps[..]);
+    while let Some(next) = rest.first() {
+        let rounds_of = |length: usize| {
+            let is_repeat = |round: &&[Step]| {
+                (round.iter().zip(rest)).all(|(a, b)| a.text == b.text && a.means.is_none())
+            };
+            let rounds = rest.chunks_exact(length).take_while(is_repeat).count();
+            (rounds > 2).then_some((length, rounds))
+        };
+        let Some((length, rounds)) = (1..=LONGEST_ROUND).find_map(rounds_of) else {
+            kept.push(next.clone());
+            rest = &rest[1..];
+            continue;
+        };
+        let what = match length {
+            1 => "that has".into(),
+            _ => format!("those {length} steps have"),
+        };
+        kept.extend_from_slice(&rest[..length]);
+        kept.push(Step {
+            at: rest[length * rounds - 1].at,
+            text: format!("{what} happened {rounds} times in a row"),
+            means: None,
+        });
+        rest = &rest[length * rounds..];
+    }
+    kept
 }
 
 impl<'h> Teller<'h> {
@@ -181,4 +216,32 @@ fn files(disk: &DiskState) -> String {
         .chain(unfinished)
         .chain(disk.damage.clone());
     format!("node {} has stopped with {}", disk.node, parts.format(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_the_servers_repeat_is_told_once_and_what_a_person_must_do_each_time() {
+        let told = |texts: &str| {
+            let step = |(at, text): (Micros, &str)| Step {
+                at,
+                text: text.into(),
+                means: (text == "kill").then_some(Means::Fault),
+            };
+            let steps = without_repeats((0..).zip(texts.split(' ')).map(step).collect());
+            (steps.iter().map(|it| format!("{} {}", it.at, it.text))).join(", ")
+        };
+        assert_eq!(
+            told("a b b b c"),
+            "0 a, 1 b, 3 that has happened 3 times in a row, 4 c"
+        );
+        assert_eq!(
+            told("a b a b a b a"),
+            "0 a, 1 b, 5 those 2 steps have happened 3 times in a row, 6 a"
+        );
+        assert_eq!(told("a a b"), "0 a, 1 a, 2 b");
+        assert_eq!(told("kill kill kill"), "0 kill, 1 kill, 2 kill");
+    }
 }

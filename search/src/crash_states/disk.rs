@@ -49,10 +49,11 @@ impl Disk {
             Arc::new(folder)
         };
         let synced = with(&self.synced, synced.as_ref());
-        let committed = match change.call {
-            Call::Create | Call::Write | Call::Rename | Call::Delete => self.committed.clone(),
-            Call::Sync | Call::Truncate if !has_log_disk => synced.clone(),
-            Call::Sync | Call::Truncate => {
+        let commits = change.syncs_folder || matches!(change.call, Call::Sync | Call::Truncate);
+        let committed = match commits {
+            false => self.committed.clone(),
+            true if !has_log_disk => synced.clone(),
+            true => {
                 let is_beside = |(other, _): &(Arc<str>, Contents)| {
                     DiskKind::of(&**other) == DiskKind::of(&**name)
                 };

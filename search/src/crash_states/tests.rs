@@ -20,6 +20,7 @@ fn change(call: Call, name: &str, text: &str) -> Change {
         name,
         contents,
         old_name,
+        syncs_folder: false,
     }
 }
 
@@ -326,6 +327,19 @@ fn a_new_name_is_safe_only_after_a_sync_on_its_own_disk() {
         disk.committed.keys().join(" ")
     };
     assert_eq!([false, true].map(safe_names), ["log.1 snapshot.1", "log.1"]);
+}
+
+#[test]
+fn a_sync_of_the_folder_makes_a_new_name_safe() {
+    let is_safe = |syncs_folder| {
+        let create = Change {
+            syncs_folder,
+            ..change(Call::Create, "log.1", "")
+        };
+        let disk = Disk::holding(&Arc::default()).after(&create, false);
+        disk.committed.contains_key("log.1")
+    };
+    assert_eq!([false, true].map(is_safe), [false, true]);
 }
 
 #[test]

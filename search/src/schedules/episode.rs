@@ -6,13 +6,13 @@ use itertools::chain;
 use rand::Rng;
 use rand::seq::IteratorRandom;
 use zoobreak_faults::{
-    Action, Call, Concern, Condition, Configure, Direction, Fault, FaultKind, FaultStep, FileKind,
-    FileTrap, Moment, Order, Pick, Planner, Procedure, Selector, Shape, Span, Step, Traffic,
-    one_of,
+    Action, Concern, Condition, Configure, Direction, Fault, FaultKind, FaultStep, FileKind, Order,
+    Pick, Planner, Procedure, Selector, Shape, Span, Step, Traffic, one_of,
 };
 
 use super::Generator;
 use super::outline::{COMMON, Outline};
+use super::stalls::{stall, stall_snapshots_until_the_load_ends};
 use crate::ALL_CHANGES;
 
 const FAULTS_AN_EPISODE: u32 = 2;
@@ -20,10 +20,8 @@ const FAULTS_AN_EPISODE: u32 = 2;
 const WEIGHT_OF_COMMON: usize = 4;
 const LAGS: f64 = 0.6;
 /// For a server to start and find its leader.
-const PATIENCE: Span = Span::millis(4000);
+pub(super) const PATIENCE: Span = Span::millis(4000);
 
-const STALL: &str = "stall";
-const SUCCESSOR: &str = "successor";
 const VICTIMS: &str = "victims";
 
 fn random_faults(faults: &[FaultKind]) -> Step {
@@ -55,39 +53,9 @@ fn calm() -> [Step; 3] {
 }
 
 /// From no time for anything to happen, to enough for an election and some writes.
-fn any_time(rng: &mut impl Rng) -> Span {
+pub(super) fn any_time(rng: &mut impl Rng) -> Span {
     let most = one_of(rng, &[100, 600, 1600]);
     Span::millis(rng.random_range(most / 5..=most))
-}
-
-/// A write to the file is held while the ensemble goes on. No later file of its kind is begun, so
-/// the next start has to read this one.
-fn stall(file: FileKind, node: Selector, outline: &Outline, rng: &mut impl Rng) -> Vec<Step> {
-    let hold = |name: &str, call, nth| {
-        Step::from(Action::TrapFile(FileTrap {
-            name: name.into(),
-            file,
-            call,
-            when: Moment::Before,
-            node: Some(node.clone()),
-            nth,
-            optional: true,
-            then: None,
-        }))
-    };
-    let stalled = Action::wait_at_most(Span::millis(1500), Condition::Trapped, Some(STALL.into()));
-    let meanwhile = outline.writes(Pick::Leader, rng);
-    let meanwhile = meanwhile.unwrap_or_else(|| Action::wait_for(any_time(rng)).into());
-    let (trap, error) = (STALL.into(), None);
-    chain!(
-        [hold(STALL, Call::Write, one_of(rng, &[1, 1, 2, 3]))],
-        outline.fill_a_log(),
-        [stalled.into(), meanwhile],
-        [hold(SUCCESSOR, Call::Create, 1)],
-        [Action::Release { trap, error }.into()],
-        [Action::wait_for(Span::millis(120)).into()],
-    )
-    .collect()
 }
 
 impl Generator {
@@ -108,6 +76,17 @@ impl Generator {
         chain!(write_back, lag, [load], faults, calm()).collect()
     }
 
+    /// The nodes restart from snapshots that were written while the tree changed. With the load
+    /// gone, no later write hides what they made of those.
+    pub(super) fn last_snapshots(&self, seed: u64) -> Option<Vec<Step>> {
+        let rng = &mut zoobreak_faults::rng(seed, Concern::Aim);
+        let node = Pick::All.into();
+        let kill = Step::Fault(self.allowed([Fault::Kill { node }], rng)?);
+        let stalls = stall_snapshots_until_the_load_ends(rng);
+        (self.faults.contains(&FaultKind::TrapFile))
+            .then(|| chain!(stalls, [kill], calm()).collect())
+    }
+
     /// Some nodes crash while the others keep their memory. They may have been held back just
     /// before, and a second crash may follow their restart.
     fn crashes(&self, outline: &Outline, seed: u64) -> Option<Vec<Step>> {
@@ -124,7 +103,7 @@ impl Generator {
             name: VICTIMS.into(),
             optional: true,
         })];
-        if rng.random_bool(0.6) || outline.is_quiet {
+        if rng.random_bool(0.6) || outline.is_quiet() {
             steps.extend(outline.connect(victims.clone()));
             steps.extend(
                 self.holding_back(victims.clone().into(), outline, rng)

@@ -5,18 +5,20 @@ mod on_apps;
 mod outline;
 mod reached;
 mod setup;
+mod stalls;
 
 use itertools::Itertools;
 use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use zoobreak_faults::{
-    Action, Concern, DiskKind, FaultKind, Pick, Reach, Scenario, Span, Step, WorkloadKind,
-    WriteKind,
+    Action, Concern, Condition, DiskKind, FaultKind, Pick, Reach, Scenario, Span, Step,
+    WorkloadKind, WriteKind,
 };
 use zoobreak_harness::coverage::Probes;
 
 use crate::Guide;
-use outline::Outline;
+use episode::PATIENCE;
+use outline::{Load, Outline};
 pub use reached::{NodePhase, Reached};
 use setup::Debts;
 pub use setup::{Latitude, Setup};
@@ -31,6 +33,7 @@ const MOST_PARENTS: usize = 64;
 const CHANGES_VERSION: f64 = 0.02;
 /// Of the runs whose members stay.
 const WILDCARD: f64 = 0.15;
+const MONITORED: f64 = 0.4;
 
 pub struct Generator {
     pub faults: Vec<FaultKind>,
@@ -43,6 +46,8 @@ pub struct Generator {
     pub observers: Option<u8>,
     /// If the user has given the nodes one.
     pub has_log_disk: bool,
+    /// If the user has asked for a load that cannot end early, such as a slow one.
+    pub needs_whole_load: bool,
     pub guide: Guide,
     debts: Debts,
     parents: Vec<(Recipe, Probes)>,
@@ -70,6 +75,7 @@ impl Generator {
             other_target: None,
             observers: None,
             has_log_disk: false,
+            needs_whole_load: false,
             guide: Guide::default(),
             debts: Debts::default(),
             parents: Vec::new(),
@@ -118,14 +124,29 @@ impl Generator {
         let rng = |seed| zoobreak_faults::rng(seed, Concern::Search);
         let mut outline = Outline::draw(&mut rng(recipe.outline), &self.faults, recipe.workload);
         outline.observers = self.observers.unwrap_or(outline.observers);
-        outline.is_quiet &=
-            self.is_zookeeper && self.latitude.load && recipe.setup.workload.is_none();
-        let episode = |&seed: &u64| {
+        if !self.allows(outline.load, &recipe.setup) {
+            outline.load = Load::Throughout;
+        }
+        let episode = |outline: &Outline, seed: u64| {
             let drawn = outline.scenario(&recipe.setup, Vec::new());
-            let steps = self.episode(&outline, seed);
+            let steps = self.episode(outline, seed);
             zoobreak_faults::schedule(&Scenario { steps, ..drawn }, seed, self.reach)
         };
-        let mut parts = recipe.episodes.iter().map(episode).collect_vec();
+        let [first, last] = recipe.episodes;
+        let ending = match outline.load {
+            Load::IntoSnapshots => self.last_snapshots(last),
+            Load::UntilTheLastEpisode => {
+                let stop = vec![Action::StopClients {}.into()];
+                Some([stop, episode(&outline.quiet(), last)].concat())
+            }
+            Load::Throughout | Load::None => None,
+        };
+        let evidence = Action::wait_at_most(PATIENCE, Condition::Evidence, None);
+        let ending = match ending {
+            Some(steps) => [vec![evidence.into()], steps].concat(),
+            None => episode(&outline, last),
+        };
+        let mut parts = vec![episode(&outline, first), ending];
         let rng = &mut rng(recipe.change);
         if let Some(by) = recipe.setup.procedure {
             let change = Self::change_of_members(by, &outline, rng);
@@ -140,7 +161,7 @@ impl Generator {
         if let Some(other) = other.filter(|_| rng.random_bool(CHANGES_VERSION)) {
             parts.insert(0, Self::change_of_version(other, rng));
         }
-        if outline.is_quiet {
+        if outline.is_quiet() {
             // The checks need one write that is sure to be acknowledged.
             parts.insert(
                 0,
@@ -148,11 +169,26 @@ impl Generator {
             );
         }
         let mut steps = parts.concat();
+        if self.is_zookeeper && rng.random_bool(MONITORED) {
+            let node = Pick::All.into();
+            let place = rng.random_range(0..=steps.len());
+            steps.insert(place, Action::Monitor { node }.into());
+        }
         self.trim(&mut steps);
         if self.has_log_disk {
             keep_some_to_one_disk(&mut steps, rng);
         }
         outline.scenario(&recipe.setup, steps)
+    }
+
+    fn allows(&self, load: Load, setup: &Setup) -> bool {
+        let may_be_quiet = self.is_zookeeper && self.latitude.load && setup.workload.is_none();
+        match load {
+            Load::Throughout => true,
+            Load::IntoSnapshots => !self.needs_whole_load,
+            Load::UntilTheLastEpisode => may_be_quiet && !self.needs_whole_load,
+            Load::None => may_be_quiet,
+        }
     }
 
     /// Faults one after another by a timer, as Jepsen would inject them, to measure the search against.
@@ -161,7 +197,7 @@ impl Generator {
         let setup = self.draw_setup(None, &mut rng);
         let workload = self.draw_workload(&setup, &mut rng);
         let mut outline = Outline::draw(&mut rng, &self.faults, workload);
-        outline.is_quiet = false;
+        outline.load = Load::Throughout;
         let is_timed =
             |kind: &FaultKind| !matches!(kind, FaultKind::TrapMessage | FaultKind::TrapFile);
         let random = Action::Random {
@@ -233,6 +269,8 @@ mod tests {
             "weight",
             "forget",
             "wildcard",
+            "stall-3",
+            "monitor",
         ]
         .map(String::from);
         let missing = keys
@@ -272,6 +310,28 @@ mod tests {
                     Scenario::parse("drawn", &scenario.to_toml(), &Parameters::default(), |_| {});
                 assert_eq!(read.unwrap(), scenario);
             }
+        }
+    }
+
+    #[test]
+    fn the_load_ends_early_only_after_its_evidence_and_where_it_may() {
+        let stop = Step::from(Action::StopClients {});
+        let evidence = Step::from(Action::wait_at_most(PATIENCE, Condition::Evidence, None));
+        let ending = drawn(FaultKind::ALL, Reach::Frames).filter(|it| it.steps.contains(&stop));
+        let in_order = ending.map(|scenario| {
+            let place = |step| scenario.steps.iter().position(|it| it == step);
+            place(&evidence).is_some_and(|it| Some(it) < place(&stop))
+        });
+        assert_eq!(in_order.dedup().collect_vec(), [true]);
+
+        let mut generator = Generator::new(FaultKind::ALL, Reach::Frames);
+        for needs_whole_load in [false, true] {
+            generator.needs_whole_load = needs_whole_load;
+            let ends_early = (0..100).any(|seed| {
+                let recipe = generator.recipe(None, seed);
+                generator.scenario(&recipe).steps.contains(&stop)
+            });
+            assert_eq!(ends_early, !needs_whole_load);
         }
     }
 

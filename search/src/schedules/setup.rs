@@ -12,7 +12,7 @@ use zoobreak_faults::{Procedure, WorkloadKind, ZooCfg, one_of};
 use super::Generator;
 
 /// The share of runs that take the widest workload, which brings the most checks into play.
-const WIDEST: f64 = 0.8;
+const WIDEST: f64 = 0.85;
 /// Of each part of a setup, when another is made from it.
 const REDRAWN: f64 = 0.6;
 /// The shares of setups that change the members, by reconfig and by rolling restarts.

@@ -36,8 +36,9 @@ pub(super) enum StoryEvent<'p> {
 impl Rules<'_, '_> {
     pub(super) fn story(&self, check: &Check, witness: &Witness) -> Vec<Sentence> {
         let at = witness.at.unwrap_or(self.run.history.end());
+        let (began, traced) = self.traced(witness, at).unzip();
         // Where the loss began earlier, the story is about that transaction.
-        let earlier = (self.traced(witness, at).map(|(zxid, _)| (zxid, zxid)))
+        let earlier = (began.map(|zxid| (zxid, zxid)))
             .filter(|(zxid, _)| witness.zxids.is_some_and(|(first, _)| *zxid < first));
         let subject = Witness {
             zxids: earlier.or(witness.zxids),
@@ -50,7 +51,7 @@ impl Rules<'_, '_> {
             Finds::Miss if check.name == "application" => Vec::new(),
             // Its witness says it all, and no election is to blame.
             Finds::Miss => return Vec::new(),
-            Finds::Cause | Finds::LostWrites | Finds::Symptom => self.loss(witness, at),
+            Finds::Cause | Finds::LostWrites | Finds::Symptom => self.loss(witness, traced, at),
         };
         if events.is_empty() || !self.results.outside_model.is_empty() {
             teller.latest_faults(at);
@@ -85,7 +86,12 @@ impl Rules<'_, '_> {
         distinct.tail(MAX_SENTENCES).collect()
     }
 
-    fn loss(&self, witness: &Witness, at: Micros) -> Vec<StoryEvent<'_>> {
+    fn loss<'p>(
+        &'p self,
+        witness: &Witness,
+        traced: Option<Vec<StoryEvent<'p>>>,
+        at: Micros,
+    ) -> Vec<StoryEvent<'p>> {
         let Some((zxid, _)) = witness.zxids else {
             return Vec::new();
         };
@@ -93,7 +99,6 @@ impl Rules<'_, '_> {
             return self.phantom(zxid, at);
         }
         let kept = || Some(self.phantom(kept_tail(&self.past, &witness.nodes, at)?.0, at));
-        let traced = self.traced(witness, at).map(|(_, events)| events);
         traced.or_else(kept).unwrap_or_default()
     }
 

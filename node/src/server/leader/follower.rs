@@ -125,11 +125,14 @@ impl Follower {
     }
 }
 
-/// Learners that promised a higher epoch to a leader that then failed, and when each first came.
+/// With long ticks, a learner has shown by then that it persists.
+const MOST_REFUSALS: u32 = 200;
+
+/// Learners that promised a higher epoch to a leader that then failed, with when each first came and how often.
 ///
 /// They can never join this epoch, and ZooKeeper leaves them out for as long as it lasts.
 #[derive(Debug, Default)]
-pub(super) struct LockedOut(BTreeMap<Sid, Millis>);
+pub(super) struct LockedOut(BTreeMap<Sid, (Millis, u32)>);
 
 impl LockedOut {
     /// Makes way for a higher epoch, but only for a learner that persists, since that is an outage.
@@ -140,7 +143,9 @@ impl LockedOut {
             return Ok(());
         }
         let patience = 2 * (peer.settings.init_limit + peer.settings.sync_limit);
-        if peer.now.monotonic < *self.0.entry(sid).or_insert(peer.now.monotonic) + patience {
+        let (first, refusals) = self.0.entry(sid).or_insert((peer.now.monotonic, 0));
+        *refusals += 1;
+        if peer.now.monotonic < *first + patience && *refusals < MOST_REFUSALS {
             return Ok(());
         }
         peer.accept_epoch(accepted_epoch);
