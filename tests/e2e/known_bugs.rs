@@ -120,3 +120,11 @@ fn the_built_in_node_survives_every_recipe() {
 fn acknowledging_before_logging_is_caught() {
     run("zk-4643 --defect ack-before-log").assert_violates("no-lost-writes");
 }
+
+#[test]
+fn with_long_ticks_the_built_in_leader_makes_way_before_a_learner_counts_as_turned_away() {
+    let run = run("zk-accepted-epoch-ahead --target builtin --set tickTime=2000");
+    let has_made_way = |node| run.node_log(node).contains("and cannot join epoch");
+    assert!(has_made_way(1) || has_made_way(2));
+    run.assert_valid();
+}
