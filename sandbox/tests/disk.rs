@@ -1,5 +1,7 @@
 //! Real processes under the file-call filter.
 
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
@@ -123,6 +125,26 @@ fn a_disk_that_is_cut_off_fails_a_stalled_call_and_later_ones_until_it_is_reconn
     assert!(shell(&disk, dir.path(), "printf y >f"));
     let read = |name| fs::read_to_string(dir.path().join(name)).unwrap();
     assert_eq!([read("slow"), read("f")], ["", "y"]);
+}
+
+#[test]
+fn a_process_whose_disk_is_cut_off_writes_to_no_socket_but_its_standard_streams() {
+    let disk = Disk::new(Vec::new(), |_| Ok(()));
+    let received = || {
+        let (ours, theirs) = UnixStream::pair().unwrap();
+        let (disk, (exited, exit)) = (disk.clone(), mpsc::channel());
+        let mut command = Command::new("perl");
+        let script = r#"open my $copy, ">&", STDOUT; syswrite $copy, "a"; syswrite STDOUT, "b""#;
+        command.args(["-e", script]).stdout(OwnedFd::from(theirs));
+        Process::spawn(command, || disk.attach(), move |_, _| drop(exited)).unwrap();
+        let _: Result<(), _> = exit.recv();
+        io::read_to_string(ours).unwrap()
+    };
+    assert_eq!(received(), "ab");
+    disk.cut_off();
+    assert_eq!(received(), "b");
+    disk.reconnect();
+    assert_eq!(received(), "ab");
 }
 
 /// Every file of the file systems `a` and `b`, as `path=contents`.

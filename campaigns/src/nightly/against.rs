@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use zoobreak_bugs::KnownBug;
 use zoobreak_formats::Release;
 use zoobreak_harness::Spec;
-use zoobreak_summaries::against::{Contrast, Side, SideBySide};
+use zoobreak_summaries::against::{Contrast, Showings, Side, SideBySide};
 use zoobreak_summaries::nightly::{Finding, RunStatus};
 
 use super::record::{Found, Record};
@@ -23,6 +23,8 @@ const FILE: &str = "against.json";
 const RUNS_PER_FINDING: usize = 3;
 /// For each of the pool's, while the verdict hangs on them. Such runs mostly wait.
 const PLACES_IN_A_HURRY: usize = 3;
+/// Getting the JVMs ready takes this long, however short a run is.
+const SHORTEST_RUN_S: f64 = 5.0;
 
 /// One of the night's runs, played again on both.
 #[derive(Clone, Serialize, Deserialize)]
@@ -34,6 +36,9 @@ pub(super) struct Rematch {
     pub counts: SideBySide,
     #[serde(default)]
     was_on_new_processes: bool,
+    /// Of that run.
+    #[serde(default)]
+    duration_s: f64,
 }
 
 impl Rematch {
@@ -48,6 +53,23 @@ impl Rematch {
     /// It has never shown again, and gets no more runs.
     fn is_lost(&self) -> bool {
         !self.counts.has_shown() && !self.counts.is_open()
+    }
+
+    /// The least is settled soonest: its run is short, and seldom fails to show it on the target.
+    fn effort(&self, all: &[Self]) -> u64 {
+        let sightings = all.iter().filter(|it| it.sought == self.sought).count();
+        let Showings { shown, tried, .. } = self.counts.target;
+        let misses = (tried - shown + 1) as f64 / (tried + 1 + sightings) as f64;
+        (1000.0 * misses * self.duration_s.max(SHORTEST_RUN_S)) as u64
+    }
+
+    /// Whether no other run with its finding would settle that sooner. Runs that are spread over several settle none.
+    fn leads(&self, all: &[Self]) -> bool {
+        let rivals = all
+            .iter()
+            .filter(|it| it.name.is_some() && it.is_for(&self.sought) && it.counts.is_open());
+        let best = rivals.min_by_key(|it| it.effort(all));
+        best.is_none_or(|it| it.run == self.run)
     }
 }
 
@@ -161,6 +183,7 @@ impl<'a> Rematches<'a> {
                 sought,
                 counts,
                 was_on_new_processes: !record.reused_jvms,
+                duration_s: record.run.duration_s,
             });
         }
     }
@@ -192,23 +215,16 @@ impl<'a> Rematches<'a> {
         self.all.iter().enumerate().filter_map(|(place, it)| {
             let mut alike = self.all.iter().filter(|other| other.is_for(&it.sought));
             let is_proved = alike.any(|it| it.counts.contrast() <= Contrast::Fixed);
+            let has_to_wait = self.is_urgent(it) && !it.leads(&self.all);
             let running = self.running.get(&place).map_or(&[][..], Vec::as_slice);
-            Some((
-                place,
-                it,
-                it.counts.next(running, 1).filter(|_| !is_proved)?,
-            ))
+            let side = it.counts.next(running, 1)?;
+            (!is_proved && !has_to_wait).then_some((place, it, side))
         })
     }
 
+    /// Whether the night's answer hangs on a run that has not begun. The search then makes way.
     pub(super) fn is_in_a_hurry(&self) -> bool {
         self.open_ones().any(|(_, it, _)| self.is_urgent(it))
-    }
-
-    /// Runs in reused JVMs take so little that the search goes on, until they begin to differ.
-    pub(super) fn holds_up_the_search(&self) -> bool {
-        let needs_room = |it: &Rematch| !it.counts.in_reused_jvms || it.counts.seems_to_differ();
-        (self.open_ones()).any(|(_, it, _)| self.is_urgent(it) && needs_room(it))
     }
 
     /// With whether it is urgent. Once the search is over it has all the room.
@@ -217,24 +233,18 @@ impl<'a> Rematches<'a> {
             let earlier = self.all[..*place]
                 .iter()
                 .filter(|other| other.sought == it.sought);
-            let doubt = if self.is_urgent(it) {
-                self.misses_per_mille(*place)
-            } else {
-                0
-            };
             (
                 !self.is_urgent(it),
                 it.name.is_some(),
-                doubt,
+                self.is_urgent(it).then(|| it.effort(&self.all)),
                 earlier.count(),
             )
         })?;
         let is_urgent = self.is_urgent(it);
-        let places = match (is_searching && !self.holds_up_the_search(), is_urgent) {
-            (false, _) if it.counts.in_reused_jvms => usize::MAX,
-            (false, _) => PLACES_IN_A_HURRY * jobs,
-            (true, true) => 2 * jobs,
-            (true, false) => jobs,
+        let places = match (is_searching && !is_urgent, it.counts.in_reused_jvms) {
+            (true, _) => jobs,
+            (false, true) => usize::MAX,
+            (false, false) => PLACES_IN_A_HURRY * jobs,
         };
         if self.running.values().map(Vec::len).sum::<usize>() >= places {
             return None;
@@ -243,14 +253,6 @@ impl<'a> Rematches<'a> {
         let turn = Turn::new(it.run, it.sought.clone(), purpose, it.counts.in_reused_jvms);
         self.running.entry(place).or_default().push(side);
         Some((turn, is_urgent))
-    }
-
-    /// How often its next run on the target will not show it. The surest one is settled in the fewest runs.
-    fn misses_per_mille(&self, place: usize) -> usize {
-        let Rematch { counts, sought, .. } = &self.all[place];
-        let sightings = self.all.iter().filter(|it| it.sought == *sought).count();
-        1000 * (counts.target.tried - counts.target.shown + 1)
-            / (counts.target.tried + 1 + sightings)
     }
 
     /// First those in which the two releases are known to differ, then those whose fix may be undone, and then
@@ -305,5 +307,41 @@ impl<'a> Rematches<'a> {
         let sentence = counts.sentence(&self.plan.version, &self.against.other.version);
         let news = (was_open && !counts.is_open()).then(|| format!("run {run}  {sentence}"));
         self.folder.write_json(FILE, &self.all).map(|()| news)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Which of these runs of one finding is played, each with its seconds and its showings so far.
+    fn leading(runs: &[(f64, &[bool])]) -> Vec<usize> {
+        let all = Vec::from_iter(runs.iter().zip(1..).map(|(&(duration_s, showings), run)| {
+            let mut counts = SideBySide {
+                was_found: true,
+                in_reused_jvms: true,
+                ..SideBySide::default()
+            };
+            counts.add(Side::Other, Some(false));
+            (showings.iter()).for_each(|&it| counts.add(Side::Target, Some(it)));
+            Rematch {
+                run,
+                name: Some("recovers/stuck".into()),
+                sought: Sought::default(),
+                counts,
+                was_on_new_processes: false,
+                duration_s,
+            }
+        }));
+        Vec::from_iter(all.iter().filter(|it| it.leads(&all)).map(|it| it.run))
+    }
+
+    #[test]
+    fn one_run_of_a_finding_is_played_at_a_time_and_a_short_or_sure_one_first() {
+        assert_eq!(leading(&[(15.0, &[]), (15.0, &[])]), [1]);
+        assert_eq!(leading(&[(56.0, &[true]), (17.0, &[])]), [2]);
+        assert_eq!(leading(&[(20.0, &[true; 3]), (15.0, &[])]), [1]);
+        assert_eq!(leading(&[(15.0, &[false; 2]), (20.0, &[])]), [2]);
+        assert_eq!(leading(&[(5.0, &[false; 6]), (60.0, &[])]), [2]);
     }
 }

@@ -99,6 +99,10 @@ impl<'a> Night<'a> {
         for record in folder.read_runs(|record: &Record| record.run.number)? {
             let ended = Duration::try_from_secs_f64(record.run.ended_s).unwrap_or_default();
             night.spent_before = night.spent_before.max(ended);
+            let size = || bytes_on_disk(&folder.run_path(record.run.number));
+            night
+                .kept
+                .add_bytes(record.run.kept.then(size).unwrap_or(0));
             night.learn(&record);
         }
         Ok(night)
@@ -139,8 +143,7 @@ impl<'a> Night<'a> {
         if self.kept.is_first_finding(record) {
             self.with_findings.push(record.clone());
         }
-        let bytes = bytes_on_disk(&self.folder.run_path(run.number));
-        self.kept.learn(record, bytes);
+        self.kept.learn(record);
         self.note_failures();
     }
 
@@ -159,13 +162,16 @@ impl<'a> Night<'a> {
 
     fn record_run(&mut self, mut record: Record) -> Result<()> {
         let path = self.folder.run_path(record.run.number);
-        // Of a known bug, the run on new processes is the evidence.
-        if record.reused_jvms && record.sighted().iter().all(|it| it.bug().is_some()) {
-            let folder = RunFolder::open(&path)?;
-            pool::remove_data(&folder, &folder.read_info()?)?;
+        let is_in_suite = matches!(self.plan.kind, NightKind::Suite(_));
+        record.run.kept = is_in_suite || self.kept.wants(&record);
+        if record.run.kept && !is_in_suite {
+            // Of a known bug, the run on new processes is the evidence.
+            if record.reused_jvms && record.sighted().iter().all(|it| it.bug().is_some()) {
+                let folder = RunFolder::open(&path)?;
+                pool::remove_data(&folder, &folder.read_info()?)?;
+            }
+            record.run.kept = self.kept.make_room(&record, bytes_on_disk(&path));
         }
-        record.run.kept = matches!(self.plan.kind, NightKind::Suite(_))
-            || self.kept.has_room_for(&record, bytes_on_disk(&path));
         if !record.run.kept {
             pool::prune(&path)?;
         }
@@ -376,7 +382,7 @@ impl Agenda for Night<'_> {
         if let Some(job) = urgent.or_else(|| self.next_turn(has_time && number.is_some())) {
             return Some(job);
         }
-        let is_held_up = (self.rematches.as_ref()).is_some_and(Rematches::holds_up_the_search);
+        let is_held_up = (self.rematches.as_ref()).is_some_and(Rematches::is_in_a_hurry);
         let number = number.filter(|_| !is_held_up)?;
         let bug = has_time.then(|| self.next_known_bug(number)).flatten();
         bug.or_else(|| self.next_of_searches(number, has_time))

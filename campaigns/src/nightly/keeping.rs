@@ -21,9 +21,12 @@ pub(super) struct Kept {
 }
 
 impl Kept {
-    pub(super) fn learn(&mut self, record: &Record, bytes: u64) {
+    pub(super) fn learn(&mut self, record: &Record) {
         *self.runs.entry(record.kind()).or_default() += usize::from(record.run.kept);
-        self.bytes += bytes * u64::from(record.run.kept);
+    }
+
+    pub(super) fn add_bytes(&mut self, bytes: u64) {
+        self.bytes += bytes;
     }
 
     /// Whether no run like it has been learnt.
@@ -31,11 +34,17 @@ impl Kept {
         !record.found().is_empty() && !self.runs.contains_key(&record.kind())
     }
 
-    pub(super) fn has_room_for(&self, record: &Record, bytes: u64) -> bool {
+    pub(super) fn wants(&self, record: &Record) -> bool {
         let is_telling = record.run.outcome != RunStatus::Passed || !record.found().is_empty();
         let alike = self.runs.get(&record.kind()).copied().unwrap_or(0);
-        self.is_first_finding(record)
-            || is_telling && alike < KEPT_PER_KIND && self.bytes + bytes <= KEPT_BYTES
+        is_telling && alike < KEPT_PER_KIND
+    }
+
+    /// For one that it wants. Returns whether there was any.
+    pub(super) fn make_room(&mut self, record: &Record, bytes: u64) -> bool {
+        let fits = self.is_first_finding(record) || self.bytes + bytes <= KEPT_BYTES;
+        self.add_bytes(bytes * u64::from(fits));
+        fits
     }
 }
 
@@ -56,8 +65,8 @@ mod tests {
         let mut kept = Kept::default();
         runs.map(|(signature, megabytes)| {
             let (mut record, bytes) = (record(None, signature), megabytes * 1_000_000);
-            record.run.kept = kept.has_room_for(&record, bytes);
-            kept.learn(&record, bytes);
+            record.run.kept = kept.wants(&record) && kept.make_room(&record, bytes);
+            kept.learn(&record);
             record.run.kept
         })
     }

@@ -78,9 +78,8 @@ impl Suspects {
                     .keys()
                     .filter_map(|&run| Some((counts(run, &open.sought)?, run))),
             );
-            let is_telling = |it: &SideBySide| {
-                it.contrast() == Contrast::Regression || it.seems_to_differ() && it.target.shown > 1
-            };
+            let is_telling =
+                |it: &SideBySide| it.contrast() == Contrast::Regression || it.seems_to_differ();
             let telling = (rematches.iter().filter(|it| is_telling(&it.0)))
                 .max_by_key(|it| it.0.target.shown);
             let most = match telling {

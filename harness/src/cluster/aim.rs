@@ -67,7 +67,8 @@ impl Aim<'_> {
                 .any(|node| node.role() == role)
         };
         let purpose = format!("a step is aimed at `{pick}`");
-        self.cluster.wait_with_quorum(&purpose, found).await
+        let wait = self.cluster.wait(&purpose, None, found);
+        self.cluster.while_a_quorum_runs(&purpose, wait).await
     }
 
     fn named(self, name: &str) -> Option<Vec<NodeId>> {

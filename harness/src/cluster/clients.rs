@@ -238,15 +238,20 @@ impl Cluster {
         }
         let mut client = self.clients.take_scripted(node);
         let limit = limit.map_or_else(|| self.patience(), |limit| limit.0);
-        let done = fair_timeout(limit, work(&mut client)).await;
+        let in_time = async {
+            let done = fair_timeout(limit, work(&mut client)).await;
+            done.map(drop).map_err(|_| {
+                Halt::Stuck(format!(
+                    "{} did not acknowledge {wanted} within {} s",
+                    self.ensemble.describe(&[node]),
+                    limit.as_secs()
+                ))
+            })
+        };
+        let purpose = format!("the scenario needs {wanted} on node {node}");
+        let done = self.while_a_quorum_runs(&purpose, in_time).await;
         self.clients.scripted.borrow_mut().insert(node, client);
-        done.map(drop).map_err(|_| {
-            Halt::Stuck(format!(
-                "{} did not acknowledge {wanted} within {} s",
-                self.ensemble.describe(&[node]),
-                limit.as_secs()
-            ))
-        })
+        done
     }
 
     /// The leader, if it takes clients.

@@ -101,11 +101,13 @@ impl Cluster {
         let began = self.narrator.now();
         let purpose = format!("the scenario waited until {}", phrase(condition, nodes));
         let holds = || self.holds(condition, nodes, began) == Some(true);
-        match (condition, limit) {
-            (Condition::Healthy | Condition::Serving | Condition::NewLeader, None) => {
-                self.wait_with_quorum(&purpose, holds).await
-            }
-            _ => self.wait(&purpose, limit, holds).await,
+        let wait = self.wait(&purpose, limit, holds);
+        match condition {
+            Condition::Healthy
+            | Condition::Serving
+            | Condition::NewLeader
+            | Condition::DisksFrozen => self.while_a_quorum_runs(&purpose, wait).await,
+            _ => wait.await,
         }
     }
 

@@ -15,6 +15,14 @@ use super::{Cluster, Ending, Halt, Node, StepResult, poll};
 
 const ASK_AGAIN_AFTER: Duration = Duration::from_millis(100);
 
+/// Returns once it has held for that long.
+async fn stays(time: Duration, holds: impl Fn() -> bool) {
+    poll(&holds).await;
+    while fair_timeout(time, poll(|| !holds())).await.is_ok() {
+        poll(&holds).await;
+    }
+}
+
 impl Cluster {
     /// From now on these are run, waited for and judged, and each has the others in its next
     /// zoo.cfg. The servers that run know nothing of it yet.
@@ -63,36 +71,31 @@ impl Cluster {
     }
 
     async fn a_member_stays_down(&self, joiner: Option<NodeId>) {
-        self.stays(|| !self.quitters_beside(joiner).is_empty())
-            .await;
+        let is_down = || !self.quitters_beside(joiner).is_empty();
+        stays(self.timing.one_election(), is_down).await;
     }
 
-    /// For what needs a quorum. It gives up early if nodes that ended by themselves leave none, and
-    /// no heal or trap is due that could start them.
-    pub(super) async fn wait_with_quorum(
+    /// For what needs a quorum. It gives up early if nodes that ended by themselves leave none
+    /// running, and no heal or trap is due that could start one.
+    pub(super) async fn while_a_quorum_runs(
         &self,
         purpose: &str,
-        done: impl Fn() -> bool,
+        work: impl Future<Output = StepResult>,
     ) -> StepResult {
-        let others = || self.ensemble.ids_where(|node| !node.has_quit());
-        let is_hopeless =
-            || self.background.is_idle() && !self.ensemble.members().is_quorum(&others());
+        let ensemble = &self.ensemble;
+        let is_hopeless = || {
+            let running = || ensemble.nodes().filter(|node| node.is_running());
+            self.background.is_idle()
+                && running().all(|node| node.role() == Role::Looking)
+                && ensemble.nodes().any(|node| node.has_quit())
+                && !(ensemble.members()).is_quorum(&ensemble.ids_where(Node::is_running))
+        };
         tokio::select! {
             biased;
-            waited = self.wait(purpose, None, done) => waited,
-            () = self.stays(is_hopeless) => Err(Halt::Stuck(format!(
+            done = work => done,
+            () = stays(self.timing.to_turn_read_only(), is_hopeless) => Err(Halt::Stuck(format!(
                 "{purpose}, but the nodes that ended by themselves left no quorum"
             ))),
-        }
-    }
-
-    /// For as long as an election can take.
-    async fn stays(&self, holds: impl Fn() -> bool) {
-        while fair_timeout(self.timing.one_election(), poll(|| !holds()))
-            .await
-            .is_ok()
-        {
-            poll(&holds).await;
         }
     }
 
@@ -120,7 +123,7 @@ impl Cluster {
         tokio::select! {
             biased;
             healthy = self.wait_until(Condition::Healthy, &[], None) => healthy,
-            () = self.stays(lists_differ) => {
+            () = stays(self.timing.one_election(), lists_differ) => {
                 self.narrator.note("some nodes stay out while the lists of members differ".into());
                 Ok(())
             }
@@ -149,7 +152,8 @@ impl Cluster {
         let settled =
             || self.ensemble.nodes().all(|node| is_settled(node)) && self.ensemble.is_healthy();
         let purpose = "the changed ensemble should have served";
-        self.wait_with_quorum(purpose, settled).await
+        self.while_a_quorum_runs(purpose, self.wait(purpose, None, settled))
+            .await
     }
 
     /// Before it is a member, a joiner stores the others' list, from which it could not start again.

@@ -115,6 +115,7 @@ pub(crate) fn check_change(key: &str, value: &str) -> Result<(), Error> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Timing {
+    tick: Duration,
     init: Duration,
     pub sync: Duration,
     connect: Duration,
@@ -150,6 +151,7 @@ impl Timing {
         Ok(Self {
             observer_delays: delay("observer.election.DelayMs", 200)
                 + delay("observer.reconnectDelayMs", 0),
+            tick,
             init: tick * number("initLimit")?,
             sync: tick * number("syncLimit")?,
             connect,
@@ -177,6 +179,11 @@ impl Timing {
     pub(crate) fn with_names(self) -> Self {
         let name_cache = Duration::from_secs(40);
         Self { name_cache, ..self }
+    }
+
+    /// A node without a quorum does that after a tick, or two seconds if that is longer.
+    pub(crate) fn to_turn_read_only(self) -> Duration {
+        self.tick.max(Duration::from_secs(2)) + Duration::from_secs(1)
     }
 
     /// Time for nodes to boot and elect, and for one limit to run out meanwhile.

@@ -4,7 +4,7 @@ use std::ffi::{CStr, OsStr};
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 
 use nix::fcntl::{OFlag, open};
@@ -67,6 +67,15 @@ enum Action {
         from: PathBuf,
     },
     Delete,
+}
+
+/// Whether it writes to a socket other than a standard stream.
+pub(super) fn sends(notice: &Notice) -> bool {
+    let fd = notice.args[0] as i32;
+    let file = || fs::metadata(format!("/proc/{}/fd/{fd}", notice.thread));
+    notice.number == libc::SYS_write
+        && fd > libc::STDERR_FILENO
+        && file().is_ok_and(|it| it.file_type().is_socket())
 }
 
 impl Call {

@@ -148,7 +148,8 @@ impl Disk {
     }
 
     /// Until [`Self::reconnect`], every call fails, and so do those that are stalled now. The files
-    /// stay as a kill would leave them, while the process lives on.
+    /// stay as a kill would leave them, while the process lives on. Nor can it write to a socket,
+    /// by which others would learn what it made of those failures.
     pub fn cut_off(&self) {
         let mut callers = self.callers.lock().unwrap();
         callers.are_cut_off = true;
@@ -167,7 +168,12 @@ impl Disk {
     fn supervise(self: Arc<Self>, listener: &Arc<Listener>) {
         while let Some(notice) = listener.next() {
             let Some(call) = Call::decode(&notice, &self.roots) else {
-                listener.answer(&notice, Answer::Continue);
+                let is_cut_off = self.callers.lock().unwrap().are_cut_off;
+                let answer = match is_cut_off && calls::sends(&notice) {
+                    true => Answer::Fail(Errno::EPIPE.into()),
+                    false => Answer::Continue,
+                };
+                listener.answer(&notice, answer);
                 continue;
             };
             let (mut callers, notice) = (self.callers.lock().unwrap(), Arc::new(notice));

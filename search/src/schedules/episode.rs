@@ -12,7 +12,7 @@ use zoobreak_faults::{
 
 use super::Generator;
 use super::outline::{COMMON, Outline};
-use super::stalls::{stall, stall_snapshots_until_the_load_ends};
+use super::stalls::{failure, stall, stall_snapshots_until_the_load_ends};
 use crate::ALL_CHANGES;
 
 const FAULTS_AN_EPISODE: u32 = 2;
@@ -106,7 +106,7 @@ impl Generator {
         if rng.random_bool(0.6) || outline.is_quiet() {
             steps.extend(outline.connect(victims.clone()));
             steps.extend(
-                self.holding_back(victims.clone().into(), outline, rng)
+                self.holding_back(victims.clone(), outline, rng)
                     .into_iter()
                     .flatten(),
             );
@@ -145,14 +145,15 @@ impl Generator {
     }
 
     /// It leaves them with what the others lack, or without what the others have.
-    fn holding_back(
-        &self,
-        node: Selector,
-        outline: &Outline,
-        rng: &mut impl Rng,
-    ) -> Option<Vec<Step>> {
-        let wait = Step::from(Action::wait_for(any_time(rng)));
-        if self.faults.contains(&FaultKind::TrapFile) && rng.random_bool(0.5) {
+    fn holding_back(&self, aim: Pick, outline: &Outline, rng: &mut impl Rng) -> Option<Vec<Step>> {
+        let (node, wait) = (
+            Selector::from(aim.clone()),
+            Step::from(Action::wait_for(any_time(rng))),
+        );
+        if self.faults.contains(&FaultKind::TrapFile) && rng.random_bool(0.6) {
+            if rng.random_bool(0.35) {
+                return Some(failure(aim, outline, rng));
+            }
             let file = one_of(
                 rng,
                 &[FileKind::Log, FileKind::Snapshot, FileKind::Snapshot],

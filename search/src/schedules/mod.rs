@@ -18,7 +18,7 @@ use zoobreak_harness::coverage::Probes;
 
 use crate::Guide;
 use episode::PATIENCE;
-use outline::{Load, Outline};
+use outline::{LoadSpan, Outline};
 pub use reached::{NodePhase, Reached};
 use setup::Debts;
 pub use setup::{Latitude, Setup};
@@ -125,7 +125,7 @@ impl Generator {
         let mut outline = Outline::draw(&mut rng(recipe.outline), &self.faults, recipe.workload);
         outline.observers = self.observers.unwrap_or(outline.observers);
         if !self.allows(outline.load, &recipe.setup) {
-            outline.load = Load::Throughout;
+            outline.load = LoadSpan::Throughout;
         }
         let episode = |outline: &Outline, seed: u64| {
             let drawn = outline.scenario(&recipe.setup, Vec::new());
@@ -134,12 +134,12 @@ impl Generator {
         };
         let [first, last] = recipe.episodes;
         let ending = match outline.load {
-            Load::IntoSnapshots => self.last_snapshots(last),
-            Load::UntilTheLastEpisode => {
+            LoadSpan::IntoSnapshots => self.last_snapshots(last),
+            LoadSpan::UntilTheLastEpisode => {
                 let stop = vec![Action::StopClients {}.into()];
                 Some([stop, episode(&outline.quiet(), last)].concat())
             }
-            Load::Throughout | Load::None => None,
+            LoadSpan::Throughout | LoadSpan::None => None,
         };
         let evidence = Action::wait_at_most(PATIENCE, Condition::Evidence, None);
         let ending = match ending {
@@ -181,13 +181,13 @@ impl Generator {
         outline.scenario(&recipe.setup, steps)
     }
 
-    fn allows(&self, load: Load, setup: &Setup) -> bool {
+    fn allows(&self, load: LoadSpan, setup: &Setup) -> bool {
         let may_be_quiet = self.is_zookeeper && self.latitude.load && setup.workload.is_none();
         match load {
-            Load::Throughout => true,
-            Load::IntoSnapshots => !self.needs_whole_load,
-            Load::UntilTheLastEpisode => may_be_quiet && !self.needs_whole_load,
-            Load::None => may_be_quiet,
+            LoadSpan::Throughout => true,
+            LoadSpan::IntoSnapshots => !self.needs_whole_load,
+            LoadSpan::UntilTheLastEpisode => may_be_quiet && !self.needs_whole_load,
+            LoadSpan::None => may_be_quiet,
         }
     }
 
@@ -197,7 +197,7 @@ impl Generator {
         let setup = self.draw_setup(None, &mut rng);
         let workload = self.draw_workload(&setup, &mut rng);
         let mut outline = Outline::draw(&mut rng, &self.faults, workload);
-        outline.load = Load::Throughout;
+        outline.load = LoadSpan::Throughout;
         let is_timed =
             |kind: &FaultKind| !matches!(kind, FaultKind::TrapMessage | FaultKind::TrapFile);
         let random = Action::Random {

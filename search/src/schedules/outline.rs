@@ -23,7 +23,7 @@ const CLOSING_CALM: Span = Span::millis(4000);
 
 /// How long the workload runs.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Load {
+pub(super) enum LoadSpan {
     Throughout,
     /// It ends while the nodes write snapshots, in the last episode.
     IntoSnapshots,
@@ -32,11 +32,11 @@ pub(super) enum Load {
 }
 
 /// With the weight of each.
-const LOADS: [(Load, u32); 4] = [
-    (Load::Throughout, 55),
-    (Load::IntoSnapshots, 15),
-    (Load::UntilTheLastEpisode, 20),
-    (Load::None, 10),
+const LOADS: [(LoadSpan, u32); 4] = [
+    (LoadSpan::Throughout, 55),
+    (LoadSpan::IntoSnapshots, 15),
+    (LoadSpan::UntilTheLastEpisode, 20),
+    (LoadSpan::None, 10),
 ];
 
 #[derive(Clone)]
@@ -54,7 +54,7 @@ pub(super) struct Outline {
     has_short_sessions: bool,
     /// The one that counts double, where there are weights.
     heavy: NodeId,
-    pub load: Load,
+    pub load: LoadSpan,
 }
 
 impl Outline {
@@ -86,21 +86,21 @@ impl Outline {
             keys: one_of(rng, &[2, 4, 16]),
             value_size: one_of(rng, &[0, 700]),
             has_short_sessions: rng.random_bool(0.55),
-            load: (LOADS.choose_weighted(rng, |it| it.1)).map_or(Load::Throughout, |it| it.0),
+            load: (LOADS.choose_weighted(rng, |it| it.1)).map_or(LoadSpan::Throughout, |it| it.0),
             heavy: rng.random_range(1..=nodes.into()),
         }
     }
 
     pub(super) fn quiet(&self) -> Self {
         Self {
-            load: Load::None,
+            load: LoadSpan::None,
             ..self.clone()
         }
     }
 
     /// No client works but for its `write` steps. Much of a rejoin differs if nothing was written meanwhile.
     pub(super) fn is_quiet(&self) -> bool {
-        self.load == Load::None
+        self.load == LoadSpan::None
     }
 
     /// In a quiet run, like the next three.
@@ -159,7 +159,7 @@ impl Outline {
         let has_ephemerals = (self.workload.parts().iter())
             .any(|kind| matches!(kind, WorkloadKind::Lock | WorkloadKind::Mixed));
         let sees_expiries = has_ephemerals && self.has_short_sessions && !self.is_quiet();
-        let waits_for_them = sees_expiries && self.load == Load::Throughout;
+        let waits_for_them = sees_expiries && self.load == LoadSpan::Throughout;
         steps.extend(waits_for_them.then(|| Action::wait_for(CLOSING_CALM).into()));
         let mut settings = Settings::default();
         (settings.set_all(setup.settings.clone())).expect("every knob's values can be set");

@@ -1,9 +1,10 @@
-//! Steps that hold a write to a file while the ensemble goes on.
+//! Steps that hold or fail a file call while the ensemble goes on.
 
 use itertools::chain;
 use rand::Rng;
 use zoobreak_faults::{
-    Action, Call, Condition, FileKind, FileTrap, Moment, Pick, Selector, Span, Step, one_of,
+    Action, Call, Condition, DiskError, FileKind, FileTrap, Moment, Pick, Selector, Span, Step,
+    one_of,
 };
 
 use super::episode::any_time;
@@ -53,6 +54,22 @@ pub(super) fn stall(
         [hold(SUCCESSOR, Call::Create, 1)],
         [Action::Release { trap, error }.into()],
         [Action::wait_for(FINISHING).into()],
+    )
+    .collect()
+}
+
+/// The next call of its kind is held, so that it cannot make up for the one that failed.
+pub(super) fn failure(aim: Pick, outline: &Outline, rng: &mut impl Rng) -> Vec<Step> {
+    let file = one_of(rng, &[FileKind::Log, FileKind::Log, FileKind::Snapshot]);
+    let call = one_of(rng, &[Call::Sync, Call::Sync, Call::Write]);
+    let hold = |name| hold(name, Some(aim.clone().into()), file, call, 1);
+    let (trap, error) = (STALL.into(), Some(DiskError::Eio));
+    chain!(
+        [hold(STALL)],
+        outline.stray_writes(aim.clone(), rng),
+        [trapped(STALL), hold(SUCCESSOR)],
+        [Action::Release { trap, error }.into()],
+        [Action::wait_for(any_time(rng)).into()],
     )
     .collect()
 }
