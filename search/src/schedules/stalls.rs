@@ -58,11 +58,10 @@ pub(super) fn stall(
     .collect()
 }
 
-/// The next call of its kind is held, so that it cannot make up for the one that failed.
+/// A call on the log fails. The next of its kind is held, so that it cannot make up for that.
 pub(super) fn failure(aim: Pick, outline: &Outline, rng: &mut impl Rng) -> Vec<Step> {
-    let file = one_of(rng, &[FileKind::Log, FileKind::Log, FileKind::Snapshot]);
     let call = one_of(rng, &[Call::Sync, Call::Sync, Call::Write]);
-    let hold = |name| hold(name, Some(aim.clone().into()), file, call, 1);
+    let hold = |name| hold(name, Some(aim.clone().into()), FileKind::Log, call, 1);
     let (trap, error) = (STALL.into(), Some(DiskError::Eio));
     chain!(
         [hold(STALL)],
