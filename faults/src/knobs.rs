@@ -50,9 +50,10 @@ pub const KNOBS: &[Knob] = {
         knob(&["in-flight"], &["2"], 0.2, Pace),
         // Even the first snapshots then take several writes, so the tree can change in between.
         knob(&["data"], &["12000"], 0.5, Feature),
-        knob(&["preAllocSize"], &["16"], 0.7, ApachePace),
-        knob(&["txnLogSizeLimitInKb"], &["8"], 0.15, ApachePace),
-        knob(&["snapSizeLimitInKb"], &["16"], 0.1, ApachePace),
+        // The next two count a log's padding too. With a limit below that, each write is over it.
+        knob(&["preAllocSize"], &["16"], 1.0, ApachePace),
+        knob(&["txnLogSizeLimitInKb"], &["24", "8"], 0.15, ApachePace),
+        knob(&["snapSizeLimitInKb"], &["96"], 0.1, ApachePace),
         knob(&["maxBatchSize"], &["2"], 0.1, ApachePace),
         knob(&["snapshotSizeFactor"], &["1", "1", "-1"], 0.4, ApachePace),
         knob(&["globalOutstandingLimit"], &["8"], 0.1, ApachePace),

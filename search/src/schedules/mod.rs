@@ -280,6 +280,17 @@ mod tests {
         assert_eq!(missing.collect_vec(), [""; 0]);
     }
 
+    /// An ensemble that writes one for each transaction loses its quorum without any fault.
+    #[test]
+    fn padding_alone_never_calls_for_a_snapshot() {
+        let limits = drawn(FaultKind::ALL, Reach::Frames).filter_map(|scenario| {
+            let number = |key| Some(scenario.settings.zoo_cfg.get(key)?.parse::<u32>().unwrap());
+            let limit = number("snapSizeLimitInKb")?;
+            Some(number("preAllocSize").is_some_and(|padding| 2 * padding < limit / 2))
+        });
+        assert_eq!(limits.dedup().collect_vec(), [true]);
+    }
+
     #[test]
     fn a_run_that_reached_wanted_code_is_followed_and_a_common_one_is_not() {
         let mut generator = Generator::new(FaultKind::ALL, Reach::Frames);

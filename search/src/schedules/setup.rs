@@ -73,7 +73,7 @@ impl Debts {
             .entry(thing.into())
             .or_insert_with(|| rng.random());
         *debt += share;
-        let is_drawn = given.unwrap_or(*debt + rng.random_range(-0.2..0.2) >= 1.0);
+        let is_drawn = given.unwrap_or(*debt + rng.random_range(-0.2..0.2) >= 1.0 || share >= 1.0);
         *debt -= f64::from(is_drawn);
         is_drawn
     }
