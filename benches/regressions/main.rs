@@ -1,7 +1,7 @@
 //! How many seeded regressions a night with `--against` catches, and how soon.
 //!
-//! Arguments: a budget for each night, the number of seeds, then any of `open`, `unopened` and
-//! regressions' names. By default five minutes, three seeds and both lists. With `timer` among them
+//! Arguments: a budget for each night, the number of seeds or a range such as `4-6`, then any of
+//! `open`, `unopened` and regressions' names. By default five minutes, three seeds and both lists. With `timer` among them
 //! the faults come by a timer, and with `aimed` each regression's own run is played in place of a night.
 
 #[allow(dead_code, reason = "shared with other benchmarks")]
@@ -135,7 +135,9 @@ fn night(folder: &Path, budget: &str, is_timed: bool, seed: usize) -> Option<(f6
 fn main() {
     let arguments = arguments();
     let budget = arguments.first().map_or("5m", String::as_str);
-    let seeds: usize = arguments.get(1).map_or(3, |seeds| seeds.parse().unwrap());
+    let seeds = arguments.get(1).map_or("3", String::as_str);
+    let (first, last) = seeds.split_once('-').unwrap_or(("1", seeds));
+    let seeds = first.parse().unwrap()..=last.parse().unwrap();
     let (modes, subjects): (Vec<&str>, Vec<&str>) = (arguments.iter().skip(2).map(String::as_str))
         .partition(|it| ["timer", "aimed"].contains(it));
     let home = Path::new(env!("CARGO_TARGET_TMPDIR")).join("regressions");
@@ -153,7 +155,7 @@ fn main() {
                 println!("{name:34} shown: {}", regression.shows_when_aimed(&folder));
                 continue;
             }
-            for seed in 1..=seeds {
+            for seed in seeds.clone() {
                 nights += 1;
                 match night(&folder, budget, modes.contains(&"timer"), seed) {
                     Some((seconds, finding)) => {

@@ -54,7 +54,7 @@ fn naming(text: &str, kind: SyncKind) -> String {
 causes! {
     plain {
         LeaderLostWithWritesQueued "leader-lost-with-writes-queued" "A follower lost its leader while writes were queued for its log, and rejoined with a zxid that did not match its log.",
-        DiskErrorWithWritesQueued "disk-error-with-writes-queued" "A file call of a follower failed while writes were queued for its log, and it went on with a zxid that did not match its log.",
+        DiskErrorWithWritesQueued "disk-error-with-writes-queued" "A file call of a node failed while writes were queued for its log, and it went on with a zxid that did not match its log.",
         DiskErrorBeforeSync "disk-error-before-sync" "A file call of a node failed, and the node did not store what it was sent in a later synchronisation.",
         DiskErrorDuringSync "disk-error-during-sync" "A file call of a learner failed while it stored a synchronisation, and it rejoined as if it had stored all of it.",
         DiskErrorAtLogHeader "disk-error-at-log-header" "A file call of a node failed while its newest log had no header yet, and it rejoined without a restart. Its files hold nothing of what it acknowledged from then on.",

@@ -265,6 +265,9 @@ impl<'p> Trace<'p> {
             Standing::Sent { link, .. } if has_hole => {
                 Standing::Lacks(why_not_stored(self.past, link, zxid, at))
             }
+            Standing::Proposed if has_hole && self.failed_while_leading(node, at) => {
+                Standing::Lacks(Cause::DiskErrorWithWritesQueued)
+            }
             Standing::Sent { link, had_it } => self.dropped(link, had_it, disk.current_epoch, at),
             Standing::InMemory(link) => self.dropped(link, false, disk.current_epoch, at),
             Standing::Stored { at: stored, .. } => self.gone_from_files(node, stored, at),
@@ -272,6 +275,17 @@ impl<'p> Trace<'p> {
             Standing::Behind(_) => return,
         };
         self.turn(node, standing, StoryEvent::Stopped(at, disk), &[]);
+    }
+
+    /// One of its file calls failed after it had begun the transaction's epoch, and before it joined another leader.
+    fn failed_while_leading(&self, node: NodeId, stop: Micros) -> bool {
+        let links = || self.past.links.iter();
+        let led = links().find(|it| it.leader == node && it.epoch == Some(self.zxid.epoch()));
+        led.is_some_and(|led| {
+            let left = links().find(|it| it.learner == node && it.opened > led.opened);
+            let until = left.map_or(stop, |it| it.opened.min(stop));
+            self.past.disk_errors.last(node, until) > Some(led.opened)
+        })
     }
 
     /// A whole snapshot held it, the newest is not whole now, and no power loss explains that.

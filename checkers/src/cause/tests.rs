@@ -257,6 +257,27 @@ fn one_hole_has_three_causes() {
 }
 
 #[test]
+fn a_hole_in_a_former_leaders_log_is_blamed_on_a_disk_error_only_if_it_had_one_while_it_led() {
+    let error = |node| Event::DiskError {
+        node,
+        log_is_empty: false,
+    };
+    for (while_it_led, later, cause) in [(3, 2, "disk-error-with-writes-queued"), (2, 3, "unknown")]
+    {
+        let mut story = Story::begun();
+        story.add(error(while_it_led));
+        story.stand(2, 1, z(1, 6));
+        story.offer((2, 2), 3, (1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(2);
+        story.commit(2, 1..=1);
+        story.add(error(later));
+        let log = [(z(1, 1), z(1, 2)), (z(2, 1), z(2, 1))];
+        story.stop(files(3, 2, z(0, 0), &log));
+        assert_eq!(story.causes(), [cause]);
+    }
+}
+
+#[test]
 fn a_log_that_ends_at_a_disk_error_is_not_blamed_on_the_sync_that_followed() {
     for (node, log_is_empty, cause) in [
         (1, false, "log-ends-at-disk-error"),

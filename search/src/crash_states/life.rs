@@ -124,8 +124,11 @@ impl Life {
         let mut played = self.played.steps();
         played.truncate(self.steps_begun);
         played.pop_if(|step| matches!(step, Step::Action(Action::Wait { .. })));
-        if let Some(Step::Action(Action::Write { optional, .. })) = played.last_mut() {
-            *optional = true;
+        // The crash point may come sooner than in the trial, and no write is answered after it.
+        for step in &mut played {
+            if let Step::Action(Action::Write { optional, .. }) = step {
+                *optional = true;
+            }
         }
         let freezes = self.last_calls.iter().zip(1..).map(|(last, id)| {
             let freeze = Fault::FreezeDisk {
