@@ -23,6 +23,8 @@ const FILE: &str = "against.json";
 const RUNS_PER_FINDING: usize = 3;
 /// For each of the pool's, while the verdict hangs on them. Such runs mostly wait.
 const PLACES_IN_A_HURRY: usize = 3;
+/// At most, for a run that is worth holding up the search.
+const RUNS_PER_SHOWING: usize = 3;
 /// Getting the JVMs ready takes this long, however short a run is.
 const SHORTEST_RUN_S: f64 = 5.0;
 
@@ -53,6 +55,12 @@ impl Rematch {
     /// It has never shown again, and gets no more runs.
     fn is_lost(&self) -> bool {
         !self.counts.has_shown() && !self.counts.is_open()
+    }
+
+    /// One that shows less often takes so many runs that the search may find a better one meanwhile.
+    fn is_promising(&self) -> bool {
+        let Showings { shown, tried, .. } = self.counts.target;
+        tried < RUNS_PER_SHOWING * (shown + 1)
     }
 
     /// The least is settled soonest: its run is short, and seldom fails to show it on the target.
@@ -222,9 +230,13 @@ impl<'a> Rematches<'a> {
         })
     }
 
-    /// Whether the night's answer hangs on a run that has not begun. The search then makes way.
+    /// Whether the night's answer hangs on a run that has not begun.
     pub(super) fn is_in_a_hurry(&self) -> bool {
         self.open_ones().any(|(_, it, _)| self.is_urgent(it))
+    }
+
+    pub(super) fn holds_up_the_search(&self) -> bool {
+        (self.open_ones()).any(|(_, it, _)| self.is_urgent(it) && it.is_promising())
     }
 
     /// With whether it is urgent. Once the search is over it has all the room.
@@ -241,10 +253,10 @@ impl<'a> Rematches<'a> {
             )
         })?;
         let is_urgent = self.is_urgent(it);
-        let places = match (is_searching && !is_urgent, it.counts.in_reused_jvms) {
-            (true, _) => jobs,
-            (false, true) => usize::MAX,
-            (false, false) => PLACES_IN_A_HURRY * jobs,
+        let places = match is_searching && !self.holds_up_the_search() {
+            true => jobs,
+            false if it.counts.in_reused_jvms => usize::MAX,
+            false => PLACES_IN_A_HURRY * jobs,
         };
         if self.running.values().map(Vec::len).sum::<usize>() >= places {
             return None;
@@ -314,26 +326,42 @@ impl<'a> Rematches<'a> {
 mod tests {
     use super::*;
 
+    fn rematch(run: usize, duration_s: f64, showings: &[bool]) -> Rematch {
+        let mut counts = SideBySide {
+            was_found: true,
+            in_reused_jvms: true,
+            ..SideBySide::default()
+        };
+        counts.add(Side::Other, Some(false));
+        (showings.iter()).for_each(|&it| counts.add(Side::Target, Some(it)));
+        Rematch {
+            run,
+            name: Some("recovers/stuck".into()),
+            sought: Sought::default(),
+            counts,
+            was_on_new_processes: false,
+            duration_s,
+        }
+    }
+
     /// Which of these runs of one finding is played, each with its seconds and its showings so far.
     fn leading(runs: &[(f64, &[bool])]) -> Vec<usize> {
-        let all = Vec::from_iter(runs.iter().zip(1..).map(|(&(duration_s, showings), run)| {
-            let mut counts = SideBySide {
-                was_found: true,
-                in_reused_jvms: true,
-                ..SideBySide::default()
-            };
-            counts.add(Side::Other, Some(false));
-            (showings.iter()).for_each(|&it| counts.add(Side::Target, Some(it)));
-            Rematch {
-                run,
-                name: Some("recovers/stuck".into()),
-                sought: Sought::default(),
-                counts,
-                was_on_new_processes: false,
-                duration_s,
-            }
-        }));
+        let all = Vec::from_iter(
+            runs.iter()
+                .zip(1..)
+                .map(|(it, run)| rematch(run, it.0, it.1)),
+        );
         Vec::from_iter(all.iter().filter(|it| it.leads(&all)).map(|it| it.run))
+    }
+
+    #[test]
+    fn a_run_that_seldom_shows_its_finding_does_not_hold_up_the_search() {
+        let is_promising = |shown, missed| {
+            let showings = [vec![true; shown], vec![false; missed]].concat();
+            rematch(1, 10.0, &showings).is_promising()
+        };
+        assert!(is_promising(0, 0) && is_promising(1, 3) && is_promising(4, 4));
+        assert!(!is_promising(0, 3) && !is_promising(1, 5) && !is_promising(3, 27));
     }
 
     #[test]

@@ -382,7 +382,7 @@ impl Agenda for Night<'_> {
         if let Some(job) = urgent.or_else(|| self.next_turn(has_time && number.is_some())) {
             return Some(job);
         }
-        let is_held_up = (self.rematches.as_ref()).is_some_and(Rematches::is_in_a_hurry);
+        let is_held_up = (self.rematches.as_ref()).is_some_and(Rematches::holds_up_the_search);
         let number = number.filter(|_| !is_held_up)?;
         let bug = has_time.then(|| self.next_known_bug(number)).flatten();
         bug.or_else(|| self.next_of_searches(number, has_time))
