@@ -14,6 +14,8 @@ const MOST_RUNS_IN_REUSED_JVMS: usize = 30;
 /// After so many on each without a showing, more would hardly tell.
 const HOPELESS: usize = 3;
 const HOPELESS_IN_REUSED_JVMS: usize = 6;
+/// At most, for a run that is promising.
+const RUNS_PER_SHOWING: usize = 3;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Showings {
@@ -91,6 +93,11 @@ impl SideBySide {
         self.target.shown > usize::from(self.is_expected)
             && self.other.shown == 0
             && self.other.of > usize::from(self.is_expected)
+    }
+
+    /// One that shows less often takes so many runs that a search may find a better one meanwhile.
+    pub fn is_promising(&self) -> bool {
+        self.target.tried < RUNS_PER_SHOWING * (self.target.shown + 1)
     }
 
     /// On either target, in the runs that were played again.
@@ -264,6 +271,17 @@ mod tests {
             let worst = chances.fold(0.0, f64::max);
             assert!(0.0 < worst && worst < most, "{worst} for {found:?}");
         }
+    }
+
+    #[test]
+    fn a_run_that_seldom_shows_its_finding_is_not_promising() {
+        let is_promising = |shown, tried| {
+            let mut both = SideBySide::default();
+            (0..tried).for_each(|run| both.add(Side::Target, Some(run < shown)));
+            both.is_promising()
+        };
+        assert!(is_promising(0, 0) && is_promising(1, 4) && is_promising(4, 8));
+        assert!(!is_promising(0, 3) && !is_promising(1, 6) && !is_promising(3, 30));
     }
 
     #[test]

@@ -23,8 +23,6 @@ const FILE: &str = "against.json";
 const RUNS_PER_FINDING: usize = 3;
 /// For each of the pool's, while the verdict hangs on them. Such runs mostly wait.
 const PLACES_IN_A_HURRY: usize = 3;
-/// At most, for a run that is worth holding up the search.
-const RUNS_PER_SHOWING: usize = 3;
 /// Getting the JVMs ready takes this long, however short a run is.
 const SHORTEST_RUN_S: f64 = 5.0;
 
@@ -55,12 +53,6 @@ impl Rematch {
     /// It has never shown again, and gets no more runs.
     fn is_lost(&self) -> bool {
         !self.counts.has_shown() && !self.counts.is_open()
-    }
-
-    /// One that shows less often takes so many runs that the search may find a better one meanwhile.
-    fn is_promising(&self) -> bool {
-        let Showings { shown, tried, .. } = self.counts.target;
-        tried < RUNS_PER_SHOWING * (shown + 1)
     }
 
     /// The least is settled soonest: its run is short, and seldom fails to show it on the target.
@@ -236,7 +228,7 @@ impl<'a> Rematches<'a> {
     }
 
     pub(super) fn holds_up_the_search(&self) -> bool {
-        (self.open_ones()).any(|(_, it, _)| self.is_urgent(it) && it.is_promising())
+        (self.open_ones()).any(|(_, it, _)| self.is_urgent(it) && it.counts.is_promising())
     }
 
     /// With whether it is urgent. Once the search is over it has all the room.
@@ -352,16 +344,6 @@ mod tests {
                 .map(|(it, run)| rematch(run, it.0, it.1)),
         );
         Vec::from_iter(all.iter().filter(|it| it.leads(&all)).map(|it| it.run))
-    }
-
-    #[test]
-    fn a_run_that_seldom_shows_its_finding_does_not_hold_up_the_search() {
-        let is_promising = |shown, missed| {
-            let showings = [vec![true; shown], vec![false; missed]].concat();
-            rematch(1, 10.0, &showings).is_promising()
-        };
-        assert!(is_promising(0, 0) && is_promising(1, 3) && is_promising(4, 4));
-        assert!(!is_promising(0, 3) && !is_promising(1, 5) && !is_promising(3, 27));
     }
 
     #[test]

@@ -78,14 +78,17 @@ impl Suspects {
                     .keys()
                     .filter_map(|&run| Some((counts(run, &open.sought)?, run))),
             );
-            let is_telling =
-                |it: &SideBySide| it.contrast() == Contrast::Regression || it.seems_to_differ();
+            let is_telling = |it: &SideBySide| {
+                it.contrast() == Contrast::Regression
+                    || it.seems_to_differ() && it.is_promising() && it.target.shown > 1
+            };
             let telling = (rematches.iter().filter(|it| is_telling(&it.0)))
                 .max_by_key(|it| it.0.target.shown);
             let most = match telling {
                 Some(_) => MOST_ATTEMPTS,
-                // Its rematches cost less, and say which run shows it best.
-                None if open.is_mishap || rematches.iter().any(|it| it.0.is_open()) => 0,
+                None if open.is_mishap => 0,
+                // Its rematches cost less, and say which run shows it best. One attempt is needed whatever they say.
+                None if rematches.iter().any(|it| it.0.is_open()) => usize::from(!open.is_expected),
                 None if open.is_expected => usize::from(has_time_for_expected),
                 None => MOST_ATTEMPTS.min(ATTEMPTS + open.runs.len() - 1),
             };
