@@ -99,10 +99,10 @@ impl<'a> Night<'a> {
         for record in folder.read_runs(|record: &Record| record.run.number)? {
             let ended = Duration::try_from_secs_f64(record.run.ended_s).unwrap_or_default();
             night.spent_before = night.spent_before.max(ended);
-            let size = || bytes_on_disk(&folder.run_path(record.run.number));
-            night
-                .kept
-                .add_bytes(record.run.kept.then(size).unwrap_or(0));
+            if record.run.kept {
+                let path = folder.run_path(record.run.number);
+                night.kept.add_bytes(bytes_on_disk(&path));
+            }
             night.learn(&record);
         }
         Ok(night)
