@@ -404,10 +404,13 @@ impl<'p> Trace<'p> {
         let lost_it = self.nodes.values().filter_map(|it| it.cause());
         let holders = (self.nodes.iter()).filter(|(_, it)| !matches!(it, Standing::Behind(_)));
         let holders = holders.map(|(node, _)| *node).collect_vec();
+        // Nobody can hold what is committed only after this election.
+        let is_later = (self.past.links.iter())
+            .any(|it| it.epoch == Some(self.committed_in) && it.opened < link.opened);
         match lost_it.dedup().at_most_one() {
             Ok(Some(cause)) => cause,
             Ok(None) if link.learner_rank > Some(rank) => Cause::WinnerBehindItsVoter,
-            Ok(None) if !self.members.is_quorum(&holders) => Cause::CommittedOnMinority,
+            Ok(None) if is_later && !self.members.is_quorum(&holders) => Cause::CommittedOnMinority,
             _ => Cause::Unknown,
         }
     }

@@ -1,14 +1,15 @@
 //! A node never goes back on an epoch that it has accepted, or in which it has been synchronised.
 
-use zoobreak_history::Micros;
 use zoobreak_history::links::{Link, Stage};
+use zoobreak_history::{Micros, NodeId};
 
 use super::past::Past;
 use crate::slug::Cause;
 
 #[derive(Clone, Copy)]
 pub(super) struct BrokenPromise<'p> {
-    /// On which the learner gave it.
+    pub node: NodeId,
+    /// On which it gave it, at either end.
     pub given: &'p Link,
     /// Of the lower epoch, with that node at either end.
     pub broken: &'p Link,
@@ -26,13 +27,12 @@ impl BrokenPromise<'_> {
 }
 
 impl Past<'_> {
-    /// Whether a power loss had taken the epoch of the learner's last zxid from a node that had joined it.
+    /// Whether a power loss had taken the epoch of the learner's last zxid from a node that had joined or led it.
     pub(super) fn lost_current_epoch(&self, link: &Link) -> bool {
         let epoch = link.learner_rank.map(|(_, last)| last.epoch());
-        let mut synced =
+        let synced =
             (self.links.iter()).filter(|it| it.epoch == epoch && it.stage >= Stage::Acknowledged);
-        synced.any(|synced| {
-            let node = synced.learner;
+        synced.flat_map(ends).any(|(synced, node)| {
             let mut stops = self
                 .stops_of(node)
                 .filter(|(at, _)| (synced.opened..link.opened).contains(at));
@@ -42,13 +42,12 @@ impl Past<'_> {
         })
     }
 
-    /// Of those that were given to the link's leader for its epoch.
+    /// Of those that the link's leader had for its epoch, its own too.
     pub(super) fn broken_promise(&self, link: &Link) -> Option<BrokenPromise<'_>> {
-        let mut promises = self.links.iter().filter(|it| {
+        let promises = self.links.iter().filter(|it| {
             (it.leader, it.epoch) == (link.leader, link.epoch) && it.learner_rank.is_some()
         });
-        promises.find_map(|given| {
-            let node = given.learner;
+        promises.flat_map(ends).find_map(|(given, node)| {
             let broken = self.links.iter().find(|it| {
                 it.opened > given.opened
                     && it.sync.is_some()
@@ -58,10 +57,15 @@ impl Past<'_> {
             let power_loss =
                 (self.power_losses.last(node, broken.opened)).filter(|at| *at > given.opened);
             Some(BrokenPromise {
+                node,
                 given,
                 broken,
                 power_loss,
             })
         })
     }
+}
+
+fn ends(link: &Link) -> [(&Link, NodeId); 2] {
+    [(link, link.learner), (link, link.leader)]
 }

@@ -389,21 +389,47 @@ fn a_leader_elect_whose_voter_went_back_on_its_epoch_is_not_blamed_on_a_minority
 }
 
 #[test]
+fn a_leader_elect_that_loses_its_own_epoch_with_the_power_breaks_a_promise_too() {
+    let mut story = Story::begun();
+    story.stand(3, 1, z(1, 6));
+    story.offer((3, 3), 2, (1, z(1, 6)), (Diff, z(1, 6)));
+    story.finish(3);
+    story.add(power_loss(3));
+    story.stand(3, 1, z(1, 6));
+    story.offer((3, 2), 1, (1, z(1, 6)), (Diff, z(1, 6)));
+    story.finish(2);
+    story.commit(2, 1..=2);
+    story.stand(2, 3, z(1, 6));
+    story.offer((2, 4), 3, (2, z(2, 2)), (Trunc, z(1, 6)));
+    story.finish(4);
+    let told = "Node 3 accepted epoch 3 as its leader-elect.";
+    assert!(story.told().iter().any(|it| it == told));
+    let found = story.results().findings.remove(0);
+    assert_eq!(
+        (&*found.cause, found.detail.as_deref()),
+        ("accepted-epoch-lost", Some("power-loss"))
+    );
+}
+
+#[test]
 fn a_trunc_to_a_zxid_that_the_learner_never_had_is_traced_to_a_lost_current_epoch() {
-    let cause = |epoch_after_power_loss| {
+    let cause = |(node, epoch_after_power_loss)| {
         let mut story = Story::begun();
         let short = |node, epoch| files(node, epoch, z(0, 0), &[(z(1, 1), z(1, 6))]);
         story.stop(short(3, 1));
         story.offer((3, 2), 2, (1, z(1, 6)), (Diff, z(1, 6)));
         story.finish(2);
-        story.add(power_loss(2));
-        story.stop(short(2, epoch_after_power_loss));
+        story.add(power_loss(node));
+        story.stop(short(node, epoch_after_power_loss));
         story.stand(1, 1, z(1, 7));
         story.offer((1, 3), 3, (2, z(2, 1)), (Trunc, z(1, 7)));
         story.finish(3);
         story.cause_of_lacking(3, (z(1, 7), 3))
     };
-    assert_eq!([1, 2].map(cause), [Some(Cause::CurrentEpochLost), None]);
+    for node in [2, 3] {
+        let causes = [(node, 1), (node, 2)].map(cause);
+        assert_eq!(causes, [Some(Cause::CurrentEpochLost), None]);
+    }
 }
 
 #[test]

@@ -212,10 +212,19 @@ impl<'a, 'h> Teller<'a, 'h> {
     }
 
     fn forgot(&mut self, promise: BrokenPromise) {
-        let BrokenPromise { given, broken, .. } = promise;
-        let (node, leader) = (given.learner, given.leader);
+        let BrokenPromise {
+            node,
+            given,
+            broken,
+            ..
+        } = promise;
         let [higher, lower] = [given, broken].map(|it| it.epoch.unwrap_or_default());
-        let text = format!("Node {node} accepted epoch {higher} from node {leader}.");
+        let text = match given.leader {
+            leader if leader == node => {
+                format!("Node {node} accepted epoch {higher} as its leader-elect.")
+            }
+            leader => format!("Node {node} accepted epoch {higher} from node {leader}."),
+        };
         self.say(given.opened, None, text);
         self.faults_that(|span| Some(span.started) == promise.power_loss);
         let text = format!(
