@@ -1,6 +1,6 @@
 //! Who led in which epoch, what each leader started from, and what was committed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 use zoobreak_history::links::{Link, Links};
@@ -24,6 +24,8 @@ pub(crate) struct Terms {
     pub commits: Vec<Commit>,
     /// The first epoch in which each zxid is known to have been committed.
     pub committed: BTreeMap<Zxid, Epoch>,
+    /// Proposals that are not in `committed`, and that the next leader committed by starting from them.
+    pub inherited: BTreeSet<Zxid>,
     /// The links whose learner acknowledged its sync.
     pub syncs: Vec<Link>,
 }
@@ -86,6 +88,17 @@ impl Terms {
         committed.sort();
         committed.dedup_by_key(|(zxid, _)| *zxid);
         terms.committed = committed.into_iter().collect();
+        let proposed = history.entries.iter().filter_map(|it| match it.event {
+            Event::Quorum(QuorumEvent {
+                message: QuorumMessage::Proposal { zxid, .. },
+                ..
+            }) => Some(zxid),
+            _ => None,
+        });
+        terms.inherited = proposed
+            .filter(|zxid| !terms.committed.contains_key(zxid))
+            .filter(|&zxid| terms.committed_in(zxid).is_some())
+            .collect();
         terms
     }
 

@@ -417,6 +417,34 @@ fn a_hole_in_a_log_is_lawful_only_under_a_snapshot() {
 }
 
 #[test]
+fn a_log_may_skip_a_proposal_only_if_the_next_leader_did() {
+    let skipped = |base: Zxid| {
+        let mut run = Script::started();
+        let txn = Txn {
+            fingerprint: 7,
+            summary: "create /a".into(),
+        };
+        let proposal = QuorumMessage::Proposal {
+            zxid: zxid(1, 4),
+            txn,
+        };
+        run.say(3, 1, proposal);
+        run.sync(2, 3, 2, base, (SyncKind::Diff, base));
+        run.say(2, 3, QuorumMessage::UpToDate);
+        run.commit(2, 3, zxid(2, 1), 7);
+        let log = [(zxid(1, 1), zxid(1, 3)), (zxid(2, 1), zxid(2, 1))];
+        run.disk(zxid(0, 0), &log);
+        run
+    };
+    skipped(zxid(1, 3)).assert(TRUNCATION, Verdict::Valid);
+    skipped(zxid(1, 4)).assert_witness(
+        TRUNCATION,
+        "hole-in-log",
+        "1 committed transaction: 0x100000004 (create /a)",
+    );
+}
+
+#[test]
 fn a_stopped_node_must_keep_just_what_it_acknowledged() {
     let mut run = Script::started();
     run.say(3, 1, QuorumMessage::Ack { zxid: zxid(1, 2) });
