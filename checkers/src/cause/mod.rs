@@ -161,8 +161,8 @@ impl Rules<'_, '_> {
         Some(Trace::follow(&self.past, committed, members, until))
     }
 
-    /// A new leader commits its history without a COMMIT for each transaction, so no check may know
-    /// of the one that a log skips. It committed no later than the one after it.
+    /// No check knows of a transaction that a log skips if neither its proposal nor its answer was
+    /// seen. It committed no later than the one after it.
     fn why_gap(&self, disk: &DiskState, at: Micros) -> Option<Cause> {
         let mut gaps = (disk.log.iter().tuple_windows())
             .map(|(before, after)| (Zxid(before.1.0 + 1), after.0));

@@ -1,6 +1,6 @@
 //! Who led in which epoch, what each leader started from, and what was committed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use zoobreak_history::links::{Link, Links};
@@ -22,10 +22,9 @@ pub(crate) struct Terms {
     bases: HashMap<(Epoch, NodeId), Zxid>,
     /// By established leaders, in the order seen.
     pub commits: Vec<Commit>,
-    /// The first epoch in which each zxid is known to have been committed.
+    /// The first epoch in which each zxid is known to have been committed: by a COMMIT, by an
+    /// answer to a client, or by a leader that started from its proposal.
     pub committed: BTreeMap<Zxid, Epoch>,
-    /// Proposals that are not in `committed`, and that the next leader committed by starting from them.
-    pub inherited: BTreeSet<Zxid>,
     /// The links whose learner acknowledged its sync.
     pub syncs: Vec<Link>,
 }
@@ -53,10 +52,14 @@ impl Gaps {
 impl Terms {
     pub(crate) fn read(history: &History, operations: &[Operation]) -> Self {
         let mut terms = Self::default();
-        let mut links = Links::default();
+        let (mut links, mut proposed) = (Links::default(), Vec::new());
         for Entry { at, event } in &history.entries {
             let link = links.follow(*at, event);
             match *event {
+                Event::Quorum(QuorumEvent {
+                    message: QuorumMessage::Proposal { zxid, .. },
+                    ..
+                }) => proposed.push(zxid),
                 Event::Quorum(ref event) => link
                     .into_iter()
                     .for_each(|link| terms.follow(link, event, *at)),
@@ -84,21 +87,12 @@ impl Terms {
             .iter()
             .filter_map(Answer::own_zxid)
             .map(|zxid| (zxid, zxid.epoch()));
-        let mut committed: Vec<(Zxid, Epoch)> = on_the_wire.chain(told_to_clients).collect();
+        let inherited = (proposed.into_iter().dedup())
+            .filter_map(|zxid| Some((zxid, terms.inherited_in(zxid)?)));
+        let mut committed = (on_the_wire.chain(told_to_clients).chain(inherited)).collect_vec();
         committed.sort();
         committed.dedup_by_key(|(zxid, _)| *zxid);
         terms.committed = committed.into_iter().collect();
-        let proposed = history.entries.iter().filter_map(|it| match it.event {
-            Event::Quorum(QuorumEvent {
-                message: QuorumMessage::Proposal { zxid, .. },
-                ..
-            }) => Some(zxid),
-            _ => None,
-        });
-        terms.inherited = proposed
-            .filter(|zxid| !terms.committed.contains_key(zxid))
-            .filter(|&zxid| terms.committed_in(zxid).is_some())
-            .collect();
         terms
     }
 
@@ -139,13 +133,17 @@ impl Terms {
         }
     }
 
-    /// As `committed`, and also for what the next leader committed without a COMMIT, by starting from it.
+    /// As `committed`, and also for an inherited transaction whose proposal was not seen.
     pub(crate) fn committed_in(&self, zxid: Zxid) -> Option<Epoch> {
-        self.committed.get(&zxid).copied().or_else(|| {
-            let next = (self.established.keys()).find(|(epoch, _)| *epoch > zxid.epoch())?;
-            let base = self.bases.get(next)?;
-            (base.epoch() == zxid.epoch() && *base >= zxid).then_some(next.0)
-        })
+        (self.committed.get(&zxid).copied()).or_else(|| self.inherited_in(zxid))
+    }
+
+    /// The epoch of the next leader, if that committed it without a COMMIT, by starting from it.
+    fn inherited_in(&self, zxid: Zxid) -> Option<Epoch> {
+        let later = (zxid.epoch().checked_add(1)?, NodeId::MIN)..;
+        let (next, _) = self.established.range(later).next()?;
+        let base = self.bases.get(next)?;
+        (base.epoch() == zxid.epoch() && *base >= zxid).then_some(next.0)
     }
 
     /// What `leader` lacked in `epoch`. Its history is its predecessor's up to its base, and so on

@@ -416,32 +416,42 @@ fn a_hole_in_a_log_is_lawful_only_under_a_snapshot() {
     );
 }
 
-#[test]
-fn a_log_may_skip_a_proposal_only_if_the_next_leader_did() {
-    let skipped = |base: Zxid| {
-        let mut run = Script::started();
-        let txn = Txn {
-            fingerprint: 7,
-            summary: "create /a".into(),
-        };
-        let proposal = QuorumMessage::Proposal {
-            zxid: zxid(1, 4),
-            txn,
-        };
-        run.say(3, 1, proposal);
-        run.sync(2, 3, 2, base, (SyncKind::Diff, base));
-        run.say(2, 3, QuorumMessage::UpToDate);
-        run.commit(2, 3, zxid(2, 1), 7);
-        let log = [(zxid(1, 1), zxid(1, 3)), (zxid(2, 1), zxid(2, 1))];
-        run.disk(zxid(0, 0), &log);
-        run
+/// Node 1 has acknowledged 0x100000004, of which no COMMIT is sent. Node 2 then leads from `base`.
+fn after_a_new_leader(base: Zxid) -> Script {
+    let mut run = Script::started();
+    let txn = Txn {
+        fingerprint: 7,
+        summary: "create /a".into(),
     };
-    skipped(zxid(1, 3)).assert(TRUNCATION, Verdict::Valid);
-    skipped(zxid(1, 4)).assert_witness(
-        TRUNCATION,
-        "hole-in-log",
-        "1 committed transaction: 0x100000004 (create /a)",
-    );
+    let proposal = QuorumMessage::Proposal {
+        zxid: zxid(1, 4),
+        txn,
+    };
+    run.say(3, 1, proposal);
+    run.say(3, 1, QuorumMessage::Ack { zxid: zxid(1, 4) });
+    run.sync(2, 3, 2, base, (SyncKind::Diff, base));
+    run.say(2, 3, QuorumMessage::UpToDate);
+    run.commit(2, 3, zxid(2, 1), 7);
+    run
+}
+
+#[test]
+fn a_node_may_lose_a_proposal_only_if_the_next_leader_lacked_it() {
+    let kept = (zxid(1, 1), zxid(1, 3));
+    for kind in ["hole-in-log", "lost-tail", "removed-by-sync"] {
+        let lost = |base: Zxid| {
+            let mut run = after_a_new_leader(base);
+            match kind {
+                "hole-in-log" => run.disk(zxid(0, 0), &[kept, (zxid(2, 1), zxid(2, 1))]),
+                "lost-tail" => run.disk(zxid(0, 0), &[kept]),
+                _ => run.sync(3, 1, 3, zxid(1, 4), (SyncKind::Trunc, zxid(1, 3))),
+            }
+            run
+        };
+        lost(zxid(1, 3)).assert(TRUNCATION, Verdict::Valid);
+        let what = "1 committed transaction: 0x100000004 (create /a)";
+        lost(zxid(1, 4)).assert_witness(TRUNCATION, kind, what);
+    }
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! `no-committed-truncation`. Dropping an uncommitted tail is lawful.
 
 use std::collections::HashMap;
-use std::ops::Bound::{Excluded, Unbounded};
 
 use itertools::Itertools;
 use zoobreak_history::links::Link;
@@ -179,11 +178,12 @@ fn holes(terms: &Terms, disk: &DiskState, at: Micros) -> Option<Removal> {
     let lawful = terms.gaps_before(disk.log.last()?.1);
     let mut zxids = Vec::new();
     for &(first, last) in disk.log.iter().sorted() {
-        let announced = terms.committed_between(covered, first).map(|it| it.0);
-        let later = terms.inherited.range((Excluded(covered), Unbounded));
-        let inherited = later.copied().take_while(|&zxid| zxid < first);
-        let missing = announced.merge(inherited);
-        zxids.extend(missing.filter(|&zxid| !lawful.contain(zxid)));
+        zxids.extend(
+            terms
+                .committed_between(covered, first)
+                .map(|(zxid, _)| zxid)
+                .filter(|&zxid| !lawful.contain(zxid)),
+        );
         covered = covered.max(last);
     }
     let story = format!(
