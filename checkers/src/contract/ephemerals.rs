@@ -46,8 +46,12 @@ pub(crate) fn check(run: &Observed) -> Option<Judgement> {
         (ephemerals.iter()).for_each(|znode| observer.judge_replica(znode, replica));
     }
     let evidence = (ephemerals.len(), "ephemeral znodes");
-    let promise = "lived as long as their sessions, and no longer";
-    Some(observer.findings.conclude(evidence, promise))
+    let promise = match ephemerals.iter().filter(|it| it.ended.is_some()).count() {
+        0 => "lived as long as their sessions; none was overdue, so their removal was not judged"
+            .into(),
+        overdue => format!("lived as long as their sessions, and the {overdue} overdue no longer"),
+    };
+    Some(observer.findings.conclude(evidence, &promise))
 }
 
 /// Where every session stays local.

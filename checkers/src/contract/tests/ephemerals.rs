@@ -91,6 +91,21 @@ fn no_crash_ends_a_session_whose_timeout_is_longer_than_the_run() {
 }
 
 #[test]
+fn removal_is_vouched_for_only_once_a_znode_was_overdue() {
+    let summary = |millis| {
+        let mut script = locked();
+        script.session(1, SessionChange::Closed);
+        script.set(2, "/l", 1, 3, 1).wait(millis);
+        script.set(2, "/l", 2, 5, 2).wait(1100);
+        script.set(2, "/l", 3, 6, 3).list(2, "/l", &[], 4);
+        script.passes(CHECK);
+        script.check(CHECK).summary
+    };
+    assert!(summary(900).ends_with("their removal was not judged"));
+    assert!(summary(2900).ends_with("the 1 overdue no longer"));
+}
+
+#[test]
 fn a_dead_session_must_end_once_one_leader_has_had_the_time() {
     let mut script = locked();
     script
