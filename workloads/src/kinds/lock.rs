@@ -1,6 +1,7 @@
 //! The lock recipe, with fencing tokens, among members that each keep an ephemeral znode.
 //!
-//! The clients crash in turn, one every session timeout, so that sessions also end by expiry.
+//! The clients crash in turn, one every session timeout, so that sessions also end by expiry. The
+//! first does so at once, so that even an early fault meets a session that is about to expire.
 
 use std::time::Duration;
 
@@ -40,9 +41,11 @@ pub(super) async fn round(worker: &mut Worker, member: &mut Member) -> Result<()
         return Ok(());
     };
     let timeout = worker.client.session_timeout();
-    let first_crash = || Instant::now() + timeout * (worker.rank + 1);
+    // A holder's crash in the first round would leave a short run with nothing to judge.
+    let may_die_holding = member.next_crash.is_some();
+    let first_crash = || Instant::now() + timeout * worker.rank;
     let crashes = *member.next_crash.get_or_insert_with(first_crash) <= Instant::now();
-    if !crashes || worker.client.below(CRASHES_PER_HOLDER_CRASH) == 0 {
+    if !crashes || may_die_holding && worker.client.below(CRASHES_PER_HOLDER_CRASH) == 0 {
         worker.list(MEMBERS, false).await?;
         contend(worker, session, own, !crashes).await?;
     }
