@@ -14,7 +14,8 @@ const SCHEDULES: &str = "nightly --search schedules --seed 1 --out night";
 fn a_suspect_is_a_finding_only_once_new_processes_show_it() {
     let home = Home::new();
     let bug = "--set enableEagerACLCheck=true --in-flight 4 --workload acl";
-    let night = format!("{SCHEDULES} --target 3.9.6 {bug} --faults reset --runs 1");
+    // A slow commit gives a refusal more replies to overtake. A fault that disconnects leaves it few.
+    let night = format!("{SCHEDULES} --target 3.9.6 {bug} --faults slow-fsync --runs 1");
     home.zoobreak(&night).assert_exit(1);
     let results = home.json("night/results.json");
     let finding = &results["findings"][0];
