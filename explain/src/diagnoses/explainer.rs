@@ -8,10 +8,10 @@ use zoobreak_elections::{
     Chronicler, Election, ElectionEnd, Limits, Roles, Sighting, Sign, fold_into,
 };
 use zoobreak_formats::Release;
-use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Role};
+use zoobreak_history::{Epoch, Micros, NodeId, PeerState, Role, SyncKind};
 
 use super::absences::Absences;
-use super::catalogue::{Ending, Rank, Told, advice_on, bugs_behind};
+use super::catalogue::{Ending, Match, Rank, Told, advice_on, bugs_behind};
 use super::circumstances::Circumstances;
 use super::clocks::Clocks;
 use super::rules::{Context, Judge};
@@ -53,6 +53,8 @@ pub struct Explainer {
     absences: Absences,
     downtimes: Vec<Range<Micros>>,
     served: BTreeSet<NodeId>,
+    /// The nodes that are between a SNAP and its NEWLEADER.
+    in_snap: BTreeSet<NodeId>,
     releases: BTreeMap<NodeId, Vec<(Micros, Release)>>,
 }
 
@@ -73,6 +75,7 @@ impl Explainer {
             clocks: Clocks::default(),
             absences: Absences::default(),
             downtimes: Vec::new(),
+            in_snap: BTreeSet::new(),
             served: BTreeSet::new(),
             releases: BTreeMap::new(),
         }
@@ -203,7 +206,13 @@ impl Explainer {
         record: &Record,
         quote: impl Fn() -> Quote,
     ) {
-        let kind = self.judge.trouble((at, node), trouble.0, record, &quote);
+        let found = match trouble.0 {
+            Match::Known(kind, _) if kind.is_routine_in_snap() && self.in_snap.contains(&node) => {
+                Match::Routine
+            }
+            found => found,
+        };
+        let kind = self.judge.trouble((at, node), found, record, &quote);
         if Side::of_writer(node) == Side::Client {
             return;
         }
@@ -225,6 +234,13 @@ impl Explainer {
     }
 
     pub fn note(&mut self, note: Note) {
+        match note.clue {
+            Clue::Sync(SyncKind::Snap, _) => _ = self.in_snap.insert(note.quote.node),
+            Clue::Sync(..) | Clue::NewLeader | Clue::UpToDate | Clue::Looking | Clue::Started => {
+                self.in_snap.remove(&note.quote.node);
+            }
+            _ => {}
+        }
         self.notes.push(note);
         if self.notes.len() == MAX_NOTES {
             let middle = self.notes[MAX_NOTES / 2].quote.at;

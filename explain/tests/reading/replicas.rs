@@ -57,6 +57,27 @@ fn a_snapshot_that_is_cut_short_must_be_sent_again() {
 }
 
 #[test]
+fn a_digest_may_differ_only_while_a_snapshot_catches_up() {
+    let mismatch = |between: &str| {
+        format!(
+            "20 1 INFO Getting a snapshot from leader 0x100000009
+            {between}
+            22 1 WARN Message:Digests are not matching. Value is Zxid. Value:4294967305
+            22 1 ERROR First digest mismatch on txn: 1,73,4294967305,1700000000000,5"
+        )
+    };
+    assert_kinds(
+        &mismatch("21 2 INFO Learner received NEWLEADER message"),
+        "",
+    );
+    for end in ["Learner received NEWLEADER message", "Starting quorum peer"] {
+        assert_kinds(&mismatch(&format!("21 1 INFO {end}")), "digest-mismatch");
+    }
+    let elsewhere = mismatch("").replace("20 1 INFO", "20 2 INFO");
+    assert_kinds(&elsewhere, "digest-mismatch");
+}
+
+#[test]
 fn a_follower_that_lags_for_a_moment_has_lost_nothing() {
     let refusal = |at: u8, seen: &str| {
         format!(

@@ -61,6 +61,9 @@ struct CatalogueEntry {
     /// A healthy server logs it too, so it is told only of an excerpt that shows nothing else.
     #[serde(default)]
     is_routine: bool,
+    /// A healthy learner logs it too, while it applies transactions that its leader's snapshot held already.
+    #[serde(default)]
+    is_routine_in_snap: bool,
     /// A client sees its connection close over it.
     #[serde(default)]
     closes_clients: bool,
@@ -171,6 +174,10 @@ impl Kind {
 
     pub(super) fn is_routine(self) -> bool {
         self.entry().is_routine
+    }
+
+    pub(super) fn is_routine_in_snap(self) -> bool {
+        self.entry().is_routine_in_snap
     }
 
     pub(super) fn closes_clients(self) -> bool {
