@@ -17,6 +17,8 @@ struct Ephemeral<'h> {
     /// Cut short by any attempt to delete it.
     alive: Alive<'h>,
     ended: Option<Ended<'h>>,
+    /// No client tried to delete it.
+    is_left_to_expire: bool,
 }
 
 pub(crate) fn check(run: &Observed) -> Option<Judgement> {
@@ -46,7 +48,8 @@ pub(crate) fn check(run: &Observed) -> Option<Judgement> {
         (ephemerals.iter()).for_each(|znode| observer.judge_replica(znode, replica));
     }
     let evidence = (ephemerals.len(), "ephemeral znodes");
-    let promise = match ephemerals.iter().filter(|it| it.ended.is_some()).count() {
+    let is_overdue = |it: &&Ephemeral| it.ended.is_some() && it.is_left_to_expire;
+    let promise = match ephemerals.iter().filter(is_overdue).count() {
         0 => "lived as long as their sessions; none was overdue, so their removal was not judged"
             .into(),
         overdue => format!("lived as long as their sessions, and the {overdue} overdue no longer"),
@@ -109,6 +112,7 @@ fn collect<'h>(
                 czxid,
                 alive,
                 ended,
+                is_left_to_expire: ledger.deletes.of(id).is_empty(),
             });
         }
     }

@@ -92,8 +92,7 @@ fn no_crash_ends_a_session_whose_timeout_is_longer_than_the_run() {
 
 #[test]
 fn removal_is_vouched_for_only_once_a_znode_was_overdue() {
-    let summary = |millis| {
-        let mut script = locked();
+    let summary = |mut script: Script, millis| {
         script.session(1, SessionChange::Closed);
         script.set(2, "/l", 1, 3, 1).wait(millis);
         script.set(2, "/l", 2, 5, 2).wait(1100);
@@ -101,8 +100,11 @@ fn removal_is_vouched_for_only_once_a_znode_was_overdue() {
         script.passes(CHECK);
         script.check(CHECK).summary
     };
-    assert!(summary(900).ends_with("their removal was not judged"));
-    assert!(summary(2900).ends_with("the 1 overdue no longer"));
+    assert!(summary(locked(), 900).ends_with("their removal was not judged"));
+    assert!(summary(locked(), 2900).ends_with("the 1 overdue no longer"));
+    let mut released = locked();
+    released.send(1, delete("/l/n-0000000001"));
+    assert!(summary(released, 2900).ends_with("their removal was not judged"));
 }
 
 #[test]
