@@ -8,11 +8,13 @@ use futures_util::future::try_join_all;
 use itertools::Itertools;
 use tokio::time::sleep;
 use zoobreak_faults::WriteKind;
-use zoobreak_history::{Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Role, Round};
+use zoobreak_history::{
+    Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Role, Round, Zxid,
+};
 use zoobreak_workloads::{Client, Route};
 
 use super::Given;
-use crate::cluster::load::{TimedOut, awake, fair_timeout};
+use crate::cluster::load::{Standstill, TimedOut, awake, fair_timeout};
 use crate::cluster::{Cluster, Ending, Node, StepResult, poll};
 
 /// As under a service manager, one more start is tried, in case an earlier fault was to blame.
@@ -187,25 +189,32 @@ async fn commit_under(cluster: &Cluster, leader: &Node) {
     }
 }
 
-/// Reads until one reading is settled, or for as long as a recovery may take.
+/// Whether each node was idle between its two syncs, and yet they are at different zxids.
+fn stand_apart(betweens: &[(Zxid, Zxid)]) -> bool {
+    betweens.iter().all(|it| it.0 == it.1) && !betweens.iter().all_equal()
+}
+
+/// Reads until one reading is settled, or for as long as a recovery may take. Nodes that stand
+/// apart for a whole election are in separate ensembles, and will not settle.
 async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
     let deadline = awake() + cluster.patience();
-    let mut read_before = None;
+    let (mut read_before, mut apart) = (None, Standstill::default());
     let (nodes, trees, settled) = loop {
         let out_of_time = awake() >= deadline;
         let mut nodes = recovered.to_vec();
         nodes.retain(|&id| !cluster.shuns_clients(cluster.ensemble.node(id)));
-        match cluster.ensemble.read_trees(&nodes, &cluster.entrance).await {
+        let reading = cluster.ensemble.read_trees(&nodes, &cluster.entrance).await;
+        let betweens = Vec::from_iter(reading.iter().flatten().map(|tree| tree.between));
+        let apart_for = apart.length(stand_apart(&betweens).then_some(()), awake());
+        match reading {
             Ok(trees) => {
-                let mut zxids = trees
-                    .iter()
-                    .flat_map(|tree| [tree.between.0, tree.between.1]);
+                let mut zxids = betweens.iter().flat_map(|it| [it.0, it.1]);
                 // Other people's writes move the zxid of a cluster that already runs.
                 let znodes = (cluster.operator.as_ref())
                     .map(|_| trees.iter().map(|tree| tree.znodes.clone()).collect_vec());
                 let settled = zxids.all_equal() || znodes.is_some() && znodes == read_before;
                 read_before = znodes;
-                if settled || out_of_time {
+                if settled || out_of_time || apart_for > cluster.timing.one_election() {
                     break (nodes, trees, settled);
                 }
             }
@@ -238,5 +247,18 @@ async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
                 break;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nodes_stand_apart_only_if_no_write_passed_while_they_were_read() {
+        let apart =
+            |betweens: [(i64, i64); 2]| stand_apart(&betweens.map(|it| (Zxid(it.0), Zxid(it.1))));
+        assert!(apart([(5, 5), (9, 9)]));
+        assert!(!apart([(5, 5), (5, 5)]) && !apart([(5, 9), (9, 9)]));
     }
 }
