@@ -138,7 +138,7 @@ impl<'a> Night<'a> {
         self.done.insert(run.number);
         self.states.iter_mut().for_each(|it| it.learn(record));
         self.rematches.iter_mut().for_each(|it| it.learn(record));
-        self.suspects.learn(record, self.plan);
+        self.suspects.learn(record, |it| self.plan.expects(it));
         self.needs.learn(record, self.plan);
         if self.kept.is_first_finding(record) {
             self.with_findings.push(record.clone());

@@ -18,8 +18,8 @@ const MOST_ATTEMPTS: usize = 10;
 #[derive(Default)]
 pub(super) struct Suspects {
     open: Vec<Open>,
-    /// What new processes have shown.
-    confirmed: Vec<Sought>,
+    /// What new processes have shown, each with whether it was expected.
+    confirmed: Vec<(Sought, bool)>,
 }
 
 struct Open {
@@ -33,22 +33,24 @@ struct Open {
 }
 
 impl Suspects {
-    pub(super) fn learn(&mut self, record: &Record, plan: &Plan) {
+    pub(super) fn learn(&mut self, record: &Record, expects: impl Fn(&Found) -> bool) {
         for open in &mut self.open {
             open.playing.take_if(|run| Some(*run) == record.repeats);
         }
         for found in record.sighted() {
-            let sought = found.sought();
+            let (sought, is_expected) = (found.sought(), expects(&found));
+            // What is accepted must not stand in for what is only like it.
+            let is_same = |other: &Sought, expected| found.is(other) && expected == is_expected;
             if !record.reused_jvms {
-                self.open.retain(|it| !found.is(&it.sought));
-                self.confirmed.push(sought);
-            } else if !self.confirmed.iter().any(|it| found.is(it)) {
-                let place = self.open.iter().position(|it| found.is(&it.sought));
+                self.open.retain(|it| !is_same(&it.sought, it.is_expected));
+                self.confirmed.push((sought, is_expected));
+            } else if !self.confirmed.iter().any(|it| is_same(&it.0, it.1)) {
+                let place = (self.open.iter()).position(|it| is_same(&it.sought, it.is_expected));
                 let place = place.unwrap_or_else(|| {
                     self.open.push(Open {
                         sought,
                         runs: BTreeMap::new(),
-                        is_expected: plan.expects(&found),
+                        is_expected,
                         is_mishap: found.is_mishap(),
                         playing: None,
                     });
@@ -124,11 +126,13 @@ pub(super) fn unconfirmed(plan: &Plan, records: &[Record], rematches: &[&Rematch
         let runs = Vec::from_iter(group.iter().map(|it| it.record.run.number));
         let repeats_one = |it: &&Record| it.repeats.is_some_and(|run| runs.contains(&run));
         let tried = Vec::from_iter(records.iter().filter(repeats_one).map(|it| it.run.number));
-        let is_confirmed = real.iter().any(|it| it.is(&example.sought()));
+        let expected = plan.expects(example);
+        let is_confirmed =
+            (real.iter()).any(|it| it.is(&example.sought()) && plan.expects(it) == expected);
         (!is_confirmed && (seems_regression || !example.is_mishap())).then(|| Suspect {
             name: example.name(),
             recognition: example.recognition.cloned().unwrap_or_default(),
-            expected: plan.expects(example),
+            expected,
             against,
             example: example.record.run.folder.clone(),
             tried,
@@ -153,4 +157,27 @@ pub(super) fn doubt(suspect: &Suspect) -> Option<String> {
     };
     let Suspect { name, example, .. } = suspect;
     is_open.then(|| format!("{name} showed in reused JVMs, and is not settled; `zoobreak replay {example}` goes on with it"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::nightly::record::tests::record;
+
+    /// Whether `acl/open` in reused JVMs is played again, after new processes have shown `real`.
+    fn is_played(real: &str, accepted: &str) -> bool {
+        let mut suspects = Suspects::default();
+        for (signature, reused_jvms) in [(real, false), ("acl/open", true)] {
+            let mut record = record(None, Some(signature));
+            record.reused_jvms = reused_jvms;
+            suspects.learn(&record, |it| it.signature == accepted);
+        }
+        suspects.due(true, |_, _| None).is_some()
+    }
+
+    #[test]
+    fn a_like_finding_confirms_a_suspect_unless_only_one_of_them_is_accepted() {
+        assert!(!is_played("acl/diverged", "") && !is_played("acl/open", "acl/open"));
+        assert!(is_played("watches/late", "") && is_played("acl/diverged", "acl/diverged"));
+    }
 }

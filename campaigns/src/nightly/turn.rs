@@ -77,10 +77,8 @@ impl Turn {
             Attempt::Crashed(_) => {}
             Attempt::Checked(checked) => {
                 let results = &checked.results;
-                let mishaps = mishaps::of(&checked);
-                let mut sighted = results.findings.iter().chain(&mishaps);
                 let is_shown = self.sought.is_in(results)
-                    || sighted.any(|it| self.sought.is_like(&Sought::of(it)));
+                    || (mishaps::of(&checked).iter()).any(|it| self.sought == Sought::of(it));
                 let is_judged = results.verdict != Verdict::Unknown && !checked.was_interrupted();
                 self.shown = (is_shown || is_judged).then_some(is_shown);
             }

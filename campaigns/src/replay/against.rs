@@ -61,23 +61,34 @@ impl Sought {
         }
     }
 
-    /// Also under another name: as the same known bug, or as an unexplained violation of the same
-    /// check, whose sort depends on which witness happens to come first.
+    /// Also under another name. From run to run, one bug changes which witness comes first, and
+    /// whether the history shows enough to tell its cause.
     pub(crate) fn is_like(&self, other: &Self) -> bool {
-        let same_bug = self.bug.is_some() && self.bug == other.bug;
-        let check = self.unexplained_check();
-        self == other || same_bug || check.is_some() && check == other.unexplained_check()
+        if self == other || self.bug.is_some() || other.bug.is_some() {
+            return self.bug == other.bug;
+        }
+        let (Some(check), Some(other_check)) = (self.violated_check(), other.violated_check())
+        else {
+            return false;
+        };
+        match (self.told_cause(), other.told_cause()) {
+            (None, None) => check == other_check,
+            (Some(cause), Some(other_cause)) => cause == other_cause,
+            _ => self.signature == other.signature,
+        }
     }
 
-    fn unexplained_check(&self) -> Option<&'static str> {
+    fn violated_check(&self) -> Option<&'static str> {
         let checker = Checker::named(self.signature.split('/').next()?)?;
-        let is_unexplained =
-            self.bug.is_none() && self.cause.as_deref() == Some(RunFinding::NO_CAUSE);
-        (is_unexplained && Finds::of(checker.name) != Finds::Miss).then_some(checker.name)
+        (Finds::of(checker.name) != Finds::Miss).then_some(checker.name)
+    }
+
+    fn told_cause(&self) -> Option<&str> {
+        (self.cause.as_deref()).filter(|it| *it != RunFinding::NO_CAUSE)
     }
 
     pub(crate) fn is_in(&self, results: &Results) -> bool {
-        results.findings.iter().any(|found| self.is(found))
+        (results.findings.iter()).any(|found| self.is(found) || self.is_like(&Self::of(found)))
     }
 
     fn is(&self, found: &RunFinding) -> bool {
@@ -190,5 +201,52 @@ impl Agenda for Turns<'_> {
         (self.pool.progress)(format!("run {}  {on}  {}  {why}", run.number, run.verdict));
         self.runs.push((side, run));
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each is a signature, a cause and perhaps a known bug.
+    fn are_alike(one: &str, other: &str) -> bool {
+        let [one, other] = [one, other].map(|text| {
+            let mut words = text.split(' ').map(String::from);
+            Sought {
+                signature: words.next().unwrap(),
+                cause: words.next(),
+                bug: words.next(),
+            }
+        });
+        assert_eq!(one.is_like(&other), other.is_like(&one));
+        one.is_like(&other)
+    }
+
+    #[test]
+    fn a_finding_is_itself_under_another_witness_or_without_its_cause() {
+        for (one, other) in [
+            ("acl/open unknown", "acl/diverged unknown"),
+            ("acl/open unknown", "acl/open early"),
+            ("acl/open early", "watches/late early"),
+            ("acl/open early zk-1", "watches/late unknown zk-1"),
+            ("server/ends unknown", "server/ends unknown"),
+        ] {
+            assert!(are_alike(one, other), "{one}, {other}");
+        }
+    }
+
+    #[test]
+    fn another_check_cause_or_known_bug_is_another_finding() {
+        for (one, other) in [
+            ("acl/open unknown", "watches/late unknown"),
+            ("acl/open unknown", "acl/diverged early"),
+            ("acl/open early", "acl/open late"),
+            ("acl/open unknown", "acl/open unknown zk-1"),
+            ("acl/open early zk-1", "acl/open early zk-2"),
+            ("server/ends unknown", "server/throws unknown"),
+            ("objectives/failover unknown", "objectives/outage unknown"),
+        ] {
+            assert!(!are_alike(one, other), "{one}, {other}");
+        }
     }
 }
