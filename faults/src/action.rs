@@ -143,6 +143,10 @@ pub enum Action {
         #[serde(default = "yes", skip_serializing_if = "is_true")]
         keep: bool,
     },
+    /// Gives one new ACL to all znodes that `write-with-acl` has kept.
+    ShareAcl {
+        node: Selector,
+    },
     /// In the session that `write` steps use. It and its parent have the workload's value size.
     WriteEphemeral {
         node: Selector,
@@ -197,7 +201,7 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) const VERBS: [&str; 28] = [
+    pub(crate) const VERBS: [&str; 29] = [
         "wait",
         "expect",
         "name",
@@ -215,6 +219,7 @@ impl Action {
         "disconnect",
         "write",
         "write-with-acl",
+        "share-acl",
         "write-ephemeral",
         "read",
         "monitor",

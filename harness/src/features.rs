@@ -23,6 +23,7 @@ pub(crate) fn check_builtin_node(info: &RunInfo) -> Result<(), Error> {
             step,
             Step::Action(
                 Action::WriteWithAcl { .. }
+                    | Action::ShareAcl { .. }
                     | Action::Write {
                         kind: WriteKind::SetAcl,
                         ..
@@ -41,7 +42,7 @@ pub(crate) fn check_builtin_node(info: &RunInfo) -> Result<(), Error> {
     } else if info.has_quorum_tls() || info.has_client_tls() {
         "has no TLS, which --tls=off leaves out".into()
     } else if info.schedule.iter().flat_map(Step::flatten).any(sets_acl) {
-        "does not enforce ACLs, which `write-with-acl` and `set-acl` need".into()
+        "does not enforce ACLs, which `write-with-acl`, `share-acl` and `set-acl` need".into()
     } else {
         return Ok(());
     };

@@ -1,7 +1,8 @@
 //! The writes that a scenario's steps make with ACLs and ephemeral znodes.
 
-use zoobreak_history::{CreateMode, Outcome, Request, paths};
+use zoobreak_history::{CreateMode, Extension, Outcome, Reply, Request, paths};
 
+use crate::ask::Ask;
 use crate::identity::Identity;
 use crate::kinds::acl::new_znode;
 use crate::{Client, ROOT, Stopped};
@@ -25,6 +26,28 @@ impl Client {
                 false => Request::Delete { path, version },
             };
             let outcomes = self.ask_all(vec![create, then.into()]).await?;
+            if outcomes.iter().all(|it| matches!(it, Outcome::Ok { .. })) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Gives every protected znode the same new ACL. If that fails on any, it does so with another.
+    pub async fn share_acl(&mut self) -> Result<(), Stopped> {
+        self.log_in(Identity::Owner).await;
+        loop {
+            self.ensure(paths::PROTECTED).await?;
+            let (path, watch) = (paths::PROTECTED.into(), false);
+            let Outcome::Ok {
+                reply: Reply::Children { names, .. },
+                ..
+            } = self.call(Request::Children { path, watch }).await?
+            else {
+                continue;
+            };
+            let acl = Extension::SetAcl(self.journal.unique_value());
+            let change = |name| Ask::about(&format!("{}/{name}", paths::PROTECTED), acl);
+            let outcomes = self.ask_all(names.iter().map(change).collect()).await?;
             if outcomes.iter().all(|it| matches!(it, Outcome::Ok { .. })) {
                 return Ok(());
             }

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use zoobreak_history::{Access, Extension, Failure, Micros, Reply, paths};
 
 use super::findings::Findings;
@@ -18,6 +18,8 @@ type Shown<'h> = (i64, Op<'h>);
 struct Judge<'h> {
     /// Each znode with every ACL that a client tried to give it.
     given: FxHashSet<(&'h str, i64)>,
+    /// When a client first tried to replace a znode's ACL.
+    changed: FxHashMap<&'h str, Micros>,
     /// By znode and ACL version. A name is used once.
     shown: BTreeMap<(&'h str, i32), Shown<'h>>,
     findings: Findings,
@@ -30,6 +32,9 @@ pub(crate) fn check<'h>(ledger: &Ledger<'h>, replicas: &[Replica<'h>]) -> Option
     for op in ops().filter(|op| !op.failed()) {
         if let Some(Extension::WithAcl(number) | Extension::SetAcl(number)) = op.extension {
             judge.given.insert((op.call.request.path(), number));
+        }
+        if let Some(Extension::SetAcl(_)) = op.extension {
+            (judge.changed.entry(op.call.request.path())).or_insert(op.invoked);
         }
     }
     ops().for_each(|op| judge.reply(op));
@@ -70,8 +75,8 @@ impl<'h> Judge<'h> {
                 return self.findings.add("open", &[op], why);
             }
             (_, None) if is_shut_out(op) => {
-                let why = || format!("{path} was closed to its owner");
-                return self.findings.add("unreadable", &[op], why);
+                let what = self.closed(path, op.returned());
+                return (self.findings).add("unreadable", &[op], || format!("{path} {what}"));
             }
             (Some(Extension::WithAcl(number)), Some(_)) => Access::Numbered { number, version: 0 },
             (_, Some(Reply::Acl(access))) => *access,
@@ -88,6 +93,13 @@ impl<'h> Judge<'h> {
                     self.shown.entry((path, version)).or_insert((number, op));
                 }
             }
+        }
+    }
+
+    fn closed(&self, path: &str, time: Micros) -> &'static str {
+        match self.changed.get(path).is_some_and(|it| *it < time) {
+            true => "was closed to its owner, who had changed its ACL",
+            false => "was closed to its owner, who had not changed its ACL",
         }
     }
 
@@ -119,7 +131,11 @@ impl<'h> Judge<'h> {
         peer: Option<&Replica<'h>>,
     ) {
         let (kind, what, proof) = if access == Access::Unreadable {
-            ("unreadable", "was closed to its owner".into(), None)
+            (
+                "unreadable",
+                self.closed(path, replica.read_at).into(),
+                None,
+            )
         } else if let Some((what, proof)) = self.fault_in(path, access) {
             ("wrong-acl", format!("had {what}"), proof)
         } else if let Some((number, op)) = self.replacement(path, access, replica.fresh_as_of) {

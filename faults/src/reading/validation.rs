@@ -202,6 +202,7 @@ impl<'s> Scope<'s> {
             | Action::Promote { node, .. }
             | Action::Resume { node }
             | Action::Connect { node }
+            | Action::ShareAcl { node }
             | Action::WriteEphemeral { node }
             | Action::Monitor { node }
             | Action::Read { node, .. } => self.selectors([node]),

@@ -189,6 +189,14 @@ impl Cluster {
         self.scripted(node, None, "a write", writes).await
     }
 
+    pub(crate) async fn share_acl(&self, nodes: &[NodeId]) -> StepResult {
+        for &node in nodes {
+            (self.narrator).note(format!("give the protected znodes one ACL on node {node}"));
+            (self.scripted(node, None, "a write", Client::share_acl)).await?;
+        }
+        Ok(())
+    }
+
     pub(crate) async fn write_ephemeral(&self, nodes: &[NodeId]) -> StepResult {
         let size = self.clients.load.value_size as usize;
         for &node in nodes {

@@ -180,6 +180,7 @@ impl Player {
                     cluster.write_with_acl(id, *count, *keep).await?;
                 }
             }
+            Action::ShareAcl { node } => cluster.share_acl(&aim.at(node).await?).await?,
             Action::WriteEphemeral { node } => {
                 cluster.write_ephemeral(&aim.at(node).await?).await?
             }

@@ -63,3 +63,15 @@ fn replicas_hold_the_last_acl_or_all_the_same_one_of_unknown_outcome() {
     at_the_end(last, numbered(7, 1)).fails("acl", "wrong-acl");
     at_the_end(last, Access::Unreadable).fails("acl", "unreadable");
 }
+
+#[test]
+fn the_witness_of_a_closed_znode_says_whether_its_acl_had_been_changed() {
+    let mut kept = Script::default();
+    (kept.next_is(Extension::WithAcl(10))).create(1, PATH, 0, CreateMode::Persistent, 1);
+    let says_changed = |mut script: Script| {
+        script.fail(2, get(PATH, false), 2, NO_AUTH);
+        script.next_is(Extension::SetAcl(12)).send(1, exists(PATH));
+        (script.check("acl").witnesses[0].text).contains("had changed its ACL")
+    };
+    assert!(says_changed(changed()) && !says_changed(kept));
+}
