@@ -58,6 +58,7 @@ pub struct Generator {
 pub struct Recipe {
     pub setup: Setup,
     workload: WorkloadKind,
+    has_observer: bool,
     /// The seeds of its parts.
     outline: u64,
     episodes: [u64; EPISODES],
@@ -93,10 +94,15 @@ impl Generator {
             setup.unwrap_or_else(|| self.draw_setup(parent.as_ref().map(|it| &it.setup), rng));
         let mut recipe = Recipe {
             workload: self.draw_workload(&setup, rng),
-            setup,
             outline: rng.random(),
             episodes: rng.random(),
             change: rng.random(),
+            has_observer: self.draw_observer(
+                &setup,
+                parent.as_ref().map(|it| it.has_observer),
+                rng,
+            ),
+            setup,
         };
         if let Some(parent) = parent {
             recipe.outline = parent.outline;
@@ -122,7 +128,12 @@ impl Generator {
 
     pub fn scenario(&self, recipe: &Recipe) -> Scenario {
         let rng = |seed| zoobreak_faults::rng(seed, Concern::Search);
-        let mut outline = Outline::draw(&mut rng(recipe.outline), &self.faults, recipe.workload);
+        let mut outline = Outline::draw(
+            &mut rng(recipe.outline),
+            &self.faults,
+            recipe.workload,
+            recipe.has_observer,
+        );
         outline.observers = self.observers.unwrap_or(outline.observers);
         if !self.allows(outline.load, &recipe.setup) {
             outline.load = LoadSpan::Throughout;
@@ -196,7 +207,8 @@ impl Generator {
         let mut rng = zoobreak_faults::rng(seed, Concern::Search);
         let setup = self.draw_setup(None, &mut rng);
         let workload = self.draw_workload(&setup, &mut rng);
-        let mut outline = Outline::draw(&mut rng, &self.faults, workload);
+        let has_observer = self.draw_observer(&setup, None, &mut rng);
+        let mut outline = Outline::draw(&mut rng, &self.faults, workload, has_observer);
         outline.load = LoadSpan::Throughout;
         let is_timed =
             |kind: &FaultKind| !matches!(kind, FaultKind::TrapMessage | FaultKind::TrapFile);
@@ -229,7 +241,7 @@ mod tests {
 
     use strum::VariantArray;
     use zoobreak_faults::knobs::KNOBS;
-    use zoobreak_faults::{Parameters, Step};
+    use zoobreak_faults::{Parameters, Procedure, Step};
 
     use super::*;
 
@@ -278,6 +290,17 @@ mod tests {
             .chain(steps)
             .filter(|it| !texts.contains(it));
         assert_eq!(missing.collect_vec(), [""; 0]);
+    }
+
+    #[test]
+    fn any_six_runs_that_reconfigure_have_an_observer_among_them() {
+        let mut generator = Generator::new(FaultKind::ALL, Reach::Frames);
+        (generator.is_zookeeper, generator.latitude.changes) = (true, true);
+        let recipes = (0..1000).map(|seed| generator.recipe(None, seed));
+        let own = recipes.filter(|it| it.setup.procedure == Some(Procedure::Reconfig));
+        let observed = own.map(|it| it.has_observer).collect_vec();
+        let is_mixed = |runs: &[bool]| !runs.iter().all_equal();
+        assert!(observed.len() > 100 && observed.windows(6).all(is_mixed));
     }
 
     /// An ensemble that writes one for each transaction loses its quorum without any fault.

@@ -58,7 +58,12 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    pub(super) fn draw(rng: &mut impl Rng, allowed: &[FaultKind], workload: WorkloadKind) -> Self {
+    pub(super) fn draw(
+        rng: &mut impl Rng,
+        allowed: &[FaultKind],
+        workload: WorkloadKind,
+        has_observer: bool,
+    ) -> Self {
         let chance = |kind: &FaultKind| match kind {
             _ if COMMON.contains(kind) => 0.9,
             // A run with one of these takes new processes, and so costs several others.
@@ -70,10 +75,10 @@ impl Outline {
         if faults.len() < 3 {
             faults = allowed.to_vec();
         }
-        let (nodes, observers) = match rng.random_range(0..13) {
-            0..4 => (3, 1),
-            4 => (5, 0),
-            5 | 6 => (4, 0),
+        let (nodes, observers) = match rng.random_range(0..9) {
+            _ if has_observer => (3, 1),
+            0 => (5, 0),
+            1 | 2 => (4, 0),
             _ => (3, 0),
         };
         Self {

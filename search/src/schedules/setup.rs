@@ -25,6 +25,8 @@ const APART: f64 = 0.04;
 
 /// Of the setups whose members stay.
 const GROUPS: f64 = 0.25;
+/// Of the runs.
+const OBSERVED: f64 = 0.31;
 
 /// What the user has left to the search, beside the faults.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -129,6 +131,17 @@ impl Generator {
             procedure,
             has_groups,
         }
+    }
+
+    /// Each way to change the members has a debt of its own, or a night would often lack the two together.
+    pub(super) fn draw_observer(
+        &mut self,
+        setup: &Setup,
+        given: Option<bool>,
+        rng: &mut impl Rng,
+    ) -> bool {
+        let thing = format!("observer {:?}", setup.procedure);
+        self.debts.draw(&thing, OBSERVED, given, rng)
     }
 
     pub(super) fn draw_workload(&self, setup: &Setup, rng: &mut impl Rng) -> WorkloadKind {
