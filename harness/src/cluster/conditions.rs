@@ -82,14 +82,29 @@ impl Cluster {
         limit: Option<Span>,
         done: impl Fn() -> bool,
     ) -> StepResult {
-        let limit = limit.unwrap_or_else(|| Span::millis(self.patience().as_secs() * 1000));
-        if fair_timeout(limit.0, poll(done)).await.is_ok() {
-            return Ok(());
-        }
+        let limit = limit.unwrap_or_else(|| self.usual_limit());
+        let waited = fair_timeout(limit.0, poll(done)).await;
+        waited.map_err(|_| self.ran_out(purpose, limit))
+    }
+
+    /// For what the nodes' roles decide. A busy host does not prolong it while those stand still.
+    pub(super) async fn wait_for_roles(
+        &self,
+        purpose: &str,
+        done: impl Fn() -> bool,
+    ) -> StepResult {
+        let limit = self.usual_limit();
+        let waited = self.unless_stuck(&[], limit.0, poll(done)).await;
+        waited.map_err(|_| self.ran_out(purpose, limit))
+    }
+
+    fn usual_limit(&self) -> Span {
+        Span::millis(self.patience().as_secs() * 1000)
+    }
+
+    fn ran_out(&self, purpose: &str, limit: Span) -> Halt {
         let state = self.ensemble.describe(&self.ensemble.ids());
-        Err(Halt::Stuck(format!(
-            "{purpose}, but after {limit} there were {state}"
-        )))
+        Halt::Stuck(format!("{purpose}, but after {limit} there were {state}"))
     }
 
     pub(crate) async fn wait_until(

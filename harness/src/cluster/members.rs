@@ -152,7 +152,7 @@ impl Cluster {
         let settled =
             || self.ensemble.nodes().all(|node| is_settled(node)) && self.ensemble.is_healthy();
         let purpose = "the changed ensemble should have served";
-        self.while_a_quorum_runs(purpose, self.wait(purpose, None, settled))
+        self.while_a_quorum_runs(purpose, self.wait_for_roles(purpose, settled))
             .await
     }
 
