@@ -18,15 +18,34 @@ const MOST_ATTEMPTS: usize = 10;
 #[derive(Default)]
 pub(super) struct Suspects {
     open: Vec<Open>,
-    /// What new processes have shown, each with whether it was expected.
-    confirmed: Vec<(Sought, bool)>,
+    /// What new processes have shown.
+    confirmed: Vec<Kind>,
+}
+
+struct Kind {
+    sought: Sought,
+    is_expected: bool,
+}
+
+impl Kind {
+    fn of(found: &Found, is_expected: bool) -> Self {
+        let sought = found.sought();
+        Self {
+            sought,
+            is_expected,
+        }
+    }
+
+    /// What is accepted must not stand in for what is only like it.
+    fn is(&self, other: &Self) -> bool {
+        self.sought.is_like(&other.sought) && self.is_expected == other.is_expected
+    }
 }
 
 struct Open {
-    sought: Sought,
+    kind: Kind,
     /// Each with how often it was played again.
     runs: BTreeMap<usize, (Origin, usize)>,
-    is_expected: bool,
     is_mishap: bool,
     /// The run that is being played again.
     playing: Option<usize>,
@@ -38,19 +57,16 @@ impl Suspects {
             open.playing.take_if(|run| Some(*run) == record.repeats);
         }
         for found in record.sighted() {
-            let (sought, is_expected) = (found.sought(), expects(&found));
-            // What is accepted must not stand in for what is only like it.
-            let is_same = |other: &Sought, expected| found.is(other) && expected == is_expected;
+            let kind = Kind::of(&found, expects(&found));
             if !record.reused_jvms {
-                self.open.retain(|it| !is_same(&it.sought, it.is_expected));
-                self.confirmed.push((sought, is_expected));
-            } else if !self.confirmed.iter().any(|it| is_same(&it.0, it.1)) {
-                let place = (self.open.iter()).position(|it| is_same(&it.sought, it.is_expected));
+                self.open.retain(|it| !it.kind.is(&kind));
+                self.confirmed.push(kind);
+            } else if !self.confirmed.iter().any(|it| it.is(&kind)) {
+                let place = self.open.iter().position(|it| it.kind.is(&kind));
                 let place = place.unwrap_or_else(|| {
                     self.open.push(Open {
-                        sought,
+                        kind,
                         runs: BTreeMap::new(),
-                        is_expected,
                         is_mishap: found.is_mishap(),
                         playing: None,
                     });
@@ -63,7 +79,7 @@ impl Suspects {
 
     /// Whether that run is being played again for what is expected.
     pub(super) fn plays_expected(&self, run: usize) -> bool {
-        (self.open.iter()).any(|it| it.playing == Some(run) && it.is_expected)
+        (self.open.iter()).any(|it| it.playing == Some(run) && it.kind.is_expected)
     }
 
     /// The run to play again. `counts` gives a run's rematch, if it has one.
@@ -78,7 +94,7 @@ impl Suspects {
             let rematches = Vec::from_iter(
                 open.runs
                     .keys()
-                    .filter_map(|&run| Some((counts(run, &open.sought)?, run))),
+                    .filter_map(|&run| Some((counts(run, &open.kind.sought)?, run))),
             );
             let is_telling = |it: &SideBySide| {
                 it.contrast() == Contrast::Regression
@@ -90,8 +106,10 @@ impl Suspects {
                 Some(_) => MOST_ATTEMPTS,
                 None if open.is_mishap => 0,
                 // Its rematches cost less, and say which run shows it best. One attempt is needed whatever they say.
-                None if rematches.iter().any(|it| it.0.is_open()) => usize::from(!open.is_expected),
-                None if open.is_expected => usize::from(has_time_for_expected),
+                None if rematches.iter().any(|it| it.0.is_open()) => {
+                    usize::from(!open.kind.is_expected)
+                }
+                None if open.kind.is_expected => usize::from(has_time_for_expected),
                 None => MOST_ATTEMPTS.min(ATTEMPTS + open.runs.len() - 1),
             };
             // The latest of those that were played least.
@@ -99,7 +117,7 @@ impl Suspects {
             let run = telling
                 .filter(|_| attempts.is_multiple_of(2))
                 .map_or(*least.0, |it| it.1);
-            let rank = (telling.is_none(), open.is_expected, attempts);
+            let rank = (telling.is_none(), open.kind.is_expected, attempts);
             (attempts < most && open.playing.is_none() && !playing.contains(&run))
                 .then_some((rank, open, run))
         });
@@ -126,13 +144,12 @@ pub(super) fn unconfirmed(plan: &Plan, records: &[Record], rematches: &[&Rematch
         let runs = Vec::from_iter(group.iter().map(|it| it.record.run.number));
         let repeats_one = |it: &&Record| it.repeats.is_some_and(|run| runs.contains(&run));
         let tried = Vec::from_iter(records.iter().filter(repeats_one).map(|it| it.run.number));
-        let expected = plan.expects(example);
-        let is_confirmed =
-            (real.iter()).any(|it| it.is(&example.sought()) && plan.expects(it) == expected);
+        let kind = Kind::of(example, plan.expects(example));
+        let is_confirmed = (real.iter()).any(|it| Kind::of(it, plan.expects(it)).is(&kind));
         (!is_confirmed && (seems_regression || !example.is_mishap())).then(|| Suspect {
             name: example.name(),
             recognition: example.recognition.cloned().unwrap_or_default(),
-            expected,
+            expected: kind.is_expected,
             against,
             example: example.record.run.folder.clone(),
             tried,

@@ -88,18 +88,18 @@ impl Sought {
     }
 
     pub(crate) fn is_in(&self, results: &Results) -> bool {
-        (results.findings.iter()).any(|found| self.is(found) || self.is_like(&Self::of(found)))
+        let mut all = results.findings.iter().map(Self::of);
+        all.any(|found| self.is_like(&found) || self.has_cause_of(&found))
     }
 
-    fn is(&self, found: &RunFinding) -> bool {
-        let cause_tells =
-            found.cause != RunFinding::NO_CAUSE && Finds::of(&found.check) != Finds::Miss;
+    /// Whichever known bug each is taken for.
+    fn has_cause_of(&self, found: &Self) -> bool {
+        let cause_tells = found.told_cause().and(found.violated_check()).is_some();
         let has_signature = self.signature == found.signature;
-        self.bug.is_some() && self.bug == found.recognition.bug
-            || match &self.cause {
-                Some(cause) => *cause == found.cause && (cause_tells || has_signature),
-                None => has_signature,
-            }
+        match self.cause {
+            Some(_) => self.cause == found.cause && (cause_tells || has_signature),
+            None => has_signature,
+        }
     }
 }
 
