@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Access, AppEvent, AppId, ClientId, Epoch, Extension, FaultId, Invocation, Members, Micros,
-    NodeId, OpId, Outcome, QuorumEvent, SessionChange, SessionId, Vote, WatchKind, Znode, Zxid,
+    NodeId, OpId, Outcome, QuorumEvent, SessionChange, SessionId, Sessions, Vote, WatchKind, Znode,
+    Zxid,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -112,6 +113,8 @@ pub enum Event {
     Replica(Box<ReplicaPart>),
     /// Of the protected znodes in the tree whose parts follow.
     ReplicaAcls(Vec<(Box<str>, Access)>),
+    /// Of the node whose tree's parts follow, if it listed them.
+    ReplicaSessions(Box<Sessions>),
     GivenTree(Box<GivenTree>),
 }
 

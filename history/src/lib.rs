@@ -14,6 +14,7 @@ mod members;
 pub mod paths;
 mod recorder;
 mod run_info;
+mod sessions;
 mod wire;
 pub mod words;
 
@@ -32,6 +33,7 @@ pub use ids::{ClientId, Epoch, FIRST_JAVA_CLIENT, FaultId, Micros, OpId, Session
 pub use members::Members;
 pub use recorder::Recorder;
 pub use run_info::{Control, Differences, FORMAT, NodeInfo, RunInfo};
+pub use sessions::{Dispute, Sessions};
 pub use wire::{PeerState, QuorumEvent, QuorumMessage, SyncKind, Txn, Vote};
 // A scenario numbers them, and every event names them.
 pub use zoobreak_faults::{AppId, NodeId};

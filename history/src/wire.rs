@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Epoch, NodeId, Zxid};
+use crate::{Epoch, NodeId, SessionId, Zxid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -119,4 +119,7 @@ pub struct Txn {
     pub fingerprint: u64,
     /// Such as `create /zoobreak/set/17`.
     pub summary: Box<str>,
+    /// The one that it opens or closes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
 }

@@ -5,7 +5,8 @@ use std::net::SocketAddrV4;
 
 use zoobreak_formats::client as wire;
 use zoobreak_history::{
-    Access, CreateMode, Extension, Failure, Outcome, Reply, Request, Stat, Znode, Zxid, paths,
+    Access, CreateMode, Extension, Failure, Outcome, Reply, Request, Sessions, Stat, Znode, Zxid,
+    paths,
 };
 
 use crate::ask::Ask;
@@ -22,6 +23,8 @@ pub struct Tree {
     pub znodes: Vec<Znode>,
     /// Of the protected ones.
     pub acls: Vec<(Box<str>, Access)>,
+    /// `None` if the server was not asked, or did not list them whole.
+    pub sessions: Option<Sessions>,
     /// The server's last zxid when the reading began, and when it ended.
     pub between: (Zxid, Zxid),
 }
@@ -34,8 +37,13 @@ impl TreeReader {
         Connection::open_new(server, entrance).await.map(Self)
     }
 
-    pub async fn read(&mut self) -> io::Result<Tree> {
+    /// `sessions` is awaited once the server is up to date.
+    pub async fn read(
+        &mut self,
+        sessions: impl Future<Output = Option<Sessions>>,
+    ) -> io::Result<Tree> {
         let began = self.sync().await?;
+        let sessions = sessions.await;
         let (mut znodes, mut acls) = (Vec::new(), Vec::new());
         let mut unread = vec![Box::<str>::from(ROOT)];
         while !unread.is_empty() {
@@ -67,6 +75,7 @@ impl TreeReader {
         Ok(Tree {
             znodes,
             acls,
+            sessions,
             between: (began, self.sync().await?),
         })
     }

@@ -199,6 +199,7 @@ mod tests {
             .is_in(&Tree {
                 znodes: Vec::from_iter(found),
                 acls: Vec::from_iter(access.map(|it| ("/a".into(), it))),
+                sessions: None,
                 between: Default::default(),
             })
         };

@@ -8,7 +8,7 @@ use zoobreak_history::{NodeId, Operation, Request, Round, Znode, Zxid};
 
 use super::replicas::Replica;
 use super::terms::Terms;
-use super::{examples, rounds, when};
+use super::{examples, rounds, sessions, when};
 use crate::observed::Observed;
 use crate::verdict::{Judgement, Witness};
 
@@ -32,6 +32,7 @@ pub(crate) fn check(run: &Observed) -> Judgement {
         }
         if let [equals] = &groups[..] {
             witnesses.extend(stale_pzxid(equals));
+            witnesses.extend(sessions::differ(equals, run));
         }
         groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
         witnesses.extend(
@@ -70,8 +71,12 @@ pub(crate) fn check(run: &Observed) -> Judgement {
             } else {
                 ""
             };
+            let sessions = match replicas.iter().all(|it| it.sessions.is_some()) {
+                true => " and the same sessions",
+                false => "",
+            };
             Judgement::Valid(format!(
-                "all {readable} {which} held the same {znodes}{restart}"
+                "all {readable} {which} held the same {znodes}{sessions}{restart}"
             ))
         }
     }

@@ -7,6 +7,7 @@ pub(crate) mod leaders;
 pub(crate) mod lost_writes;
 pub(crate) mod recovery;
 mod replicas;
+mod sessions;
 mod terms;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use zoobreak_history::{Access, Entry, Event, History, Micros, NodeId, Round, Znode};
+use zoobreak_history::{Access, Entry, Event, History, Micros, NodeId, Round, Sessions, Znode};
 
 pub(crate) struct Replica<'h> {
     pub node: NodeId,
@@ -14,6 +14,7 @@ pub(crate) struct Replica<'h> {
     pub znodes: BTreeMap<&'h str, &'h Znode>,
     /// Of the protected znodes.
     pub acls: BTreeMap<&'h str, Access>,
+    pub sessions: Option<&'h Sessions>,
 }
 
 impl Replica<'_> {
@@ -26,13 +27,14 @@ impl Replica<'_> {
 /// Whole trees only, in the order read.
 pub(crate) fn read_replicas(history: &History) -> Vec<Replica<'_>> {
     let (mut replicas, mut znodes, mut fresh_as_of) = (Vec::new(), Vec::new(), 0);
-    let mut acls = BTreeMap::new();
+    let (mut acls, mut sessions) = (BTreeMap::new(), None);
     for Entry { at, event } in &history.entries {
         match event {
             Event::Recovery(_) => fresh_as_of = *at,
             Event::ReplicaAcls(part) => {
                 acls.extend(part.iter().map(|(path, access)| (&**path, *access)));
             }
+            Event::ReplicaSessions(listed) => sessions = Some(&**listed),
             Event::Replica(part) => {
                 znodes.extend(part.znodes.iter().map(|znode| (&*znode.path, znode)));
                 if part.last {
@@ -44,6 +46,7 @@ pub(crate) fn read_replicas(history: &History) -> Vec<Replica<'_>> {
                         settled: part.settled,
                         znodes: znodes.drain(..).collect(),
                         acls: std::mem::take(&mut acls),
+                        sessions: sessions.take(),
                     });
                 }
             }

@@ -1,10 +1,12 @@
 //! The client protocol. Every message travels in a frame: see [`crate::jute::split_frame`].
 
+mod dump;
 mod error;
 mod request;
 mod response;
 mod srvr;
 
+pub use dump::Dump;
 pub use error::ErrorCode;
 pub use request::Request;
 pub use response::{MultiResult, Response};

@@ -2,22 +2,25 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::io;
 use std::net::SocketAddrV4;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use futures_util::future::{join_all, try_join_all};
 use rand::Rng;
 use tokio::task::spawn_local;
 use zoobreak_faults::{Concern, Condition, Span, WriteKind};
 use zoobreak_history::{CreateMode, Event, NodeId, Outcome, Recorder, Request};
 use zoobreak_sandbox::{CLIENTS, Network};
 use zoobreak_workloads::{
-    Admin, Client, Crowd, Entrance, Journal, Load, ROOT, Route, Stopped, Write,
+    Admin, Client, Crowd, Entrance, Journal, Load, ROOT, Route, Stopped, Tree, TreeReader, Write,
 };
 
 use super::load::fair_timeout;
 use super::{Blueprint, Cluster, Halt, Node, StepResult, poll};
+use crate::observers::ask_sessions;
 use crate::settings::host;
 use crate::tls;
 
@@ -279,6 +282,22 @@ impl Cluster {
             .expect("just seen")
             .machine
             .monitor_address)
+    }
+
+    /// A cluster that already runs is not asked for its sessions, which other people open and close.
+    pub(crate) async fn read_trees(&self, ids: &[NodeId]) -> io::Result<Vec<Tree>> {
+        let addresses = || (self.ensemble.each(ids)).map(|node| node.machine.monitor_address);
+        let readers = addresses().map(|address| TreeReader::open(address, &self.entrance));
+        let mut readers = try_join_all(readers).await?;
+        let sessions = async |address| match self.operator {
+            Some(_) => None,
+            None => ask_sessions(address).await,
+        };
+        let reads = (readers.iter_mut().zip(addresses()))
+            .map(|(reader, address)| reader.read(sessions(address)));
+        let trees = try_join_all(reads).await?;
+        join_all(readers.into_iter().map(TreeReader::close)).await;
+        Ok(trees)
     }
 
     /// In data that the user gave, whatever is there would pass for the run's own writes.

@@ -6,10 +6,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use itertools::Itertools;
 use zoobreak_history::{Epoch, Members, Micros, NodeId, Recorder, Role, RunFolder};
-use zoobreak_workloads::{Entrance, Tree, TreeReader};
 
 use super::{Blueprint, Ending, Machine, Node, Site};
 use crate::observers::Leaders;
@@ -131,18 +130,6 @@ impl Ensemble {
         work()?;
         self.start(&killed.iter().map(|(id, _)| *id).collect_vec())
             .await
-    }
-
-    pub(crate) async fn read_trees(
-        &self,
-        ids: &[NodeId],
-        entrance: &Entrance,
-    ) -> io::Result<Vec<Tree>> {
-        let addresses = self.each(ids).map(|node| node.machine.monitor_address);
-        let mut readers = try_join_all(addresses.map(|it| TreeReader::open(it, entrance))).await?;
-        let trees = try_join_all(readers.iter_mut().map(TreeReader::read)).await?;
-        join_all(readers.into_iter().map(TreeReader::close)).await;
-        Ok(trees)
     }
 
     pub(crate) fn write_back(&self) {

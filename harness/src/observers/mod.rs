@@ -16,5 +16,5 @@ pub(crate) use decoder::Decoder;
 pub(crate) use dialogue::{Dialogue, Said};
 pub(crate) use disk::{disk_error, last_error, read_disk};
 pub(crate) use leaders::Leaders;
-pub(crate) use roles::{ask_role, ask_srvr};
+pub(crate) use roles::{ask_role, ask_sessions, ask_srvr};
 pub(crate) use tap::{Feed, Tap};

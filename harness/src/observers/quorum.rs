@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use zoobreak_faults::Message;
 use zoobreak_formats::Jute;
+use zoobreak_formats::client::opcode;
 use zoobreak_formats::quorum::{Packet, PacketKind};
 use zoobreak_formats::txn::{self, TxnHeader};
 use zoobreak_history::{Epoch, Micros, NodeId, QuorumEvent, QuorumMessage, SyncKind, Txn, Zxid};
@@ -82,7 +83,8 @@ impl QuorumObserver {
             },
             Message::UpToDate => QuorumMessage::UpToDate,
             Message::Proposal => {
-                let fingerprint = fingerprint(packet.txn_header()?);
+                let header = packet.txn_header()?;
+                let fingerprint = fingerprint(header);
                 link.proposed.insert(zxid, fingerprint);
                 self.first_sight(flow, (zxid, Message::Proposal), Some(fingerprint))?;
                 QuorumMessage::Proposal {
@@ -90,6 +92,11 @@ impl QuorumObserver {
                     txn: Txn {
                         fingerprint,
                         summary: summary(packet),
+                        session: matches!(
+                            header.opcode,
+                            opcode::CREATE_SESSION | opcode::CLOSE_SESSION
+                        )
+                        .then_some(header.session),
                     },
                 }
             }

@@ -1,13 +1,13 @@
-//! Asking a node what it is.
+//! Asking a node what it is, and which sessions it knows.
 
 use std::net::SocketAddrV4;
 use std::path::Path;
 use std::time::Duration;
 
 use tokio::time::timeout;
-use zoobreak_formats::client::{Mode, NOT_SERVING, Srvr};
+use zoobreak_formats::client::{Dump, Mode, NOT_SERVING, Srvr};
 use zoobreak_formats::data_dir::{self, CURRENT_EPOCH};
-use zoobreak_history::{NodeId, Role, RoleSample, Zxid};
+use zoobreak_history::{NodeId, Role, RoleSample, Sessions, Zxid};
 use zoobreak_workloads::Entrance;
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -31,9 +31,7 @@ pub(crate) async fn ask_srvr(
     address: SocketAddrV4,
     entrance: &Entrance,
 ) -> RoleSample {
-    let mut answer = Vec::new();
-    let _ = timeout(PATIENCE, entrance.ask(address, "srvr", &mut answer)).await;
-    let answer = String::from_utf8_lossy(&answer);
+    let answer = ask(address, entrance, "srvr").await;
     let parsed = Srvr::parse(&answer);
     let role = match parsed.as_ref().map(|srvr| srvr.mode) {
         Some(Mode::Leader) => Role::Leader,
@@ -49,4 +47,18 @@ pub(crate) async fn ask_srvr(
         zxid: parsed.map(|srvr| Zxid(srvr.zxid)),
         epoch: None,
     }
+}
+
+pub(crate) async fn ask_sessions(address: SocketAddrV4) -> Option<Sessions> {
+    let dump = Dump::parse(&ask(address, &Entrance::default(), "dump").await)?;
+    Some(Sessions {
+        ids: dump.sessions,
+        of_leader: dump.is_leader,
+    })
+}
+
+async fn ask(address: SocketAddrV4, entrance: &Entrance, word: &str) -> String {
+    let mut answer = Vec::new();
+    let _ = timeout(PATIENCE, entrance.ask(address, word, &mut answer)).await;
+    String::from_utf8_lossy(&answer).into()
 }

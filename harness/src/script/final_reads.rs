@@ -203,7 +203,7 @@ async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
         let out_of_time = awake() >= deadline;
         let mut nodes = recovered.to_vec();
         nodes.retain(|&id| !cluster.shuns_clients(cluster.ensemble.node(id)));
-        let reading = cluster.ensemble.read_trees(&nodes, &cluster.entrance).await;
+        let reading = cluster.read_trees(&nodes).await;
         let betweens = Vec::from_iter(reading.iter().flatten().map(|tree| tree.between));
         let apart_for = apart.length(stand_apart(&betweens).then_some(()), awake());
         match reading {
@@ -230,6 +230,9 @@ async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
     for (&node, tree) in nodes.iter().zip(trees) {
         for acls in tree.acls.chunks(ZNODES_PER_EVENT) {
             cluster.narrator.record(Event::ReplicaAcls(acls.into()));
+        }
+        if let Some(sessions) = tree.sessions {
+            (cluster.narrator).record(Event::ReplicaSessions(sessions.into()));
         }
         let mut rest = tree.znodes.into_iter();
         loop {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use itertools::Itertools;
-use zoobreak_history::NodeId;
+use zoobreak_history::{Dispute, NodeId};
 use zoobreak_workloads::Tree;
 
 use super::{Judgement, Symptom, Trace, Write};
@@ -54,7 +54,7 @@ pub(super) async fn judge(
     let idle = || ensemble.ids_where(|node| !node.role().is_serving());
     let read = async || loop {
         poll(|| idle().is_empty()).await;
-        match ensemble.read_trees(&all, &cluster.entrance).await {
+        match cluster.read_trees(&all).await {
             Ok(trees) => break trees,
             Err(_) => tokio::time::sleep(READ_AGAIN_AFTER).await,
         }
@@ -97,11 +97,22 @@ fn compare(nodes: &[NodeId], trees: &[Tree], acknowledged: &[&Write]) -> Judgeme
         2 * trees.iter().filter(is_equal).count() <= trees.len()
     });
     match (lacking.len(), odd.len()) {
-        (0, 0) => Judgement::Sound,
+        (0, 0) => match disputes(nodes, trees).first() {
+            Some(dispute) => suspect(Symptom::SessionsDiffer, dispute.sides()[0].into()),
+            None => Judgement::Sound,
+        },
         (0, _) => suspect(Symptom::ReplicasDiffer, odd),
         (count, _) if count < nodes.len() => suspect(Symptom::ReplicaLostWrite, lacking),
         _ => suspect(Symptom::EnsembleLostWrite, lacking),
     }
+}
+
+/// None if a transaction passed while the nodes were read.
+fn disputes(nodes: &[NodeId], trees: &[Tree]) -> Vec<Dispute> {
+    let is_settled = (trees.iter().flat_map(|it| <[_; 2]>::from(it.between))).all_equal();
+    let listed =
+        (nodes.iter().zip(trees)).filter_map(|(&id, own)| Some((id, own.sessions.as_ref()?)));
+    Dispute::among(&listed.filter(|_| is_settled).collect_vec())
 }
 
 fn suspect(symptom: Symptom, nodes: Vec<NodeId>) -> Judgement {
@@ -140,6 +151,7 @@ mod tests {
             let trees = trees.map(|tree| Tree {
                 znodes: tree.split_whitespace().map(znode).collect(),
                 acls: Vec::new(),
+                sessions: None,
                 between: Default::default(),
             });
             match compare(&[1, 2, 3], &trees, &[&write]) {

@@ -80,6 +80,7 @@ pub enum Judgement {
 pub enum Symptom {
     DoesNotJoin,
     DoesNotStart,
+    SessionsDiffer,
     ReplicasDiffer,
     ReplicaLostWrite,
     EnsembleLostWrite,
@@ -87,13 +88,14 @@ pub enum Symptom {
 
 impl Symptom {
     pub fn is_in_the_data(self) -> bool {
-        self >= Self::ReplicasDiffer
+        self >= Self::SessionsDiffer
     }
 
     pub fn words(self) -> &'static str {
         match self {
             Self::DoesNotJoin => "a node did not join",
             Self::DoesNotStart => "a node did not start",
+            Self::SessionsDiffer => "the replicas knew different sessions",
             Self::ReplicasDiffer => "the replicas differed",
             Self::ReplicaLostWrite => "a replica lacked an acknowledged write",
             Self::EnsembleLostWrite => "every node lacked an acknowledged write",

@@ -23,7 +23,8 @@ pub(super) fn answer(word: &str, peer: &Peer, leader: Option<&Leader>) -> String
         ("ruok", _) => "imok".to_owned(),
         ("srvr", Some(mode)) => srvr(mode, peer),
         ("mntr", Some(mode)) => mntr(mode, peer, leader),
-        ("srvr" | "mntr", None) => format!("{NOT_SERVING}\n"),
+        ("dump", Some(_)) => dump(peer),
+        ("srvr" | "mntr" | "dump", None) => format!("{NOT_SERVING}\n"),
         _ => format!("{word} is not implemented by the built-in node.\n"),
     }
 }
@@ -64,4 +65,16 @@ fn mntr(mode: Mode, peer: &Peer, leader: Option<&Leader>) -> String {
         add("synced_followers", leader.synced_followers());
     }
     text
+}
+
+/// As a learner of ZooKeeper's lists its sessions, and without the znodes and connections.
+fn dump(peer: &Peer) -> String {
+    let sessions = peer.db.tree.sessions();
+    let lines =
+        Vec::from_iter(sessions.map(|(id, timeout_ms)| format!("{id:#x}\t{timeout_ms}ms\n")));
+    format!(
+        "SessionTracker dump:\nGlobal Sessions({}):\n{}ephemeral nodes dump:\n",
+        lines.len(),
+        lines.concat()
+    )
 }

@@ -159,7 +159,9 @@ impl Confirmations {
         };
         let shows_it = |check: &String| match suspect.symptom {
             Symptom::DoesNotJoin | Symptom::DoesNotStart => Finds::of(check) == Finds::NoRecovery,
-            Symptom::ReplicasDiffer => Finds::of(check) != Finds::NoRecovery,
+            Symptom::SessionsDiffer | Symptom::ReplicasDiffer => {
+                Finds::of(check) != Finds::NoRecovery
+            }
             Symptom::ReplicaLostWrite | Symptom::EnsembleLostWrite => {
                 Finds::of(check) == Finds::LostWrites
             }
