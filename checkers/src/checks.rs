@@ -79,7 +79,7 @@ pub const CHECKERS: &[Checker] = &[
     Checker {
         name: "replicas-agree",
         kinds: &["diverged", "phantom-write", "refused-write", "stale-pzxid"],
-        promise: "settled replicas hold the same tree, of committed writes only",
+        promise: "settled replicas hold the same tree and sessions, of committed transactions only",
         finds: Finds::Symptom,
         judge: |run| Some(agreement::check(run)),
     },

@@ -112,6 +112,33 @@ fn srvr_gives_the_mode_and_zxid() {
 }
 
 #[test]
+fn dump_gives_the_global_sessions_only_if_it_lists_them_all() {
+    let read = |text: &str| Dump::parse(text).map(|it| (Vec::from_iter(it.sessions), it.is_leader));
+    let all = vec![0x10002f544d30000, 0x20002f544d20000, 0x30002f544d80000];
+    let upgraded = vec![0x10002f5552c0000];
+    for (text, sessions, is_leader) in [
+        (include_str!("recorded/dump-follower.txt"), &all, false),
+        (include_str!("recorded/dump-leader.txt"), &all, true),
+        (
+            include_str!("recorded/dump-follower-local.txt"),
+            &upgraded,
+            false,
+        ),
+        (
+            include_str!("recorded/dump-leader-local.txt"),
+            &upgraded,
+            true,
+        ),
+    ] {
+        assert_eq!(read(text), Some((sessions.clone(), is_leader)));
+        let skipping = text.replacen(&format!("{:#x}", sessions[0]), "", 1);
+        assert_eq!(read(&skipping), None);
+        assert_eq!(read(&text[..text.find("ephemeral").unwrap() - 9]), None);
+    }
+    assert_eq!(read(NOT_SERVING), None);
+}
+
+#[test]
 fn a_handshake_and_a_vote_round_trip() {
     let (handshake, size) = Handshake::decode(ELECTION).unwrap();
     assert_eq!(

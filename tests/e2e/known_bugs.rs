@@ -2,7 +2,7 @@
 
 use zoobreak_bugs::{KNOWN_BUGS, KnownBug};
 
-use crate::support::{Home, NEWEST, Run, run};
+use crate::support::{Home, NEWEST, Run, run, run_toml};
 
 /// The recipes are known to work on this release, which Debian 12 has.
 const AFFECTED: &str = "Apache ZooKeeper 3.8.0";
@@ -35,6 +35,28 @@ fn zk_4837_serves_a_write_that_never_committed() {
                 .contains("which was never committed")
         );
     }
+}
+
+#[test]
+#[ignore = "needs Maven"]
+fn a_session_that_never_committed_is_found_though_it_left_no_znode() {
+    let scenario = include_str!("../../scenarios/zk-trunc-after-snap.toml").replace(
+        r#"{ do = "write", node = 3, acknowledged = false },"#,
+        r#"{ do = "disconnect" }, { do = "write", node = 3, optional = true },"#,
+    );
+    // The held follower must stay with its leader while the write is waited for.
+    let run_on = |target| run_toml(&scenario, &format!("--target {target} --set syncLimit=50"));
+    let shown = run_on(NEWEST);
+    shown.assert_took_effect("trap");
+    let witnesses = shown.assert_violates("replicas-agree");
+    assert!(witnesses.contains("is open on node 1 but not on nodes 2 and 3"));
+    assert!(witnesses.contains("which was never committed"));
+    assert_eq!(shown.results.bug.as_deref(), Some("zk-trunc-after-snap"));
+
+    let sound = run_on("builtin");
+    sound.assert_took_effect("trap");
+    let summary = &sound.assert_valid().check("replicas-agree").summary;
+    assert!(summary.contains("the same sessions"), "{summary}");
 }
 
 /// As its `[bug.test]` says, and not once it is fixed.

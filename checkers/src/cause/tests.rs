@@ -521,6 +521,7 @@ fn a_node_in_the_election_is_what_a_reconfig_waits_for_until_that_commits() {
         let txn = Txn {
             fingerprint: 1,
             summary: "setData /zookeeper/config".into(),
+            session: None,
         };
         story.say(QuorumMessage::Proposal { zxid: z(1, 7), txn });
         if has_committed {

@@ -1,4 +1,4 @@
-//! `replicas-agree`. It compares trees, since sound replicas have different files.
+//! `replicas-agree`. It compares trees and sessions, since sound replicas have different files.
 
 use std::collections::HashMap;
 
@@ -58,7 +58,7 @@ pub(crate) fn check(run: &Observed) -> Judgement {
     let expected = rounds(run.info) * readable;
     match replicas.iter().filter(|replica| replica.settled).count() {
         _ if !witnesses.is_empty() => Judgement::Invalid(
-            "the replicas do not all hold the committed tree".into(),
+            "the replicas do not all hold the committed tree and sessions".into(),
             witnesses,
         ),
         read if read < expected || read == 0 => Judgement::Unknown(format!(

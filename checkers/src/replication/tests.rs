@@ -16,6 +16,8 @@ pub(crate) const CHECKS: [&str; 6] = [
 struct Script {
     history: History,
     links: u64,
+    /// What each node lists at the end. Node 3 leads.
+    sessions: [Option<&'static [SessionId]>; 3],
 }
 
 fn zxid(epoch: Epoch, counter: u32) -> Zxid {
@@ -188,6 +190,10 @@ impl Script {
                 ));
             }
             for (node, tree) in (1..).zip(trees) {
+                if let Some(ids) = self.sessions[node as usize - 1] {
+                    let (ids, of_leader) = (ids.iter().copied().collect(), node == 3);
+                    self.add(Event::ReplicaSessions(Sessions { ids, of_leader }.into()));
+                }
                 self.add(Event::Replica(
                     ReplicaPart {
                         node,
@@ -416,12 +422,55 @@ fn a_hole_in_a_log_is_lawful_only_under_a_snapshot() {
     );
 }
 
+/// Session 5 was opened at 0x100000003, and session 6 by a proposal that never committed.
+fn with_sessions(sessions: [Option<&'static [SessionId]>; 3]) -> Script {
+    let mut run = Script::started();
+    for (counter, session) in [(3, 5), (4, 6)] {
+        let txn = Txn {
+            fingerprint: 7,
+            summary: "createSession".into(),
+            session: Some(session),
+        };
+        let zxid = zxid(1, counter);
+        run.say(3, 1, QuorumMessage::Proposal { zxid, txn });
+    }
+    run.sessions = sessions;
+    run.end_with([&[], &[], &[]]);
+    run
+}
+
+#[test]
+fn replicas_with_equal_trees_must_know_the_same_sessions() {
+    let lost = with_sessions([Some(&[5]), Some(&[]), Some(&[5])]);
+    let words = "0x5 is open on nodes 1, 3 but not on node 2 (its last transaction was \"createSession\" at 0x100000003, which committed)";
+    lost.assert_witness("replicas-agree", "other-sessions", words);
+    let witnesses = lost.check("replicas-agree").witnesses;
+    let found = Vec::from_iter(witnesses.iter().map(|it| (&it.nodes[..], it.zxids)));
+    assert_eq!(found, [(&[2, 1, 3][..], Some((zxid(1, 3), zxid(1, 3))))]);
+
+    let phantom = with_sessions([Some(&[5, 6]), None, Some(&[5])]);
+    let words = "0x100000004, which was never committed";
+    phantom.assert_witness("replicas-agree", "other-sessions", words);
+}
+
+#[test]
+fn a_session_that_only_the_leader_lists_is_lawful_and_so_is_a_node_that_lists_none() {
+    let asked_for = with_sessions([Some(&[5]), Some(&[5]), Some(&[5, 7])]);
+    let unlisted = with_sessions([Some(&[5]), None, Some(&[5])]);
+    for (run, has_compared) in [(asked_for, true), (unlisted, false)] {
+        let check = run.check("replicas-agree");
+        assert_eq!(check.verdict, Verdict::Valid);
+        assert_eq!(check.summary.contains("sessions"), has_compared);
+    }
+}
+
 /// Node 1 has acknowledged 0x100000004, of which no COMMIT is sent. Node 2 then leads from `base`.
 fn after_a_new_leader(base: Zxid) -> Script {
     let mut run = Script::started();
     let txn = Txn {
         fingerprint: 7,
         summary: "create /a".into(),
+        session: None,
     };
     let proposal = QuorumMessage::Proposal {
         zxid: zxid(1, 4),

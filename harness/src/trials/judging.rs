@@ -132,7 +132,7 @@ pub(super) fn add_error(cluster: &Cluster, judgement: &mut Judgement) {
 
 #[cfg(test)]
 mod tests {
-    use zoobreak_history::Znode;
+    use zoobreak_history::{Sessions, Znode, Zxid};
 
     use super::*;
 
@@ -176,5 +176,26 @@ mod tests {
             judged(["b", "b", "b"]),
             Some((Symptom::EnsembleLostWrite, vec![1, 2, 3]))
         );
+    }
+
+    #[test]
+    fn a_node_with_a_session_of_its_own_is_a_suspect_unless_a_transaction_passed() {
+        let judged = |last_read| {
+            let trees = [&[5][..], &[5, 6], &[5]].map(|ids| Tree {
+                znodes: Vec::new(),
+                acls: Vec::new(),
+                sessions: Some(Sessions {
+                    ids: ids.iter().copied().collect(),
+                    of_leader: false,
+                }),
+                between: (Zxid(8), Zxid(last_read)),
+            });
+            match compare(&[1, 2, 3], &trees, &[]) {
+                Judgement::Suspect { symptom, nodes, .. } => Some((symptom, nodes)),
+                _ => None,
+            }
+        };
+        assert_eq!(judged(8), Some((Symptom::SessionsDiffer, vec![2])));
+        assert_eq!(judged(9), None);
     }
 }

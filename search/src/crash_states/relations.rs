@@ -17,6 +17,8 @@ use zoobreak_history::{Epoch, Zxid};
 
 /// Every relation has fewer values than this.
 pub(super) const VALUES: usize = 5;
+/// Beside the three values of an order: all of the other's newest log comes after this node's history.
+const A_LOG_BEHIND: u8 = 3;
 pub(super) type Between = [u8; 8];
 
 /// A node's relations by itself.
@@ -43,6 +45,8 @@ pub(super) struct Summary {
     current: Epoch,
     /// In the order of the files.
     logged: Vec<Zxid>,
+    /// The first of the newest log that has any, unless no log is before it.
+    after_roll: Option<Zxid>,
     /// The newest that is whole.
     snapshot: Zxid,
     /// Of its znodes' creations and last changes.
@@ -86,7 +90,10 @@ impl Summary {
             summary
                 .logged
                 .extend(records.flatten().map(|record| Zxid(record.header.zxid)));
-            unfinished.extend((summary.logged.len() == before).then_some(&*log.path));
+            match summary.logged.get(before) {
+                Some(&first) => summary.after_roll = (before > 0).then_some(first),
+                None => unfinished.push(&log.path),
+            }
         }
         let (loaded, snapshot) = files.snapshot().unzip();
         let newer = files
@@ -159,7 +166,10 @@ impl Summary {
         [
             distance(self.accepted - other.accepted),
             distance(self.current - other.current),
-            order(self.last().cmp(&last)),
+            match other.after_roll > Some(self.last()) {
+                true => A_LOG_BEHIND,
+                false => order(self.last().cmp(&last)),
+            },
             order(self.last().epoch().cmp(&last.epoch())),
             order(self.snapshot.cmp(&last)),
             order(self.last().cmp(&other.snapshot)),
@@ -189,6 +199,18 @@ fn flags(first: bool, second: bool) -> u8 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_node_that_is_a_whole_log_ahead_is_unlike_one_that_is_ahead_within_a_log() {
+        let logging = |last, after_roll: Option<i64>| Summary {
+            logged: (1..=last).map(Zxid).collect(),
+            after_roll: after_roll.map(Zxid),
+            ..Summary::default()
+        };
+        let towards = |after_roll| logging(3, None).towards(&logging(5, after_roll));
+        assert_eq!(towards(Some(3)), towards(None));
+        assert_ne!(towards(Some(4)), towards(None));
+    }
 
     #[test]
     fn a_snapshot_holds_a_deletion_before_it_though_no_znode_shows_that() {
