@@ -78,7 +78,14 @@ pub const CHECKERS: &[Checker] = &[
     },
     Checker {
         name: "replicas-agree",
-        kinds: &["diverged", "phantom-write", "refused-write", "stale-pzxid"],
+        kinds: &[
+            "diverged",
+            "phantom-write",
+            "refused-write",
+            "stale-pzxid",
+            "other-sessions",
+            "phantom-session",
+        ],
         promise: "settled replicas hold the same tree and sessions, of committed transactions only",
         finds: Finds::Symptom,
         judge: |run| Some(agreement::check(run)),

@@ -84,6 +84,8 @@ impl Witness {
     /// The `kind` for an epoch that two nodes established.
     pub const TWO_LEADERS: &str = "two-leaders";
     pub(crate) const ZXID_REUSED: &str = "zxid-reused";
+    /// The `kind` for sessions that differ, though no commit opened or closed them.
+    pub(crate) const PHANTOM_SESSION: &str = "phantom-session";
 }
 
 pub(crate) fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Result<T, Judgement> {

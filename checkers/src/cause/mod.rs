@@ -131,6 +131,8 @@ impl Rules<'_, '_> {
                         // These are too weak as signs to make a further finding of what may follow from the first.
                         let (_, first) = signature::by_rank(self.results).next()?;
                         loss::why_sent_twice(&self.past, &witness.nodes, at)
+                            // A DIFF holds only what has committed.
+                            .filter(|_| witness.kind != Witness::PHANTOM_SESSION)
                             .or_else(|| Some(phantom::kept_tail(&self.past, &witness.nodes, at)?.1))
                             .filter(|_| first == witness)
                     })

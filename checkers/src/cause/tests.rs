@@ -1024,3 +1024,35 @@ fn a_diff_that_was_acknowledged_and_asked_for_again_explains_the_damage_of_that_
         [None, None, None]
     );
 }
+
+#[test]
+fn a_diff_that_was_sent_twice_does_not_explain_a_session_that_never_committed() {
+    let causes = |session| {
+        let mut story = Story::begun();
+        let txn = Txn {
+            fingerprint: 1,
+            summary: "closeSession".into(),
+            session: Some(5),
+        };
+        story.say(QuorumMessage::Proposal { zxid: z(1, 1), txn });
+        for _ in 0..2 {
+            story.offer((3, 1), 1, (1, z(1, 2)), (Diff, z(1, 6)));
+            story.finish(1);
+        }
+        for node in 1..=3 {
+            let ids = (node == 1).then_some(session).into_iter().collect();
+            let of_leader = node == 3;
+            story.add(Event::ReplicaSessions(Sessions { ids, of_leader }.into()));
+            story.add(Event::Replica(Box::new(ReplicaPart {
+                node,
+                round: Round::AfterHeal,
+                znodes: Vec::new(),
+                last: true,
+                settled: true,
+            })));
+        }
+        story.causes()
+    };
+    assert_eq!(causes(5), ["diff-cut-after-newleader"]);
+    assert_eq!(causes(6), ["unknown"]);
+}

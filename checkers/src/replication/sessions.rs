@@ -17,12 +17,12 @@ pub(super) fn differ(equals: &[&Replica], run: &Observed) -> Option<Witness> {
     let listed = equals.iter().filter_map(|it| Some((it.node, it.sessions?)));
     let disputes = Dispute::among(&listed.collect_vec());
     let (first, reading) = (disputes.first()?, equals[0]);
-    let latest = latest_proposals(run, reading);
+    let (latest, terms) = (latest_proposals(run, reading), run.terms());
     let told = disputes.iter().map(|dispute| {
         let (known, unknown) = (dispute.known_to.clone(), dispute.unknown_to.clone());
         let (session, known, unknown) = (dispute.session, nodes(known), nodes(unknown));
         let since = latest.get(&session).map(|&(zxid, txn)| {
-            let fate = match run.terms().committed_in(zxid) {
+            let fate = match terms.committed_in(zxid) {
                 Some(_) => "committed",
                 None => "was never committed",
             };
@@ -37,8 +37,13 @@ pub(super) fn differ(equals: &[&Replica], run: &Observed) -> Option<Witness> {
         )
     });
     let zxids = (disputes.iter()).filter_map(|it| Some(latest.get(&it.session)?.0));
+    let is_phantom =
+        !terms.commits.is_empty() && zxids.clone().all(|zxid| terms.committed_in(zxid).is_none());
     Some(Witness {
-        kind: "other-sessions".into(),
+        kind: match is_phantom {
+            true => Witness::PHANTOM_SESSION.into(),
+            false => "other-sessions".into(),
+        },
         text: format!(
             "Read {}, the nodes held the same znodes, but differed in {}: {}.",
             when(reading.round),

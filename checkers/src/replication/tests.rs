@@ -450,7 +450,7 @@ fn replicas_with_equal_trees_must_know_the_same_sessions() {
 
     let phantom = with_sessions([Some(&[5, 6]), None, Some(&[5])]);
     let words = "0x100000004, which was never committed";
-    phantom.assert_witness("replicas-agree", "other-sessions", words);
+    phantom.assert_witness("replicas-agree", "phantom-session", words);
 }
 
 #[test]
