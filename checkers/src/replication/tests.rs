@@ -442,7 +442,7 @@ fn with_sessions(sessions: [Option<&'static [SessionId]>; 3]) -> Script {
 #[test]
 fn replicas_with_equal_trees_must_know_the_same_sessions() {
     let lost = with_sessions([Some(&[5]), Some(&[]), Some(&[5])]);
-    let words = "0x5 is open on nodes 1, 3 but not on node 2 (its last transaction was \"createSession\" at 0x100000003, which committed)";
+    let words = "0x5 is open on nodes 1 and 3 but not on node 2 (its last transaction was \"createSession\" at 0x100000003, which committed)";
     lost.assert_witness("replicas-agree", "other-sessions", words);
     let witnesses = lost.check("replicas-agree").witnesses;
     let found = Vec::from_iter(witnesses.iter().map(|it| (&it.nodes[..], it.zxids)));
