@@ -64,7 +64,9 @@ fn assert_shows(bug: &KnownBug) {
     let (scenario, wanted) = (&bug.scenario, &bug.test);
     eprintln!("{scenario}");
     let run_on = |release: &str| {
-        let run = run(&format!("{scenario} --target {release}"));
+        let home = Home::new();
+        home.cache(release);
+        let run = home.run(&format!("{scenario} --target {release}"));
         if let Some(fault) = &wanted.fault {
             assert!(run.assert_took_effect(fault).contains(&wanted.evidence));
         }
