@@ -29,6 +29,14 @@ pub struct Tree {
     pub between: (Zxid, Zxid),
 }
 
+impl Tree {
+    /// Whether all were read at one zxid, so that no transaction passed meanwhile.
+    pub fn are_settled(trees: &[Self]) -> bool {
+        let first = trees.first().map(|it| (it.between.0, it.between.0));
+        trees.iter().all(|it| Some(it.between) == first)
+    }
+}
+
 pub struct TreeReader(Connection);
 
 impl TreeReader {

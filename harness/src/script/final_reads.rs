@@ -11,7 +11,7 @@ use zoobreak_faults::WriteKind;
 use zoobreak_history::{
     Doubt, Event, Micros, NodeId, Phase, Recovery, ReplicaPart, Role, Round, Zxid,
 };
-use zoobreak_workloads::{Client, Route};
+use zoobreak_workloads::{Client, Route, Tree};
 
 use super::Given;
 use crate::cluster::load::{Standstill, TimedOut, awake, fair_timeout};
@@ -208,11 +208,11 @@ async fn read_replicas(cluster: &Cluster, round: Round, recovered: &[NodeId]) {
         let apart_for = apart.length(stand_apart(&betweens).then_some(()), awake());
         match reading {
             Ok(trees) => {
-                let mut zxids = betweens.iter().flat_map(|it| [it.0, it.1]);
                 // Other people's writes move the zxid of a cluster that already runs.
                 let znodes = (cluster.operator.as_ref())
                     .map(|_| trees.iter().map(|tree| tree.znodes.clone()).collect_vec());
-                let settled = zxids.all_equal() || znodes.is_some() && znodes == read_before;
+                let settled =
+                    Tree::are_settled(&trees) || znodes.is_some() && znodes == read_before;
                 read_before = znodes;
                 if settled || out_of_time || apart_for > cluster.timing.one_election() {
                     break (nodes, trees, settled);

@@ -109,7 +109,7 @@ fn compare(nodes: &[NodeId], trees: &[Tree], acknowledged: &[&Write]) -> Judgeme
 
 /// None if a transaction passed while the nodes were read.
 fn disputes(nodes: &[NodeId], trees: &[Tree]) -> Vec<Dispute> {
-    let is_settled = (trees.iter().flat_map(|it| <[_; 2]>::from(it.between))).all_equal();
+    let is_settled = Tree::are_settled(trees);
     let listed =
         (nodes.iter().zip(trees)).filter_map(|(&id, own)| Some((id, own.sessions.as_ref()?)));
     Dispute::among(&listed.filter(|_| is_settled).collect_vec())
