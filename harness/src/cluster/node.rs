@@ -165,7 +165,8 @@ impl Node {
 
     /// Whether it has ended by itself, and has been neither started nor ended since.
     pub(crate) fn has_quit(&self) -> bool {
-        self.has_quit.get() && !self.is_running()
+        // It is down while its files are still being read.
+        self.has_quit.get() && self.role() == Role::Down
     }
 
     pub(super) fn killed_from_outside(&self) -> Option<String> {

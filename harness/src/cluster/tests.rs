@@ -65,6 +65,24 @@ impl Instance for Puppet {
     }
 }
 
+/// It ends as soon as it is launched.
+struct Quitter(Puppets);
+
+impl Server for Quitter {
+    fn version(&self) -> &str {
+        "quitter"
+    }
+
+    fn launch(&self, machine: &Machine, exited: OnExit) -> std::io::Result<Box<dyn Instance>> {
+        exited.send(Ok(ExitStatus::default())).unwrap();
+        Ok(Box::new(Puppet(machine.id, Rc::default(), Cell::default())))
+    }
+
+    fn ask_role<'a>(&'a self, machine: &'a Machine) -> LocalBoxFuture<'a, RoleSample> {
+        self.0.ask_role(machine)
+    }
+}
+
 /// Does `work` on a healthy ensemble of puppets, and returns the history up to its end.
 pub(crate) fn on_puppets(work: impl AsyncFnOnce(&Rc<Cluster>)) -> History {
     let root = tempfile::tempdir().unwrap();
@@ -117,6 +135,24 @@ fn a_wait_ends_when_its_condition_holds_and_says_how_things_stood_when_it_does_n
         );
         let waited = cluster.wait_until(Condition::Leader, &[], Some(Span::millis(1)));
         assert!(why_stuck(waited.await).ends_with("nodes 1 (looking), 2 (down), 3 (down)"));
+    });
+}
+
+#[test]
+fn a_node_that_ended_by_itself_has_quit_as_soon_as_it_is_down() {
+    on_puppets(async |cluster| {
+        let node = cluster.ensemble.node(1);
+        node.end(Ending::Kill).await;
+        assert!(!node.has_quit());
+        node.server.replace(Rc::new(Quitter(Puppets::default())));
+        node.start().await.unwrap();
+        while node.role() != Role::Down {
+            tokio::task::yield_now().await;
+        }
+        assert!(node.has_quit());
+        node.server.replace(node.initial_server.clone());
+        node.start().await.unwrap();
+        assert!(node.is_running() && !node.has_quit());
     });
 }
 
