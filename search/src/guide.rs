@@ -25,6 +25,10 @@ impl Guide {
         probes.iter().for_each(|probe| self.passes[probe] += 1);
     }
 
+    pub fn has_wanted(&self, probes: &Probes) -> bool {
+        (probes.iter()).any(|probe| self.wanted.binary_search(&probe).is_ok())
+    }
+
     /// Of probes that it has learnt. One that no other run passed counts 1, and a common one next to nothing.
     pub fn rarity(&self, probes: &Probes) -> f64 {
         let worth = |probe: usize| {

@@ -55,6 +55,32 @@ impl Rematch {
         !self.counts.has_shown() && !self.counts.is_open()
     }
 
+    /// The run, and whether in reused JVMs. A turn counts for all rematches that agree in this.
+    fn plays(&self) -> (usize, bool) {
+        (self.run, self.counts.in_reused_jvms)
+    }
+
+    /// If the turn played its run. Returns whether that settled it.
+    fn add(&mut self, turn: &Turn, side: Side) -> bool {
+        let was_open = self.counts.is_open();
+        if self.plays() == (turn.run, turn.in_reused_jvms) {
+            self.counts.add(side, turn.shows(&self.sought));
+        }
+        was_open && !self.counts.is_open()
+    }
+
+    /// What new processes have shown, and reused JVMs never show again, may need the timing of new processes.
+    fn move_if_lost(&mut self) {
+        let counts = &self.counts;
+        let may_move = counts.in_reused_jvms && counts.was_found && !counts.is_expected;
+        if may_move && self.was_on_new_processes && self.is_lost() {
+            self.counts = SideBySide {
+                was_found: true,
+                ..SideBySide::default()
+            };
+        }
+    }
+
     /// The least is settled soonest: its run is short, and seldom fails to show it on the target.
     fn effort(&self, all: &[Self]) -> u64 {
         let sightings = all.iter().filter(|it| it.sought == self.sought).count();
@@ -102,8 +128,8 @@ pub(super) struct Rematches<'a> {
     against: &'a Against,
     folder: &'a CampaignFolder,
     all: Vec<Rematch>,
-    /// By the place in `all`.
-    running: HashMap<usize, Vec<Side>>,
+    /// By [`Rematch::plays`].
+    running: HashMap<(usize, bool), Vec<Side>>,
     reuses_jvms: bool,
     /// The known bugs whose scenarios have begun.
     tried: BTreeSet<String>,
@@ -131,11 +157,11 @@ impl<'a> Rematches<'a> {
     pub(super) fn learn(&mut self, record: &Record) {
         self.tried.extend(record.tries_bug.clone());
         for found in record.sighted() {
-            let is_known = record.repeats.is_some_and(|first| {
-                (self.all.iter())
-                    .any(|it| it.run == first && found.is(&it.sought) && found.bug().is_none())
-            });
-            if !is_known && !found.is_named_in(&self.plan.accepted) {
+            let mut all = self.all.iter_mut();
+            let first = all.find(|it| Some(it.run) == record.repeats && it.is_for(&found.sought()));
+            if let Some(first) = first {
+                first.was_on_new_processes = true;
+            } else if !found.is_named_in(&self.plan.accepted) {
                 self.add(
                     record,
                     Some(found.name()),
@@ -154,6 +180,15 @@ impl<'a> Rematches<'a> {
                 ..Sought::default()
             };
             self.add(record, None, sought, false);
+        }
+        self.move_the_lost();
+    }
+
+    fn move_the_lost(&mut self) {
+        for it in &mut self.all {
+            if self.running.get(&it.plays()).is_none_or(Vec::is_empty) {
+                it.move_if_lost();
+            }
         }
     }
 
@@ -216,7 +251,7 @@ impl<'a> Rematches<'a> {
             let mut alike = self.all.iter().filter(|other| other.is_for(&it.sought));
             let is_proved = alike.any(|it| it.counts.contrast() <= Contrast::Fixed);
             let has_to_wait = self.is_urgent(it) && !it.leads(&self.all);
-            let running = self.running.get(&place).map_or(&[][..], Vec::as_slice);
+            let running = self.running.get(&it.plays()).map_or(&[][..], Vec::as_slice);
             let side = it.counts.next(running, 1)?;
             (!is_proved && !has_to_wait).then_some((place, it, side))
         })
@@ -233,7 +268,7 @@ impl<'a> Rematches<'a> {
 
     /// With whether it is urgent. Once the search is over it has all the room.
     pub(super) fn next_turn(&mut self, jobs: usize, is_searching: bool) -> Option<(Turn, bool)> {
-        let (place, it, side) = self.open_ones().min_by_key(|(place, it, _)| {
+        let (_, it, side) = self.open_ones().min_by_key(|(place, it, _)| {
             let earlier = self.all[..*place]
                 .iter()
                 .filter(|other| other.sought == it.sought);
@@ -253,9 +288,9 @@ impl<'a> Rematches<'a> {
         if self.running.values().map(Vec::len).sum::<usize>() >= places {
             return None;
         }
-        let purpose = Purpose::Rematch(place, side);
+        let purpose = Purpose::Rematch(side);
         let turn = Turn::new(it.run, it.sought.clone(), purpose, it.counts.in_reused_jvms);
-        self.running.entry(place).or_default().push(side);
+        self.running.entry(it.plays()).or_default().push(side);
         Some((turn, is_urgent))
     }
 
@@ -280,36 +315,24 @@ impl<'a> Rematches<'a> {
         Some(bug)
     }
 
-    /// Returns a line of progress, if that settled it.
-    pub(super) fn record(
-        &mut self,
-        place: usize,
-        side: Side,
-        shown: Option<bool>,
-    ) -> Result<Option<String>> {
-        let running = self.running.entry(place).or_default();
+    /// Returns a line of progress for each finding that it settled.
+    pub(super) fn record(&mut self, turn: &Turn, side: Side) -> Result<Vec<String>> {
+        let running = self
+            .running
+            .entry((turn.run, turn.in_reused_jvms))
+            .or_default();
         if let Some(place) = running.iter().position(|it| *it == side) {
             running.remove(place);
         }
-        let it = &mut self.all[place];
-        let was_open = it.counts.is_open();
-        it.counts.add(side, shown);
-        let has_stayed_away = running.is_empty() && it.is_lost();
-        let (run, counts) = (it.run, &mut it.counts);
-        // It may need the timing of new processes.
-        if has_stayed_away
-            && counts.in_reused_jvms
-            && it.was_on_new_processes
-            && counts.was_found
-            && !counts.is_expected
-        {
-            *counts = SideBySide {
-                was_found: true,
-                ..SideBySide::default()
-            };
+        let mut news = Vec::new();
+        for it in &mut self.all {
+            if it.add(turn, side) {
+                let sentence =
+                    (it.counts).sentence(&self.plan.version, &self.against.other.version);
+                news.push(format!("run {}  {sentence}", it.run));
+            }
         }
-        let sentence = counts.sentence(&self.plan.version, &self.against.other.version);
-        let news = (was_open && !counts.is_open()).then(|| format!("run {run}  {sentence}"));
+        self.move_the_lost();
         self.folder.write_json(FILE, &self.all).map(|()| news)
     }
 }
@@ -353,5 +376,42 @@ mod tests {
         assert_eq!(leading(&[(20.0, &[true; 3]), (15.0, &[])]), [1]);
         assert_eq!(leading(&[(15.0, &[false; 2]), (20.0, &[])]), [2]);
         assert_eq!(leading(&[(5.0, &[false; 6]), (60.0, &[])]), [2]);
+    }
+
+    fn seeking(signature: &str) -> Rematch {
+        let mut rematch = rematch(1, 10.0, &[]);
+        rematch.sought.signature = signature.into();
+        rematch
+    }
+
+    /// How often the rematch has shown, and in how many runs, after a turn that showed `acl/open`.
+    fn after_turn(mut it: Rematch, run: usize, in_reused_jvms: bool) -> (usize, usize) {
+        let purpose = Purpose::Rematch(Side::Target);
+        let mut turn = Turn::new(run, seeking("watches/late").sought, purpose, in_reused_jvms);
+        (turn.found, turn.is_judged) = (vec![seeking("acl/open").sought], true);
+        it.add(&turn, Side::Target);
+        (it.counts.target.shown, it.counts.target.of)
+    }
+
+    #[test]
+    fn a_turn_counts_for_every_finding_of_its_run_and_for_no_other() {
+        assert_eq!(after_turn(seeking("acl/open"), 1, true), (1, 1));
+        assert_eq!(after_turn(seeking("watches/late"), 1, true), (0, 1));
+        assert_eq!(after_turn(seeking("acl/open"), 2, true), (0, 0));
+        assert_eq!(after_turn(seeking("acl/open"), 1, false), (0, 0));
+    }
+
+    #[test]
+    fn only_what_new_processes_showed_and_reused_jvms_never_do_is_played_on_new_ones() {
+        let moves = |was_on_new_processes, showings: &[bool]| {
+            let mut it = Rematch {
+                was_on_new_processes,
+                ..rematch(1, 10.0, showings)
+            };
+            it.move_if_lost();
+            !it.counts.in_reused_jvms
+        };
+        assert!(moves(true, &[false; 6]));
+        assert!(!moves(false, &[false; 6]) && !moves(true, &[false; 5]) && !moves(true, &[true]));
     }
 }

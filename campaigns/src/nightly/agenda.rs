@@ -13,6 +13,7 @@ use super::against::Rematches;
 use super::job::{Done, Job, Run};
 use super::keeping::{Kept, bytes_on_disk};
 use super::needs::Needs;
+use super::reach::Reach;
 use super::record::{Origin, Record};
 use super::rigs::Rigs;
 use super::room::{Claim, IN_REUSED_JVMS, Lane, Room, TRIAL};
@@ -92,7 +93,7 @@ impl<'a> Night<'a> {
             with_findings: Vec::new(),
             failing: BTreeSet::new(),
             passed: Probes::default(),
-            room: Room::of(plan, pool),
+            room: Room::of(plan, pool, Reach::new(tools.guide())),
             began,
             on_expected: Duration::ZERO,
         };
@@ -197,12 +198,14 @@ impl<'a> Night<'a> {
 
     fn record_turn(&mut self, turn: &Turn) -> Result<()> {
         match (&turn.purpose, &mut self.rematches) {
-            (Purpose::Needs(place, _), _) => self.needs.record(*place, turn.shown == Some(true)),
-            (Purpose::Rematch(place, side), rematches) => {
+            (Purpose::Needs(place, _), _) => self
+                .needs
+                .record(*place, turn.shows(&turn.sought) == Some(true)),
+            (Purpose::Rematch(side), rematches) => {
                 let rematches = rematches.as_mut().expect("there is another target");
-                let news = rematches.record(*place, *side, turn.shown)?;
-                let line = news.map(|news| format!("{:5.0}s  {news}", self.spent().as_secs_f64()));
-                line.into_iter().for_each(self.pool.progress);
+                for news in rematches.record(turn, *side)? {
+                    (self.pool.progress)(format!("{:5.0}s  {news}", self.spent().as_secs_f64()));
+                }
                 self.note_failures();
                 Ok(())
             }
@@ -400,11 +403,15 @@ impl Agenda for Night<'_> {
                 {
                     self.on_expected += share;
                 }
+                if claim.lane == Lane::Schedules {
+                    self.room.reach.add_schedule(&probes);
+                }
                 self.passed.add(&probes);
                 self.schedules.learn(&record.run, probes);
                 self.record_run(*record)
             }
             Done::Trial(played) => {
+                self.room.reach.add_trial(&played.probes);
                 self.passed.add(&played.probes);
                 let states = self
                     .states

@@ -14,6 +14,7 @@ mod merge;
 mod mishaps;
 mod needs;
 mod plan;
+mod reach;
 mod record;
 mod rigs;
 mod room;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use zoobreak_harness::Spec;
 
 use super::Plan;
+use super::reach::Reach;
 use crate::Pool;
 
 /// What a trial takes of the pool. The other weights are in the same unit.
@@ -46,6 +47,7 @@ pub(super) struct Claim {
 pub(super) struct Room {
     /// The weight of a run on new processes.
     pub run: usize,
+    pub reach: Reach,
     all: usize,
     head_start: Duration,
     claims: Vec<Claim>,
@@ -55,12 +57,13 @@ pub(super) struct Room {
 
 impl Room {
     /// Two trials keep a core busy, and more would only be more JVMs to warm up.
-    pub(super) fn of(plan: &Plan, pool: &Pool) -> Self {
+    pub(super) fn of(plan: &Plan, pool: &Pool, reach: Reach) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let most = plan.spec.capabilities().trials_per_run;
         let run = TRIAL * (2 * cores / pool.jobs.max(1)).clamp(1, most);
         Self {
             run,
+            reach,
             all: run * pool.jobs,
             head_start: HEAD_START.min(plan.budget / 3) / pool.jobs.max(1) as u32,
             claims: Vec::new(),
@@ -145,14 +148,15 @@ impl Room {
         has_only_runs && is_shared || self.fits(TRIAL, awaits_news)
     }
 
-    /// They get half of the room. Where one takes more than that, the searches take turns.
+    /// They get half of the room, or a quarter if trials are favoured. Where one takes more than half, the searches take turns.
     pub(super) fn is_turn_of_schedules(&self, weight: usize, awaits_news: bool) -> bool {
         let (load, room) = (
             self.load_of(&[Lane::Schedules]),
             self.for_searches(awaits_news),
         );
         if 2 * weight <= self.all {
-            return 2 * load + weight <= room;
+            let parts = if self.reach.favours_trials() { 4 } else { 2 };
+            return parts * load + weight <= room;
         }
         let expected = A_SCHEDULE * load as u32 / self.all as u32;
         let for_states = self.spent_on(Lane::Trials) + self.spent_on(Lane::Confirmations);

@@ -14,20 +14,20 @@ use crate::CampaignFolder;
 use crate::pool::{self, Attempt, HUNG_AFTER};
 use crate::replay::Sought;
 
-/// Each with its place in the list that it comes from.
 pub(super) enum Purpose {
-    Rematch(usize, Side),
-    /// Without the settings of these keys.
+    Rematch(Side),
+    /// Its place among the needs, and the keys of the settings that it goes without.
     Needs(usize, Vec<String>),
 }
 
 pub(super) struct Turn {
     pub run: usize,
-    sought: Sought,
+    pub sought: Sought,
     pub purpose: Purpose,
     pub in_reused_jvms: bool,
-    /// `None` unless it came to a verdict.
-    pub shown: Option<bool>,
+    /// Its findings and mishaps.
+    pub found: Vec<Sought>,
+    pub is_judged: bool,
 }
 
 pub(super) fn stored_spec(folder: &CampaignFolder, run: usize) -> Result<Spec> {
@@ -43,8 +43,15 @@ impl Turn {
             sought,
             purpose,
             in_reused_jvms,
-            shown: None,
+            found: Vec::new(),
+            is_judged: false,
         }
+    }
+
+    /// `None` if it came to no verdict.
+    pub(super) fn shows(&self, sought: &Sought) -> Option<bool> {
+        let is_shown = self.found.iter().any(|it| sought.is_shown_by(it));
+        (is_shown || self.is_judged).then_some(is_shown)
     }
 
     /// Such a run mostly waits for the node.
@@ -62,7 +69,7 @@ impl Turn {
         }
         let path = (at.folder.root()).join(format!("against/{:04}-{number}", self.run));
         let side = match self.purpose {
-            Purpose::Rematch(_, side) => side,
+            Purpose::Rematch(side) => side,
             Purpose::Needs(..) => Side::Target,
         };
         let attempt = match at
@@ -76,11 +83,10 @@ impl Turn {
             Attempt::Interrupted => return Ok(None),
             Attempt::Crashed(_) => {}
             Attempt::Checked(checked) => {
-                let results = &checked.results;
-                let is_shown = self.sought.is_in(results)
-                    || (mishaps::of(&checked).iter()).any(|it| self.sought == Sought::of(it));
-                let is_judged = results.verdict != Verdict::Unknown && !checked.was_interrupted();
-                self.shown = (is_shown || is_judged).then_some(is_shown);
+                let (results, mishaps) = (&checked.results, mishaps::of(&checked));
+                self.found =
+                    Vec::from_iter(results.findings.iter().chain(&mishaps).map(Sought::of));
+                self.is_judged = results.verdict != Verdict::Unknown && !checked.was_interrupted();
             }
         }
         pool::prune(&path).map(|()| Some(self))
@@ -89,8 +95,8 @@ impl Turn {
     fn spec(&self, at: &Workplace) -> Result<Spec> {
         let mut spec = stored_spec(at.folder, self.run)?;
         match &self.purpose {
-            Purpose::Rematch(_, Side::Target) => {}
-            Purpose::Rematch(_, Side::Other) => {
+            Purpose::Rematch(Side::Target) => {}
+            Purpose::Rematch(Side::Other) => {
                 let against = at
                     .plan
                     .against

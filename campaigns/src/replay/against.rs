@@ -88,8 +88,11 @@ impl Sought {
     }
 
     pub(crate) fn is_in(&self, results: &Results) -> bool {
-        let mut all = results.findings.iter().map(Self::of);
-        all.any(|found| self.is_like(&found) || self.has_cause_of(&found))
+        (results.findings.iter()).any(|found| self.is_shown_by(&Self::of(found)))
+    }
+
+    pub(crate) fn is_shown_by(&self, found: &Self) -> bool {
+        self.is_like(found) || self.has_cause_of(found)
     }
 
     /// Whichever known bug each is taken for.
