@@ -5,6 +5,7 @@
 //! the one whose relations it has tried least.
 
 mod alarms;
+mod approaches;
 mod corpus;
 mod cuts;
 mod disk;
@@ -29,10 +30,13 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use serde::{Deserialize, Serialize};
 use zoobreak_faults::{Concern, FaultKind, WriteKind};
+use zoobreak_harness::coverage::Probes;
 use zoobreak_harness::trials::{Happening, Judgement, Report, Symptom, Trial};
 use zoobreak_history::NodeId;
 
+use crate::Guide;
 use alarms::Alarms;
+use approaches::Approaches;
 pub use corpus::Corpus;
 use disturbance::{Candidates, Disturbed};
 use familiarity::Familiarity;
@@ -120,6 +124,8 @@ pub struct Explorer {
     kinds: VecDeque<WriteKind>,
     rng: ChaCha8Rng,
     experience: Experience,
+    guide: Guide,
+    approaches: Approaches,
     /// The empty ensemble is the first.
     states: Vec<Arc<State>>,
     /// Each with what it was worth when last looked at, and its place in `choices`. Trials seldom
@@ -139,6 +145,8 @@ impl Explorer {
             kinds: [WriteKind::Create].into(),
             rng: zoobreak_faults::rng(seed, Concern::Search),
             experience: Experience::default(),
+            guide: Guide::default(),
+            approaches: Approaches::default(),
             states: vec![empty.into()],
             queue: BinaryHeap::new(),
             choices: Vec::new(),
@@ -154,6 +162,10 @@ impl Explorer {
         let plain = repeat_n(WriteKind::Create, VARIED - 1);
         self.kinds = (kinds.iter().flat_map(|&kind| plain.clone().chain([kind]))).collect();
         self
+    }
+
+    pub fn guided_by(self, guide: Guide) -> Self {
+        Self { guide, ..self }
     }
 
     pub fn scope(&self) -> &Scope {
@@ -215,8 +227,8 @@ impl Explorer {
         choice
     }
 
-    /// `rarity` is that of the code that the trial passed, as a [`crate::Guide`] gives it.
-    pub fn learn(&mut self, choice: Choice, report: &Report, rarity: f64) {
+    pub fn learn(&mut self, choice: Choice, report: &Report, probes: &Probes) {
+        self.guide.learn(probes);
         let was_judged = !matches!(report.judgement, Judgement::Inconclusive(_));
         self.experience.alarms.settle(&choice, was_judged);
         let (symptom, nodes) = match &report.judgement {
@@ -226,6 +238,8 @@ impl Explorer {
         };
         if choice.played.disturbances.is_empty() {
             self.blame(&choice, symptom, nodes);
+            let meetings = choice.meetings().map(|it| it.1);
+            (self.approaches).learn(meetings, self.guide.has_wanted(probes));
         }
         if let Some(suspect) = Suspect::of(&choice.state, &choice.played, report) {
             let suspects = &mut self.experience.suspects;
@@ -242,7 +256,7 @@ impl Explorer {
             self.harvest(
                 &choice,
                 &report.trace,
-                1.0 + rarity.min(MOST_INTEREST) as f32,
+                1.0 + self.guide.rarity(probes).min(MOST_INTEREST) as f32,
             );
         }
         if symptom.is_none() && choice.played.disturbances.is_empty() {
@@ -410,6 +424,7 @@ impl Explorer {
         let distance = (1.0 + state.lives.len() as f32).powi(2);
         // Steep, since novelty itself falls a millionfold in a night.
         let repeat_penalty = (30.0 * resemblance.powi(6)).exp();
-        (novelty * stakes * state.interest / distance / repeat_penalty).to_bits()
+        let promise = self.approaches.promise(choice.meetings().map(|it| it.1));
+        (novelty * stakes * state.interest * promise / distance / repeat_penalty).to_bits()
     }
 }

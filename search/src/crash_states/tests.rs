@@ -73,7 +73,7 @@ fn explored(
                 steps_done,
                 judgement,
             },
-            0.0,
+            &Probes::default(),
         );
         trial
     });
@@ -227,7 +227,7 @@ fn the_end_of_a_trial_with_a_new_harm_is_tried_next_but_not_forever() {
             steps_done: choice.trial().steps.len(),
             judgement: Judgement::Sound,
         };
-        explorer.learn(choice, &report, 0.0);
+        explorer.learn(choice, &report, &Probes::default());
     }
     assert!(followed[0], "{followed:?}");
     assert!(followed.iter().filter(|it| **it).count() < followed.len() / 2);
@@ -394,4 +394,30 @@ fn a_stored_corpus_has_seen_the_keys_that_its_states_have_today() {
             .iter()
             .all(|it| experience.seen.contains(&it.relations.key()))
     );
+}
+
+#[test]
+fn trials_turn_to_the_files_on_which_the_wanted_code_ran() {
+    let runs_it = |choice: &Choice| {
+        let leader = &choice.state.folders[choice.played.leader() as usize - 1];
+        (leader.get("acceptedEpoch.tmp")).is_some_and(|it| !it.head().is_empty())
+    };
+    let arrivals = |wanted| {
+        let scope = Scope::new(3, 0, &[Kill, PowerLoss]).unwrap();
+        let mut explorer = Explorer::new(scope, 1).guided_by(Guide::towards(wanted));
+        let trials = (0..150).filter(|_| {
+            let choice = explorer.choose();
+            let has_arrived = runs_it(&choice);
+            let report = Report {
+                trace: trace_of(&choice),
+                steps_done: choice.trial().steps.len(),
+                judgement: Judgement::Sound,
+            };
+            explorer.learn(choice, &report, &Probes(vec![u8::from(has_arrived)]));
+            has_arrived
+        });
+        trials.count()
+    };
+    let (guided, unguided) = (arrivals(vec![0]), arrivals(Vec::new()));
+    assert!(2 * guided > 3 * unguided, "{guided} against {unguided}");
 }

@@ -12,7 +12,6 @@ use zoobreak_faults::{Scenario, WriteKind};
 use zoobreak_harness::trials::Judgement;
 use zoobreak_harness::{Reuse, Spec};
 use zoobreak_history::words::count;
-use zoobreak_search::Guide;
 use zoobreak_search::crash_states::{Choice, Explorer, Scope};
 use zoobreak_summaries::nightly::CrashStates;
 
@@ -43,7 +42,6 @@ pub(super) struct States<'a> {
     idle: Vec<TrialCluster>,
     clusters: usize,
     reuse: Option<Reuse>,
-    guide: Guide,
     /// Those that have begun, in all of the night.
     trials: usize,
     saved_at: Duration,
@@ -65,7 +63,8 @@ impl<'a> States<'a> {
         };
         let mut results = read_results(folder)?.unwrap_or_default();
         let (explorer, lock) = options.explorer(plan, folder, results.trials)?;
-        let explorer = explorer.writing(&WriteKind::all(plan.spec.capabilities().is_zookeeper));
+        let kinds = WriteKind::all(plan.spec.capabilities().is_zookeeper);
+        let explorer = explorer.writing(&kinds).guided_by(tools.guide());
         results.new_processes = tools.new_processes.clone();
         results.shard = format!("{}/{}", plan.shard.0, plan.shard.1);
         results
@@ -77,7 +76,6 @@ impl<'a> States<'a> {
             idle: Vec::new(),
             clusters: 0,
             reuse: tools.reuse.clone(),
-            guide: tools.guide(),
             trials: results.trials,
             searched: Duration::try_from_secs_f64(results.searched_s()).unwrap_or_default(),
             busy_since: None,
@@ -150,8 +148,7 @@ impl<'a> States<'a> {
         for fault in choice.faults(&report) {
             *results.struck.entry(fault.name().into()).or_default() += 1;
         }
-        self.guide.learn(&probes);
-        (self.explorer).learn(choice, &report, self.guide.rarity(&probes));
+        self.explorer.learn(choice, &report, &probes);
         let (seconds, trials, states) =
             (spent.as_secs_f64(), results.trials, self.explorer.states());
         results.states = states;
