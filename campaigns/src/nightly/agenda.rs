@@ -394,7 +394,8 @@ impl Agenda for Night<'_> {
     fn record(&mut self, (done, claim): Self::Done) -> Result<()> {
         let (share, spent) = (self.room.release(claim), self.spent());
         match done {
-            Done::Run(record, probes) => {
+            Done::Run(mut record, probes) => {
+                record.ran_changes = self.room.reach.ran_changes(&probes);
                 // A repetition that shows nothing has taken its time too.
                 if record
                     .repeats

@@ -51,6 +51,9 @@ pub(super) struct Record {
     /// What it shows is then only a suspect.
     #[serde(default)]
     pub reused_jvms: bool,
+    /// Whether it ran code in which the targets differ. Only reused JVMs tell.
+    #[serde(default)]
+    pub ran_changes: bool,
     /// The run in reused JVMs that it played again on new processes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeats: Option<usize>,
@@ -194,6 +197,7 @@ impl Record {
             tries_bug,
             drawn,
             reused_jvms: false,
+            ran_changes: false,
             repeats: None,
             mishaps: Vec::new(),
             played: scenario.map(|scenario| Played {

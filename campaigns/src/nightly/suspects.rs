@@ -8,6 +8,7 @@ use zoobreak_summaries::nightly::Suspect;
 
 use super::Plan;
 use super::against::{self, Rematch};
+use super::reach;
 use super::record::{Found, Origin, Record};
 use crate::replay::Sought;
 
@@ -153,6 +154,7 @@ pub(super) fn unconfirmed(plan: &Plan, records: &[Record], rematches: &[&Rematch
             against,
             example: example.record.run.folder.clone(),
             tried,
+            follows_changes: reach::singles_out(&runs, records),
             runs,
         })
     });
@@ -169,11 +171,16 @@ pub(super) fn doubt(suspect: &Suspect) -> Option<String> {
         Some(Contrast::Regression) => true,
         Some(Contrast::Shared | Contrast::Fixed) => false,
         Some(Contrast::Unsettled) | None => {
-            !suspect.expected && (has_repeated || suspect.tried.is_empty())
+            !suspect.expected
+                && (has_repeated || suspect.tried.is_empty() || suspect.follows_changes)
         }
     };
     let Suspect { name, example, .. } = suspect;
-    is_open.then(|| format!("{name} showed in reused JVMs, and is not settled; `zoobreak replay {example}` goes on with it"))
+    let only = match suspect.follows_changes {
+        true => ", only where the changed code ran",
+        false => "",
+    };
+    is_open.then(|| format!("{name} showed in reused JVMs{only}, and is not settled; `zoobreak replay {example}` goes on with it"))
 }
 
 #[cfg(test)]
@@ -190,6 +197,25 @@ mod tests {
             suspects.learn(&record, |it| it.signature == accepted);
         }
         suspects.due(true, |_, _| None).is_some()
+    }
+
+    #[test]
+    fn a_suspect_that_never_showed_again_is_a_doubt_if_it_follows_the_changed_code() {
+        let doubt_of = |follows_changes, expected| {
+            doubt(&Suspect {
+                name: "acl/open".into(),
+                recognition: Default::default(),
+                expected,
+                against: Some(SideBySide::default()),
+                example: "runs/0001".into(),
+                runs: vec![1],
+                tried: vec![2],
+                follows_changes,
+            })
+        };
+        let said = doubt_of(true, false).unwrap();
+        assert!(said.contains("only where the changed code ran"), "{said}");
+        assert_eq!([doubt_of(false, false), doubt_of(true, true)], [None, None]);
     }
 
     #[test]

@@ -24,6 +24,8 @@ pub struct Suspect {
     pub runs: Vec<usize>,
     /// The runs that played those again on new processes.
     pub tried: Vec<usize>,
+    /// It showed only in runs of code in which the targets differ, and few others ran that.
+    pub follows_changes: bool,
 }
 
 impl Suspect {
