@@ -29,7 +29,10 @@ enum Standing<'p> {
         had_it: bool,
     },
     /// The node has since named a zxid that includes it.
-    InMemory(&'p Link),
+    InMemory {
+        link: &'p Link,
+        named: Zxid,
+    },
     Stored {
         at: Micros,
         in_snapshot: bool,
@@ -41,7 +44,7 @@ impl Standing<'_> {
     fn has_it(self) -> bool {
         matches!(
             self,
-            Self::Proposed | Self::InMemory(_) | Self::Stored { .. }
+            Self::Proposed | Self::InMemory { .. } | Self::Stored { .. }
         )
     }
 
@@ -165,7 +168,9 @@ impl<'p> Trace<'p> {
             if let Standing::Sent { link: brought, .. } = self.of(link.leader)
                 && link.sync_reaches(zxid)
             {
-                self.nodes.insert(link.leader, Standing::InMemory(brought));
+                let (master, link, named) = (link.leader, brought, zxid);
+                self.nodes
+                    .insert(master, Standing::InMemory { link, named });
             }
         } else if epoch == zxid.epoch() {
             self.nodes.insert(link.leader, Standing::Proposed);
@@ -222,10 +227,12 @@ impl<'p> Trace<'p> {
     /// A node says what it has, in a vote or in ACKEPOCH.
     fn claim(&mut self, node: NodeId, (epoch, last): Rank, at: Micros, event: StoryEvent<'p>) {
         let standing = match self.of(node) {
-            Standing::Sent { link, .. } if last >= self.zxid => Standing::InMemory(link),
+            Standing::Sent { link, .. } if last >= self.zxid => {
+                Standing::InMemory { link, named: last }
+            }
             _ if last >= self.zxid => return,
             Standing::Sent { link, had_it } => self.dropped(link, had_it, Some(epoch), at),
-            Standing::InMemory(link) => self.dropped(link, false, Some(epoch), at),
+            Standing::InMemory { link, .. } => self.dropped(link, false, Some(epoch), at),
             Standing::Stored { at: stored, .. } => self.gone_from_files(node, stored, at),
             Standing::Behind(Some(link)) if link.epoch == Some(epoch) => {
                 Standing::Lacks(Cause::EpochRaisedAtStart)
@@ -259,8 +266,14 @@ impl<'p> Trace<'p> {
                     false => Cause::LogEndsAtDiskError,
                 })
             }
-            Standing::InMemory(link) if has_hole => {
-                Standing::Lacks(why_unlike_its_files(self.past, link, zxid, at))
+            Standing::InMemory { link, named } if has_hole => {
+                // A queue that is lost with its link takes the last of what that brought.
+                let kept_later_ones =
+                    (disk.log.iter()).any(|&(first, _)| zxid < first && first <= named);
+                Standing::Lacks(match why_unlike_its_files(self.past, link, zxid, at) {
+                    Cause::LeaderLostWithWritesQueued if kept_later_ones => Cause::Unknown,
+                    cause => cause,
+                })
             }
             Standing::Sent { link, .. } if has_hole => {
                 Standing::Lacks(why_not_stored(self.past, link, zxid, at))
@@ -269,7 +282,7 @@ impl<'p> Trace<'p> {
                 Standing::Lacks(Cause::DiskErrorWithWritesQueued)
             }
             Standing::Sent { link, had_it } => self.dropped(link, had_it, disk.current_epoch, at),
-            Standing::InMemory(link) => self.dropped(link, false, disk.current_epoch, at),
+            Standing::InMemory { link, .. } => self.dropped(link, false, disk.current_epoch, at),
             Standing::Stored { at: stored, .. } => self.gone_from_files(node, stored, at),
             Standing::Proposed => Standing::Behind(None),
             Standing::Behind(_) => return,
@@ -308,7 +321,7 @@ impl<'p> Trace<'p> {
                 at,
                 in_snapshot: true,
             } => at,
-            Standing::Sent { link, .. } | Standing::InMemory(link) if is_stored_by(link) => {
+            Standing::Sent { link, .. } | Standing::InMemory { link, .. } if is_stored_by(link) => {
                 link.opened
             }
             _ => return false,
@@ -421,7 +434,7 @@ impl<'p> Trace<'p> {
             Standing::Stored {
                 in_snapshot: true, ..
             } => Cause::LeaderIgnoresOwnSnapshot,
-            Standing::InMemory(link) if link.sync_reaches(self.zxid) => match link.kind() {
+            Standing::InMemory { link, .. } if link.sync_reaches(self.zxid) => match link.kind() {
                 Some(SyncKind::Snap) => Cause::LeaderIgnoresOwnSnapshot,
                 Some(SyncKind::Diff) => Cause::LeaderIgnoresOwnDiff,
                 Some(SyncKind::Trunc) | None => Cause::Unknown,

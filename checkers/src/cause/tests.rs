@@ -232,6 +232,23 @@ fn a_sound_run_has_no_cause() {
 }
 
 #[test]
+fn a_lost_queue_explains_only_a_hole_at_the_end_of_its_link() {
+    for (resumes, cause) in [
+        (4, "unknown"),
+        (6, "unknown"),
+        (7, "leader-lost-with-writes-queued"),
+    ] {
+        let mut story = Story::begun();
+        story.offer((3, 1), 1, (-1, z(1, 6)), (Diff, z(1, 6)));
+        story.finish(1);
+        story.commit(1, 7..=7);
+        let log = [(z(1, 1), z(1, 2)), (z(1, resumes), z(1, 7))];
+        story.stop(files(1, 1, z(0, 0), &log));
+        assert_eq!(story.causes(), [cause], "the log goes on at {resumes}");
+    }
+}
+
+#[test]
 fn one_hole_has_three_causes() {
     assert_eq!(
         Story::begun().shows_a_hole().causes(),
